@@ -1,0 +1,26 @@
+// Bundles the executable and its workers into dist/bin. Code behind a dynamic import becomes a chunk of its own.
+import { readdirSync, readFileSync, rmSync } from "node:fs"
+import { build } from "esbuild"
+
+const { version } = JSON.parse(readFileSync("package.json", "utf8"))
+const workers = readdirSync("src/workers")
+  .filter((file) => file.endsWith(".ts"))
+  .map((file) => ({ in: `src/workers/${file}`, out: file.replace(/\.ts$/, "") }))
+
+rmSync("dist/bin", { recursive: true, force: true })
+await build({
+  entryPoints: [{ in: "src/main.ts", out: "bezalel" }, ...workers],
+  outdir: "dist/bin",
+  bundle: true,
+  splitting: true,
+  format: "esm",
+  platform: "node",
+  target: "node20.19",
+  mainFields: ["module", "main"],
+  // These find a program or a native module beside their own files.
+  external: ["@vscode/ripgrep", "@lydell/node-pty"],
+  define: { BUILD_VERSION: JSON.stringify(process.env.BEZALEL_BUILD_VERSION ?? version) },
+  // Bundled CommonJS packages call require().
+  banner: { js: 'import{createRequire as __require__}from"node:module";const require=__require__(import.meta.url);' },
+  logLevel: "warning",
+})

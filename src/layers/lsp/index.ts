@@ -1,0 +1,3 @@
+import * as Layer from "effect/Layer"
+
+export const LspPoolLive = Layer.empty

@@ -1,0 +1,31 @@
+/** The composition of the sidecar's services: the only module that names their live layers. */
+import * as NodeFileSystem from "@effect/platform-node/NodeFileSystem"
+import * as Layer from "effect/Layer"
+import { Settings, type SidecarSettings } from "../services/settings.ts"
+import { HttpFetchLive } from "./http/index.ts"
+import { LspPoolLive } from "./lsp/index.ts"
+import { ScratchLive } from "./scratch.ts"
+import { SearchLive } from "./search/index.ts"
+import { WorkspaceLive } from "./workspace/index.ts"
+
+const live = {
+  fileSystem: NodeFileSystem.layer,
+  scratch: ScratchLive,
+  workspace: WorkspaceLive,
+  search: SearchLive,
+  http: HttpFetchLive,
+  lsp: LspPoolLive,
+}
+
+/** Layers to use in place of the live ones. Each may depend on the services that the live one does. */
+export type Overrides = Partial<typeof live>
+
+export const sidecarLayer = (settings: SidecarSettings, overrides: Overrides = {}) => {
+  const use = { ...live, ...overrides }
+  return Layer.mergeAll(use.http, use.lsp).pipe(
+    Layer.provideMerge(use.search),
+    Layer.provideMerge(use.workspace),
+    Layer.provideMerge(Layer.mergeAll(use.fileSystem, use.scratch)),
+    Layer.provideMerge(Layer.succeed(Settings, settings)),
+  )
+}

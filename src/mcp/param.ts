@@ -1,0 +1,166 @@
+/**
+ * Tool parameters. Each pairs a lenient decoder (models send "20" for 20, and null for nothing) with the plain JSON
+ * Schema that is published for it, in the few keywords that every model provider accepts.
+ */
+import * as Schema from "effect/Schema"
+
+export interface JsonSchema {
+  readonly type: "string" | "integer" | "number" | "boolean" | "array" | "object"
+  readonly description?: string
+  readonly enum?: ReadonlyArray<string>
+  readonly items?: JsonSchema
+  readonly properties?: Readonly<Record<string, JsonSchema>>
+  readonly required?: ReadonlyArray<string>
+}
+
+interface Spec {
+  readonly json: JsonSchema
+  readonly required: boolean
+  /** Whether "" is a value. Otherwise it stands for an absent argument. */
+  readonly keepsEmpty?: boolean
+  /** Another name that is accepted but not published. */
+  readonly alias?: string
+}
+
+export interface Param<A> extends Spec {
+  readonly schema: Schema.Schema<A, unknown>
+}
+
+export type Fields = Readonly<Record<string, Spec & { readonly schema: Schema.Schema.All }>>
+export type Args<F extends Fields> = { readonly [K in keyof F]: F[K] extends Param<infer A> ? A : never }
+
+/** Decodes with `schema` after `loosen` has had its turn at the raw value. */
+const loosely = <A, I>(schema: Schema.Schema<A, I>, loosen: (raw: unknown) => unknown): Schema.Schema<A, unknown> =>
+  Schema.transform(Schema.Unknown, schema, { strict: false, decode: loosen, encode: (value) => value })
+
+const param = <A>(
+  json: JsonSchema,
+  expected: string,
+  is: (value: unknown) => value is A,
+  loosen: (raw: unknown) => unknown,
+): Param<A> => ({
+  json,
+  required: true,
+  schema: loosely(Schema.declare(is, { message: () => `must be ${expected}` }), loosen),
+})
+
+const fromJsonText = (raw: unknown): unknown => {
+  if (typeof raw !== "string") return raw
+  try {
+    return JSON.parse(raw)
+  } catch {
+    return raw
+  }
+}
+
+const isString = (value: unknown): value is string => typeof value === "string"
+const numberAsText = (raw: unknown): unknown => (typeof raw === "number" ? String(raw) : raw)
+const described = (description: string): { description?: string } => (description ? { description } : {})
+
+/** A command, pattern, name or URL: an empty one counts as missing. */
+export const string = (description: string): Param<string> =>
+  param({ type: "string", ...described(description) }, "a string", isString, numberAsText)
+
+/** Text to write, match or type, which may be empty. */
+export const text = (description: string): Param<string> => ({ ...string(description), keepsEmpty: true })
+
+export const path = (description: string): Param<string> =>
+  param(
+    { type: "string", ...described(description) },
+    "a path of at most 4096 characters, with no NUL",
+    (value): value is string => isString(value) && value.length <= 4096 && !value.includes("\0"),
+    numberAsText,
+  )
+
+export const boolean = (description: string): Param<boolean> =>
+  param(
+    { type: "boolean", ...described(description) },
+    "true or false",
+    (value): value is boolean => typeof value === "boolean",
+    (raw) => fromJsonText(isString(raw) ? raw.toLowerCase() : raw),
+  )
+
+interface Range {
+  readonly min?: number
+  readonly max?: number
+}
+
+const numeric =
+  (type: "integer" | "number", noun: string, is: (value: unknown) => boolean) =>
+  (description: string, { min = 0, max }: Range = {}): Param<number> =>
+    param(
+      { type, ...described(description) },
+      max === undefined ? `${noun} of at least ${min}` : `${noun} from ${min} to ${max}`,
+      (value): value is number => is(value) && Number(value) >= min && Number(value) <= (max ?? Infinity),
+      fromJsonText,
+    )
+
+/** Not negative, unless `min` says otherwise. */
+export const integer = numeric("integer", "a whole number", Number.isSafeInteger)
+export const number = numeric("number", "a number", Number.isFinite)
+
+export const choice = <const A extends string>(values: ReadonlyArray<A>, description: string): Param<A> =>
+  param(
+    { type: "string", enum: values, ...described(description) },
+    `one of ${values.join(", ")}`,
+    (value): value is A => values.includes(value as A),
+    (raw) => (isString(raw) ? raw.toLowerCase() : raw),
+  )
+
+/** A single item stands for a list of one. */
+export const list = <A>(item: Param<A>, description: string): Param<ReadonlyArray<A>> => ({
+  json: { type: "array", items: item.json, ...described(description) },
+  required: true,
+  schema: loosely(Schema.Array(item.schema), (raw) => {
+    const parsed = fromJsonText(raw)
+    return Array.isArray(parsed) ? parsed : [raw]
+  }),
+})
+
+export const isRecord = (value: unknown): value is Record<string, unknown> =>
+  typeof value === "object" && value !== null && !Array.isArray(value)
+
+/** An object of any shape, passed on as it is. */
+export const record = (description: string): Param<Record<string, unknown>> =>
+  param({ type: "object", ...described(description) }, "an object", isRecord, fromJsonText)
+
+export const object = <F extends Fields>(fields: F): Param<Args<F>> => {
+  const entries = Object.entries(fields)
+  const required = entries.filter(([, field]) => field.required).map(([name]) => name)
+  const struct = Schema.Struct(
+    Object.fromEntries(
+      entries.map(([name, field]) => {
+        const schema = field.schema as Schema.Schema<unknown>
+        return [name, field.required ? schema : Schema.optionalWith(schema, { exact: true })]
+      }),
+    ),
+  )
+  const present = (raw: Record<string, unknown>): Record<string, unknown> => {
+    const given: Record<string, unknown> = {}
+    for (const [name, field] of entries) {
+      const value = raw[name] ?? (field.alias && raw[field.alias]) ?? null
+      if (value !== null && (value !== "" || field.keepsEmpty)) given[name] = value
+    }
+    return given
+  }
+  return {
+    json: {
+      type: "object",
+      properties: Object.fromEntries(entries.map(([name, field]) => [name, field.json])),
+      ...(required.length > 0 && { required }),
+    },
+    required: true,
+    schema: Schema.compose(
+      record("").schema,
+      loosely(struct, (raw) => present(raw as Record<string, unknown>)),
+      {
+        strict: false,
+      },
+    ) as Schema.Schema<Args<F>, unknown>,
+  }
+}
+
+export const optional = <A>(inner: Param<A>): Param<A | undefined> =>
+  ({ ...inner, required: false }) as Param<A | undefined>
+
+export const alias = <A>(name: string, inner: Param<A>): Param<A> => ({ ...inner, alias: name })

@@ -1,0 +1,75 @@
+/** The one declaration of a tool, from which its listing, its argument decoding and its reference table all come. */
+import * as Data from "effect/Data"
+import * as Effect from "effect/Effect"
+import * as Either from "effect/Either"
+import * as ParseResult from "effect/ParseResult"
+import * as Param from "./param.ts"
+
+export type Content =
+  | { readonly type: "text"; readonly text: string }
+  | { readonly type: "image"; readonly data: string; readonly mimeType: string }
+
+export type ToolOutput = string | ReadonlyArray<Content>
+
+/** The call path shows `message` to the caller, so it names the cause and the next step. */
+export interface ToolFailure {
+  readonly message: string
+}
+
+export class InvalidArguments extends Data.TaggedError("InvalidArguments")<{ readonly problem: string }> {
+  override get message(): string {
+    return this.problem
+  }
+}
+
+/** What a tool does to the world: nothing, only add to it, or also overwrite and remove. */
+export type Access = "read" | "add" | "destroy"
+
+export interface Listing {
+  readonly name: string
+  readonly description?: string | undefined
+  readonly inputSchema: object
+  readonly annotations?: { readonly readOnlyHint?: boolean | undefined; readonly destructiveHint?: boolean | undefined }
+}
+
+export interface Tool<R> {
+  readonly listing: Listing
+  /** Every argument name that the tool takes, aliases included. */
+  readonly accepts: ReadonlySet<string>
+  readonly run: (args: Readonly<Record<string, unknown>>) => Effect.Effect<ToolOutput, ToolFailure, R>
+}
+
+export type ServicesOf<T> = T extends Tool<infer R> ? R : never
+
+interface Definition<F extends Param.Fields, R> {
+  readonly name: string
+  /** Teaches a model when and how to use the tool, in a few lines. */
+  readonly description: string
+  readonly access: Access
+  readonly parameters: F
+  readonly handler: (args: Param.Args<F>) => Effect.Effect<ToolOutput, ToolFailure, R>
+}
+
+const explain = (issue: ParseResult.ParseIssue): InvalidArguments => {
+  const [first] = ParseResult.ArrayFormatter.formatIssueSync(issue)
+  const name = first?.path.map((key, i) => (typeof key === "number" ? `[${key}]` : `${i ? "." : ""}${String(key)}`))
+  return new InvalidArguments({
+    problem: `${name?.join("")} ${first?._tag === "Missing" ? "is required" : first?.message}`,
+  })
+}
+
+export const defineTool = <F extends Param.Fields, R>(definition: Definition<F, R>): Tool<R> => {
+  const { name, description, access, parameters, handler } = definition
+  const { json, schema } = Param.object(parameters)
+  const decode = ParseResult.decodeUnknownEither(schema)
+  return {
+    listing: {
+      name,
+      description,
+      inputSchema: json,
+      annotations: { readOnlyHint: access === "read", destructiveHint: access === "destroy" },
+    },
+    accepts: new Set(Object.entries(parameters).flatMap(([key, { alias }]) => (alias ? [key, alias] : [key]))),
+    run: (args) => Either.match(decode(args), { onLeft: (issue) => Effect.fail(explain(issue)), onRight: handler }),
+  }
+}

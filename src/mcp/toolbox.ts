@@ -1,0 +1,103 @@
+/** The call path: whatever happens to every call, on every transport, happens here. */
+import * as Cause from "effect/Cause"
+import * as Context from "effect/Context"
+import * as Effect from "effect/Effect"
+import { Call, type Progress } from "../services/call.ts"
+import { clipMiddle, excerpt } from "../text/clip.ts"
+import { type Content, InvalidArguments, type Listing, type Tool, type ToolFailure, type ToolOutput } from "./tool.ts"
+
+export interface CallRequest {
+  readonly name: string
+  readonly args: Readonly<Record<string, unknown>>
+  readonly onProgress?: ((progress: Progress) => void) | undefined
+}
+
+export interface CallResult {
+  readonly content: ReadonlyArray<Content>
+  readonly isError?: boolean
+}
+
+/** The tools that one caller can see and call. A transport serves this and knows nothing else. */
+export interface Toolbox {
+  readonly list: Effect.Effect<ReadonlyArray<Listing>>
+  /** Undefined when no tool has the name. */
+  readonly call: (request: CallRequest) => Effect.Effect<CallResult | undefined>
+}
+
+export interface ToolboxOptions {
+  readonly maxOutput: number
+}
+
+const spelling = (name: string): string => name.toLowerCase().replace(/[-_]/g, "")
+
+/**
+ * Some clients add arguments of their own, so an unknown one is only noted. A known one in another spelling is
+ * refused: running without it would do something else than the caller meant.
+ */
+const noteUnknown = (tool: Tool<unknown>, args: CallRequest["args"]): Effect.Effect<string, InvalidArguments> => {
+  const unknown = Object.keys(args).filter((key) => !tool.accepts.has(key) && args[key] !== null)
+  if (unknown.length === 0) return Effect.succeed("")
+  for (const key of unknown) {
+    const meant = [...tool.accepts].find((name) => spelling(name) === spelling(key))
+    if (meant) return Effect.fail(new InvalidArguments({ problem: `unknown argument ${key}: it is spelled ${meant}` }))
+  }
+  return Effect.succeed(`\n[Ignored unknown arguments: ${excerpt(unknown.join(", "), 100)}]`)
+}
+
+const cutNotice = (cut: number): string => `\n... [${cut} characters truncated: ask for less at a time] ...\n`
+
+const render = (output: ToolOutput, note: string, room: number): ReadonlyArray<Content> => {
+  const parts: ReadonlyArray<Content> = typeof output === "string" ? [{ type: "text", text: output }] : output
+  const last = parts.findLast((part) => part.type === "text")
+  return parts.map((part) =>
+    part.type === "text"
+      ? { type: "text", text: clipMiddle(part === last ? part.text + note : part.text, room, cutNotice).toWellFormed() }
+      : part,
+  )
+}
+
+const explain = (cause: Cause.Cause<ToolFailure>): Effect.Effect<string> => {
+  const failure = Cause.failureOption(cause)
+  if (failure._tag === "Some") return Effect.succeed(failure.value.message)
+  return Effect.as(
+    Effect.logError("a tool failed unexpectedly", cause),
+    `internal error: ${String(Cause.squash(cause))}. The call may have had an effect: check before you repeat it.`,
+  )
+}
+
+export const makeToolbox = <R>(
+  tools: ReadonlyArray<Tool<R>>,
+  { maxOutput }: ToolboxOptions,
+): Effect.Effect<Toolbox, never, Exclude<R, Call>> =>
+  Effect.map(Effect.context<Exclude<R, Call>>(), (services) => {
+    const byName = new Map(tools.map((tool) => [tool.listing.name, tool]))
+
+    const run = (tool: Tool<R>, { args, onProgress }: CallRequest): Effect.Effect<CallResult> =>
+      noteUnknown(tool, args).pipe(
+        Effect.flatMap((note) => {
+          const call = Call.of({
+            room: maxOutput - note.length,
+            report: (progress) => (onProgress ? Effect.sync(() => onProgress(progress)) : Effect.void),
+          })
+          const context = Context.add(services, Call, call) as Context.Context<R>
+          return Effect.map(
+            Effect.mapInputContext(tool.run(args), (_: Context.Context<never>) => context),
+            (output): CallResult => ({ content: render(output, note, maxOutput) }),
+          )
+        }),
+        Effect.catchAllCause((cause) =>
+          Effect.map(explain(cause), (message) => ({
+            content: render(`Error: ${message}`, "", maxOutput),
+            isError: true,
+          })),
+        ),
+      )
+
+    return {
+      list: Effect.succeed(tools.map((tool) => tool.listing)),
+      call: (request) => {
+        const tool = byName.get(request.name)
+        return tool ? run(tool, request) : Effect.succeed(undefined)
+      },
+    }
+  })

@@ -1,0 +1,20 @@
+import * as Context from "effect/Context"
+import type * as Effect from "effect/Effect"
+
+export interface Progress {
+  readonly message: string
+  /** Units finished so far, such as bytes. Absent: the reports are counted. */
+  readonly done?: number | undefined
+  readonly total?: number | undefined
+}
+
+/** The tool call that the current fiber serves. */
+export class Call extends Context.Tag("bezalel/Call")<
+  Call,
+  {
+    /** Characters that the result may take. A tool pages or clips to fit, and says how to get the rest. */
+    readonly room: number
+    /** Tells a client that asked for progress. Cheap to call often: reports are thinned out. */
+    readonly report: (progress: Progress) => Effect.Effect<void>
+  }
+>() {}

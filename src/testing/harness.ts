@@ -1,0 +1,74 @@
+/** Runs the real tools through the real call path, in this process, over whichever layers a test swaps in. */
+import { mkdirSync, mkdtempSync, realpathSync, rmSync, writeFileSync } from "node:fs"
+import { tmpdir } from "node:os"
+import { dirname, join, resolve } from "node:path"
+import * as Effect from "effect/Effect"
+import * as Layer from "effect/Layer"
+import type * as Scope from "effect/Scope"
+import { type Overrides, sidecarLayer } from "../layers/sidecar.ts"
+import type { CallRequest, CallResult, Toolbox } from "../mcp/toolbox.ts"
+import { defaults, type SidecarSettings, withoutOwnVariables } from "../services/settings.ts"
+import { sidecarToolbox } from "../tools/index.ts"
+
+export type Files = Readonly<Record<string, string | Uint8Array>>
+
+export interface HarnessOptions {
+  /** The first content of the workspace, which is a new temporary folder. */
+  readonly files?: Files
+  readonly settings?: Partial<SidecarSettings>
+  readonly layers?: Overrides
+}
+
+export type CallOptions = Omit<CallRequest, "name" | "args">
+type Invoke<A> = (name: string, args?: CallRequest["args"], options?: CallOptions) => Effect.Effect<A>
+
+export interface Harness {
+  readonly workdir: string
+  readonly toolbox: Toolbox
+  readonly call: Invoke<CallResult & { readonly text: string }>
+  /** The text of a call that must succeed. */
+  readonly ok: Invoke<string>
+  /** The text of a call that must fail. */
+  readonly fails: Invoke<string>
+}
+
+export const writeFiles = (folder: string, files: Files): void => {
+  for (const [name, content] of Object.entries(files)) {
+    const file = resolve(folder, name)
+    mkdirSync(dirname(file), { recursive: true })
+    writeFileSync(file, content)
+  }
+}
+
+/** The workspace, jobs and language servers end with the scope. Under `TestClock`, the tools follow that clock. */
+export const makeHarness = (options: HarnessOptions = {}): Effect.Effect<Harness, never, Scope.Scope> =>
+  Effect.gen(function* () {
+    const folder = yield* Effect.acquireRelease(
+      Effect.sync(() => realpathSync(mkdtempSync(join(tmpdir(), "bezalel-test-")))),
+      (made) => Effect.sync(() => rmSync(made, { recursive: true, force: true, maxRetries: 3 })),
+    )
+    const settings = { ...defaults, workdir: folder, env: withoutOwnVariables(process.env), ...options.settings }
+    writeFiles(settings.workdir, options.files ?? {})
+    const toolbox = yield* Effect.provide(sidecarToolbox, yield* Layer.build(sidecarLayer(settings, options.layers)))
+
+    const call: Harness["call"] = (name, args = {}, rest) =>
+      Effect.flatMap(toolbox.call({ name, args, ...rest }), (result) =>
+        result
+          ? Effect.succeed({
+              ...result,
+              text: result.content.flatMap((part) => (part.type === "text" ? [part.text] : [])).join("\n"),
+            })
+          : Effect.dieMessage(`no tool named ${name}`),
+      )
+
+    const expecting =
+      (failure: boolean): Invoke<string> =>
+      (name, args, rest) =>
+        Effect.flatMap(call(name, args, rest), ({ text, isError = false }) =>
+          isError === failure
+            ? Effect.succeed(text)
+            : Effect.dieMessage(`${name} should ${failure ? "fail" : "succeed"}, but gave: ${text}`),
+        )
+
+    return { workdir: settings.workdir, toolbox, call, ok: expecting(false), fails: expecting(true) }
+  })

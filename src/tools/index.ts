@@ -1,0 +1,15 @@
+import * as Effect from "effect/Effect"
+import type { ServicesOf, Tool } from "../mcp/tool.ts"
+import { makeToolbox } from "../mcp/toolbox.ts"
+import { Settings } from "../services/settings.ts"
+import { fileTools } from "./files/index.ts"
+import { lspTools } from "./lsp/index.ts"
+import { searchTools } from "./search/index.ts"
+import { shellTools } from "./shell/index.ts"
+import { webTools } from "./web/index.ts"
+
+const all = [...shellTools, ...fileTools, ...searchTools, ...webTools, ...lspTools]
+
+export const sidecarTools: ReadonlyArray<Tool<ServicesOf<(typeof all)[number]>>> = all
+
+export const sidecarToolbox = Effect.flatMap(Settings, (settings) => makeToolbox(sidecarTools, settings))

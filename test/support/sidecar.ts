@@ -1,0 +1,29 @@
+import { readFileSync } from "node:fs"
+import { resolve } from "node:path"
+import { Effect, Exit, Scope } from "effect"
+import { onTestFinished } from "vitest"
+import { type Files, type HarnessOptions, makeHarness, writeFiles } from "../../src/testing/harness.ts"
+
+/** The harness with promises, closed when the test ends. For `TestClock`, use `makeHarness` in `it.scoped`. */
+export const sidecar = async (options: HarnessOptions = {}) => {
+  const scope = Effect.runSync(Scope.make())
+  const close = () => Effect.runPromise(Scope.close(scope, Exit.void))
+  onTestFinished(close)
+  const harness = await Effect.runPromise(Scope.extend(makeHarness(options), scope))
+  const promised =
+    <A>(invoke: (...args: Parameters<typeof harness.ok>) => Effect.Effect<A>) =>
+    (...args: Parameters<typeof harness.ok>) =>
+      Effect.runPromise(invoke(...args))
+  const at = (name: string) => resolve(harness.workdir, name)
+  return {
+    harness,
+    close,
+    at,
+    dir: harness.workdir,
+    call: promised(harness.call),
+    ok: promised(harness.ok),
+    fails: promised(harness.fails),
+    read: (name: string, encoding: BufferEncoding = "utf8") => readFileSync(at(name), encoding),
+    write: (files: Files) => writeFiles(harness.workdir, files),
+  }
+}
