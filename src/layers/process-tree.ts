@@ -1,0 +1,124 @@
+/** Finds and ends everything that a detached child started, including processes that left its group. */
+import { execFileSync } from "node:child_process"
+import { readdirSync, readFileSync } from "node:fs"
+import * as Clock from "effect/Clock"
+import * as Effect from "effect/Effect"
+
+export interface ProcessTree {
+  /** The leader of its own session and process group. It may have exited. */
+  readonly pid: number
+  /** A `NAME=value` entry of the leader's environment, by which a daemon is known after it has lost its parent. */
+  readonly marker?: string | undefined
+}
+
+interface Row {
+  readonly pid: number
+  readonly parent: number
+  readonly group: number
+  readonly session: number
+}
+
+const GRACE_MS = 2000
+/** A process in uninterruptible sleep outlasts even KILL, and must not hold the caller for ever. */
+const KILL_WAIT_MS = 1000
+
+const linux = process.platform === "linux"
+
+const readProc = (path: string): string => {
+  try {
+    return readFileSync(`/proc/${path}`, "utf8")
+  } catch {
+    return ""
+  }
+}
+
+/** Live processes with an id of at least `from`. */
+const liveProcesses = (from: number): ReadonlyArray<Row> => {
+  const rows = linux
+    ? readdirSync("/proc")
+        .filter((name) => Number(name) >= from)
+        .map((name) => `${name} ${readProc(`${name}/stat`).replace(/^.*\) /s, "")}`)
+    : execFileSync("/bin/ps", ["-axo", "pid=,stat=,ppid=,pgid="], { encoding: "utf8" }).split("\n")
+  return rows.flatMap((row) => {
+    const [pid, state, parent, group, session] = row.trim().split(/\s+/, 5)
+    if (!state || /^[ZX]/.test(state)) return []
+    return [{ pid: Number(pid), parent: Number(parent), group: Number(group), session: Number(session ?? group) }]
+  })
+}
+
+const membersOf = ({ pid, marker }: ProcessTree, known: ReadonlyArray<number>, from = 1): ReadonlyArray<Row> => {
+  const rows = liveProcesses(from)
+  const members = new Set(
+    rows.filter(
+      (row) =>
+        row.session === pid ||
+        known.includes(row.pid) ||
+        (marker !== undefined && readProc(`${row.pid}/environ`).includes(`${marker}\0`)),
+    ),
+  )
+  for (const member of members) for (const row of rows) if (row.parent === member.pid) members.add(row)
+  return [...members]
+}
+
+const signal = (target: number, name: NodeJS.Signals | 0): boolean => {
+  try {
+    return process.kill(target, name)
+  } catch {
+    return false
+  }
+}
+
+/**
+ * Whether anything is left after the leader's exit. This runs after every command, so it looks at as little as it
+ * can: within a second, process ids cannot have gone full circle, and only the newer ones can be descendants.
+ */
+export const hasSurvivors = (tree: ProcessTree, ageMs: number): boolean => {
+  if (!linux) return signal(-tree.pid, 0)
+  const newest = ageMs < 1000 ? Number(readProc("loadavg").split(" ")[4]) : 0
+  return newest !== tree.pid && membersOf(tree, [], newest > tree.pid ? tree.pid : 1).length > 0
+}
+
+/** Node has no event for the exit of a process that is not its child, so this asks, ever less often, in real time. */
+const until = (done: () => boolean, longestPauseMs: number, limitMs: number): Effect.Effect<boolean> => {
+  const step = (pause: number, left: number): Effect.Effect<boolean> =>
+    Effect.suspend(() => {
+      if (done()) return Effect.succeed(true)
+      if (left <= 0) return Effect.succeed(false)
+      return Effect.zipRight(
+        Effect.sleep(Math.min(pause, left)),
+        step(Math.min(pause * 2, longestPauseMs), left - pause),
+      )
+    })
+  return Effect.withClock(step(1, limitMs), Clock.make())
+}
+
+/** Waits until nothing of the tree runs. False if something still does after `limitMs`. */
+export const awaitTreeGone = (tree: ProcessTree, limitMs: number): Effect.Effect<boolean> =>
+  Effect.suspend(() => {
+    let watched: number | undefined
+    // One known member that still runs spares the look at every process.
+    const gone = (): boolean => {
+      if (watched === undefined || !/\) [^ZX]/.test(readProc(`${watched}/stat`))) watched = membersOf(tree, [])[0]?.pid
+      return watched === undefined
+    }
+    return until(gone, 250, limitMs)
+  })
+
+/** TERM, then KILL after two seconds. Gives the ids of any processes that outlived both. */
+export const terminateTree = (tree: ProcessTree): Effect.Effect<ReadonlyArray<number>> =>
+  Effect.suspend(() => {
+    let alive: ReadonlyArray<number> = []
+    const sweep = (...signals: ReadonlyArray<NodeJS.Signals>): boolean => {
+      const members = membersOf(tree, alive)
+      alive = members.map((row) => row.pid)
+      const targets = new Set(members.map((row) => (row.group === tree.pid ? -tree.pid : row.pid)))
+      for (const name of signals) for (const target of targets) signal(target, name)
+      return members.length === 0
+    }
+    // A stopped process handles TERM only once it is continued.
+    sweep("SIGTERM", "SIGCONT")
+    return until(sweep, 100, GRACE_MS).pipe(
+      Effect.flatMap((gone) => (gone ? Effect.void : until(() => sweep("SIGKILL"), 100, KILL_WAIT_MS))),
+      Effect.map(() => alive),
+    )
+  })
