@@ -1,20 +1,78 @@
 import * as Context from "effect/Context"
 import type * as Effect from "effect/Effect"
 import type * as Stream from "effect/Stream"
+import type { FileError } from "./file-errors.ts"
+
+/** The largest file that is held in memory, to be edited or restored. */
+export const MAX_FILE_BYTES: number = 64 * 2 ** 20
+
+export interface Target {
+  /** As the caller gave it, or absolute. */
+  readonly path: string
+  /** The directory entry itself, of any kind, with a link not followed: for removing and moving. */
+  readonly itself?: boolean
+}
+
+/** A locked path. It is valid only inside the function that was handed it. */
+export interface Entry {
+  /** The caller's name for it, as results show it. */
+  readonly path: string
+  /** Absolute, with links resolved. */
+  readonly real: string
+  /** Only `file` or `missing`, unless the target asked for the entry itself. */
+  readonly kind: "file" | "missing" | "directory" | "link" | "special"
+  /** As the file system reports it: 0 for a file under /proc. */
+  readonly size: number
+  readonly mode: number
+  /** The content, read once, up to `MAX_FILE_BYTES`. */
+  readonly read: Effect.Effect<Buffer, FileError>
+  /** Hands over the content in pieces while `visit` returns true. A piece is overwritten by the next. */
+  readonly scan: (visit: (piece: Buffer) => boolean) => Effect.Effect<void, FileError>
+  /** Fails with near names if there is no such entry. */
+  readonly mustExist: Effect.Effect<void, FileError>
+}
+
+export type Change =
+  /** Makes parents. `mode` replaces the mode that is otherwise kept, or taken from the umask. */
+  | { readonly _tag: "Write"; readonly entry: Entry; readonly content: Uint8Array; readonly mode?: number }
+  | { readonly _tag: "Chmod"; readonly entry: Entry; readonly mode: number }
+  /** Makes parents. `to` must be free by then. To change the content too, write to `entry` first. */
+  | { readonly _tag: "Move"; readonly entry: Entry; readonly to: Entry }
+  | { readonly _tag: "Remove"; readonly entry: Entry; readonly recursive?: boolean }
+
+export interface Plan {
+  /** Carried out in order. */
+  readonly changes: ReadonlyArray<Change>
+}
+
+export type Entries<T extends ReadonlyArray<Target>> = { readonly [K in keyof T]: Entry }
 
 /** Paths, locks and safe replacement on top of the FileSystem service. */
 export class Workspace extends Context.Tag("bezalel/Workspace")<
   Workspace,
   {
     readonly root: string
-    /** The absolute form of a path that a caller gave. */
+    /** The absolute form of a path that a caller gave, with `~` expanded. It does not look at the disk. */
     readonly resolve: (path: string) => string
     /** An absolute path as results show it: relative inside the workspace, absolute outside. */
     readonly display: (path: string) => string
+    /** Reads a regular file while no change to it is under way. */
+    readonly inspect: <A, E, R>(
+      path: string,
+      use: (entry: Entry) => Effect.Effect<A, E, R>,
+    ) => Effect.Effect<A, E | FileError, R>
+    /**
+     * Locks the targets, asks for a plan and commits all of it or none. Targets with one real path share one entry.
+     * Once the commit has begun it is not interrupted. `plan` must not call back into this service for those paths.
+     */
+    readonly change: <const T extends ReadonlyArray<Target>, P extends Plan, E, R>(
+      targets: T,
+      plan: (entries: Entries<T>) => Effect.Effect<P, E, R>,
+    ) => Effect.Effect<P, E | FileError, R>
     /** Streams into a file, making its parents, and replaces it only when the stream has ended well. */
     readonly receive: <E, R>(
       path: string,
       content: Stream.Stream<Uint8Array, E, R>,
-    ) => Effect.Effect<{ readonly bytes: number }, E | Error, R>
+    ) => Effect.Effect<{ readonly bytes: number; readonly version: string }, E | FileError, R>
   }
 >() {}

@@ -1,15 +1,147 @@
-import * as path from "node:path"
+/** The live Workspace: every read and change finds its real paths, locks them, and only then looks at them. */
+import { homedir } from "node:os"
+import { resolve } from "node:path"
+import { FileSystem } from "@effect/platform/FileSystem"
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
+import * as Stream from "effect/Stream"
+import { type FileError, ProtectedPath, TrailingSlash } from "../../services/file-errors.ts"
 import { Settings } from "../../services/settings.ts"
-import { Workspace } from "../../services/workspace.ts"
+import { type Change, type Entries, type Entry, type Plan, type Target, Workspace } from "../../services/workspace.ts"
+import { versioner } from "../../text/version.ts"
+import { commit } from "./commit.ts"
+import { type OpenEntry, openEntry, type Place } from "./entry.ts"
+import { during } from "./failure.ts"
+import { realEntry, realPath } from "./locate.ts"
+import { type Access, makeLock } from "./locks.ts"
+import { ancestors, anchor, climbs, expandHome, holdsAny, relativeTo } from "./paths.ts"
+import { append, makeLitter, mustBeWritable, openTemporary } from "./stage.ts"
 
-export const WorkspaceLive = Layer.effect(
-  Workspace,
-  Effect.map(Settings, ({ workdir: root }) => ({
+const make = Effect.gen(function* () {
+  const fs = yield* FileSystem
+  const { workdir: root, env } = yield* Settings
+  const home = resolve(env.HOME || homedir())
+  const lockPaths = makeLock()
+  const lockInodes = makeLock()
+  const display = (path: string): string => relativeTo(root, path)
+
+  const locate = ({ path: given, itself = false }: Target): Effect.Effect<Place, FileError> => {
+    const absolute = anchor(expandHome(given, home), root)
+    return during(
+      "access",
+      given,
+    )((itself ? realEntry : realPath)(fs, absolute)).pipe(
+      Effect.map((real) => ({ real, itself, path: display(climbs(absolute) ? real : absolute) })),
+    )
+  }
+
+  const withEntries = <A, E, R>(
+    targets: ReadonlyArray<Target>,
+    access: Access,
+    use: (entries: ReadonlyArray<OpenEntry>) => Effect.Effect<A, E, R>,
+  ): Effect.Effect<A, E | FileError, R> =>
+    Effect.flatMap(Effect.forEach(targets, locate), (places) => {
+      const open = Effect.suspend(() => {
+        const opened = new Map<string, OpenEntry>()
+        return Effect.forEach(places, (place, index) =>
+          Effect.gen(function* () {
+            const known = opened.get(place.real)
+            const entry =
+              known && (place.itself || known.kind === "file" || known.kind === "missing")
+                ? known
+                : yield* openEntry(fs, display, place)
+            opened.set(place.real, entry)
+            const given = targets[index]?.path ?? ""
+            const isFile = entry.kind === "file" || (entry.kind === "missing" && !place.itself)
+            return isFile && /\/\.?$/.test(given) ? yield* new TrailingSlash({ path: given }) : entry
+          }),
+        )
+      })
+      // Hard links share no path, so their inodes are locked too, always after the paths, and looked at again.
+      const work = Effect.flatMap(open, (entries) => {
+        const inodes = entries.flatMap(({ inode }) => inode ?? [])
+        return inodes.length === 0 ? use(entries) : lockInodes(inodes, access, Effect.flatMap(open, use))
+      })
+      return lockPaths(
+        places.map(({ real }) => real),
+        access,
+        work,
+      )
+    })
+
+  const withFile = <A, E, R>(
+    path: string,
+    access: Access,
+    use: (entry: OpenEntry) => Effect.Effect<A, E, R>,
+  ): Effect.Effect<A, E | FileError, R> => withEntries([{ path }], access, ([entry]) => use(entry as OpenEntry))
+
+  /** Home may lie behind links, and losing any of them loses it. */
+  const kept = Effect.forEach([home, ...ancestors(home)], (path) =>
+    Effect.orElseSucceed(Effect.all([realEntry(fs, path), realPath(fs, path)]), () => [path]),
+  ).pipe(Effect.map((paths) => [root, ...paths.flat()]))
+
+  const guard = ({ _tag, entry }: Change): Effect.Effect<void, FileError> =>
+    Effect.gen(function* () {
+      if ((_tag !== "Remove" && _tag !== "Move") || (entry.kind !== "directory" && entry.kind !== "link")) return
+      // Where letter case is ignored, only the file system knows a directory's true spelling.
+      const real = entry.kind === "link" ? entry.real : yield* during("access", entry.path)(realPath(fs, entry.real))
+      if (holdsAny(real, yield* kept)) return yield* new ProtectedPath({ path: entry.path })
+    })
+
+  const inspect = Effect.fn("Workspace.inspect")(
+    <A, E, R>(path: string, use: (entry: Entry) => Effect.Effect<A, E, R>) => withFile(path, "shared", use),
+  )
+
+  const change = Effect.fn("Workspace.change")(
+    <const T extends ReadonlyArray<Target>, P extends Plan, E, R>(
+      targets: T,
+      plan: (entries: Entries<T>) => Effect.Effect<P, E, R>,
+    ) =>
+      withEntries(targets, "exclusive", (entries) =>
+        plan(entries as unknown as Entries<T>).pipe(
+          Effect.tap(({ changes }) => Effect.forEach(changes, guard)),
+          Effect.tap(({ changes }) => commit(fs, changes)),
+        ),
+      ),
+  )
+
+  /** The transfer holds no lock: a slow one must not keep others from the file. */
+  const receive = Effect.fn("Workspace.receive")(function* <E, R>(
+    path: string,
+    content: Stream.Stream<Uint8Array, E, R>,
+  ) {
+    const target = yield* withFile(path, "shared", Effect.succeed)
+    const writing = during("write", target.path)
+    yield* writing(mustBeWritable(fs, target))
+    const litter = makeLitter(fs)
+    const version = versioner()
+    let bytes = 0
+    const transfer = Effect.gen(function* () {
+      const temporary = yield* writing(openTemporary(fs, litter, target.real, target.kind === "file"))
+      yield* Stream.runForEach(content, (piece) => {
+        bytes += piece.length
+        version.update(piece)
+        return Effect.uninterruptible(writing(append(temporary.file, piece)))
+      })
+      return temporary.path
+    })
+    yield* Effect.scoped(transfer).pipe(
+      Effect.flatMap((staged) =>
+        withFile(path, "exclusive", (entry) => commit(fs, [{ _tag: "Write", entry, content: staged }])),
+      ),
+      Effect.ensuring(litter.sweep),
+    )
+    return { bytes, version: version.digest() }
+  })
+
+  return Workspace.of({
     root,
-    resolve: (given) => path.resolve(root, given),
-    display: (file) => (file === root ? "." : file.startsWith(`${root}/`) ? file.slice(root.length + 1) : file),
-    receive: () => Effect.dieMessage("Workspace.receive is not built"),
-  })),
-)
+    display,
+    inspect,
+    change,
+    receive,
+    resolve: (path) => resolve(root, expandHome(path, home)),
+  })
+})
+
+export const WorkspaceLive: Layer.Layer<Workspace, never, FileSystem | Settings> = Layer.effect(Workspace, make)

@@ -1,0 +1,126 @@
+/** Describes a locked path, and reads it. */
+import { constants } from "node:fs"
+import type { PlatformError } from "@effect/platform/Error"
+import type { File, FileSystem, OpenFlag } from "@effect/platform/FileSystem"
+import * as Effect from "effect/Effect"
+import * as Option from "effect/Option"
+import { type FileError, FileNotFound, FileTooLarge, NotAFile } from "../../services/file-errors.ts"
+import { type Entry, MAX_FILE_BYTES } from "../../services/workspace.ts"
+import { during, hasCode } from "./failure.ts"
+import { linkTarget, nearPaths } from "./locate.ts"
+
+const PIECE_BYTES = 2 ** 20
+const UNSIZED_PIECE_BYTES = 2 ** 16
+
+/** Some regular files block, as does a FIFO put in a file's place. Node takes numeric flags; the service's type omits them. */
+const WITHOUT_BLOCKING = (constants.O_RDONLY | constants.O_NONBLOCK) as unknown as OpenFlag
+
+const NOUNS: Readonly<Record<string, string>> = {
+  Directory: "directory",
+  FIFO: "FIFO",
+  Socket: "socket",
+  BlockDevice: "device",
+  CharacterDevice: "device",
+}
+
+export interface Place {
+  readonly path: string
+  readonly real: string
+  readonly itself: boolean
+}
+
+export interface OpenEntry extends Entry {
+  /** Of the target, for a link. */
+  readonly info: File.Info | undefined
+  /** The same for all names of a file that has several. */
+  readonly inode: string | undefined
+}
+
+const scanFile = (
+  fs: FileSystem,
+  path: string,
+  size: number,
+  pieceBytes: number,
+  visit: (piece: Buffer) => boolean,
+): Effect.Effect<void, PlatformError> =>
+  Effect.scoped(
+    Effect.gen(function* () {
+      const file = yield* fs.open(path, { flag: WITHOUT_BLOCKING })
+      const buffer = Buffer.allocUnsafe(size === 0 ? UNSIZED_PIECE_BYTES : Math.min(size + 1, pieceBytes))
+      for (let total = 0; ; ) {
+        const count = Number(yield* file.read(buffer))
+        total += count
+        if (count === 0 || !visit(buffer.subarray(0, count))) return
+        // A short read that ends at the known size is the end: asking again would cost a round trip.
+        if (total === size && count < buffer.length) return
+      }
+    }),
+  )
+
+/** The content, or undefined if it is over the limit. */
+const readFile = (fs: FileSystem, path: string, size: number): Effect.Effect<Buffer | undefined, PlatformError> => {
+  if (size > MAX_FILE_BYTES) return Effect.succeed(undefined)
+  const pieces: Array<Buffer> = []
+  let total = 0
+  const keep = (piece: Buffer): boolean => {
+    total += piece.length
+    const whole = pieces.length === 0 && total === size
+    pieces.push(whole ? piece : Buffer.from(piece))
+    return total <= MAX_FILE_BYTES
+  }
+  return Effect.map(scanFile(fs, path, size, Infinity, keep), () => {
+    if (total > MAX_FILE_BYTES) return undefined
+    return pieces.length === 1 ? pieces[0] : Buffer.concat(pieces)
+  })
+}
+
+const kindOf = (info: File.Info | undefined): Entry["kind"] => {
+  if (!info) return "missing"
+  if (info.type === "File") return "file"
+  return info.type === "Directory" ? "directory" : "special"
+}
+
+export const openEntry = (
+  fs: FileSystem,
+  display: (path: string) => string,
+  { path, real, itself }: Place,
+): Effect.Effect<OpenEntry, FileError> =>
+  Effect.gen(function* () {
+    const isLink = itself && (yield* during("access", path)(linkTarget(fs, real))) !== undefined
+    const info = yield* fs.stat(real).pipe(
+      Effect.catchIf(
+        (error) => isLink || hasCode("ENOENT")(error),
+        () => Effect.succeed(undefined),
+      ),
+      during("access", path),
+    )
+    const size = Number(info?.size ?? 0)
+    const notFound = Effect.suspend(() =>
+      Effect.flatMap(nearPaths(fs, real), (near) => new FileNotFound({ path, near: near.map(display) })),
+    )
+    const mustBeFile = Effect.suspend((): Effect.Effect<void, FileError> => {
+      if (!info) return notFound
+      return info.type === "File" ? Effect.void : new NotAFile({ path, kind: NOUNS[info.type] ?? "special file" })
+    })
+    if (info && !itself) yield* mustBeFile
+
+    let content: Buffer | undefined
+    const read = Effect.gen(function* () {
+      yield* mustBeFile
+      content ??= yield* during("read", path)(readFile(fs, real, size))
+      return content ?? (yield* new FileTooLarge({ path, limit: MAX_FILE_BYTES }))
+    })
+    const shared = info?.type === "File" && Option.getOrElse(info.nlink, () => 1) > 1
+    return {
+      path,
+      real,
+      size,
+      info,
+      read,
+      kind: isLink ? "link" : kindOf(info),
+      mode: (info?.mode ?? 0) & 0o7777,
+      inode: shared ? `/${info.dev}:${Option.getOrUndefined(info.ino)}` : undefined,
+      scan: (visit) => Effect.zipRight(mustBeFile, during("read", path)(scanFile(fs, real, size, PIECE_BYTES, visit))),
+      mustExist: info || isLink ? Effect.void : notFound,
+    }
+  })

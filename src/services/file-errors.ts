@@ -1,0 +1,95 @@
+/** What can go wrong with a file. Each `path` is in the form that results show. */
+import * as Data from "effect/Data"
+
+export class FileNotFound extends Data.TaggedError("FileNotFound")<{
+  readonly path: string
+  readonly near: ReadonlyArray<string>
+}> {
+  override get message(): string {
+    const next = this.near.length > 0 ? `Did you mean ${this.near.join(", ")}?` : "Look for it with glob or ls."
+    return `file not found: ${this.path}. ${next}`
+  }
+}
+
+export class FileExists extends Data.TaggedError("FileExists")<{ readonly path: string }> {
+  override get message(): string {
+    return `${this.path} already exists. Delete it first, or choose another name.`
+  }
+}
+
+export class NotAFile extends Data.TaggedError("NotAFile")<{ readonly path: string; readonly kind: string }> {
+  override get message(): string {
+    const next = this.kind === "directory" ? "Name a file in it; ls lists them." : "Use bash for it."
+    return `${this.path} is a ${this.kind}, not a regular file. ${next}`
+  }
+}
+
+export class TrailingSlash extends Data.TaggedError("TrailingSlash")<{ readonly path: string }> {
+  override get message(): string {
+    return `${this.path} ends in a slash, so it names a directory. Give the path of a file.`
+  }
+}
+
+export class FileTooLarge extends Data.TaggedError("FileTooLarge")<{ readonly path: string; readonly limit: number }> {
+  override get message(): string {
+    return `${this.path} is too large: the limit for this operation is ${this.limit / 2 ** 20} MiB. Use bash for it.`
+  }
+}
+
+export class ProtectedPath extends Data.TaggedError("ProtectedPath")<{ readonly path: string }> {
+  override get message(): string {
+    return `refusing to remove ${this.path}: it is the workspace, the home directory or an ancestor of one. Name the entries inside it instead.`
+  }
+}
+
+export class WrittenTwice extends Data.TaggedError("WrittenTwice")<{ readonly path: string }> {
+  override get message(): string {
+    return `${this.path} is changed twice, perhaps through a link. Put all its changes under one name.`
+  }
+}
+
+const ADVICE: Readonly<Record<string, string>> = {
+  EACCES: "permission denied. Check the mode and owner of the file and its directory",
+  EPERM: "operation not permitted. Check the owner and attributes of the file and its directory",
+  EROFS: "the file system is read-only. Choose another place",
+  ENOSPC: "no space left on the device. Free some and try again",
+  EDQUOT: "the disk quota is used up. Free some space and try again",
+  ENOTDIR: "a part of the path is a file, not a directory. Check the path",
+  ENOTEMPTY: "directory is not empty; set recursive=true to remove it with its content",
+  ELOOP: "its symbolic links form a loop. Check them with ls -l",
+  ENAMETOOLONG: "the name is too long. Choose a shorter one",
+  EXDEV: "the destination is on another file system. Use mv in bash",
+}
+
+/** The operating system refused. `code` is its name for the cause, such as ENOSPC. */
+export class FileSystemFailure extends Data.TaggedError("FileSystemFailure")<{
+  readonly action: string
+  readonly path: string
+  readonly code: string
+  readonly detail: string
+}> {
+  override get message(): string {
+    return `cannot ${this.action} ${this.path}: ${ADVICE[this.code] ?? this.detail} (${this.code}).`
+  }
+}
+
+/** A change failed, and so did putting things back. */
+export class RestoreFailed extends Data.TaggedError("RestoreFailed")<{
+  readonly reason: string
+  readonly paths: ReadonlyArray<string>
+}> {
+  override get message(): string {
+    return `${this.reason} Restoring also failed: check ${this.paths.join(", ")} before you go on.`
+  }
+}
+
+export type FileError =
+  | FileNotFound
+  | FileExists
+  | NotAFile
+  | TrailingSlash
+  | FileTooLarge
+  | ProtectedPath
+  | WrittenTwice
+  | FileSystemFailure
+  | RestoreFailed

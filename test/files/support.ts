@@ -1,0 +1,25 @@
+import { SystemError } from "@effect/platform/Error"
+import { Effect, Layer } from "effect"
+import { FileSystemLive } from "../../src/layers/workspace/file-system.ts"
+import { WorkspaceLive } from "../../src/layers/workspace/index.ts"
+import { Workspace } from "../../src/services/workspace.ts"
+import type { HarnessOptions } from "../../src/testing/harness.ts"
+import { sidecar } from "../support/sidecar.ts"
+
+/** The harness, with the Workspace service that its tools use. */
+export const workspace = async (options: HarnessOptions = {}) => {
+  let service: Workspace["Type"]
+  const spy = Layer.tap(WorkspaceLive, (context) =>
+    Effect.provide(
+      Effect.map(Workspace, (made) => {
+        service = made
+      }),
+      context,
+    ),
+  )
+  const s = await sidecar({ ...options, layers: { fileSystem: FileSystemLive, workspace: spy, ...options.layers } })
+  return { ...s, run: <A, E>(use: (ws: Workspace["Type"]) => Effect.Effect<A, E>) => Effect.runPromise(use(service)) }
+}
+
+export const errno = (code: string) =>
+  Effect.fail(new SystemError({ module: "FileSystem", method: "test", reason: "Unknown", cause: { code } }))
