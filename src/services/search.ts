@@ -1,6 +1,7 @@
 import * as Context from "effect/Context"
 import * as Data from "effect/Data"
 import type * as Effect from "effect/Effect"
+import { excerpt } from "../text/clip.ts"
 
 export class SearchFailed extends Data.TaggedError("SearchFailed")<{ readonly reason: string }> {
   override get message(): string {
@@ -8,7 +9,111 @@ export class SearchFailed extends Data.TaggedError("SearchFailed")<{ readonly re
   }
 }
 
-export type SearchError = SearchFailed
+export class SearchTimedOut extends Data.TaggedError("SearchTimedOut")<{ readonly seconds: number }> {
+  override get message(): string {
+    return `the search did not finish in ${this.seconds} s. Search a smaller path, or run it as a job with bash.`
+  }
+}
+
+export class Unsearchable extends Data.TaggedError("Unsearchable")<{ readonly path: string; readonly reason: string }> {
+  override get message(): string {
+    return `cannot access path ${this.path}: ${this.reason}. Check it with ls on its parent folder.`
+  }
+}
+
+export class NotAFolder extends Data.TaggedError("NotAFolder")<{ readonly path: string }> {
+  override get message(): string {
+    return `${this.path} is not a directory. Give its folder as path, or read it with view.`
+  }
+}
+
+export class BadPattern extends Data.TaggedError("BadPattern")<{ readonly reason: string }> {
+  override get message(): string {
+    return `invalid regex pattern: ${this.reason}. Correct it, or set literal_text to search for the text as it is.`
+  }
+}
+
+export class BadGlob extends Data.TaggedError("BadGlob")<{ readonly glob: string; readonly reason: string }> {
+  override get message(): string {
+    return `invalid glob ${excerpt(this.glob, 100)}: ${this.reason}. Use *, **, ?, [a-z] and {a,b}; a backslash makes the next character literal.`
+  }
+}
+
+export type SearchError = SearchFailed | SearchTimedOut | Unsearchable | NotAFolder | BadPattern | BadGlob
+
+export interface Area {
+  /** An absolute path. */
+  readonly path: string
+  readonly includeIgnored?: boolean | undefined
+}
+
+export interface Paging {
+  readonly offset: number
+  readonly limit: number
+  /** Characters that the caller can use: the search may stop once it has more. */
+  readonly room: number
+}
+
+export interface GrepQuery extends Area {
+  readonly pattern: string
+  readonly include?: string | undefined
+  readonly literal?: boolean | undefined
+  readonly ignoreCase?: boolean | undefined
+  readonly multiline?: boolean | undefined
+  /** Lines around each hit. */
+  readonly context?: number | undefined
+  /** One hit a file, with only its path. */
+  readonly filesOnly?: boolean | undefined
+}
+
+export interface Line {
+  /** Counted from 1. */
+  readonly line: number
+  /** The line without its ending. A very long one is cut. */
+  readonly text: string
+}
+
+export interface Occurrence extends Line {
+  readonly path: string
+}
+
+/** Within a page, a line of context belongs to one hit only. */
+export interface Hit extends Occurrence {
+  readonly before: ReadonlyArray<Line>
+  readonly after: ReadonlyArray<Line>
+}
+
+export interface Skipped {
+  readonly count: number
+  /** The first few, each as `path: reason`. */
+  readonly examples: ReadonlyArray<string>
+}
+
+export interface Page {
+  readonly hits: ReadonlyArray<Hit>
+  /** Hits that lay before the offset. */
+  readonly passed: number
+  readonly more: boolean
+  readonly skipped: Skipped
+}
+
+export interface TreeQuery extends Area {
+  readonly depth: number
+  /** Globs for entries to leave out. */
+  readonly ignore: ReadonlyArray<string>
+  readonly limit: number
+  readonly room: number
+  /** The characters that an entry takes of the room. The top level is 1. */
+  readonly cost: (entry: TreeEntry, level: number) => number
+}
+
+export interface TreeEntry {
+  readonly name: string
+  readonly kind: "file" | "link" | "folder" | "ignored" | "unreadable"
+  readonly children: ReadonlyArray<TreeEntry>
+  /** Whether it has entries that did not fit. */
+  readonly cut: boolean
+}
 
 export interface Sources {
   /** An absolute path: a folder, or one file. */
@@ -17,18 +122,14 @@ export interface Sources {
   readonly extensions?: ReadonlyArray<string> | undefined
 }
 
-export interface Occurrence {
-  readonly path: string
-  /** Counted from 1. */
-  readonly line: number
-  /** The line without its ending. A very long one is cut. */
-  readonly text: string
-}
-
 /** Finds files and text, by one ignore rule. Paths are absolute, and results come in a stable order. */
 export class Search extends Context.Tag("bezalel/Search")<
   Search,
   {
+    readonly tree: (query: TreeQuery) => Effect.Effect<TreeEntry, SearchError>
+    /** Hits with only their paths. */
+    readonly glob: (pattern: string, area: Area, paging: Paging) => Effect.Effect<Page, SearchError>
+    readonly grep: (query: GrepQuery, paging: Paging) => Effect.Effect<Page, SearchError>
     readonly files: (sources: Sources) => Effect.Effect<ReadonlyArray<string>, SearchError>
     /** Every line that holds `word` literally, as a whole word. */
     readonly occurrences: (word: string, sources: Sources) => Effect.Effect<ReadonlyArray<Occurrence>, SearchError>

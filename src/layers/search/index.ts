@@ -1,31 +1,110 @@
-import { execFile } from "node:child_process"
+/** The Search service, over ripgrep and a walk of our own for ls. */
+import * as Context from "effect/Context"
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
-import { Search, SearchFailed, type Sources } from "../../services/search.ts"
+import { Scratch } from "../../services/scratch.ts"
+import {
+  type Area,
+  BadPattern,
+  type GrepQuery,
+  NotAFolder,
+  type Paging,
+  Search,
+  type SearchError,
+  SearchFailed,
+  SearchTimedOut,
+  type Sources,
+  type TreeQuery,
+} from "../../services/search.ts"
+import { Settings } from "../../services/settings.ts"
+import { Workspace } from "../../services/workspace.ts"
+import { toRegex } from "../../text/search-pattern.ts"
+import { openRoot } from "./root.ts"
+import { scan } from "./scan.ts"
+import { anchor, everything, select, withExtensions } from "./selection.ts"
+import { listTree } from "./tree.ts"
 
-const RULE = ["--no-config", "--hidden", "--no-require-git", "-g!.git", "-g!node_modules", "--sort=path", "--null"]
+const MAX_PATTERN_LENGTH = 250_000
+const MAX_LS_GLOBS = 100
 
-const ripgrep = (args: ReadonlyArray<string>, { path }: Sources): Effect.Effect<string, SearchFailed> =>
-  Effect.flatMap(
-    Effect.promise(() => import("@vscode/ripgrep")),
-    ({ rgPath }) =>
-      Effect.async((resume, signal) => {
-        execFile(rgPath, [...RULE, ...args, "--", path], { signal, maxBuffer: 2 ** 26 }, (error, out, reason) =>
-          resume(error && error.code !== 1 ? Effect.fail(new SearchFailed({ reason })) : Effect.succeed(out)),
-        )
-      }),
-  )
+const ALL: Paging = { offset: 0, limit: Number.POSITIVE_INFINITY, room: Number.POSITIVE_INFINITY }
 
-const wanted = (file: string, { extensions }: Sources): boolean =>
-  file !== "" && (extensions?.some((ending) => file.endsWith(ending)) ?? true)
-
-export const SearchLive = Layer.succeed(Search, {
-  files: (sources) =>
-    Effect.map(ripgrep(["--files"], sources), (out) => out.split("\0").filter((file) => wanted(file, sources))),
-  occurrences: (word, sources) =>
-    Effect.map(ripgrep(["-HnwF", "-e", word], sources), (out) =>
-      [...out.matchAll(/([^\0]+)\0(\d+):([^\n]*?)\r?\n/g)]
-        .map(([, path = "", line, text = ""]) => ({ path, line: Number(line), text }))
-        .filter(({ path }) => wanted(path, sources)),
-    ),
+const openFolder = Effect.fnUntraced(function* (area: Area) {
+  const root = yield* openRoot(area)
+  return root.isFolder ? root : yield* new NotAFolder({ path: (yield* Workspace).display(area.path) })
 })
+
+const tree = Effect.fn("Search.tree")(function* (query: TreeQuery) {
+  if (query.ignore.length > MAX_LS_GLOBS) {
+    return yield* new SearchFailed({ reason: `ignore holds more than ${MAX_LS_GLOBS} globs. Use fewer, wider ones.` })
+  }
+  const globs = yield* Effect.forEach(query.ignore, (glob) =>
+    Effect.map(select(glob.replace(/\/$/, "")), ({ matches }) => ({ matches, foldersOnly: glob.endsWith("/") })),
+  )
+  const isLeftOut = (path: string, isFolder: boolean): boolean =>
+    globs.some(({ matches, foldersOnly }) => (isFolder || !foldersOnly) && matches(path))
+  const root = yield* openFolder(query)
+  return yield* Effect.promise((signal) => listTree(root, query, isLeftOut, signal))
+})
+
+const glob = Effect.fn("Search.glob")(function* (pattern: string, area: Area, paging: Paging) {
+  const { path, glob } = anchor(area.path, pattern)
+  const selection = yield* select(glob)
+  return yield* scan({ root: yield* openFolder({ ...area, path }), selection }, paging)
+})
+
+const matchFlags = ({ pattern, literal, ignoreCase, multiline }: GrepQuery): ReadonlyArray<string> => [
+  // This lets `$` match before CRLF, but forbids a pattern that asks for the CR itself.
+  ...(pattern.includes("\r") || (!literal && /(?<!\\)\\(?:r|x0d)/i.test(pattern)) ? [] : ["--crlf"]),
+  ...(ignoreCase ? ["--ignore-case"] : []),
+  ...(multiline ? ["--multiline-dotall"] : []),
+  ...(multiline || pattern.includes("\n") ? ["--multiline"] : []),
+]
+
+const grep = Effect.fn("Search.grep")(function* (query: GrepQuery, paging: Paging) {
+  const { pattern, include, literal = false, context = 0, filesOnly = false } = query
+  if (pattern.length > MAX_PATTERN_LENGTH) {
+    return yield* new BadPattern({ reason: `it is longer than ${MAX_PATTERN_LENGTH} characters` })
+  }
+  const { path, glob } = anchor(query.path, include ?? "")
+  const wanted = glob ? yield* select(glob) : everything
+  const root = yield* openRoot({ ...query, path })
+  const match = { regex: toRegex(pattern, literal), flags: matchFlags(query), context, filesOnly }
+  return yield* scan({ root, selection: root.isFolder ? wanted : everything, match }, paging)
+})
+
+const files = Effect.fn("Search.files")(function* (sources: Sources) {
+  const { hits } = yield* scan({ root: yield* openRoot(sources), selection: withExtensions(sources.extensions) }, ALL)
+  return hits.map(({ path }) => path)
+})
+
+const occurrences = Effect.fn("Search.occurrences")(function* (word: string, sources: Sources) {
+  const match = { regex: toRegex(word, true), flags: ["--word-regexp"], context: 0, filesOnly: false }
+  const root = yield* openRoot(sources)
+  const { hits } = yield* scan({ root, selection: withExtensions(sources.extensions), match }, ALL)
+  return hits.map(({ path, line, text }) => ({ path, line, text }))
+})
+
+export const SearchLive: Layer.Layer<Search, never, Settings | Workspace | Scratch> = Layer.effect(
+  Search,
+  Effect.gen(function* () {
+    const { autoBackgroundAfter: seconds } = yield* Settings
+    const services = Context.pick(Workspace, Scratch)(yield* Effect.context<Workspace | Scratch>())
+    const served =
+      <P extends ReadonlyArray<unknown>, A>(
+        method: (...args: P) => Effect.Effect<A, SearchError, Workspace | Scratch>,
+      ) =>
+      (...args: P): Effect.Effect<A, SearchError> =>
+        method(...args).pipe(
+          Effect.provide(services),
+          Effect.timeoutFail({ duration: seconds * 1000, onTimeout: () => new SearchTimedOut({ seconds }) }),
+        )
+    return {
+      tree: served(tree),
+      glob: served(glob),
+      grep: served(grep),
+      files: served(files),
+      occurrences: served(occurrences),
+    }
+  }),
+)

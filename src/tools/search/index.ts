@@ -1,1 +1,5 @@
-export const searchTools = []
+import { glob } from "./glob.ts"
+import { grep } from "./grep.ts"
+import { ls } from "./ls.ts"
+
+export const searchTools = [ls, glob, grep]

@@ -1,0 +1,35 @@
+/** The place where a search starts. */
+import { access, constants, realpath, stat } from "node:fs/promises"
+import * as Effect from "effect/Effect"
+import { type Area, Unsearchable } from "../../services/search.ts"
+import { Workspace } from "../../services/workspace.ts"
+import { type RuleAtRoot, ruleAt } from "./ignore.ts"
+
+export interface Root {
+  /** As the caller gave it. Results are joined to this. */
+  readonly path: string
+  readonly real: string
+  readonly isFolder: boolean
+  /** Absent: nothing is ignored. */
+  readonly rule: RuleAtRoot | undefined
+}
+
+/** Node words an error as `CODE: reason, call 'path'`. */
+const reasonOf = (error: unknown): string => {
+  const message = error instanceof Error ? error.message : String(error)
+  return /^[A-Z]+: ([^,]+)/.exec(message)?.[1] ?? message
+}
+
+export const openRoot = ({ path, includeIgnored }: Area): Effect.Effect<Root, Unsearchable, Workspace> =>
+  Effect.flatMap(Workspace, (workspace) =>
+    Effect.tryPromise({
+      try: async () => {
+        const [real, info] = await Promise.all([realpath(path), stat(path), access(path, constants.R_OK)])
+        const isFolder = info.isDirectory()
+        if (!isFolder && !info.isFile()) throw new Error("it is a FIFO, socket or device, not a file or a folder")
+        const rule = isFolder && !includeIgnored ? await ruleAt(real, workspace.root) : undefined
+        return { path, real, isFolder, rule }
+      },
+      catch: (error) => new Unsearchable({ path: workspace.display(path), reason: reasonOf(error) }),
+    }),
+  )

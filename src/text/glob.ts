@@ -1,0 +1,103 @@
+/**
+ * Glob patterns in ripgrep's dialect. Matching carries forward the set of positions that the pattern can have reached,
+ * so no pattern backtracks, as one compiled to a RegExp would.
+ */
+
+export const MAX_GLOB_LENGTH = 1024
+
+/** From the ascending positions where a part of the pattern may start, those where it may end. */
+type Step = (text: string, starts: ReadonlyArray<number>) => ReadonlyArray<number>
+
+export type Matcher = (text: string) => boolean
+
+const literal =
+  (part: string): Step =>
+  (text, starts) =>
+    starts.filter((at) => text.startsWith(part, at)).map((at) => at + part.length)
+
+const oneCharacter =
+  (accepts: (point: number) => boolean): Step =>
+  (text, starts) =>
+    starts.flatMap((at) => {
+      const point = text.codePointAt(at)
+      return point !== undefined && accepts(point) ? [at + (point > 0xffff ? 2 : 1)] : []
+    })
+
+const star: Step = (text, starts) => {
+  const ends: Array<number> = []
+  for (let at of starts) {
+    if (at <= (ends.at(-1) ?? -1)) continue
+    ends.push(at)
+    while (at < text.length && text[at] !== "/") ends.push(++at)
+  }
+  return ends
+}
+
+const anyFolders: Step = (text, starts) => {
+  const ends = new Set(starts)
+  for (let at = text.indexOf("/", starts[0]); at >= 0; at = text.indexOf("/", at + 1)) ends.add(at + 1)
+  return ascending(ends)
+}
+
+const theRest: Step = (text) => [text.length]
+
+const ascending = (positions: Set<number>): Array<number> => [...positions].sort((a, b) => a - b)
+
+const either =
+  (options: ReadonlyArray<Step>): Step =>
+  (text, starts) =>
+    ascending(new Set(options.flatMap((option) => option(text, starts))))
+
+const sequence =
+  (steps: ReadonlyArray<Step>): Step =>
+  (text, starts) =>
+    steps.reduce((reached, step) => (reached.length > 0 ? step(text, reached) : reached), starts)
+
+const characterClass = (source: string): Step => {
+  const negated = /^\[[!^]/.test(source)
+  const ranges = [...source.slice(negated ? 2 : 1, -1).matchAll(/(.)(?:-(.))?/gsu)].map(
+    ([, low = "", high = low]) => [low.codePointAt(0) ?? 0, high.codePointAt(0) ?? 0] as const,
+  )
+  return oneCharacter((point) => ranges.some(([low, high]) => low <= point && point <= high) !== negated)
+}
+
+const stepFor = (token: string, literalBrackets: boolean): Step => {
+  if (token === "**/") return anyFolders
+  if (token === "**") return theRest
+  if (token === "*") return star
+  if (token === "?") return oneCharacter((point) => point !== 0x2f)
+  if (!/^\[./s.test(token)) return literal(token.replace(/^\\/, ""))
+  return literalBrackets ? either([characterClass(token), literal(token)]) : characterClass(token)
+}
+
+/** Two stars cross folders only as a whole segment. */
+const TOKEN = /(?<=^|[/{,])\*\*(?:\/|(?=$|[,}]))|\*|\[[!^]?\]?[^\]]*\]|\\.|[^*?[\\{},/]+|./gs
+
+/**
+ * A matcher of whole paths, or what is wrong with the pattern. With `literalBrackets`, `[id]` also matches those four
+ * characters, as in the route folders of web frameworks.
+ */
+export const compileGlob = (pattern: string, literalBrackets: boolean = false): Matcher | string => {
+  if (pattern.length > MAX_GLOB_LENGTH) return `it is longer than ${MAX_GLOB_LENGTH} characters`
+  const open: Array<{ readonly before: Array<Step>; readonly options: Array<Step> }> = []
+  let steps: Array<Step> = []
+  // Most paths lack a pattern's longest plain part, which is quick to see.
+  let needed = ""
+  for (const [token] of pattern.matchAll(TOKEN)) {
+    const group = open.at(-1)
+    if (!group && token.length > needed.length && !/^[*?[\\{]/.test(token)) needed = token
+    if (token === "{") {
+      open.push({ before: steps, options: [] })
+      steps = []
+    } else if (group && (token === "," || token === "}")) {
+      group.options.push(sequence(steps))
+      steps = token === "," ? [] : [...group.before, either(group.options)]
+      if (token === "}") open.pop()
+    } else if (token === "}") return "a } has no {"
+    else if (token === "\\") return "it ends in a backslash"
+    else steps.push(stepFor(token, literalBrackets))
+  }
+  if (open.length > 0) return "a { is not closed"
+  const whole = sequence(steps)
+  return (text) => text.includes(needed) && whole(text, [0]).at(-1) === text.length
+}

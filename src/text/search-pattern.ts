@@ -1,0 +1,14 @@
+/** What a caller asks grep for, as one line in the syntax of Rust's regex crate. */
+
+const LINE_BREAK = "(?:\\r?\\n)"
+
+/** An escape, a character class, or a raw line ending. */
+const TOKEN = /\\.|\[\^?\]?(?:\\.|[^\]\\])*\]?|\r?\n|\r/gs
+
+const escapeBreaks = (text: string): string => text.replace(/\\?\n/g, "\\n").replace(/\\?\r/g, "\\r")
+
+/** A line break in the pattern matches LF and CRLF alike. */
+export const toRegex = (pattern: string, literal: boolean): string =>
+  (literal ? pattern.replace(/[\\.+*?()|[\]{}^$]/g, "\\$&") : pattern).replace(TOKEN, (token) =>
+    token === "\\n" || token === "\n" || token === "\r\n" ? LINE_BREAK : escapeBreaks(token),
+  )

@@ -1,0 +1,19 @@
+import * as Effect from "effect/Effect"
+import * as Param from "../../mcp/param.ts"
+import { defineTool } from "../../mcp/tool.ts"
+import { Search } from "../../services/search.ts"
+import { areaOf, areaParameters, paged, pagingParameters } from "./shared.ts"
+
+export const glob = defineTool({
+  name: "glob",
+  description:
+    "Find files by name, sorted by path. `*.go` matches at any depth; with a slash, as in `src/**/*.{ts,tsx}`, " +
+    "the pattern is relative to path. Skips .git, node_modules, ignored files and symlinks.",
+  access: "read",
+  parameters: { pattern: Param.string(""), ...areaParameters, ...pagingParameters },
+  handler: Effect.fnUntraced(function* (args) {
+    const search = yield* Search
+    const area = yield* areaOf(args)
+    return yield* paged(args, (paging) => search.glob(args.pattern, area, paging))
+  }),
+})

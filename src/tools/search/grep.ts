@@ -1,0 +1,40 @@
+import * as Effect from "effect/Effect"
+import * as Param from "../../mcp/param.ts"
+import { defineTool } from "../../mcp/tool.ts"
+import { Search } from "../../services/search.ts"
+import { areaOf, areaParameters, paged, pagingParameters } from "./shared.ts"
+
+const MAX_CONTEXT = 200
+
+export const grep = defineTool({
+  name: "grep",
+  description:
+    "Search a folder or file by regex (ripgrep syntax). Gives path:line:text. " +
+    "Skips .git, node_modules, ignored and binary files, and symlinks.",
+  access: "read",
+  parameters: {
+    pattern: Param.string(""),
+    ...areaParameters,
+    include: Param.optional(Param.string("File glob: *.{ts,tsx}")),
+    literal_text: Param.optional(Param.boolean("Not a regex")),
+    ignore_case: Param.optional(Param.boolean("")),
+    multiline: Param.optional(Param.boolean(". and \\n match line breaks")),
+    context: Param.optional(Param.integer("Lines around a hit", { max: MAX_CONTEXT })),
+    files_only: Param.optional(Param.boolean("")),
+    ...pagingParameters,
+  },
+  handler: Effect.fnUntraced(function* (args) {
+    const search = yield* Search
+    const query = {
+      ...(yield* areaOf(args)),
+      pattern: args.pattern,
+      include: args.include,
+      literal: args.literal_text,
+      ignoreCase: args.ignore_case,
+      multiline: args.multiline,
+      context: args.files_only ? 0 : args.context,
+      filesOnly: args.files_only,
+    }
+    return yield* paged(args, (paging) => search.grep(query, paging), Boolean(query.context))
+  }),
+})

@@ -1,0 +1,57 @@
+import * as Effect from "effect/Effect"
+import * as Param from "../../mcp/param.ts"
+import { defineTool } from "../../mcp/tool.ts"
+import { Call } from "../../services/call.ts"
+import { Search, type TreeEntry } from "../../services/search.ts"
+import { Workspace } from "../../services/workspace.ts"
+import { areaOf, areaParameters, printable } from "./shared.ts"
+
+const DEFAULT_DEPTH = 3
+const MAX_ENTRIES = 1000
+const INDENT = "  "
+const CUT = " …"
+const SUFFIX = { file: "", link: "@", folder: "/", ignored: "/ (ignored)", unreadable: "/ (unreadable)" }
+
+const label = ({ name, kind, cut }: TreeEntry): string => printable(name) + SUFFIX[kind] + (cut ? CUT : "")
+
+/** A folder's mark is not known until it is entered, so room is kept for the longest. */
+const cost = (entry: TreeEntry, level: number): number =>
+  level * INDENT.length + label(entry.kind === "folder" ? { ...entry, kind: "unreadable" } : entry).length + 1
+
+const lines = (entry: TreeEntry, indent: string): Array<string> => [
+  indent + label(entry),
+  ...entry.children.flatMap((child) => lines(child, indent + INDENT)),
+]
+
+const isCut = (entry: TreeEntry): boolean => entry.cut || entry.children.some(isCut)
+
+const cutNote = (shown: number): string =>
+  `\n\n... (truncated at ${shown} entries) Folders marked${CUT} hold more: use ls or glob there.`
+
+export const ls = defineTool({
+  name: "ls",
+  description:
+    "Show a folder as an indented tree, to learn a project's layout. Ignored folders (.git, node_modules, " +
+    ".gitignore) are named but not entered; @ marks a symlink. To find files by name, use glob.",
+  access: "read",
+  parameters: {
+    ...areaParameters,
+    depth: Param.optional(Param.integer(`Default ${DEFAULT_DEPTH}`)),
+    ignore: Param.optional(Param.list(Param.string(""), "Globs to leave out")),
+  },
+  handler: Effect.fnUntraced(function* (args) {
+    const area = yield* areaOf(args)
+    const name = (yield* Workspace).display(area.path).replace(/\/$/, "")
+    const heading: TreeEntry = { name, kind: "folder", children: [], cut: false }
+    const tree = yield* (yield* Search).tree({
+      ...area,
+      depth: args.depth || DEFAULT_DEPTH,
+      ignore: args.ignore ?? [],
+      limit: MAX_ENTRIES,
+      room: (yield* Call).room - cost(heading, 0) - cutNote(MAX_ENTRIES).length,
+      cost,
+    })
+    const shown = lines({ ...tree, name }, "")
+    return shown.join("\n") + (isCut(tree) ? cutNote(shown.length - 1) : "")
+  }),
+})

@@ -1,0 +1,80 @@
+/** The parameters and the wording that the search tools have in common. */
+import * as Effect from "effect/Effect"
+import * as Param from "../../mcp/param.ts"
+import { Call } from "../../services/call.ts"
+import type { Area, Hit, Line, Page, Paging, SearchError, Skipped } from "../../services/search.ts"
+import { Workspace } from "../../services/workspace.ts"
+import { excerpt, head, plural } from "../../text/clip.ts"
+
+const DEFAULT_LIMIT = 100
+
+export const areaParameters = {
+  path: Param.optional(Param.path("Default: the workspace")),
+  include_ignored: Param.optional(Param.boolean("")),
+}
+
+export const pagingParameters = {
+  limit: Param.optional(Param.integer(`Default ${DEFAULT_LIMIT}`)),
+  offset: Param.optional(Param.integer("")),
+}
+
+export const areaOf = (args: Param.Args<typeof areaParameters>): Effect.Effect<Area, never, Workspace> =>
+  Effect.map(Workspace, ({ resolve }) => ({ path: resolve(args.path ?? "."), includeIgnored: args.include_ignored }))
+
+/** A name with a line break or another control character is quoted, so that it cannot pass for two results. */
+export const printable = (name: string): string => (/\p{Cc}/u.test(name) ? JSON.stringify(name) : name)
+
+const skippedNote = ({ count, examples }: Skipped, room: number): string =>
+  count === 0 ? "" : `\n[Skipped ${plural(count, "path")}: ${excerpt(examples.join("; "), Math.min(400, room / 4))}]`
+
+const moreNote = (shown: number, offset: number): string =>
+  `\n\n... (truncated at ${shown} results) [Next offset: ${offset + shown}]`
+
+const CONTEXT_DROPPED = "\n[No room for the context: use view]"
+
+const nothing = ({ passed, skipped }: Page): string => {
+  if (passed > 0) return `The offset is past the end: the search has ${plural(passed, "result")}.`
+  return skipped.count > 0 ? "Nothing to show from the files that could be searched as text." : "No matches found."
+}
+
+const hitText = (hit: Hit, path: string): string => {
+  if (hit.line === 0) return path
+  const around = ({ line, text }: Line): string => `${path}-${line}-${text}`
+  return [...hit.before.map(around), `${path}:${hit.line}:${hit.text}`, ...hit.after.map(around)].join("\n")
+}
+
+const follows = (previous: Hit, hit: Hit): boolean =>
+  previous.path === hit.path && (previous.after.at(-1) ?? previous).line + 1 === (hit.before[0] ?? hit).line
+
+/** Runs a search, and shows as many whole hits as fit, with the offset of the first that does not. */
+export const paged = Effect.fnUntraced(function* (
+  args: Param.Args<typeof pagingParameters>,
+  search: (paging: Paging) => Effect.Effect<Page, SearchError>,
+  separateGroups: boolean = false,
+) {
+  const { room } = yield* Call
+  const { display } = yield* Workspace
+  const offset = args.offset ?? 0
+  const page = yield* search({ offset, limit: args.limit || DEFAULT_LIMIT, room })
+  const note = skippedNote(page.skipped, room)
+  const [first] = page.hits
+  if (!first) return nothing(page) + note
+
+  const space = room - note.length - moreNote(page.hits.length, offset).length
+  const show = (hit: Hit): string => hitText(hit, printable(display(hit.path)))
+  let text = show(first)
+  if (text.length > space) {
+    const dropped = first.before.length + first.after.length > 0 ? CONTEXT_DROPPED : ""
+    text = head(show({ ...first, before: [], after: [] }), space - dropped.length) + dropped
+  }
+  let shown = 1
+  let previous = first
+  for (const hit of page.hits.slice(1)) {
+    const next = `${separateGroups && !follows(previous, hit) ? "\n--" : ""}\n${show(hit)}`
+    if (text.length + next.length > space) break
+    text += next
+    previous = hit
+    shown++
+  }
+  return text + (page.more || shown < page.hits.length ? moreNote(shown, offset) : "") + note
+})

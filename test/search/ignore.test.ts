@@ -1,0 +1,131 @@
+import { execFileSync } from "node:child_process"
+import { mkdirSync, rmSync, symlinkSync } from "node:fs"
+import { FastCheck as fc } from "effect"
+import { expect, test } from "vitest"
+import { sidecar } from "../support/sidecar.ts"
+
+type Sidecar = Awaited<ReturnType<typeof sidecar>>
+
+const paths = (text: string) => (text === "No matches found." ? [] : text.split("\n"))
+
+const filesOfTree = (text: string) => {
+  const stack: string[] = []
+  return text.split("\n").flatMap((line) => {
+    const name = line.trimStart()
+    stack.splice((line.length - name.length) / 2, Infinity, name)
+    return name.includes("/") ? [] : [stack.join("").replace(/^\.\//, "")]
+  })
+}
+
+/** The files that all three tools see, less the dot files that set the scene. */
+const seen = async (s: Sidecar, args = {}) => {
+  const [tree, wide, deep, found] = await Promise.all([
+    s.ok("ls", { depth: 20, ...args }),
+    s.ok("glob", { pattern: "*", ...args }),
+    s.ok("glob", { pattern: "**/*", ...args }),
+    s.ok("grep", { pattern: "^", include: "*", files_only: true, ...args }),
+  ])
+  expect(filesOfTree(tree).sort()).toEqual(paths(wide).sort())
+  expect([deep, found]).toEqual([wide, wide])
+  return paths(wide).filter((path) => !/(^|\/)\./.test(path))
+}
+
+const tree = (...names: string[]) => Object.fromEntries(names.map((name) => [name, "x"]))
+
+test("every kind of ignore file counts, with BOM and CRLF", async () => {
+  const s = await sidecar({
+    files: {
+      ...tree("a.log", "keep.log", "b", "c", "d", "out/e", "node_modules/f", "sub/b", "sub/g", "sub/z.log"),
+      ".gitignore": "\uFEFF*.log\r\n!keep.log\r\nout/\r\n/b\r\n",
+      ".ignore": "c",
+      ".git/info/exclude": "d",
+      "sub/.gitignore": "g\n!z.log",
+    },
+  })
+  expect(await seen(s)).toEqual(["keep.log", "sub/b", "sub/z.log"])
+  expect(await seen(s, { include_ignored: true })).toHaveLength(10)
+  expect(await s.ok("ls")).toContain("\n  node_modules/ (ignored)\n  out/ (ignored)\n")
+})
+
+test.each([
+  ["out", { ".gitignore": "out/\ndist" }],
+  ["out", { ".gitignore": "out/*\n!out/.gitkeep", "out/.gitkeep": "x" }],
+  ["out", { ".gitignore": "out/**" }],
+  ["out", { "out/.gitignore": "*" }],
+  ["out/deep", { ".gitignore": "out\ndist" }],
+  ["node_modules/p", { ".gitignore": "dist" }],
+])("the ignored folder %s is searched when named: %j", async (path, files) => {
+  const s = await sidecar({ files: { ...files, ...tree(`${path}/a`, `${path}/dist/b`) } })
+  expect(await seen(s)).toEqual([])
+  expect(await seen(s, { path })).toEqual([`${path}/a`, `${path}/dist/b`])
+})
+
+test.each([
+  ["node_modules/w", {}],
+  ["w", { ".gitignore": "*" }],
+  ["w", { ".gitignore": "*", ".git/HEAD": "x" }],
+  ["w", { ".gitignore": "*", "w/.git/HEAD": "x" }],
+  ["tmp/w", { ".gitignore": "tmp\na", ".git/HEAD": "x" }],
+])("a workspace at %s under %j keeps its own rules only", async (folder, files) => {
+  const outer = await sidecar({ files })
+  const s = await sidecar({
+    settings: { workdir: outer.at(folder) },
+    files: { ".gitignore": "*.log\n/s/t/b", ...tree("a", "s/a", "s/a.log", "s/t/b", "s/t/c") },
+  })
+  expect(await seen(s)).toEqual(["a", "s/a", "s/t/c"])
+  expect(await seen(s, { path: "s" })).toEqual(["s/a", "s/t/c"])
+})
+
+test("a linked work tree uses its repository's exclude file", async () => {
+  const s = await sidecar()
+  const git = (...args: string[]) =>
+    execFileSync("git", ["-c", "user.name=t", "-c", "user.email=t@example.com", ...args], { cwd: s.dir, stdio: "pipe" })
+  git("init")
+  git("commit", "--allow-empty", "-m", "start")
+  git("worktree", "add", "w")
+  s.write({ ".git/info/exclude": "a", ...tree("w/a", "w/b") })
+  expect(await seen(s, { path: "w" })).toEqual(["w/b"])
+})
+
+test("a link is followed only as the path", async () => {
+  const s = await sidecar({ files: { ".gitignore": "*.log", ...tree("real/a", "real/b.log") } })
+  symlinkSync("real", s.at("link"))
+  expect(await s.ok("glob", { pattern: "a" })).toBe("real/a")
+  expect(await s.ok("ls")).toContain("link@")
+  expect(await seen(s, { path: "link" })).toEqual(["link/a"])
+})
+
+test("the three tools agree on any tree", { timeout: 120_000 }, async () => {
+  const s = await sidecar()
+  const folder = fc.array(fc.constantFrom("a", "b", "a-b", "node_modules"), { maxLength: 3 })
+  const within = (...names: string[]) =>
+    fc.tuple(folder, fc.constantFrom(...names)).map(([parts, name]) => [...parts, name].join("/"))
+  const segment = fc.constantFrom("a", "b", "*", "**", "*.log", "x*", "?", "[ab]", "[!a]", "{a,y}", "y", "é")
+  const line = fc
+    .tuple(
+      fc.constantFrom("", "", "!", "/", "!/"),
+      fc.array(segment, { minLength: 1, maxLength: 3 }),
+      fc.constantFrom("", "", "/", " ", "\r"),
+    )
+    .map(([start, parts, end]) => start + parts.join("/") + end)
+  const ignoreFile = fc.tuple(
+    fc.constantFrom("", "", "a/", "b/", "a/b/"),
+    fc.constantFrom(".gitignore", ".gitignore", ".ignore", ".git/info/exclude"),
+    fc.array(line, { minLength: 1, maxLength: 4 }),
+  )
+  await fc.assert(
+    fc.asyncProperty(
+      fc.array(within("x.log", "x", "y", "é.txt"), { minLength: 15, maxLength: 30 }),
+      fc.array(ignoreFile, { minLength: 1, maxLength: 4 }),
+      fc.constantFrom(".", ".", "a", "a/b"),
+      async (names, ignoreFiles, path) => {
+        rmSync(s.dir, { recursive: true })
+        mkdirSync(s.at(path), { recursive: true })
+        s.write(tree(...names))
+        for (const [where, name, lines] of ignoreFiles) s.write({ [where + name]: `${lines.join("\n")}\n` })
+        await seen(s, { path })
+      },
+    ),
+    { seed: 7, numRuns: 150 },
+  )
+})
