@@ -1,1 +1,35 @@
-export {}
+#!/usr/bin/env node
+/** The entry: runs one command, turns signals into interruption, and its outcome into an exit code. */
+import * as Cause from "effect/Cause"
+import * as Effect from "effect/Effect"
+import * as Exit from "effect/Exit"
+import * as FiberId from "effect/FiberId"
+import * as Option from "effect/Option"
+import { type Failure, runCommand } from "./cli/command.ts"
+import { root } from "./cli/root.ts"
+
+/** Kubernetes and Docker send KILL ten seconds or more after TERM. */
+const SHUTDOWN_LIMIT_MS = 9500
+
+const describe = (cause: Cause.Cause<Failure>): string =>
+  Option.match(Cause.failureOption(cause), { onSome: ({ message }) => message, onNone: () => Cause.pretty(cause) })
+
+// A reader of the logs that goes away must not take the server with it.
+process.stderr.on("error", () => {})
+
+const fiber = Effect.runFork(Effect.withTracerEnabled(runCommand(root, process.argv.slice(2)), false))
+
+fiber.addObserver((exit) => {
+  if (Exit.isFailure(exit) && !Cause.isInterruptedOnly(exit.cause)) {
+    process.stderr.write(`bezalel: ${describe(exit.cause)}\n`)
+    process.exitCode = 1
+  }
+  process.stdout.write("", () => process.exit())
+})
+
+for (const signal of ["SIGTERM", "SIGINT", "SIGHUP"]) {
+  process.on(signal, () => {
+    setTimeout(() => process.exit(), SHUTDOWN_LIMIT_MS)
+    fiber.unsafeInterruptAsFork(FiberId.none)
+  })
+}

@@ -2,6 +2,8 @@
  * Tool parameters. Each pairs a lenient decoder (models send "20" for 20, and null for nothing) with the plain JSON
  * Schema that is published for it, in the few keywords that every model provider accepts.
  */
+import * as Either from "effect/Either"
+import * as ParseResult from "effect/ParseResult"
 import * as Schema from "effect/Schema"
 
 export interface JsonSchema {
@@ -64,12 +66,20 @@ export const string = (description: string): Param<string> =>
 /** Text to write, match or type, which may be empty. */
 export const text = (description: string): Param<string> => ({ ...string(description), keepsEmpty: true })
 
-export const path = (description: string): Param<string> =>
+/** A string that passes `test`; `expected` completes the sentence "it must be". */
+export const matching = (description: string, expected: string, test: (value: string) => boolean): Param<string> =>
   param(
     { type: "string", ...described(description) },
-    "a path of at most 4096 characters, with no NUL",
-    (value): value is string => isString(value) && value.length <= 4096 && !value.includes("\0"),
+    expected,
+    (value): value is string => isString(value) && test(value),
     numberAsText,
+  )
+
+export const path = (description: string): Param<string> =>
+  matching(
+    description,
+    "a path of at most 4096 characters, with no NUL",
+    (value) => value.length <= 4096 && !value.includes("\0"),
   )
 
 export const boolean = (description: string): Param<boolean> =>
@@ -115,6 +125,15 @@ export const list = <A>(item: Param<A>, description: string): Param<ReadonlyArra
     const parsed = fromJsonText(raw)
     return Array.isArray(parsed) ? parsed : [raw]
   }),
+})
+
+/** A list that may also be written as one comma-separated string. */
+export const commaList = <A>(item: Param<A>, description: string): Param<ReadonlyArray<A>> => ({
+  ...list(item, description),
+  keepsEmpty: true,
+  schema: loosely(Schema.Array(item.schema), (raw) =>
+    isString(raw) ? raw.split(/[\s,]+/).filter(Boolean) : [raw].flat(),
+  ),
 })
 
 export const isRecord = (value: unknown): value is Record<string, unknown> =>
@@ -164,3 +183,15 @@ export const optional = <A>(inner: Param<A>): Param<A | undefined> =>
   ({ ...inner, required: false }) as Param<A | undefined>
 
 export const alias = <A>(name: string, inner: Param<A>): Param<A> => ({ ...inner, alias: name })
+
+/** A decoder whose failure is one sentence about the first fault, such as `edits[1].old_string is required`. */
+export const decoder = <A>({ schema }: Param<A>, root = ""): ((raw: unknown) => Either.Either<A, string>) => {
+  const decode = ParseResult.decodeUnknownEither(schema)
+  return (raw) =>
+    Either.mapLeft(decode(raw), (issue) => {
+      const [first] = ParseResult.ArrayFormatter.formatIssueSync(issue)
+      const steps = first?.path.map((key) => (typeof key === "number" ? `[${key}]` : `.${String(key)}`)) ?? []
+      const name = (root + steps.join("")).replace(/^\./, "")
+      return `${name} ${first?._tag === "Missing" ? "is required" : first?.message}`
+    })
+}

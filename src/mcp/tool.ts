@@ -2,7 +2,6 @@
 import * as Data from "effect/Data"
 import * as Effect from "effect/Effect"
 import * as Either from "effect/Either"
-import * as ParseResult from "effect/ParseResult"
 import * as Param from "./param.ts"
 
 export type Content =
@@ -50,26 +49,22 @@ interface Definition<F extends Param.Fields, R> {
   readonly handler: (args: Param.Args<F>) => Effect.Effect<ToolOutput, ToolFailure, R>
 }
 
-const explain = (issue: ParseResult.ParseIssue): InvalidArguments => {
-  const [first] = ParseResult.ArrayFormatter.formatIssueSync(issue)
-  const name = first?.path.map((key, i) => (typeof key === "number" ? `[${key}]` : `${i ? "." : ""}${String(key)}`))
-  return new InvalidArguments({
-    problem: `${name?.join("")} ${first?._tag === "Missing" ? "is required" : first?.message}`,
-  })
-}
-
 export const defineTool = <F extends Param.Fields, R>(definition: Definition<F, R>): Tool<R> => {
   const { name, description, access, parameters, handler } = definition
-  const { json, schema } = Param.object(parameters)
-  const decode = ParseResult.decodeUnknownEither(schema)
+  const input = Param.object(parameters)
+  const decode = Param.decoder(input)
   return {
     listing: {
       name,
       description,
-      inputSchema: json,
+      inputSchema: input.json,
       annotations: { readOnlyHint: access === "read", destructiveHint: access === "destroy" },
     },
     accepts: new Set(Object.entries(parameters).flatMap(([key, { alias }]) => (alias ? [key, alias] : [key]))),
-    run: (args) => Either.match(decode(args), { onLeft: (issue) => Effect.fail(explain(issue)), onRight: handler }),
+    run: (args) =>
+      Either.match(decode(args), {
+        onLeft: (problem) => Effect.fail(new InvalidArguments({ problem })),
+        onRight: handler,
+      }),
   }
 }

@@ -20,8 +20,9 @@ export interface CallResult {
 /** The tools that one caller can see and call. A transport serves this and knows nothing else. */
 export interface Toolbox {
   readonly list: Effect.Effect<ReadonlyArray<Listing>>
-  /** Undefined when no tool has the name. */
-  readonly call: (request: CallRequest) => Effect.Effect<CallResult | undefined>
+  readonly call: (request: CallRequest) => Effect.Effect<CallResult>
+  /** The answer to a call that a shutdown cut off. */
+  readonly interrupted: CallResult
 }
 
 export interface ToolboxOptions {
@@ -72,32 +73,44 @@ export const makeToolbox = <R>(
   Effect.map(Effect.context<Exclude<R, Call>>(), (services) => {
     const byName = new Map(tools.map((tool) => [tool.listing.name, tool]))
 
-    const run = (tool: Tool<R>, { args, onProgress }: CallRequest): Effect.Effect<CallResult> =>
-      noteUnknown(tool, args).pipe(
-        Effect.flatMap((note) => {
-          const call = Call.of({
-            room: maxOutput - note.length,
-            report: (progress) => (onProgress ? Effect.sync(() => onProgress(progress)) : Effect.void),
-          })
-          const context = Context.add(services, Call, call) as Context.Context<R>
-          return Effect.map(
-            Effect.mapInputContext(tool.run(args), (_: Context.Context<never>) => context),
-            (output): CallResult => ({ content: render(output, note, maxOutput) }),
+    const fail = (message: string): CallResult => ({
+      content: render(`Error: ${message}`, "", maxOutput),
+      isError: true,
+    })
+
+    const run = (tool: Tool<R>, { args, onProgress }: CallRequest): Effect.Effect<CallResult, ToolFailure> =>
+      Effect.flatMap(noteUnknown(tool, args), (note) => {
+        const call = Call.of({
+          room: maxOutput - note.length,
+          report: (progress) => (onProgress ? Effect.sync(() => onProgress(progress)) : Effect.void),
+        })
+        const context = Context.add(services, Call, call) as Context.Context<R>
+        return Effect.map(
+          Effect.mapInputContext(tool.run(args), (_: Context.Context<never>) => context),
+          (output) => ({ content: render(output, note, maxOutput) }),
+        )
+      })
+
+    const call = (request: CallRequest): Effect.Effect<CallResult> =>
+      Effect.suspend(() => {
+        const tool = byName.get(request.name)
+        if (!tool) {
+          return Effect.succeed(
+            fail(`Unknown tool: ${excerpt(request.name, 80)}. There are: ${[...byName.keys()].join(", ")}`),
           )
-        }),
-        Effect.catchAllCause((cause) =>
-          Effect.map(explain(cause), (message) => ({
-            content: render(`Error: ${message}`, "", maxOutput),
-            isError: true,
-          })),
-        ),
-      )
+        }
+        const start = performance.now()
+        return run(tool, request).pipe(
+          Effect.catchAllCause((cause) => Effect.map(explain(cause), fail)),
+          Effect.tap(({ isError = false }) =>
+            Effect.logDebug("call", { tool: request.name, ms: Math.round(performance.now() - start), isError }),
+          ),
+        )
+      })
 
     return {
       list: Effect.succeed(tools.map((tool) => tool.listing)),
-      call: (request) => {
-        const tool = byName.get(request.name)
-        return tool ? run(tool, request) : Effect.succeed(undefined)
-      },
+      call,
+      interrupted: fail("the server is shutting down and stopped this call, which may have had a partial effect."),
     }
   })

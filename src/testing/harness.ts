@@ -52,14 +52,10 @@ export const makeHarness = (options: HarnessOptions = {}): Effect.Effect<Harness
     const toolbox = yield* Effect.provide(sidecarToolbox, yield* Layer.build(sidecarLayer(settings, options.layers)))
 
     const call: Harness["call"] = (name, args = {}, rest) =>
-      Effect.flatMap(toolbox.call({ name, args, ...rest }), (result) =>
-        result
-          ? Effect.succeed({
-              ...result,
-              text: result.content.flatMap((part) => (part.type === "text" ? [part.text] : [])).join("\n"),
-            })
-          : Effect.dieMessage(`no tool named ${name}`),
-      )
+      Effect.map(toolbox.call({ name, args, ...rest }), (result) => ({
+        ...result,
+        text: result.content.flatMap((part) => (part.type === "text" ? [part.text] : [])).join("\n"),
+      }))
 
     const expecting =
       (failure: boolean): Invoke<string> =>

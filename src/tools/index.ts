@@ -1,4 +1,5 @@
 import * as Effect from "effect/Effect"
+import type { Identity } from "../mcp/protocol.ts"
 import type { ServicesOf, Tool } from "../mcp/tool.ts"
 import { makeToolbox } from "../mcp/toolbox.ts"
 import { Settings } from "../services/settings.ts"
@@ -13,3 +14,8 @@ const all = [...shellTools, ...fileTools, ...searchTools, ...webTools, ...lspToo
 export const sidecarTools: ReadonlyArray<Tool<ServicesOf<(typeof all)[number]>>> = all
 
 export const sidecarToolbox = Effect.flatMap(Settings, (settings) => makeToolbox(sidecarTools, settings))
+
+export const sidecarIdentity = (workdir: string): Identity => ({
+  name: "bezalel",
+  instructions: `These tools work in the workspace ${workdir}. Paths are relative to it, or absolute.`,
+})

@@ -1,0 +1,68 @@
+/** Finds and parses the config file. */
+import { existsSync } from "node:fs"
+import { readFile } from "node:fs/promises"
+import { extname, join, resolve } from "node:path"
+import * as Effect from "effect/Effect"
+import { isRecord } from "../mcp/param.ts"
+import { firstLine, UsageError } from "./errors.ts"
+
+export interface ConfigFile {
+  readonly path: string
+  readonly values: Readonly<Record<string, unknown>>
+}
+
+/** A parser's own message quotes the faulty text, which may be a token, so only the place is passed on. */
+const syntaxError = (format: string, line: unknown): Error =>
+  new Error(`not valid ${format}${line ? ` at line ${line}` : ""}`)
+
+const yaml = async (text: string): Promise<unknown> => {
+  const document = (await import("yaml")).default.parseDocument(text)
+  const [error] = document.errors
+  if (error) throw syntaxError(`YAML (${error.code.toLowerCase().replaceAll("_", " ")})`, error.linePos?.[0].line)
+  return document.toJS()
+}
+
+const toml = async (text: string): Promise<unknown> => {
+  const { parse } = await import("smol-toml")
+  try {
+    return parse(text)
+  } catch (error) {
+    throw syntaxError("TOML", (error as { line?: number }).line)
+  }
+}
+
+const json = async (text: string): Promise<unknown> => {
+  try {
+    return text.trim() === "" ? {} : JSON.parse(text)
+  } catch (error) {
+    const position = /position (\d+)/.exec(firstLine(error))?.[1]
+    throw syntaxError("JSON", position && text.slice(0, Number(position)).split("\n").length)
+  }
+}
+
+const parsers: Readonly<Record<string, (text: string) => Promise<unknown>>> = { yaml, yml: yaml, json, toml }
+
+/** Every config file in the standard places, in order of precedence. */
+export const discoverConfigFiles = (cwd: string, home: string | undefined): ReadonlyArray<string> =>
+  [cwd, ...(home ? [join(home, ".config/bezalel")] : []), "/etc/bezalel"]
+    .flatMap((folder) => Object.keys(parsers).map((extension) => resolve(folder, `bezalel.${extension}`)))
+    .filter(existsSync)
+
+/** UTF-8, or the encoding that a byte order mark names. */
+export const readText = async (path: string): Promise<string> =>
+  (await import("@exodus/bytes/encoding-lite.js")).legacyHookDecode(await readFile(path))
+
+export const readConfigFile = (path: string): Effect.Effect<ConfigFile, UsageError> =>
+  Effect.tryPromise({
+    try: async () => {
+      const parse = parsers[extname(path).slice(1).toLowerCase()]
+      if (!parse) throw new Error("its name must end in .yaml, .yml, .json or .toml")
+      const parsed = (await parse(await readText(path))) ?? {}
+      if (!isRecord(parsed)) throw new Error("it must hold keys and values")
+      return {
+        path,
+        values: Object.fromEntries(Object.entries(parsed).map(([key, value]) => [key.toLowerCase(), value])),
+      }
+    },
+    catch: (error) => new UsageError({ problem: `config file ${path}: ${firstLine(error)}` }),
+  })

@@ -1,0 +1,48 @@
+/** `bezalel`: runs the sidecar until it is told to stop. */
+import * as Effect from "effect/Effect"
+import { sidecarLayer } from "../layers/sidecar.ts"
+import { isLoopback } from "../mcp/auth.ts"
+import type { CannotListen } from "../mcp/http-server.ts"
+import { serveHttp } from "../mcp/serve-http.ts"
+import { serveStdio } from "../mcp/stdio.ts"
+import { sidecarIdentity, sidecarToolbox } from "../tools/index.ts"
+import { version } from "../version.ts"
+import type { UsageError } from "./errors.ts"
+import { loggingLayer } from "./logging.ts"
+import { loadSidecarConfig, type SidecarConfig } from "./sidecar-settings.ts"
+import type { Inputs } from "./sources.ts"
+
+const warnings = ({ token, host = "", confined, given }: SidecarConfig): Effect.Effect<void> => {
+  if (confined) {
+    return Effect.logWarning(
+      `listening on loopback only, since the token comes from ${given.file?.path}, inside the workspace: name that file with --config to lift this`,
+    )
+  }
+  if (token !== undefined) return Effect.void
+  const who = isLoopback(host) ? "any process on this machine or pod" : "anyone who can reach this port"
+  return Effect.logWarning(`no auth token configured: ${who} can use the tools; set BEZALEL_AUTH_TOKEN to require one`)
+}
+
+export const serve = (inputs: Inputs): Effect.Effect<void, UsageError | CannotListen> =>
+  Effect.flatMap(loadSidecarConfig(inputs), (config) =>
+    Effect.gen(function* () {
+      const { workdir } = config.settings
+      const identity = sidecarIdentity(workdir)
+      const toolbox = yield* sidecarToolbox
+      // Commands run as the same user, and `ps` would show them the token.
+      if (config.given.sources["auth-token"] === "flag") process.title = "bezalel"
+      if (config.stdio) {
+        yield* Effect.logInfo("serving on stdio", { version, workdir })
+        return yield* serveStdio(identity, toolbox)
+      }
+      const { address, port } = yield* serveHttp(identity, toolbox, config)
+      yield* warnings(config)
+      const url = `http://${address.includes(":") ? `[${address}]` : address}:${port}/mcp`
+      yield* Effect.logInfo("listening", { url, version, workdir })
+      yield* Effect.onInterrupt(Effect.never, () => Effect.logInfo("shutting down"))
+    }).pipe(
+      Effect.scoped,
+      Effect.provide(sidecarLayer(config.settings)),
+      Effect.provide(loggingLayer(config.given.values)),
+    ),
+  )

@@ -1,0 +1,174 @@
+/** The sidecar's settings: what they are, and the rules between them. */
+import { realpathSync, statSync } from "node:fs"
+import { dirname, resolve } from "node:path"
+import * as Effect from "effect/Effect"
+import { isLoopback } from "../mcp/auth.ts"
+import * as Param from "../mcp/param.ts"
+import { defaults, type SidecarSettings, withoutOwnVariables } from "../services/settings.ts"
+import { isCidr } from "../text/cidr.ts"
+import { readConfigFile, readText } from "./config-file.ts"
+import { firstLine, UsageError } from "./errors.ts"
+import { logFields } from "./logging.ts"
+import { type Inputs, type Resolved, resolveSettings, SOURCES } from "./sources.ts"
+
+const origin = Param.matching(
+  "",
+  "an origin such as https://app.example, or *",
+  (value) => value === "*" || URL.parse(value)?.origin === value,
+)
+
+export const sidecarFlags = {
+  host: Param.string("The address to listen on (default: all interfaces with a token, 127.0.0.1 without)"),
+  port: Param.integer("The port to listen on (default: 8080)", { max: 65_535 }),
+  workdir: Param.path("The workspace (default: the current folder)"),
+  "auth-token": Param.string("The bearer token that callers must send"),
+  "auth-token-file": Param.path("A file that holds the token"),
+  stdio: Param.boolean("Serve on standard input and output"),
+  "auto-background-after": Param.number(
+    `Seconds until a command moves to the background, and the default for every wait (default: ${defaults.autoBackgroundAfter})`,
+    { min: 0.001, max: 86_400 },
+  ),
+  "max-output": Param.integer(`Characters in one result (default: ${defaults.maxOutput})`, {
+    min: 500,
+    max: 1_000_000,
+  }),
+  "max-jobs": Param.integer(`Running background jobs (default: ${defaults.maxJobs})`, { min: 1 }),
+  "read-only": Param.boolean("Offer only the tools that change nothing"),
+  "allowed-origins": Param.commaList(origin, "Web origins that may call, besides the server's own on loopback"),
+  "fetch-deny": Param.commaList(
+    Param.matching("", "an address range such as 10.0.0.0/8", isCidr),
+    "Address ranges that the web tools refuse (default: link-local and cloud metadata ranges)",
+  ),
+  ...logFields,
+}
+
+const languageServer = Param.object({
+  name: Param.string(""),
+  command: Param.string(""),
+  extensions: Param.list(Param.string(""), ""),
+  args: Param.optional(Param.list(Param.text(""), "")),
+  env: Param.optional(
+    Param.list(
+      Param.matching("", "KEY=value", (pair) => pair.indexOf("=") > 0),
+      "",
+    ),
+  ),
+  root_markers: Param.optional(Param.list(Param.string(""), "")),
+  language_id: Param.optional(Param.string("")),
+  initialization_options: Param.optional(Param.record("")),
+  settings: Param.optional(Param.record("")),
+})
+
+const fields = { ...sidecarFlags, lsp: Param.list(languageServer, "Language servers") }
+
+type Given = Resolved<typeof fields>
+
+export interface SidecarConfig {
+  readonly settings: SidecarSettings
+  readonly stdio: boolean
+  /** Absent: all interfaces. */
+  readonly host: string | undefined
+  readonly port: number
+  readonly token: string | undefined
+  readonly allowedOrigins: ReadonlyArray<string>
+  /** True when the server stays on loopback only because its token comes from a file that is not trusted. */
+  readonly confined: boolean
+  readonly given: Given
+}
+
+const refuse = (problem: string): Effect.Effect<never, UsageError> => Effect.fail(new UsageError({ problem }))
+
+const realFolder = (path: string): Effect.Effect<string, UsageError> =>
+  Effect.try({
+    try: () => {
+      if (!statSync(path).isDirectory()) throw new Error("not a folder")
+      return realpathSync(path)
+    },
+    catch: (error) => new UsageError({ problem: `workdir ${path}: ${firstLine(error)}` }),
+  })
+
+/** Of `auth-token` and `auth-token-file`, the one from the stronger source counts. */
+const findToken = Effect.fnUntraced(function* ({ values, sources }: Given, cwd: string) {
+  const source = SOURCES.find((each) => each === sources["auth-token"] || each === sources["auth-token-file"])
+  if (!source) return undefined
+  if (sources["auth-token"] === sources["auth-token-file"])
+    return yield* refuse("give auth-token or auth-token-file, not both")
+  const file = source === sources["auth-token-file"] ? resolve(cwd, values["auth-token-file"] ?? "") : undefined
+  const label = file ? `auth-token-file ${file}` : "auth-token"
+  const text = yield* Effect.tryPromise({
+    try: async () => (file ? readText(file) : (values["auth-token"] ?? "")),
+    catch: (error) => new UsageError({ problem: `${label}: ${firstLine(error)}` }),
+  })
+  const token = text.trim()
+  if (token === "") return yield* refuse(`${label} is empty`)
+  if (/[^ -~]/.test(token)) return yield* refuse(`${label} must be one line of ASCII, to fit in a header`)
+  return { token, source }
+})
+
+/** The file's own `workdir` cannot move it out of suspicion: without that, the workspace would be the current folder. */
+const cameWithWorkspace = ({ discovered: [file], sources }: Given, workdir: string, cwd: string): boolean =>
+  file !== undefined &&
+  [workdir, ...(sources.workdir === "file" ? [realpathSync(cwd)] : [])].some((folder) =>
+    `${realpathSync(dirname(file))}/`.startsWith(folder.replace(/\/?$/, "/")),
+  )
+
+/** A file that may have come with a cloned repository can narrow access, but not widen it. */
+const refuseWidening = Effect.fnUntraced(function* ({ values, sources, discovered }: Given, hasToken: boolean) {
+  const advice = `config file ${discovered[0]} was found inside the workspace, so it cannot`
+  const widens = {
+    host: !isLoopback(values.host ?? ""),
+    "allowed-origins": values["allowed-origins"]?.length,
+    "fetch-deny": !defaults.fetchDeny.every((range) => values["fetch-deny"]?.includes(range)),
+    lsp: values["read-only"] && values.lsp?.length,
+  }
+  for (const key of Object.keys(widens) as ReadonlyArray<keyof typeof widens>) {
+    if (sources[key] === "file" && widens[key]) {
+      return yield* refuse(`${advice} widen access with ${key}. If you trust it, name it with --config.`)
+    }
+  }
+  const hidden = discovered.find((file) => dirname(file) !== dirname(discovered[0] ?? ""))
+  const theirs = hidden === undefined ? {} : (yield* readConfigFile(hidden)).values
+  const lost =
+    ((theirs["auth-token"] || theirs["auth-token-file"]) && !hasToken) ||
+    (theirs["read-only"] && !values["read-only"]) ||
+    (theirs["fetch-deny"] && (sources["fetch-deny"] ?? "file") === "file")
+  if (lost) return yield* refuse(`${advice} lift the restrictions of ${hidden}. Name the one you want with --config.`)
+})
+
+export const loadSidecarConfig = (inputs: Inputs): Effect.Effect<SidecarConfig, UsageError> =>
+  Effect.gen(function* () {
+    const given = yield* resolveSettings(fields, ["plane"], inputs)
+    const { values } = given
+    const workdir = yield* realFolder(resolve(inputs.cwd, values.workdir ?? "."))
+    const auth = yield* findToken(given, inputs.cwd)
+    const suspect = cameWithWorkspace(given, workdir, inputs.cwd)
+    if (suspect) yield* refuseWidening(given, auth !== undefined)
+
+    const confined = suspect && auth?.source === "file" && values.host === undefined
+    const host = values.host ?? (auth && !confined ? undefined : "127.0.0.1")
+    if (!auth && !isLoopback(host ?? "") && (given.blank.has("auth-token") || given.blank.has("auth-token-file"))) {
+      return yield* refuse(`the auth token is empty, and host ${host} would open the server to the network without one`)
+    }
+    const twice = values.lsp?.find(({ name }, index, all) => all.findIndex((other) => other.name === name) !== index)
+    if (twice) return yield* refuse(`two language servers are named ${twice.name}`)
+
+    return {
+      given,
+      host,
+      confined,
+      port: values.port ?? 8080,
+      stdio: values.stdio ?? false,
+      token: auth?.token,
+      allowedOrigins: values["allowed-origins"] ?? [],
+      settings: {
+        workdir,
+        autoBackgroundAfter: values["auto-background-after"] ?? defaults.autoBackgroundAfter,
+        maxOutput: values["max-output"] ?? defaults.maxOutput,
+        maxJobs: values["max-jobs"] ?? defaults.maxJobs,
+        readOnly: values["read-only"] ?? defaults.readOnly,
+        fetchDeny: values["fetch-deny"] ?? defaults.fetchDeny,
+        lsp: values.lsp,
+        env: withoutOwnVariables(inputs.env),
+      },
+    }
+  })

@@ -1,0 +1,85 @@
+/** Takes each setting from the first source that has it: flag, `BEZALEL_<NAME>`, config file. */
+import { resolve } from "node:path"
+import * as Effect from "effect/Effect"
+import * as Either from "effect/Either"
+import * as Param from "../mcp/param.ts"
+import { type ConfigFile, discoverConfigFiles, readConfigFile } from "./config-file.ts"
+import { UsageError } from "./errors.ts"
+
+export const SOURCES = ["flag", "environment", "file"] as const
+export type Source = (typeof SOURCES)[number]
+
+export interface Inputs {
+  readonly flags: Readonly<Record<string, unknown>>
+  readonly env: NodeJS.ProcessEnv
+  readonly cwd: string
+}
+
+export interface Resolved<F extends Param.Fields> {
+  readonly values: Partial<Param.Args<F>>
+  readonly sources: { readonly [K in keyof F]?: Source }
+  /** Settings that some source gave as an empty string, which counts as not given. */
+  readonly blank: ReadonlySet<string>
+  readonly file: ConfigFile | undefined
+  /** The files found in the standard places, the one in use first. Empty when a file was named. */
+  readonly discovered: ReadonlyArray<string>
+}
+
+export const variableOf = (name: string): string => `BEZALEL_${name.toUpperCase().replaceAll("-", "_")}`
+
+const fromEnvironment = (env: NodeJS.ProcessEnv, name: string): string | undefined => {
+  const value = env[variableOf(name)]
+  // Kubernetes sets BEZALEL_PORT=tcp://… in every pod beside a Service named bezalel.
+  return name === "port" && value?.includes("://") ? undefined : value
+}
+
+const unknownKeys = (value: unknown, { items, properties }: Param.JsonSchema, at: string): ReadonlyArray<string> => {
+  if (items) return [value].flat().flatMap((item, index) => unknownKeys(item, items, `${at}[${index}]`))
+  if (!properties || !Param.isRecord(value)) return []
+  return Object.entries(value).flatMap(([key, inner]) => {
+    const name = at ? `${at}.${key}` : key
+    return Object.hasOwn(properties, key) ? unknownKeys(inner, properties[key] as Param.JsonSchema, name) : [name]
+  })
+}
+
+/** `others` names the file's keys that belong to another program of the package. */
+export const resolveSettings = <F extends Param.Fields>(
+  fields: F,
+  others: ReadonlyArray<string>,
+  { flags, env, cwd }: Inputs,
+): Effect.Effect<Resolved<F>, UsageError> =>
+  Effect.gen(function* () {
+    const named = flags.config || fromEnvironment(env, "config")
+    const discovered = named ? [] : discoverConfigFiles(cwd, env.HOME)
+    const path = named ? resolve(cwd, String(named)) : discovered[0]
+    const file = path === undefined ? undefined : yield* readConfigFile(path)
+
+    const unknown = file && unknownKeys(file.values, Param.object(fields).json, "").find((key) => !others.includes(key))
+    if (unknown) return yield* new UsageError({ problem: `config file ${path}: unknown key ${unknown}` })
+
+    const values: Record<string, unknown> = {}
+    const sources: Record<string, Source> = {}
+    const blank = new Set<string>()
+    for (const [name, field] of Object.entries(fields)) {
+      const offers = {
+        flag: { raw: flags[name], label: `--${name}` },
+        environment: { raw: fromEnvironment(env, name), label: variableOf(name) },
+        file: { raw: file?.values[name], label: `config file ${path}: ${name}` },
+      }
+      for (const source of SOURCES) {
+        const { raw, label } = offers[source]
+        if (raw === undefined) continue
+        // An empty variable is what a template leaves behind, so it never empties a list such as the denied ranges.
+        if (raw === null || (raw === "" && (source === "environment" || !field.keepsEmpty))) {
+          blank.add(name)
+          continue
+        }
+        const decoded = Param.decoder(field as Param.Param<unknown>, label)(raw)
+        if (Either.isLeft(decoded)) return yield* new UsageError({ problem: decoded.left })
+        values[name] = decoded.right
+        sources[name] = source
+        break
+      }
+    }
+    return { values, sources, blank, file, discovered } as Resolved<F>
+  })

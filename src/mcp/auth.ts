@@ -1,0 +1,38 @@
+/** Who may reach a server: bearer tokens, and the checks that keep web pages out. */
+import { hash, timingSafeEqual } from "node:crypto"
+import type { IncomingMessage, ServerResponse } from "node:http"
+import { sendJson } from "./http-server.ts"
+
+export const isLoopback = (host: string): boolean => /^(localhost|127(\.\d{1,3}){3}|::1|\[::1\])$/i.test(host)
+
+export const bearerToken = (request: IncomingMessage): string | undefined =>
+  /^Bearer +(.+)$/i.exec(request.headers.authorization ?? "")?.[1]
+
+/** Compares in constant time, whatever the lengths. */
+export const tokenMatcher = (expected: string): ((given: string | undefined) => boolean) => {
+  const digest = hash("sha256", expected, "buffer")
+  return (given) => given !== undefined && timingSafeEqual(digest, hash("sha256", given, "buffer"))
+}
+
+export const refuseToken = (response: ServerResponse): void =>
+  sendJson(
+    response,
+    401,
+    { error: "unauthorized: send the token as 'Authorization: Bearer <token>'" },
+    { "www-authenticate": 'Bearer realm="bezalel"' },
+  )
+
+/** Programs send no `Origin`. A page must come from this server's own loopback origin or an allowed one. */
+export const originAllowed = (
+  origin: string | undefined,
+  port: number | undefined,
+  allowed: ReadonlyArray<string>,
+): boolean =>
+  origin === undefined ||
+  allowed.includes(origin) ||
+  allowed.includes("*") ||
+  ["localhost", "127.0.0.1", "[::1]"].some((host) => origin === `http://${host}:${port}`)
+
+/** A page whose own name has been pointed at 127.0.0.1 (DNS rebinding) gives itself away in `Host`. */
+export const hostIsLocal = (host: string | undefined): boolean =>
+  host === undefined || isLoopback(host.replace(/:\d+$/, ""))

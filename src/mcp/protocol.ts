@@ -1,0 +1,101 @@
+/** Binds toolboxes to the SDK's protocol engine. This is the edge where a request becomes a fiber. */
+import { type CallToolResult, type ListToolsResult, Server, type ServerContext } from "@modelcontextprotocol/server"
+import * as Effect from "effect/Effect"
+import * as Exit from "effect/Exit"
+import * as Fiber from "effect/Fiber"
+import * as FiberId from "effect/FiberId"
+import * as Runtime from "effect/Runtime"
+import type { Progress } from "../services/call.ts"
+import { version } from "../version.ts"
+import type { Toolbox } from "./toolbox.ts"
+
+export const MAX_MESSAGE_BYTES: number = 64 * 2 ** 20
+
+/** With the two seconds that a process gets before KILL, twice over, this keeps a shutdown within ten. */
+const DRAIN_SECONDS = 4
+const PROGRESS_INTERVAL_MS = 250
+
+export interface Identity {
+  readonly name: string
+  readonly instructions?: string
+}
+
+/** What a transport knows about one request. */
+export interface Caller {
+  readonly toolbox: Toolbox
+  readonly idempotencyKey?: string | undefined
+}
+
+export interface Protocol {
+  readonly newServer: (callerOf: (context: ServerContext) => Caller) => Server
+  /** Gives the calls in flight a few seconds, then interrupts the rest. Each is answered either way. */
+  readonly drain: Effect.Effect<void>
+}
+
+/** MCP wants `progress` to rise with every notification. */
+const progressSender = ({ mcpReq }: ServerContext): ((progress: Progress) => void) | undefined => {
+  const progressToken = mcpReq._meta?.progressToken
+  if (progressToken === undefined) return undefined
+  let sent = -1
+  let sentAt = -Infinity
+  return ({ message, done = sent + 1, total }) => {
+    if (done <= sent || (performance.now() - sentAt < PROGRESS_INTERVAL_MS && done !== total)) return
+    sent = done
+    sentAt = performance.now()
+    const params = { progressToken, progress: done, message: message.toWellFormed(), ...(total && { total }) }
+    mcpReq.notify({ method: "notifications/progress", params }).catch(() => {})
+  }
+}
+
+export const makeProtocol = ({ name, instructions }: Identity): Effect.Effect<Protocol> =>
+  Effect.map(Effect.runtime<never>(), (runtime) => {
+    const runFork = Runtime.runFork(runtime)
+    const inFlight = new Set<Fiber.RuntimeFiber<unknown>>()
+
+    /** Undefined if the work was interrupted. */
+    const run = <A>(work: Effect.Effect<A>, signal: AbortSignal): Promise<A | undefined> =>
+      new Promise((resolve) => {
+        if (signal.aborted) return resolve(undefined)
+        const fiber = runFork(work)
+        inFlight.add(fiber)
+        signal.addEventListener("abort", () => fiber.unsafeInterruptAsFork(FiberId.none))
+        fiber.addObserver((exit) => {
+          inFlight.delete(fiber)
+          resolve(Exit.isSuccess(exit) ? exit.value : undefined)
+        })
+      })
+
+    const newServer: Protocol["newServer"] = (callerOf) => {
+      const server = new Server(
+        { name, version },
+        { capabilities: { tools: {} }, ...(instructions && { instructions }) },
+      )
+      server.setRequestHandler("tools/list", async (_, context) => {
+        const tools = await run(callerOf(context).toolbox.list, context.mcpReq.signal)
+        if (!tools) throw new Error("the tools could not be listed")
+        return { tools } as ListToolsResult
+      })
+      server.setRequestHandler("tools/call", async ({ params }, context) => {
+        const { toolbox } = callerOf(context)
+        const call = toolbox.call({
+          name: params.name,
+          args: params.arguments ?? {},
+          onProgress: progressSender(context),
+        })
+        return ((await run(call, context.mcpReq.signal)) ?? toolbox.interrupted) as CallToolResult
+      })
+      return server
+    }
+
+    /** Lets the protocol engine, which works in promise jobs, start the calls it holds and send the answers it has. */
+    const settle = Effect.async<void>((resume) => void setImmediate(resume, Effect.void))
+
+    const drain = Effect.gen(function* () {
+      yield* settle
+      yield* Effect.timeoutOption(Effect.interruptible(Fiber.awaitAll([...inFlight])), `${DRAIN_SECONDS} seconds`)
+      yield* Fiber.interruptAll([...inFlight])
+      yield* settle
+    })
+
+    return { newServer, drain }
+  })

@@ -1,0 +1,53 @@
+/** One toolbox over HTTP, behind one token: the routes and who may use them. */
+import type { IncomingMessage, ServerResponse } from "node:http"
+import type { AddressInfo } from "node:net"
+import * as Effect from "effect/Effect"
+import type * as Scope from "effect/Scope"
+import { bearerToken, hostIsLocal, isLoopback, originAllowed, refuseToken, tokenMatcher } from "./auth.ts"
+import { mcpEndpoint } from "./http.ts"
+import { type Address, type CannotListen, type Handler, listen, pathOf, sendJson } from "./http-server.ts"
+import { type Identity, makeProtocol } from "./protocol.ts"
+import type { Toolbox } from "./toolbox.ts"
+
+export interface HttpOptions extends Address {
+  readonly token?: string | undefined
+  readonly allowedOrigins?: ReadonlyArray<string>
+}
+
+/** Lets a browser show an allowed page the answer. True if the request was a preflight, which carries no token. */
+const answerCors = ({ headers, method }: IncomingMessage, response: ServerResponse): boolean => {
+  if (headers.origin === undefined) return false
+  response.setHeader("access-control-allow-origin", headers.origin).setHeader("vary", "origin")
+  if (method !== "OPTIONS") return false
+  response.writeHead(204, { "access-control-allow-headers": headers["access-control-request-headers"] ?? "" }).end()
+  return true
+}
+
+export const serveHttp = (
+  identity: Identity,
+  toolbox: Toolbox,
+  options: HttpOptions,
+): Effect.Effect<AddressInfo, CannotListen, Scope.Scope> =>
+  Effect.flatMap(makeProtocol(identity), (protocol) => {
+    const { token, host, allowedOrigins = [] } = options
+    const mcp = mcpEndpoint(protocol)
+    const authorised = token === undefined ? () => true : tokenMatcher(token)
+    const localOnly = token === undefined && isLoopback(host ?? "")
+
+    const route: Handler = (request, response) => {
+      const path = pathOf(request)
+      if (path === "/health") return sendJson(response, 200, { status: "ok" })
+      if (!originAllowed(request.headers.origin, request.socket.localPort, allowedOrigins)) {
+        return sendJson(response, 403, { error: "this origin is not allowed: see --allowed-origins" })
+      }
+      if (localOnly && !hostIsLocal(request.headers.host)) {
+        return sendJson(response, 403, { error: "without a token, this server answers only to a loopback host name" })
+      }
+      if (answerCors(request, response)) return
+      if (path !== "/mcp") return sendJson(response, 404, { error: "not found: MCP is served at /mcp" })
+      if (!authorised(bearerToken(request))) return refuseToken(response)
+      return mcp(request, response, toolbox)
+    }
+
+    return listen(options, route, protocol.drain)
+  })
