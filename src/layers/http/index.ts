@@ -1,3 +1,13 @@
 import * as Layer from "effect/Layer"
+import type { HttpFetch, Pages } from "../../services/http-fetch.ts"
+import type { Settings } from "../../services/settings.ts"
+import { makeNetworkLayer } from "./network.ts"
+import { PagesLive } from "./pages.ts"
 
-export const HttpFetchLive = Layer.empty
+export type WebLayer = Layer.Layer<HttpFetch | Pages, never, Settings>
+
+/** The real reading and conversion of pages, over any network. */
+export const webLayer = (network: Layer.Layer<HttpFetch, never, Settings>): WebLayer =>
+  Layer.provideMerge(PagesLive, network)
+
+export const HttpFetchLive: WebLayer = webLayer(makeNetworkLayer())

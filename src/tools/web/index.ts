@@ -1,1 +1,5 @@
-export const webTools = []
+import { download } from "./download.ts"
+import { fetch } from "./fetch.ts"
+import { webFetch } from "./web-fetch.ts"
+
+export const webTools = [download, fetch, webFetch]

@@ -1,0 +1,58 @@
+/** Runs conversions in worker threads, which are ended on failure, on interruption and after idling. */
+import { createRequire } from "node:module"
+import { Worker } from "node:worker_threads"
+import * as Effect from "effect/Effect"
+import * as Exit from "effect/Exit"
+import * as FiberHandle from "effect/FiberHandle"
+import type * as Scope from "effect/Scope"
+import { ConversionFailed } from "../../services/http-fetch.ts"
+import type { Rendered, Source } from "../../text/page.ts"
+
+/** Large pages queue apart from the others, and their worker is not kept: its heap would stay large. */
+const LARGE_BYTES = 2 ** 20
+const WORKERS = { small: 2, large: 1 }
+const HEAP = { maxOldGenerationSizeMb: 384, maxYoungGenerationSizeMb: 8 }
+const IDLE = "30 seconds"
+
+export type Convert = (source: Source) => Effect.Effect<Rendered | undefined, ConversionFailed>
+
+const start = (): Worker =>
+  new Worker(createRequire(import.meta.url).resolve("#workers/convert"), { resourceLimits: HEAP, execArgv: [] })
+    // An error that follows an interruption has no other listener.
+    .on("error", () => {})
+
+const end = (worker: Worker): Effect.Effect<void> => Effect.sync(() => void worker.terminate())
+
+const ask = (worker: Worker, source: Source): ReturnType<Convert> =>
+  Effect.async((resume) => {
+    const fail = (error: Error): void => resume(Effect.fail(new ConversionFailed({ reason: error.message })))
+    worker.once("error", fail).once("message", (rendered: Rendered | undefined) => {
+      worker.off("error", fail)
+      resume(Effect.succeed(rendered))
+    })
+    worker.postMessage(source)
+  })
+
+export const makeConverter: Effect.Effect<Convert, never, Scope.Scope> = Effect.gen(function* () {
+  const idle: Array<Worker> = []
+  const endIdle = Effect.suspend(() => Effect.forEach(idle.splice(0), end))
+  yield* Effect.addFinalizer(() => endIdle)
+  const timer = yield* FiberHandle.make()
+  const small = yield* Effect.makeSemaphore(WORKERS.small)
+  const large = yield* Effect.makeSemaphore(WORKERS.large)
+
+  const keep = (worker: Worker): Effect.Effect<unknown> =>
+    Effect.suspend(() => {
+      idle.push(worker)
+      return FiberHandle.run(timer, Effect.interruptible(Effect.delay(endIdle, IDLE)))
+    })
+
+  return (source) => {
+    const isLarge = source.bytes.length > LARGE_BYTES
+    return Effect.acquireUseRelease(
+      Effect.sync(() => (isLarge ? undefined : idle.pop()) ?? start()),
+      (worker) => ask(worker, source),
+      (worker, exit) => (Exit.isSuccess(exit) && !isLarge ? keep(worker) : end(worker)),
+    ).pipe((isLarge ? large : small).withPermits(1))
+  }
+})

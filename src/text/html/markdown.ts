@@ -1,0 +1,33 @@
+/** Markdown's own syntax: code, link targets, and escapes for text that would read as markup. */
+
+const backticksBeyond = (code: string, least: number): string => {
+  let length = least
+  if (code.includes("`")) for (const [run] of code.matchAll(/`+/g)) length = Math.max(length, run.length + 1)
+  return "`".repeat(length)
+}
+
+export const codeSpan = (code: string): string => {
+  const ticks = backticksBeyond(code, 1)
+  const pad = code.startsWith("`") || code.endsWith("`") ? " " : ""
+  return ticks + pad + code + pad + ticks
+}
+
+export const codeBlock = (code: string, language: string): string => {
+  const fence = backticksBeyond(code, 3)
+  return `${fence}${language}\n${code}\n${fence}`
+}
+
+export const linkTarget = (href: string): string => (/[ ()]/.test(href) ? `<${href}>` : href)
+
+// Sparing, since models copy from the result: snake_case, a * b, a[0] and C:\dir stay as they are.
+const INLINE =
+  /`|\\(?=[!-/:-@[-`{-~]|$)|(?<! )\*|\*(?! )|(?<![\p{L}\p{N}_])_|<(?=[a-zA-Z/!?])|\](?=\()|&(?=#?\w{1,32};)/gu
+const MAYBE_INLINE = /[`\\*_<\]&]/
+const LINE_START = /^(?:#{1,6}(?= |$)|[-+*](?= |$)|>|[-=]+$|~~~)/
+
+export const escapeText = (text: string, atLineStart: boolean, inLink: boolean): string => {
+  let escaped = MAYBE_INLINE.test(text) ? text.replace(INLINE, "\\$&") : text
+  if (inLink) escaped = escaped.replace(/\[|\](?!\()/g, "\\$&")
+  if (!atLineStart) return escaped
+  return LINE_START.test(escaped) ? `\\${escaped}` : escaped.replace(/^(\d{1,9})([.)] )/, "$1\\$2")
+}

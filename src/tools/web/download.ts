@@ -1,0 +1,39 @@
+import * as Effect from "effect/Effect"
+import * as Stream from "effect/Stream"
+import * as Param from "../../mcp/param.ts"
+import { defineTool } from "../../mcp/tool.ts"
+import { Call } from "../../services/call.ts"
+import { Pages } from "../../services/http-fetch.ts"
+import { Workspace } from "../../services/workspace.ts"
+import { withoutCredentials } from "../../text/url.ts"
+import { DOWNLOAD_TIMEOUT, MAX_TIMEOUT, parseUrl, within } from "./request.ts"
+
+export const download = defineTool({
+  name: "download",
+  description:
+    "Save a URL to a file, of any size or type. Makes parent folders, and replaces an existing file only once the download is complete. To read a page, use fetch.",
+  access: "destroy",
+  parameters: {
+    url: Param.string("http or https"),
+    file_path: Param.path("Where to save it"),
+    timeout: Param.optional(Param.number(`Seconds (default ${DOWNLOAD_TIMEOUT}, max ${MAX_TIMEOUT})`)),
+  },
+  handler: Effect.fn("download")(function* (args) {
+    const [pages, workspace, call] = yield* Effect.all([Pages, Workspace, Call])
+    const url = yield* parseUrl(args.url)
+    const path = workspace.resolve(args.file_path)
+
+    const { bytes } = yield* Effect.gen(function* () {
+      const { body, length } = yield* pages.open(url, { saveAs: path })
+      let done = 0
+      const reported = Stream.tap(body, (chunk) => {
+        done += chunk.length
+        return call.report({ message: `Downloaded ${done} bytes`, done, total: length })
+      })
+      return yield* workspace.receive(args.file_path, reported)
+    }).pipe(Effect.scoped, within(url, args.timeout || DOWNLOAD_TIMEOUT))
+
+    const shown = url.username || url.password ? withoutCredentials(url).href : args.url
+    return `Downloaded ${shown} to ${workspace.display(path)} (${bytes} bytes)`
+  }),
+})

@@ -1,0 +1,65 @@
+/** What fetch and web_fetch share: their parameters, and the page from an offset on. */
+import * as Effect from "effect/Effect"
+import * as Schema from "effect/Schema"
+import * as Param from "../../mcp/param.ts"
+import { InvalidArguments } from "../../mcp/tool.ts"
+import { Call } from "../../services/call.ts"
+import { MAX_PAGE_BYTES, Pages } from "../../services/http-fetch.ts"
+import { Settings } from "../../services/settings.ts"
+import { tail } from "../../text/clip.ts"
+import { FORMATS, type Format } from "../../text/media.ts"
+import { DOWNLOAD_TIMEOUT, MAX_TIMEOUT, parseUrl, within } from "./request.ts"
+
+const SHORT_NAMES: ReadonlyMap<unknown, Format> = new Map([
+  ["md", "markdown"],
+  ["txt", "text"],
+  ["plain", "text"],
+])
+
+const formats = Param.choice(FORMATS, "Default markdown")
+
+export const parameters = {
+  url: Param.string("http or https"),
+  format: Param.optional({
+    ...formats,
+    schema: Schema.transform(Schema.Unknown, formats.schema, {
+      decode: (raw) => SHORT_NAMES.get(raw) ?? raw,
+      encode: (format) => format,
+    }),
+  }),
+  timeout: Param.optional(Param.number(`Seconds (max ${MAX_TIMEOUT})`)),
+  offset: Param.optional(Param.integer("Characters to skip")),
+}
+
+const PARTIAL = `\n\n[Input truncated: only the first ${MAX_PAGE_BYTES / 2 ** 20} MiB were read. Use download for all of it.]`
+
+const NO_TEXT = '[The response has no text. If it is a page that scripts fill in, format "html" shows its source.]'
+
+/** `whole` is the result when all of `rest` fits in one. */
+export const readPage = Effect.fn("readPage")(function* (args: Param.Args<typeof parameters>) {
+  const [pages, settings, { room }] = yield* Effect.all([Pages, Settings, Call])
+  const { format = "markdown", offset = 0 } = args
+  const url = yield* parseUrl(args.url)
+  const timeout = args.timeout || settings.autoBackgroundAfter || DOWNLOAD_TIMEOUT
+  const held = offset > 0 ? yield* pages.held(url, format) : undefined
+  const isHeld = held !== undefined && offset < held.text.length
+  const page = isHeld ? held : yield* within(url, timeout)(pages.read(url, format))
+  const total = page.text.length
+  if (offset > 0 && offset >= total) {
+    const problem = `offset ${offset} is past the end: the content has ${total} characters.${page.partial ? PARTIAL : ""}`
+    return yield* new InvalidArguments({ problem })
+  }
+
+  const rest = tail(page.text, total - offset)
+  const warning = page.partial ? PARTIAL : ""
+  const fits = rest.length + warning.length <= room
+  if (!isHeld) yield* pages.hold(url, format, fits ? undefined : page)
+  return {
+    page,
+    rest,
+    start: total - rest.length,
+    warning,
+    room,
+    whole: fits ? (rest || NO_TEXT) + warning : undefined,
+  }
+})

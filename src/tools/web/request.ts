@@ -1,0 +1,28 @@
+/** What the three web tools share: the URL and the deadline. */
+import * as Duration from "effect/Duration"
+import * as Effect from "effect/Effect"
+import { FetchTimedOut, InvalidUrl } from "../../services/http-fetch.ts"
+import { excerpt } from "../../text/clip.ts"
+import { isWebUrl } from "../../text/url.ts"
+
+export const MAX_TIMEOUT = 600
+export const DOWNLOAD_TIMEOUT = 120
+
+export const parseUrl = (text: string): Effect.Effect<URL, InvalidUrl> => {
+  const url = URL.parse(text)
+  if (url && isWebUrl(url)) return Effect.succeed(url)
+  if (!url) return Effect.fail(new InvalidUrl({}))
+  // In "token:secret@host", what parses as a scheme is a user name.
+  const scheme = /^[^/]*@/.test(url.href) ? "…" : excerpt(url.protocol.slice(0, -1), 20)
+  return Effect.fail(new InvalidUrl({ scheme }))
+}
+
+export const within =
+  (url: URL, timeout: number) =>
+  <A, E, R>(work: Effect.Effect<A, E, R>): Effect.Effect<A, E | FetchTimedOut, R> => {
+    const seconds = Math.min(timeout, MAX_TIMEOUT)
+    return Effect.timeoutFail(work, {
+      duration: Duration.seconds(seconds),
+      onTimeout: () => new FetchTimedOut({ url, seconds, max: MAX_TIMEOUT }),
+    })
+  }
