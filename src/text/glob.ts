@@ -70,6 +70,9 @@ const stepFor = (token: string, literalBrackets: boolean): Step => {
   return literalBrackets ? either([characterClass(token), literal(token)]) : characterClass(token)
 }
 
+/** The glob that matches exactly this text. */
+export const escapeGlob = (text: string): string => text.replace(/[*?[\]{}\\]/g, "\\$&")
+
 /** Two stars cross folders only as a whole segment. */
 const TOKEN = /(?<=^|[/{,])\*\*(?:\/|(?=$|[,}]))|\*|\[[!^]?\]?[^\]]*\]|\\.|[^*?[\\{},/]+|./gs
 

@@ -1,5 +1,5 @@
 /** The lines of ignore files, read as ripgrep reads them. */
-import { compileGlob, type Matcher } from "./glob.ts"
+import { compileGlob, escapeGlob, type Matcher } from "./glob.ts"
 
 export interface IgnoreRule {
   readonly glob: string
@@ -41,4 +41,4 @@ export const decidingRule = (
 
 /** The line that says the same as `rule` from further up, where `prefix` leads to the rule's folder. */
 export const rebased = (rule: IgnoreRule, prefix: string): string =>
-  `${rule.negated ? "!" : ""}${rule.anchored ? `${prefix.replace(/[*?[\]{}\\]/g, "\\$&")}/` : "**/"}${rule.glob}${rule.foldersOnly ? "/" : ""}`
+  `${rule.negated ? "!" : ""}${rule.anchored ? `${escapeGlob(prefix)}/` : "**/"}${rule.glob}${rule.foldersOnly ? "/" : ""}`

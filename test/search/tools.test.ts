@@ -32,6 +32,13 @@ describe("glob", () => {
     expect((await s.ok("grep", { pattern: "x", include: glob, files_only: true })).split("\n").join(" ")).toBe(expected)
   })
 
+  test("a plain start selects its folder alone, and lifts no rule", async () => {
+    const names = ["a-b/.c/x", "a-b/.cd/x", "a-b/.c/y.log", "a/x", "a-bc/x", "out/x"]
+    const s = await sidecar({ files: { ".gitignore": "*.log\nout", ...many(6, (i) => `[r]/${names[i]}`) } })
+    expect(await s.ok("glob", { pattern: "a-b/.c/**", path: "[r]" })).toBe("[r]/a-b/.c/x")
+    expect(await s.ok("glob", { pattern: "out/*", path: "[r]" })).toBe("No matches found.")
+  })
+
   test("a pattern may leave the path, and a broken one is refused", async () => {
     const s = await sidecar({ files: { "a/x": "", "b/y": "" } })
     expect(await s.ok("glob", { pattern: "../b/*", path: "a" })).toBe("b/y")
@@ -80,6 +87,9 @@ describe("grep", () => {
     const s = await sidecar({ files: { f: "x" } })
     execFileSync("mkfifo", [s.at("pipe")])
     expect(await s.fails("grep", { pattern: "a(" })).toMatch(/unclosed group.*literal_text/)
+    expect(await s.fails("grep", { pattern: ") Close(" })).toMatch(/unopened group.*literal_text/)
+    expect(await s.fails("grep", { pattern: "a\\x00" })).toContain("NUL")
+    expect(await s.ok("grep", { pattern: "[)]|\\)|[^\\x00-w]" })).toBe("f:1:x")
     expect(await s.fails("grep", { pattern: "a\\nb" })).toContain("needs multiline")
     expect(await s.fails("grep", { pattern: "a".repeat(300_000) })).toContain("longer than")
     expect(await s.fails("grep", { pattern: "x", path: "pipe" })).toContain("FIFO")

@@ -18,7 +18,7 @@ import {
 } from "../../services/search.ts"
 import { Settings } from "../../services/settings.ts"
 import { Workspace } from "../../services/workspace.ts"
-import { toRegex } from "../../text/search-pattern.ts"
+import { flawOf, toRegex } from "../../text/search-pattern.ts"
 import { openRoot } from "./root.ts"
 import { scan } from "./scan.ts"
 import { anchor, everything, select, withExtensions } from "./selection.ts"
@@ -66,10 +66,13 @@ const grep = Effect.fn("Search.grep")(function* (query: GrepQuery, paging: Pagin
   if (pattern.length > MAX_PATTERN_LENGTH) {
     return yield* new BadPattern({ reason: `it is longer than ${MAX_PATTERN_LENGTH} characters` })
   }
+  const regex = toRegex(pattern, literal)
+  const flaw = flawOf(regex)
+  if (flaw) return yield* new BadPattern({ reason: flaw })
   const { path, glob } = anchor(query.path, include ?? "")
   const wanted = glob ? yield* select(glob) : everything
   const root = yield* openRoot({ ...query, path })
-  const match = { regex: toRegex(pattern, literal), flags: matchFlags(query), context, filesOnly }
+  const match = { regex, flags: matchFlags(query), context, filesOnly }
   return yield* scan({ root, selection: root.isFolder ? wanted : everything, match }, paging)
 })
 

@@ -9,6 +9,7 @@ import type * as Scope from "effect/Scope"
 import { Scratch } from "../../services/scratch.ts"
 import { type Page, type Paging, type SearchError, SearchFailed, type Skipped } from "../../services/search.ts"
 import { Workspace } from "../../services/workspace.ts"
+import { escapeGlob } from "../../text/glob.ts"
 import { byPath, toBytes, toText } from "./bytes.ts"
 import { ALWAYS_IGNORED } from "./ignore.ts"
 import { lineReader, pathReader, type Row } from "./output.ts"
@@ -79,6 +80,7 @@ export const scan = (job: Scan, paging: Paging): Effect.Effect<Page, SearchError
       ...["--hidden", "--null", "--no-mmap"],
       ...(yield* ruleFlags(root)),
       ...selection.names.flatMap((name) => [`--type-add=wanted:${name}`, "--type=wanted"]),
+      ...(selection.pruned ?? []).map((glob) => `--glob=!${escapeGlob(join(root.real, "/"))}${glob}`),
       ...modeFlags(job, paging),
     ]
     const asGiven = (real: string): string =>

@@ -10,6 +10,8 @@ export interface Selection {
   readonly matches: Matcher
   /** Globs that every selected name fits. As a ripgrep file type, they save opening the other files. */
   readonly names: ReadonlyArray<string>
+  /** Globs, from the root, for folders and files that need no visit. */
+  readonly pruned?: ReadonlyArray<string>
 }
 
 export const everything: Selection = { matches: () => true, names: [] }
@@ -19,6 +21,12 @@ const PLAIN_NAME = /^(?:[\w.*-]|\{[\w.*-]+(?:,[\w.*-]+)*\})+$/
 
 const asNames = (globs: ReadonlyArray<string>): ReadonlyArray<string> =>
   globs.every((glob) => PLAIN_NAME.test(glob) && !glob.includes("**")) ? globs : []
+
+/** Whatever departs from the plain start of a glob: for `ab/*`, that is `[!a]*`, `a[!b]*` and `ab?*`. */
+const departures = (glob: string): ReadonlyArray<string> =>
+  [...(/^[\w./-]{0,24}\//.exec(glob)?.[0] ?? "")].map(
+    (next, at) => `${glob.slice(0, at)}${next === "/" ? "?" : `[!${next}]`}*`,
+  )
 
 export const withExtensions = (extensions: ReadonlyArray<string> | undefined): Selection =>
   extensions
@@ -40,7 +48,9 @@ export const select = (given: string): Either.Either<Selection, BadGlob> => {
   }
   const matches: Matcher = body.includes("/") ? compiled : (path) => compiled(nameOf(path))
   return Either.right(
-    negated ? { matches: (path) => !matches(path), names: [] } : { matches, names: asNames([nameOf(glob)]) },
+    negated
+      ? { matches: (path) => !matches(path), names: [] }
+      : { matches, names: asNames([nameOf(glob)]), pruned: departures(glob) },
   )
 }
 
