@@ -143,3 +143,7 @@ test.each([
   await Promise.all(closed)
   expect([readdirSync(s.dir), s.read("a")]).toEqual([["a"], "old"])
 })
+
+test("millions of escapes in one text fit the worker's memory", async () => {
+  expect(await (await mocked("*".repeat(10_000_000))).ok("fetch", { url })).toContain("of 20000000 characters")
+})

@@ -1,6 +1,7 @@
 /** HTML as Markdown or plain text, in one pass and without a document tree. */
 import { codeBlock, codeSpan, escapeText, linkTarget } from "./markdown.ts"
 import { codeOf, languageOf, type Preformatted, withinPre } from "./pre.ts"
+import { replaceEach } from "./replace.ts"
 import { Table } from "./table.ts"
 import { type Attributes, names, type Visitor, walk } from "./walk.ts"
 import { Budget, type Close, Writer } from "./writer.ts"
@@ -20,7 +21,7 @@ const MARKS = new Map<string, readonly [string, string]>([
   ...["sub", "sup"].map((name) => [name, [`<${name}>`, `</${name}>`]] as const),
 ])
 
-const collapse = (text: string): string => text.replace(/\s{2,}|[^\S ]/g, " ")
+const collapse = (text: string): string => replaceEach(text, /\s{2,}|[^\S ]/g, () => " ")
 
 class Converter implements Visitor {
   readonly #markdown: boolean
@@ -271,6 +272,9 @@ class Converter implements Visitor {
 /** Links are resolved against `url`. Throws `OutputTooLarge`. */
 export const convertHtml = (html: string, url: string, format: "markdown" | "text"): string => {
   const converter = new Converter(url, format === "markdown")
-  walk(html.replace(/\r\n?/g, "\n").replaceAll("\0", ""), converter)
+  walk(
+    replaceEach(html, /\r\n?|\0/g, (match) => (match === "\0" ? "" : "\n")),
+    converter,
+  )
   return converter.finish()
 }

@@ -1,4 +1,5 @@
 /** Markdown's own syntax: code, link targets, and escapes for text that would read as markup. */
+import { replaceEach } from "./replace.ts"
 
 const backticksBeyond = (code: string, least: number): string => {
   let length = least
@@ -25,9 +26,12 @@ const INLINE =
 const MAYBE_INLINE = /[`\\*_<\]&]/
 const LINE_START = /^(?:#{1,6}(?= |$)|[-+*](?= |$)|>|[-=]+$|~~~)/
 
+export const backslashed = (text: string, pattern: RegExp): string =>
+  replaceEach(text, pattern, (match) => `\\${match}`)
+
 export const escapeText = (text: string, atLineStart: boolean, inLink: boolean): string => {
-  let escaped = MAYBE_INLINE.test(text) ? text.replace(INLINE, "\\$&") : text
-  if (inLink) escaped = escaped.replace(/\[|\](?!\()/g, "\\$&")
+  let escaped = MAYBE_INLINE.test(text) ? backslashed(text, INLINE) : text
+  if (inLink) escaped = backslashed(escaped, /\[|\](?!\()/g)
   if (!atLineStart) return escaped
   return LINE_START.test(escaped) ? `\\${escaped}` : escaped.replace(/^(\d{1,9})([.)] )/, "$1\\$2")
 }

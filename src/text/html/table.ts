@@ -1,5 +1,6 @@
 /** Collects the cells of a table, and writes them as a grid or, where the table only arranges a page, as blocks. */
-import { codeSpan } from "./markdown.ts"
+import { backslashed, codeSpan } from "./markdown.ts"
+import { replaceEach } from "./replace.ts"
 import type { Budget, Writer } from "./writer.ts"
 
 /** HTML's own limit. */
@@ -9,11 +10,10 @@ const SEPARATOR = "\0"
 
 const FENCED = /^ *(`{3,})[^`\n]*\n([\s\S]*?)\n *\1$/gm
 
-const markdownCell = (text: string): string =>
-  text
-    .replace(FENCED, (_, _fence, code: string) => code.replace(/.+/g, codeSpan))
-    .replaceAll("|", "\\|")
-    .replace(/\n+/g, "<br>")
+const markdownCell = (text: string): string => {
+  const unfenced = text.replace(FENCED, (_, _fence, code: string) => replaceEach(code, /.+/g, codeSpan))
+  return replaceEach(backslashed(unfenced, /\|/g), /\n+/g, () => "<br>")
+}
 
 export class Table {
   hasHeader = false
@@ -72,7 +72,7 @@ export class Table {
   }
 
   #tabbed(): Array<string> {
-    return this.#rows.map((row) => row.replace(/\n+/g, " ").replaceAll(SEPARATOR, "\t"))
+    return this.#rows.map((row) => replaceEach(row, /\n+|\0/g, (match) => (match === SEPARATOR ? "\t" : " ")))
   }
 
   #grid(): Array<string> {
