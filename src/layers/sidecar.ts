@@ -3,15 +3,19 @@ import * as NodeFileSystem from "@effect/platform-node/NodeFileSystem"
 import * as Layer from "effect/Layer"
 import { Settings, type SidecarSettings } from "../services/settings.ts"
 import { HttpFetchLive } from "./http/index.ts"
+import { JobRegistryLive } from "./jobs/index.ts"
 import { LspPoolLive } from "./lsp/index.ts"
 import { ScratchLive } from "./scratch.ts"
 import { SearchLive } from "./search/index.ts"
+import { ShellServiceLive } from "./shell/index.ts"
 import { WorkspaceLive } from "./workspace/index.ts"
 
 const live = {
   fileSystem: NodeFileSystem.layer,
   scratch: ScratchLive,
   workspace: WorkspaceLive,
+  shell: ShellServiceLive,
+  jobs: JobRegistryLive,
   search: SearchLive,
   http: HttpFetchLive,
   lsp: LspPoolLive,
@@ -22,8 +26,8 @@ export type Overrides = Partial<typeof live>
 
 export const sidecarLayer = (settings: SidecarSettings, overrides: Overrides = {}) => {
   const use = { ...live, ...overrides }
-  return Layer.mergeAll(use.http, use.lsp).pipe(
-    Layer.provideMerge(use.search),
+  return Layer.mergeAll(use.jobs, use.http, use.lsp).pipe(
+    Layer.provideMerge(Layer.mergeAll(use.shell, use.search)),
     Layer.provideMerge(use.workspace),
     Layer.provideMerge(Layer.mergeAll(use.fileSystem, use.scratch)),
     Layer.provideMerge(Layer.succeed(Settings, settings)),

@@ -1,0 +1,52 @@
+import * as Effect from "effect/Effect"
+import * as Option from "effect/Option"
+import * as Param from "../../mcp/param.ts"
+import { defineTool } from "../../mcp/tool.ts"
+import { type Cursor, type Job, JobRegistry } from "../../services/job-registry.ts"
+import { Settings } from "../../services/settings.ts"
+import { CannotType } from "../../services/shell.ts"
+import { showStatus } from "./report.ts"
+import { jobId, matcherOf, unmatched, waitFor, waitUpTo } from "./wait.ts"
+
+/** Without a pattern, nothing tells when a reply is complete: it is taken to be, once the output has paused. */
+const PAUSE_MS = 200
+const REPLY_SECONDS = 2
+
+const reply = Effect.fnUntraced(function* ({ output, state }: Job, from: Cursor, echo: string) {
+  yield* output.find(() => true, from, echo)
+  while (state().running && Option.isSome(yield* Effect.timeoutOption(output.changed, PAUSE_MS)));
+})
+
+export const jobInput = defineTool({
+  name: "job_input",
+  description:
+    "Type into a job started with tty, and get what it prints in reply. End a line with \\n; \\u0003 is Ctrl-C, \\u0004 is Ctrl-D. " +
+    "Returns when the output pauses; for a slow reply, wait_for the next prompt.",
+  access: "destroy",
+  parameters: {
+    job_id: jobId,
+    input: Param.text(""),
+    wait_for: waitFor,
+    timeout: Param.optional(Param.number("Seconds to wait at most")),
+  },
+  handler: Effect.fnUntraced(function* ({ job_id, input, wait_for, timeout }) {
+    const job = yield* (yield* JobRegistry).get(job_id)
+    const matcher = yield* matcherOf(wait_for)
+    if (!job.type)
+      return yield* new CannotType({ reason: `job ${job.id} has no terminal: start the command with tty: true` })
+    if (!job.state().running)
+      return yield* new CannotType({ reason: `job ${job.id} has completed: job_output shows how` })
+
+    const from = job.output.cursor()
+    yield* job.type(input)
+    // The terminal repeats what is typed, and that is no reply.
+    const echo = /^[^\r\n]*(?=[\r\n])/.exec(input)?.[0].concat("\n") ?? ""
+    if (!matcher) {
+      yield* waitUpTo(timeout || REPLY_SECONDS, job, reply(job, from, echo))
+      return yield* showStatus(job, from, undefined)
+    }
+    const seconds = timeout || (yield* Settings).autoBackgroundAfter
+    const outcome = yield* waitUpTo(seconds, job, job.output.find(matcher, from, echo))
+    return yield* showStatus(job, from, unmatched(outcome, seconds))
+  }),
+})

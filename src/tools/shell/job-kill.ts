@@ -1,0 +1,25 @@
+import * as Data from "effect/Data"
+import * as Effect from "effect/Effect"
+import { defineTool } from "../../mcp/tool.ts"
+import { JobRegistry } from "../../services/job-registry.ts"
+import { jobId } from "./wait.ts"
+
+class Unkillable extends Data.TaggedError("Unkillable")<{ readonly pids: ReadonlyArray<number> }> {
+  override get message(): string {
+    return `processes ${this.pids.join(", ")} outlived SIGKILL: they belong to another user, or are stuck in the kernel. Look at them with ps.`
+  }
+}
+
+export const jobKill = defineTool({
+  name: "job_kill",
+  description: "End a job and every process it started (TERM, then KILL after 2 s). Its output stays readable.",
+  access: "destroy",
+  parameters: { job_id: jobId },
+  handler: Effect.fnUntraced(function* ({ job_id }) {
+    const job = yield* (yield* JobRegistry).get(job_id)
+    yield* job.kill
+    const { unkillable, stopped } = job.state()
+    if (unkillable) return yield* new Unkillable({ pids: unkillable })
+    return `Background job ${job.id} terminated successfully${stopped ? "" : " (it had already ended by itself)"}`
+  }),
+})
