@@ -1,7 +1,6 @@
 /** Describes a locked path, and reads it. */
-import { constants } from "node:fs"
 import type { PlatformError } from "@effect/platform/Error"
-import type { File, FileSystem, OpenFlag } from "@effect/platform/FileSystem"
+import type { File, FileSystem } from "@effect/platform/FileSystem"
 import * as Effect from "effect/Effect"
 import * as Option from "effect/Option"
 import { type FileError, FileNotFound, FileTooLarge, NotAFile } from "../../services/file-errors.ts"
@@ -11,9 +10,6 @@ import { linkTarget, nearPaths } from "./locate.ts"
 
 const PIECE_BYTES = 2 ** 20
 const UNSIZED_PIECE_BYTES = 2 ** 16
-
-/** Some regular files block, as does a FIFO put in a file's place. Node takes numeric flags; the service's type omits them. */
-const WITHOUT_BLOCKING = (constants.O_RDONLY | constants.O_NONBLOCK) as unknown as OpenFlag
 
 const NOUNS: Readonly<Record<string, string>> = {
   Directory: "directory",
@@ -45,7 +41,7 @@ const scanFile = (
 ): Effect.Effect<void, PlatformError> =>
   Effect.scoped(
     Effect.gen(function* () {
-      const file = yield* fs.open(path, { flag: WITHOUT_BLOCKING })
+      const file = yield* fs.open(path)
       const buffer = Buffer.allocUnsafe(size === 0 ? UNSIZED_PIECE_BYTES : Math.min(size + 1, pieceBytes))
       for (let total = 0; ; ) {
         const count = Number(yield* file.read(buffer))
