@@ -211,13 +211,12 @@ const prepare = (tx: Transaction, step: Step): Effect.Effect<Apply, FileError> =
   })
 
 const rollBack = (tx: Transaction, cause: Cause.Cause<FileError>): Effect.Effect<never, FileError> =>
-  Effect.flatMap(
-    Effect.filter(tx.undo.toReversed(), ({ run }) => Effect.isFailure(run)),
-    (failed) =>
-      failed.length === 0
-        ? Effect.failCause(cause)
-        : new RestoreFailed({ reason: (Cause.squash(cause) as Error).message, paths: failed.map(({ path }) => path) }),
-  )
+  Effect.gen(function* () {
+    const paths: Array<string> = []
+    for (const { path, run } of tx.undo.toReversed()) if (yield* Effect.isFailure(run)) paths.push(path)
+    if (paths.length === 0) return yield* Effect.failCause(cause)
+    return yield* new RestoreFailed({ reason: (Cause.squash(cause) as Error).message, paths })
+  })
 
 export const commit = (fs: FileSystem, steps: ReadonlyArray<Step>): Effect.Effect<void, FileError> =>
   Effect.suspend(() => {

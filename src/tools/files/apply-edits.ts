@@ -1,0 +1,121 @@
+/** The work of `edit` and `multiedit`. */
+import { isUtf8 } from "node:buffer"
+import * as Effect from "effect/Effect"
+import * as Param from "../../mcp/param.ts"
+import type { ToolFailure } from "../../mcp/tool.ts"
+import type { Call } from "../../services/call.ts"
+import { type Entry, MAX_FILE_BYTES, Workspace } from "../../services/workspace.ts"
+import { countLines } from "../../text/byte-lines.ts"
+import { excerpt } from "../../text/clip.ts"
+import { encodingOf, fromUtf8, toUtf8 } from "../../text/file-encoding.ts"
+import { type Replaced, replace } from "../../text/replace.ts"
+import { compose, type Revision } from "../../text/splice.ts"
+import { unifiedDiff } from "../../text/unified-diff.ts"
+import type { Work } from "../../text/work.ts"
+import { changeFiles, checkVersion, mustBeWellFormed, versionLine } from "./change.ts"
+import { DamagedText, type EditProblem, EditRefused } from "./errors.ts"
+import { runWork } from "./run-work.ts"
+
+export const editFields = {
+  old_string: Param.text(""),
+  new_string: Param.text(""),
+  replace_all: Param.optional(Param.boolean("")),
+}
+
+type EditArgs = Param.Args<typeof editFields>
+
+interface Edited extends Revision {
+  readonly replacements: number
+  /** The positions of the edits that matched only with other white space. */
+  readonly loose: ReadonlyArray<number>
+}
+
+function* applyOne(bytes: Buffer, edit: EditArgs, isNew: boolean): Work<Replaced | EditProblem> {
+  const { old_string: oldText, new_string: newText, replace_all: all = false } = edit
+  if (oldText !== "")
+    return oldText === newText
+      ? { _tag: "Identical" }
+      : yield* replace(bytes, { oldText, newText, all }, MAX_FILE_BYTES)
+  if (!isNew) return { _tag: "EmptyOld" }
+  const made = Buffer.from(newText)
+  return {
+    _tag: "Replaced",
+    bytes: made,
+    changed: [{ oldStart: 0, oldEnd: 0, newStart: 0, newEnd: made.length }],
+    loose: false,
+  }
+}
+
+function* applyAll(
+  { path, kind }: Entry,
+  old: Buffer,
+  edits: ReadonlyArray<EditArgs>,
+  numbered: boolean,
+): Work<Edited | EditRefused> {
+  let edited: Edited = { bytes: old, changed: [], replacements: 0, loose: [] }
+  for (const [index, edit] of edits.entries()) {
+    const result = yield* applyOne(edited.bytes, edit, kind === "missing" && index === 0)
+    if (result._tag !== "Replaced")
+      return new EditRefused({ path, problem: result, utf8: isUtf8(old), position: numbered ? index + 1 : undefined })
+    edited = {
+      bytes: result.bytes,
+      changed: yield* compose(edited.changed, result.changed),
+      replacements: edited.replacements + result.changed.length,
+      loose: result.loose ? [...edited.loose, index + 1] : edited.loose,
+    }
+    yield
+  }
+  return edited
+}
+
+interface Request {
+  readonly path: string
+  readonly edits: ReadonlyArray<EditArgs>
+  readonly expected: string | undefined
+  /** Whether results speak of `edit I`. */
+  readonly numbered: boolean
+}
+
+export const applyEdits = ({
+  path,
+  edits,
+  expected,
+  numbered,
+}: Request): Effect.Effect<string, ToolFailure, Workspace | Call> =>
+  changeFiles([{ path }], ([entry]) =>
+    Effect.gen(function* () {
+      for (const [index, { old_string, new_string }] of edits.entries()) {
+        const prefix = numbered ? `edit ${index + 1}: ` : ""
+        yield* mustBeWellFormed(`${prefix}old_string`, old_string)
+        yield* mustBeWellFormed(`${prefix}new_string`, new_string)
+      }
+      yield* checkVersion(entry, expected)
+      const creates = entry.kind === "missing" && edits[0]?.old_string === ""
+      const stored = creates ? Buffer.alloc(0) : yield* entry.read
+      const encoding = encodingOf(stored)
+      const old = toUtf8(stored, encoding) ?? (yield* new DamagedText({ path: entry.path }))
+      const edited = yield* runWork(applyAll(entry, old, edits, numbered))
+      if (edited instanceof EditRefused) return yield* edited
+
+      const content = fromUtf8(edited.bytes, encoding)
+      const unchanged = !creates && content.equals(stored)
+      const which = numbered ? ` in edit ${excerpt(edited.loose.join(", "), 60)}` : ""
+      // git refuses to patch through a link, so the diff names the real file.
+      const name = (yield* Workspace).display(entry.real)
+      return {
+        changes: unchanged ? [] : [{ _tag: "Write", entry, content } as const],
+        detail: (room: number) => unifiedDiff(name, creates ? undefined : old, edited, room),
+        summary: [
+          creates && `Created ${entry.path} (${countLines(content)} lines)`,
+          unchanged && "[The content is the same as before.]",
+          edited.loose.length > 0 &&
+            `[No exact match${which}: used the lines that differ only in indentation or trailing whitespace, and re-indented new_string to fit.]`,
+          encoding !== "utf-8" && "[The file stays UTF-16. The diff shows its decoded text.]",
+          !isUtf8(old) &&
+            "[The file is not UTF-8. Its other bytes are kept, and the diff shows them as U+FFFD. New text is UTF-8.]",
+          `(${numbered ? `${edits.length} edit(s) applied, ` : ""}${edited.replacements} replacement(s) made)`,
+          versionLine(content),
+        ].filter((line) => line !== false),
+      }
+    }),
+  )

@@ -1,0 +1,58 @@
+/** What all tools that change files share: the version check, and the one way from a plan to a result. */
+import * as Effect from "effect/Effect"
+import * as Param from "../../mcp/param.ts"
+import { Call } from "../../services/call.ts"
+import type { FileError } from "../../services/file-errors.ts"
+import { type Entries, type Entry, type Plan, type Target, Workspace } from "../../services/workspace.ts"
+import { versioner, versionOf } from "../../text/version.ts"
+import { BrokenCharacter, StaleVersion } from "./errors.ts"
+
+export const filePath: Param.Param<string> = Param.path("")
+
+export const expectedVersion: Param.Param<string | undefined> = Param.optional(
+  Param.string("Refuse unless the file still has this Version"),
+)
+
+export const versionLine = (content: Uint8Array): string => `Version: ${versionOf(content)}`
+
+export const mustBeWellFormed = (argument: string, text: string): Effect.Effect<void, BrokenCharacter> =>
+  text.isWellFormed() ? Effect.void : new BrokenCharacter({ argument })
+
+const currentVersion = (entry: Entry): Effect.Effect<string, FileError> =>
+  Effect.catchTag(Effect.map(entry.read, versionOf), "FileTooLarge", () => {
+    const version = versioner()
+    const visit = (piece: Buffer): boolean => {
+      version.update(piece)
+      return true
+    }
+    return Effect.map(entry.scan(visit), version.digest)
+  })
+
+export const checkVersion = (
+  entry: Entry,
+  expected: string | undefined,
+): Effect.Effect<void, FileError | StaleVersion> =>
+  Effect.gen(function* () {
+    if (expected === undefined) return
+    const actual = entry.kind === "missing" ? undefined : yield* currentVersion(entry)
+    if (actual !== expected.trim().toLowerCase()) return yield* new StaleVersion({ path: entry.path, expected, actual })
+  })
+
+export interface Outcome extends Plan {
+  /** The lines that end the result. They are never cut. */
+  readonly summary: ReadonlyArray<string>
+  /** What comes before them, such as a diff: at most `room` characters, ending in a newline. */
+  readonly detail?: (room: number) => string
+}
+
+/** Commits the plan and words the result. Whatever should follow every change belongs here. */
+export const changeFiles = <const T extends ReadonlyArray<Target>, E, R>(
+  targets: T,
+  plan: (entries: Entries<T>) => Effect.Effect<Outcome, E, R>,
+): Effect.Effect<string, E | FileError, R | Workspace | Call> =>
+  Effect.gen(function* () {
+    const { summary, detail } = yield* (yield* Workspace).change(targets, plan)
+    const { room } = yield* Call
+    const closing = summary.join("\n")
+    return (detail?.(room - closing.length) ?? "") + closing
+  })

@@ -1,0 +1,22 @@
+import * as Effect from "effect/Effect"
+import * as Param from "../../mcp/param.ts"
+import { defineTool } from "../../mcp/tool.ts"
+import { changeFiles, checkVersion, expectedVersion, filePath } from "./change.ts"
+
+export const remove = defineTool({
+  name: "delete",
+  description: "Delete a file or directory for good. A symbolic link is removed, never its target.",
+  access: "destroy",
+  parameters: {
+    file_path: filePath,
+    recursive: Param.optional(Param.boolean("Needed for a directory that is not empty")),
+    expected_version: expectedVersion,
+  },
+  handler: ({ file_path, recursive, expected_version }) =>
+    changeFiles([{ path: file_path, itself: true }], ([entry]) =>
+      Effect.as(Effect.zipRight(entry.mustExist, checkVersion(entry, expected_version)), {
+        changes: [{ _tag: "Remove", entry, recursive } as const],
+        summary: [`Deleted ${entry.kind === "special" ? "file" : entry.kind}: ${entry.path}`],
+      }),
+    ),
+})

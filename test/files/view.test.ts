@@ -1,0 +1,109 @@
+import { execFileSync } from "node:child_process"
+import { existsSync } from "node:fs"
+import { FastCheck as fc } from "effect"
+import { expect, test } from "vitest"
+import { Pager } from "../../src/text/pager.ts"
+import { versioner, versionOf } from "../../src/text/version.ts"
+import { sidecar } from "../support/sidecar.ts"
+
+const png = (width: number) => {
+  const bytes = Buffer.from("89504e470d0a1a0a0000000d49484452000000010000000108060000001f15c489", "hex")
+  bytes.writeUInt32BE(width, 16)
+  return bytes
+}
+
+test("a page has numbered lines and a last line", async () => {
+  const s = await sidecar({ files: { a: "\ufeffa\r\nb\nc", empty: "" } })
+  expect(await s.ok("view", { file_path: "a", limit: 0 })).toMatch(
+    /^1\|a\n2\|b\n3\|c\n\[Total lines: 3 \| Showing: 1-3 \| Version: \w{16}\]$/,
+  )
+  expect(await s.ok("view", { file_path: "a", offset: 1, limit: 1 })).toMatch(
+    /^2\|b\n.*Showing: 2-2 \| Next offset: 2 \|/,
+  )
+  expect(await s.ok("view", { file_path: "a", offset: 3 })).toMatch(/beyond the end.*\n\[Total lines: 3/)
+  expect(await s.ok("view", { file_path: "empty" })).toMatch(/empty file.*\n\[Total lines: 0/)
+})
+
+test("a long line is read on by column, within a small room", async () => {
+  const line = `a${"😀é".repeat(900)}`
+  const s = await sidecar({ files: { a: line }, settings: { maxOutput: 1000 } })
+  let seen = ""
+  for (let column: string | undefined = "0"; column; ) {
+    const text = await s.ok("view", { file_path: "a", column })
+    seen += text.match(/^1\|(\S*)/)![1]
+    column = text.match(/column=(\d+)/)?.[1]
+  }
+  expect(seen).toBe(line)
+})
+
+test("pages do not depend on how the bytes arrive", () => {
+  const text = fc
+    .array(fc.constantFrom("a", "é", "😀", "日", "\n", "\r\n", "\r"), { maxLength: 30 })
+    .map((parts) => parts.join(""))
+  fc.assert(
+    fc.property(text, fc.integer({ min: 1, max: 9 }), fc.nat(3), (content, size, offset) => {
+      const bytes = Buffer.from(`\ufeff${content}`)
+      const pager = new Pager({ offset, limit: 2, column: 0, width: 99, room: 999 })
+      const version = versioner()
+      for (let at = 0; at < bytes.length; at += size) {
+        pager.push(bytes.subarray(at, at + size))
+        version.update(bytes.subarray(at, at + size))
+      }
+      pager.end()
+      const lines = content.split(/\r?\n/)
+      if (lines.at(-1) === "") lines.pop()
+      expect(pager.rows).toEqual(lines.map((line, i) => `${i + 1}|${line}`).slice(offset, offset + 2))
+      expect([pager.total, pager.more, pager.wellFormed]).toEqual([lines.length, lines.length > offset + 2, true])
+      expect(version.digest()).toBe(versionOf(bytes))
+    }),
+    { seed: 3, numRuns: 2000 },
+  )
+})
+
+test("a large file is read only as far as the page", async () => {
+  const s = await sidecar({ files: { log: "123456789\n".repeat(2e6) } })
+  expect(await s.ok("view", { file_path: "log", offset: 5, limit: 1 })).toBe(
+    "6|123456789\n[Showing: 6-6 | Next offset: 6]",
+  )
+  expect(await s.ok("view", { file_path: "log", offset: 1_999_999 })).toMatch(
+    /^2000000\|123456789\n\[Total lines: 2000000/,
+  )
+})
+
+test("encodings, images and other binaries", async () => {
+  const wide = Buffer.from("\ufeffé\r\n😀", "utf16le")
+  const files = {
+    le: wide,
+    be: Buffer.from(wide).swap16(),
+    latin: Buffer.from("gr\xfcn", "latin1"),
+    gif: "GIF89a is a format",
+  }
+  const s = await sidecar({
+    files: { ...files, ok: png(1), huge: png(8001), heavy: Buffer.concat([png(1)], 4e6), bin: "a\0b" },
+  })
+  for (const file_path of ["le", "be"]) expect(await s.ok("view", { file_path })).toMatch(/^1\|é\n2\|😀\n\[Total/)
+  expect(await s.ok("view", { file_path: "latin" })).toMatch(/gr\ufffdn\n.*not UTF-8/)
+  expect(await s.ok("view", { file_path: "gif" })).toMatch(/^1\|GIF89a/)
+  expect((await s.call("view", { file_path: "ok" })).content[0]).toEqual({
+    type: "image",
+    mimeType: "image/png",
+    data: png(1).toString("base64"),
+  })
+  expect(await s.fails("view", { file_path: "huge" })).toMatch(/8001x1/)
+  expect(await s.fails("view", { file_path: "heavy" })).toMatch(/3.75 MiB/)
+  expect(await s.fails("view", { file_path: "bin" })).toMatch(/binary/)
+})
+
+test("what is no regular file is refused, and near names are suggested", async () => {
+  const s = await sidecar({ files: { "src/main.ts": "" } })
+  execFileSync("mkfifo", [s.at("pipe")])
+  expect(await s.fails("view", { file_path: "pipe" })).toMatch(/FIFO/)
+  expect(await s.fails("write", { file_path: "pipe", content: "" })).toMatch(/FIFO/)
+  expect(await s.fails("view", { file_path: "src" })).toMatch(/directory/)
+  for (const file_path of ["src/mian.ts", "src/Main.ts", "src/main.js", "srcs/main.ts"])
+    expect(await s.fails("view", { file_path })).toMatch(/Did you mean src\/main.ts/)
+})
+
+test.runIf(existsSync("/proc/self/status"))("a file that reports no size is read", async () => {
+  expect(await (await sidecar()).ok("view", { file_path: "/proc/self/status" })).toMatch(/^1\|Name:/)
+})
