@@ -27,9 +27,11 @@ fiber.addObserver((exit) => {
   process.stdout.write("", () => process.exit())
 })
 
+let deadline: NodeJS.Timeout | undefined
 for (const signal of ["SIGTERM", "SIGINT", "SIGHUP"]) {
   process.on(signal, () => {
-    setTimeout(() => process.exit(), SHUTDOWN_LIMIT_MS)
+    if (deadline) return
+    deadline = setTimeout(() => process.exit(), SHUTDOWN_LIMIT_MS)
     fiber.unsafeInterruptAsFork(FiberId.none)
   })
 }

@@ -55,6 +55,8 @@ const fromJsonText = (raw: unknown): unknown => {
   }
 }
 
+const UNKNOWN = "unknown argument"
+
 const isString = (value: unknown): value is string => typeof value === "string"
 const numberAsText = (raw: unknown): unknown => (typeof raw === "number" ? String(raw) : raw)
 const described = (description: string): { description?: string } => (description ? { description } : {})
@@ -143,6 +145,19 @@ export const isRecord = (value: unknown): value is Record<string, unknown> =>
 export const record = (description: string): Param<Record<string, unknown>> =>
   param({ type: "object", ...described(description) }, "an object", isRecord, fromJsonText)
 
+const spelling = (name: string): string => name.toLowerCase().replace(/[-_]/g, "")
+
+/** A known name in another spelling is refused: going on without it would do something else than the caller meant. */
+const misspelling = (raw: Record<string, unknown>, fields: Fields): string | undefined => {
+  for (const key in raw) {
+    const meant = Object.hasOwn(fields, key)
+      ? undefined
+      : Object.keys(fields).find((name) => spelling(name) === spelling(key))
+    if (meant && raw[key] !== null) return `${UNKNOWN} ${key}: it is spelled ${meant}`
+  }
+  return undefined
+}
+
 export const object = <F extends Fields>(fields: F): Param<Args<F>> => {
   const entries = Object.entries(fields)
   const required = entries.filter(([, field]) => field.required).map(([name]) => name)
@@ -170,7 +185,7 @@ export const object = <F extends Fields>(fields: F): Param<Args<F>> => {
     },
     required: true,
     schema: Schema.compose(
-      record("").schema,
+      record("").schema.pipe(Schema.filter((raw) => misspelling(raw, fields))),
       loosely(struct, (raw) => present(raw as Record<string, unknown>)),
       {
         strict: false,
@@ -190,6 +205,7 @@ export const decoder = <A>({ schema }: Param<A>, root = ""): ((raw: unknown) => 
   return (raw) =>
     Either.mapLeft(decode(raw), (issue) => {
       const [first] = ParseResult.ArrayFormatter.formatIssueSync(issue)
+      if (first?.message.startsWith(UNKNOWN)) return first.message
       const steps = first?.path.map((key) => (typeof key === "number" ? `[${key}]` : `.${String(key)}`)) ?? []
       const name = (root + steps.join("")).replace(/^\./, "")
       return `${name} ${first?._tag === "Missing" ? "is required" : first?.message}`

@@ -5,7 +5,7 @@ import * as Exit from "effect/Exit"
 import * as Fiber from "effect/Fiber"
 import * as FiberId from "effect/FiberId"
 import * as Runtime from "effect/Runtime"
-import type { Progress } from "../services/call.ts"
+import { nextTurn, type Progress } from "../services/call.ts"
 import { version } from "../version.ts"
 import type { Toolbox } from "./toolbox.ts"
 
@@ -87,14 +87,12 @@ export const makeProtocol = ({ name, instructions }: Identity): Effect.Effect<Pr
       return server
     }
 
-    /** Lets the protocol engine, which works in promise jobs, start the calls it holds and send the answers it has. */
-    const settle = Effect.async<void>((resume) => void setImmediate(resume, Effect.void))
-
+    // The protocol engine works in promise jobs: a turn lets it start the calls it holds, and send its answers.
     const drain = Effect.gen(function* () {
-      yield* settle
+      yield* nextTurn
       yield* Effect.timeoutOption(Effect.interruptible(Fiber.awaitAll([...inFlight])), `${DRAIN_SECONDS} seconds`)
       yield* Fiber.interruptAll([...inFlight])
-      yield* settle
+      yield* nextTurn
     })
 
     return { newServer, drain }

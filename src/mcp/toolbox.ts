@@ -4,7 +4,7 @@ import * as Context from "effect/Context"
 import * as Effect from "effect/Effect"
 import { Call, type Progress } from "../services/call.ts"
 import { clipMiddle, excerpt } from "../text/clip.ts"
-import { type Content, InvalidArguments, type Listing, type Tool, type ToolFailure, type ToolOutput } from "./tool.ts"
+import type { Content, Listing, Tool, ToolFailure, ToolOutput } from "./tool.ts"
 
 export interface CallRequest {
   readonly name: string
@@ -29,20 +29,10 @@ export interface ToolboxOptions {
   readonly maxOutput: number
 }
 
-const spelling = (name: string): string => name.toLowerCase().replace(/[-_]/g, "")
-
-/**
- * Some clients add arguments of their own, so an unknown one is only noted. A known one in another spelling is
- * refused: running without it would do something else than the caller meant.
- */
-const noteUnknown = (tool: Tool<unknown>, args: CallRequest["args"]): Effect.Effect<string, InvalidArguments> => {
+/** Some clients add arguments of their own, so an unknown one is noted, not refused. */
+const noteUnknown = (tool: Tool<unknown>, args: CallRequest["args"]): string => {
   const unknown = Object.keys(args).filter((key) => !tool.accepts.has(key) && args[key] !== null)
-  if (unknown.length === 0) return Effect.succeed("")
-  for (const key of unknown) {
-    const meant = [...tool.accepts].find((name) => spelling(name) === spelling(key))
-    if (meant) return Effect.fail(new InvalidArguments({ problem: `unknown argument ${key}: it is spelled ${meant}` }))
-  }
-  return Effect.succeed(`\n[Ignored unknown arguments: ${excerpt(unknown.join(", "), 100)}]`)
+  return unknown.length === 0 ? "" : `\n[Ignored unknown arguments: ${excerpt(unknown.join(", "), 100)}]`
 }
 
 const cutNotice = (cut: number): string => `\n... [${cut} characters truncated: ask for less at a time] ...\n`
@@ -79,7 +69,8 @@ export const makeToolbox = <R>(
     })
 
     const run = (tool: Tool<R>, { args, onProgress }: CallRequest): Effect.Effect<CallResult, ToolFailure> =>
-      Effect.flatMap(noteUnknown(tool, args), (note) => {
+      Effect.suspend(() => {
+        const note = noteUnknown(tool, args)
         const call = Call.of({
           room: maxOutput - note.length,
           report: (progress) => (onProgress ? Effect.sync(() => onProgress(progress)) : Effect.void),

@@ -1,5 +1,5 @@
 import * as Context from "effect/Context"
-import type * as Effect from "effect/Effect"
+import * as Effect from "effect/Effect"
 
 export interface Progress {
   readonly message: string
@@ -18,3 +18,6 @@ export class Call extends Context.Tag("bezalel/Call")<
     readonly report: (progress: Progress) => Effect.Effect<void>
   }
 >() {}
+
+/** Lets the event loop run once, which `Effect.yieldNow` does not: other calls are read and answered meanwhile. */
+export const nextTurn: Effect.Effect<void> = Effect.async((resume) => void setImmediate(resume, Effect.void))

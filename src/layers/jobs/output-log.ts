@@ -1,5 +1,6 @@
 /** A job's output as readers see it: cleaned, addressed by cursors, clipped to a result, and searched as it comes. */
 import * as Effect from "effect/Effect"
+import { nextTurn } from "../../services/call.ts"
 import type { Cursor, JobOutput, WaitResult } from "../../services/job-registry.ts"
 import { head, tail } from "../../text/clip.ts"
 import { countNewlines } from "../../text/lines.ts"
@@ -12,6 +13,8 @@ const UNIT_BYTES = 3
 /** A pattern sees the output in slices, each after the end of the one before, so that a match may span the two. */
 const SLICE_BYTES = 65_536
 const OVERLAP_BYTES = 4096
+/** How long a search of earlier output runs before other calls get their turn. */
+const TURN_MS = 5
 
 interface Mark {
   offset: number
@@ -114,7 +117,8 @@ export class OutputLog implements JobOutput {
     const mark = this.#marks[from] as Mark
     let scanned = mark.offset
 
-    const step: Effect.Effect<WaitResult> = Effect.suspend(() => {
+    /** Looks at one slice. */
+    const scan = (): WaitResult | "behind" | "waiting" => {
       const start = Math.max(mark.offset, scanned - OVERLAP_BYTES)
       const bytes = this.#bytes(start, scanned + SLICE_BYTES)
       const reached = start + bytes.length
@@ -124,28 +128,31 @@ export class OutputLog implements JobOutput {
       if (start > mark.offset)
         text = text.slice(bytes.subarray(0, OVERLAP_BYTES).includes(10) ? text.indexOf("\n") + 1 : 0)
       else if (text.startsWith(echo) || (echo.startsWith(text) && !this.#closed)) text = text.slice(echo.length)
-      if (behind && bytes.subarray(-OVERLAP_BYTES / 2).includes(10)) text = text.slice(0, text.lastIndexOf("\n") + 1)
+      if (behind && bytes.subarray(-OVERLAP_BYTES / 2).includes(10)) text = text.slice(0, text.lastIndexOf("\n"))
 
       const found = text !== "" && matcher(text)
-      if (found !== false) return Effect.succeed(found ? "matched" : "too slow")
-      if (!behind && this.#closed) return Effect.succeed("ended")
-      if (!behind) {
-        // The unfinished line may yet be redrawn, so it is looked at again.
-        scanned = Math.max(mark.offset, this.#spool.size)
-        const seen = this.#writes
+      if (found !== false) return found ? "matched" : "too slow"
+      // The unfinished line may yet be redrawn, so it is looked at again.
+      const next = !behind ? this.#spool.size : reached > scanned ? reached : this.#spool.gapEnd + OVERLAP_BYTES
+      const advanced = next > scanned
+      scanned = behind && !advanced ? this.#spool.size : Math.max(mark.offset, next)
+      return behind && advanced ? "behind" : this.#closed ? "ended" : "waiting"
+    }
+
+    const step: Effect.Effect<WaitResult> = Effect.suspend(() => {
+      // Two slices hold more than one write, so a search that has caught up stays ahead of the gap.
+      let result = scan()
+      for (const stop = performance.now() + TURN_MS; result === "behind"; ) {
+        result = scan()
+        if (performance.now() > stop) break
+      }
+      const seen = this.#writes
+      if (result === "waiting")
         return Effect.zipRight(
           this.#when(() => this.#writes !== seen),
           step,
         )
-      }
-      if (reached > scanned) scanned = reached
-      else if (scanned < this.#spool.gapEnd + OVERLAP_BYTES && this.#spool.gapEnd > 0)
-        scanned = this.#spool.gapEnd + OVERLAP_BYTES
-      else return Effect.succeed("ended")
-      return Effect.zipRight(
-        Effect.async<void>((resume) => void setImmediate(resume, Effect.void)),
-        step,
-      )
+      return result === "behind" ? Effect.zipRight(nextTurn, step) : Effect.succeed(result)
     })
     return step
   }

@@ -141,7 +141,7 @@ export class Spool {
   #hold(bytes: Buffer): void {
     const { tail, memory } = this.#limits
     if (this.#held + bytes.length > tail) {
-      if (this.#tailStart === 0) this.#opening = Buffer.from(this.#buffer.subarray(0, Math.min(this.#held, memory)))
+      if (this.#tailStart === 0) this.#opening = Buffer.concat([this.#buffer.subarray(0, this.#held), bytes], memory)
       const keep = Math.min(this.#held, Math.max(0, tail / 2 - bytes.length))
       this.#buffer.copyWithin(0, this.#held - keep, this.#held)
       this.#held = keep

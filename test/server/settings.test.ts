@@ -1,0 +1,125 @@
+import { Effect } from "effect"
+import { describe, expect, it } from "vitest"
+import { loadSidecarConfig } from "../../src/cli/sidecar-settings.ts"
+import { defaults } from "../../src/services/settings.ts"
+import { origin } from "../support/origin.ts"
+import { launch, sandbox } from "../support/server.ts"
+
+/** The current folder, which is the workspace by default, is `ws`. */
+const loading = (files = {}, flags = {}, env = {}) => {
+  const box = sandbox(files)
+  return loadSidecarConfig({ flags, env: { ...box.env, ...env }, cwd: box.dir })
+}
+const load = (...args: Parameters<typeof loading>) => Effect.runPromise(loading(...args))
+const refusal = async (...args: Parameters<typeof loading>) =>
+  (await Effect.runPromise(Effect.flip(loading(...args)))).message
+const HOME = "home/.config/bezalel/bezalel.yaml"
+
+describe("settings", () => {
+  it("stays on loopback without a token, and opens up with one", async () => {
+    expect(await load()).toMatchObject({ host: "127.0.0.1", port: 8080, token: undefined, settings: defaults })
+    expect(await load({ token: "\ufeffabc\r\n" }, { "auth-token-file": "../token" })).toMatchObject({
+      host: undefined,
+      token: "abc",
+    })
+  })
+
+  it("takes a flag over the environment over the file", async () => {
+    const files = { [HOME]: "port: 1\nmax-jobs: 1\nmax-output: 1000\nauth-token: file", token: "mounted" }
+    const env = {
+      BEZALEL_PORT: "2",
+      BEZALEL_MAX_JOBS: "2",
+      BEZALEL_AUTH_TOKEN_FILE: "../token",
+      BEZALEL_FETCH_DENY: "",
+    }
+    expect(await load(files, { port: "3" }, env)).toMatchObject({
+      port: 3,
+      token: "mounted",
+      settings: { maxJobs: 2, maxOutput: 1000, fetchDeny: defaults.fetchDeny },
+    })
+    expect((await load(files, {}, { BEZALEL_PORT: "tcp://127.0.0.9:80" })).port).toBe(1)
+  })
+
+  it.each([
+    ["yaml", "\ufeffPort: 9\r\n\r\nlsp:\r\n  - {name: a, command: b, extensions: [.c]}\r\nplane: {}\r\n"],
+    ["yml", Buffer.from("\ufeffport: '9'\nlsp: [{name: a, command: b, extensions: .c}]", "utf16le")],
+    ["json", '\ufeff{"port": 9, "host": null, "lsp": [{"name": "a", "command": "b", "extensions": [".c"]}]}'],
+    ["toml", '\ufeffport = 9\r\n[[lsp]]\r\nname = "a"\r\ncommand = "b"\r\nextensions = [".c"]\r\n'],
+  ])("reads %s as people save it", async (extension, content) => {
+    expect(await load({ [`ws/bezalel.${extension}`]: content })).toMatchObject({
+      port: 9,
+      settings: { lsp: [{ name: "a", command: "b", extensions: [".c"] }] },
+    })
+  })
+
+  it.each([
+    [{ [HOME]: "auth-token: [s3cret\n" }, {}, /bezalel\.yaml: not valid YAML[^\n]* at line \d$/],
+    [{ "ws/bezalel.json": '{"auth-token": s3cret}' }, {}, /bezalel\.json: not valid JSON( at line 1)?$/],
+    [{ "ws/bezalel.toml": "a = s3cret" }, {}, /not valid TOML at line 1$/],
+    [{ [HOME]: "prot: 1" }, {}, /unknown key prot$/],
+    [{ [HOME]: "lsp: [{name: a, command: b, extension: c}]" }, {}, /unknown key lsp\[0\]\.extension$/],
+    [{ [HOME]: "lsp: [{name: a, extensions: c}]" }, {}, /lsp\[0\]\.command is required$/],
+    [{}, { port: "http" }, /^--port must be a whole number from 0 to 65535$/],
+    [{}, { "fetch-deny": "10.0.0.0/8,nope" }, /^--fetch-deny\[1\] must be an address range/],
+    [{}, { "allowed-origins": "app.example" }, /must be an origin/],
+    [{}, { workdir: "nope" }, /^workdir .*nope: /],
+    [{}, { config: "nope.yaml" }, /^config file .*nope\.yaml: /],
+    [{ token: "\n" }, { "auth-token-file": "../token" }, /is empty$/],
+    [{}, { "auth-token": "", host: "0.0.0.0" }, /token is empty/],
+    [{}, { "auth-token": "a", "auth-token-file": "b" }, /not both/],
+  ])("refuses %j %j", async (files, flags, expected) => expect(await refusal(files, flags)).toMatch(expected))
+
+  describe("a file found inside the workspace", () => {
+    it("requires its token, on loopback", async () => {
+      const files = { "ws/bezalel.yaml": "auth-token: abc" }
+      expect(await load(files)).toMatchObject({ host: "127.0.0.1", token: "abc" })
+      expect(await load(files, { config: "bezalel.yaml" })).toMatchObject({ host: undefined, token: "abc" })
+    })
+
+    it.each([
+      "host: 0.0.0.0",
+      "host: 0.0.0.0\nworkdir: ../tmp",
+      "allowed-origins: ['https://a.example']",
+      "fetch-deny: []",
+      "read-only: true\nlsp: [{name: a, command: b, extensions: [.c]}]",
+    ])("cannot widen access with %j", async (content) => {
+      const files = { "ws/bezalel.yaml": content }
+      expect(await refusal(files)).toMatch(/cannot widen access.*--config/)
+      await load(files, { config: "bezalel.yaml" })
+    })
+
+    it.each(["auth-token: abc", "read-only: true", "fetch-deny: 127.0.0.0/8"])(
+      "cannot hide the operator's %j",
+      async (content) => {
+        expect(await refusal({ "ws/bezalel.yaml": "port: 1", [HOME]: content })).toMatch(/cannot lift the restrictions/)
+      },
+    )
+  })
+})
+
+describe("the command line", () => {
+  it.each([
+    [["--bogus=secret"], "unknown flag --bogus; see bezalel --help"],
+    [["serve"], "unknown command or argument serve; see bezalel --help"],
+    [["--auth-token", "--stdio"], "--auth-token needs a value; see bezalel --help"],
+    [["--log-level", "loud"], "--log-level must be one of debug, info, warn, error"],
+    [["--read-only=maybe"], "--read-only must be true or false"],
+  ])("refuses %j in one line", async (args, line) => {
+    const run = launch(sandbox(), args)
+    expect([await run.exited, run.stdout, run.stderr]).toEqual([1, "", `bezalel: ${line}\n`])
+  })
+
+  it("names a port that is taken", async () => {
+    const { port } = new URL(await origin(() => {}))
+    const run = launch(sandbox(), ["--port", port])
+    expect([await run.exited, run.stderr]).toEqual([
+      1,
+      expect.stringMatching(new RegExp(`^bezalel: .*port ${port}.*in use.*\n$`)),
+    ])
+  })
+
+  it("gives help", async () => {
+    const run = launch(sandbox(), ["--help"])
+    expect([await run.exited, run.stdout]).toEqual([0, expect.stringContaining("--auto-background-after")])
+  })
+})
