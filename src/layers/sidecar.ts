@@ -1,5 +1,4 @@
 /** The composition of the sidecar's services: the only module that names their live layers. */
-import * as NodeFileSystem from "@effect/platform-node/NodeFileSystem"
 import * as Layer from "effect/Layer"
 import { Settings, type SidecarSettings } from "../services/settings.ts"
 import { HttpFetchLive } from "./http/index.ts"
@@ -8,10 +7,11 @@ import { LspPoolLive } from "./lsp/index.ts"
 import { ScratchLive } from "./scratch.ts"
 import { SearchLive } from "./search/index.ts"
 import { ShellServiceLive } from "./shell/index.ts"
+import { FileSystemLive } from "./workspace/file-system.ts"
 import { WorkspaceLive } from "./workspace/index.ts"
 
 const live = {
-  fileSystem: NodeFileSystem.layer,
+  fileSystem: FileSystemLive,
   scratch: ScratchLive,
   workspace: WorkspaceLive,
   shell: ShellServiceLive,

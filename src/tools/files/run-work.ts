@@ -1,10 +1,8 @@
 import * as Effect from "effect/Effect"
+import { nextTurn } from "../../services/call.ts"
 import type { Work } from "../../text/work.ts"
 
 const SLICE_MS = 8
-
-/** `Effect.yieldNow` would let other fibers run, but no new request in. */
-const nextTurn: Effect.Effect<void> = Effect.async((resume) => void setImmediate(() => resume(Effect.void)))
 
 /** Runs the work in slices, between which other calls are served and this one can be cancelled. */
 export const runWork = <A>(work: Work<A>): Effect.Effect<A> =>
