@@ -7,6 +7,7 @@ import * as FiberId from "effect/FiberId"
 import * as Runtime from "effect/Runtime"
 import { nextTurn, type Progress } from "../services/call.ts"
 import { version } from "../version.ts"
+import { IDEMPOTENCY_META_KEY } from "./idempotency.ts"
 import type { Toolbox } from "./toolbox.ts"
 
 export const MAX_MESSAGE_BYTES: number = 64 * 2 ** 20
@@ -76,10 +77,11 @@ export const makeProtocol = ({ name, instructions }: Identity): Effect.Effect<Pr
         return { tools } as ListToolsResult
       })
       server.setRequestHandler("tools/call", async ({ params }, context) => {
-        const { toolbox } = callerOf(context)
+        const { toolbox, idempotencyKey } = callerOf(context)
         const call = toolbox.call({
           name: params.name,
           args: params.arguments ?? {},
+          idempotencyKey: params._meta?.[IDEMPOTENCY_META_KEY] ?? idempotencyKey,
           onProgress: progressSender(context),
         })
         return ((await run(call, context.mcpReq.signal)) ?? toolbox.interrupted) as CallToolResult

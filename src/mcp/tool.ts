@@ -2,6 +2,7 @@
 import * as Data from "effect/Data"
 import * as Effect from "effect/Effect"
 import * as Either from "effect/Either"
+import type { Progress } from "../services/call.ts"
 import * as Param from "./param.ts"
 
 export type Content =
@@ -9,6 +10,19 @@ export type Content =
   | { readonly type: "image"; readonly data: string; readonly mimeType: string }
 
 export type ToolOutput = string | ReadonlyArray<Content>
+
+export interface CallRequest {
+  readonly name: string
+  readonly args: Readonly<Record<string, unknown>>
+  /** As the client sent it, not yet checked. */
+  readonly idempotencyKey?: unknown
+  readonly onProgress?: ((progress: Progress) => void) | undefined
+}
+
+export interface CallResult {
+  readonly content: ReadonlyArray<Content>
+  readonly isError?: boolean
+}
 
 /** The call path shows `message` to the caller, so it names the cause and the next step. */
 export interface ToolFailure {

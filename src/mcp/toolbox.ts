@@ -2,20 +2,11 @@
 import * as Cause from "effect/Cause"
 import * as Context from "effect/Context"
 import * as Effect from "effect/Effect"
-import { Call, type Progress } from "../services/call.ts"
+import type * as Scope from "effect/Scope"
+import { Call } from "../services/call.ts"
 import { clipMiddle, excerpt } from "../text/clip.ts"
-import type { Content, Listing, Tool, ToolFailure, ToolOutput } from "./tool.ts"
-
-export interface CallRequest {
-  readonly name: string
-  readonly args: Readonly<Record<string, unknown>>
-  readonly onProgress?: ((progress: Progress) => void) | undefined
-}
-
-export interface CallResult {
-  readonly content: ReadonlyArray<Content>
-  readonly isError?: boolean
-}
+import { idempotent } from "./idempotency.ts"
+import type { CallRequest, CallResult, Content, Listing, Tool, ToolFailure, ToolOutput } from "./tool.ts"
 
 /** The tools that one caller can see and call. A transport serves this and knows nothing else. */
 export interface Toolbox {
@@ -27,6 +18,8 @@ export interface Toolbox {
 
 export interface ToolboxOptions {
   readonly maxOutput: number
+  /** Why a tool is neither listed nor run, if it is not. */
+  readonly withheld?: ((listing: Listing) => string | undefined) | undefined
 }
 
 /** Some clients add arguments of their own, so an unknown one is noted, not refused. */
@@ -58,49 +51,53 @@ const explain = (cause: Cause.Cause<ToolFailure>): Effect.Effect<string> => {
 
 export const makeToolbox = <R>(
   tools: ReadonlyArray<Tool<R>>,
-  { maxOutput }: ToolboxOptions,
-): Effect.Effect<Toolbox, never, Exclude<R, Call>> =>
-  Effect.map(Effect.context<Exclude<R, Call>>(), (services) => {
+  { maxOutput, withheld }: ToolboxOptions,
+): Effect.Effect<Toolbox, never, Exclude<R, Call> | Scope.Scope> =>
+  Effect.gen(function* () {
+    const services = yield* Effect.context<Exclude<R, Call>>()
     const byName = new Map(tools.map((tool) => [tool.listing.name, tool]))
+    const listings = tools.map((tool) => tool.listing).filter((listing) => !withheld?.(listing))
 
     const fail = (message: string): CallResult => ({
       content: render(`Error: ${message}`, "", maxOutput),
       isError: true,
     })
+    const answer = (work: Effect.Effect<CallResult, ToolFailure>): Effect.Effect<CallResult> =>
+      Effect.catchAllCause(work, (cause) => Effect.map(explain(cause), fail))
 
-    const run = (tool: Tool<R>, { args, onProgress }: CallRequest): Effect.Effect<CallResult, ToolFailure> =>
-      Effect.suspend(() => {
-        const note = noteUnknown(tool, args)
-        const call = Call.of({
-          room: maxOutput - note.length,
-          report: (progress) => (onProgress ? Effect.sync(() => onProgress(progress)) : Effect.void),
-        })
-        const context = Context.add(services, Call, call) as Context.Context<R>
-        return Effect.map(
-          Effect.mapInputContext(tool.run(args), (_: Context.Context<never>) => context),
-          (output) => ({ content: render(output, note, maxOutput) }),
-        )
+    const run = ({ name, args, onProgress }: CallRequest): Effect.Effect<CallResult, ToolFailure> => {
+      const tool = byName.get(name)
+      if (!tool) {
+        const known = listings.map((listing) => listing.name).join(", ")
+        return Effect.fail({ message: `Unknown tool: ${excerpt(name, 80)}. There are: ${known}` })
+      }
+      const message = withheld?.(tool.listing)
+      if (message) return Effect.fail({ message })
+      const note = noteUnknown(tool, args)
+      const call = Call.of({
+        room: maxOutput - note.length,
+        report: (progress) => (onProgress ? Effect.sync(() => onProgress(progress)) : Effect.void),
       })
+      const context = Context.add(services, Call, call) as Context.Context<R>
+      return Effect.map(
+        Effect.mapInputContext(tool.run(args), (_: Context.Context<never>) => context),
+        (output) => ({ content: render(output, note, maxOutput) }),
+      )
+    }
+
+    const runOnce = yield* idempotent((request) => answer(Effect.suspend(() => run(request))))
 
     const call = (request: CallRequest): Effect.Effect<CallResult> =>
       Effect.suspend(() => {
-        const tool = byName.get(request.name)
-        if (!tool) {
-          return Effect.succeed(
-            fail(`Unknown tool: ${excerpt(request.name, 80)}. There are: ${[...byName.keys()].join(", ")}`),
-          )
-        }
         const start = performance.now()
-        return run(tool, request).pipe(
-          Effect.catchAllCause((cause) => Effect.map(explain(cause), fail)),
-          Effect.tap(({ isError = false }) =>
-            Effect.logDebug("call", { tool: request.name, ms: Math.round(performance.now() - start), isError }),
-          ),
+        const tool = byName.has(request.name) ? request.name : "unknown"
+        return Effect.tap(answer(runOnce(request)), ({ isError = false }) =>
+          Effect.logDebug("call", { tool, ms: Math.round(performance.now() - start), isError }),
         )
       })
 
     return {
-      list: Effect.succeed(tools.map((tool) => tool.listing)),
+      list: Effect.succeed(listings),
       call,
       interrupted: fail("the server is shutting down and stopped this call, which may have had a partial effect."),
     }

@@ -1,6 +1,6 @@
 import * as Effect from "effect/Effect"
 import type { Identity } from "../mcp/protocol.ts"
-import type { ServicesOf, Tool } from "../mcp/tool.ts"
+import type { Listing, ServicesOf, Tool } from "../mcp/tool.ts"
 import { makeToolbox } from "../mcp/toolbox.ts"
 import { Settings } from "../services/settings.ts"
 import { fileTools } from "./files/index.ts"
@@ -13,7 +13,12 @@ const all = [...shellTools, ...fileTools, ...searchTools, ...webTools, ...lspToo
 
 export const sidecarTools: ReadonlyArray<Tool<ServicesOf<(typeof all)[number]>>> = all
 
-export const sidecarToolbox = Effect.flatMap(Settings, (settings) => makeToolbox(sidecarTools, settings))
+const unlessReadOnly = ({ name, annotations }: Listing): string | undefined =>
+  annotations?.readOnlyHint ? undefined : `${name} is not available: this server is read-only (--read-only).`
+
+export const sidecarToolbox = Effect.flatMap(Settings, ({ maxOutput, readOnly }) =>
+  makeToolbox(sidecarTools, { maxOutput, withheld: readOnly ? unlessReadOnly : undefined }),
+)
 
 export const sidecarIdentity = (workdir: string): Identity => ({
   name: "bezalel",
