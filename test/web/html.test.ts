@@ -37,16 +37,35 @@ test.each([
   ],
   ["code in a cell", "<table><tr><th>h<tr><td><pre>a\n b</pre></table>", "| h |\n| --- |\n| `a`<br>` b` |"],
   ["broken cells", "<div><table><tr><th><font>a</div><th>b</table>", "| a | b |\n| --- | --- |"],
+  ["a late caption", "<table><tr><th>h</tr><caption>C</table>", "C\n\n| h |\n| --- |"],
+  ["noscript", "a<noscript><p>b &amp; <i>c</i></noscript>", "a\n\nb & *c*"],
   ["a layout table", "<table><tr><td><h1>T</h1><td><table><tr><th>a</table></table>", "# T\n\n| a |\n| --- |"],
-])("markdown: %s", (_, html, expected) => expect(md(html)).toBe(expected))
+])("markdown: %s", (_, html, expected) => {
+  expect(md(html)).toBe(expected)
+  expect(convertHtml(html, "http://site.test/a/b", "markdown", 2), "in the smallest pieces").toBe(expected)
+})
 
 test("text keeps blocks and has no markup", () => {
   const html = "<h1>T</h1><p><b>*a*</b> <a href=/>b</a><ul><li>c</ul><table><tr><td>1<td>2</table><pre>x\n  y</pre>"
   expect(convertHtml(html, "http://site.test/", "text")).toBe("T\n\n*a* b\n\n- c\n\n1\t2\n\nx\n  y")
 })
 
-test.each(["<div>", "<ul><li>", "<blockquote>", "<table><tr><td>", "<b>"])("deep %s keeps its text", (tag) => {
-  expect(md(`${tag.repeat(50_000)}deep<script>bad</script>`)).toMatch(/^[^a-z]*deep[^a-z]*$/)
+test.each(["<div>", "<ul><li>", "<blockquote>", "<table><tr><td>", "<b>"])("deep %s is kept, or refused", (tag) => {
+  expect(md(`${tag.repeat(120)}deep<script>bad</script>`)).toMatch(/^[^a-z]*deep[^a-z]*$/)
+  for (const start of ["", "<table>", "<template>", "<pre>"])
+    expect(() => md(start + tag.repeat(500_000))).toThrow("nested over 500 deep")
+})
+
+test("long runs of siblings come out whole", () => {
+  const each = (text: (n: number) => string, gap = "") =>
+    Array.from({ length: 20_000 }, (_, i) => text(i + 1)).join(gap)
+  expect(md(each((n) => `<p>${n}</p>\n`))).toBe(each(String, "\n\n"))
+  expect(md(each((n) => `<i>${n}</i> `))).toBe(each((n) => `*${n}*`, " "))
+  expect(md(`<ol>${each(() => "<li>a\n")}`)).toBe(each((n) => `${n}. a`, "\n"))
+  expect(md(`<table><tr><th>h${each((n) => `<tr> <td>${n}\n`)}`)).toBe(`| h |\n| --- |${each((n) => `\n| ${n} |`)}`)
+  expect(md(`<pre><code class=lang-c>${each((n) => `<b>*${n}</b>\n`)}`)).toBe(
+    `\`\`\`c\n${each((n) => `*${n}\n`)}\`\`\``,
+  )
 })
 
 test("output far larger than its input is refused", () => {
@@ -64,10 +83,13 @@ test("no word is lost or repeated, however the tags are nested", () => {
     fc.property(
       fc.array(piece, { maxLength: 60, size: "max" }),
       fc.constantFrom("markdown", "text"),
-      (pieces, format) => {
+      fc.constantFrom(2, 7, 4096),
+      (pieces, format, steps) => {
         const html = pieces.map((text, i) => (text === "word" ? ` w${i}w ` : text)).join("")
         const words = (text: string) => [...(text.match(/w\d+w/g) ?? [])].sort()
-        expect(words(convertHtml(html, "http://site.test/", format))).toEqual(words(html))
+        const text = convertHtml(html, "http://site.test/", format, steps)
+        expect(words(text)).toEqual(words(html))
+        expect(text).not.toContain("\0")
       },
     ),
     { seed: 1, numRuns: 3000 },

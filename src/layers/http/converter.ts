@@ -11,7 +11,7 @@ import type { Rendered, Source } from "../../text/page.ts"
 /** Large pages queue apart from the others, and their worker is not kept: its heap would stay large. */
 const LARGE_BYTES = 2 ** 20
 const WORKERS = { small: 2, large: 1 }
-const HEAP = { maxOldGenerationSizeMb: 384, maxYoungGenerationSizeMb: 8 }
+const HEAP = { maxOldGenerationSizeMb: 256, maxYoungGenerationSizeMb: 8 }
 const IDLE = "30 seconds"
 
 export type Convert = (source: Source) => Effect.Effect<Rendered | undefined, ConversionFailed>

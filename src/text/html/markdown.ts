@@ -18,7 +18,16 @@ export const codeBlock = (code: string, language: string): string => {
   return `${fence}${language}\n${code}\n${fence}`
 }
 
-export const linkTarget = (href: string): string => (/[ ()]/.test(href) ? `<${href}>` : href)
+/** Turndown escapes every text as if it began a line. */
+export const midLine = (text: string): string => text.replace(/^(\d*)\\([-+>.)#=])/, "$1$2")
+
+/** Brackets in the label are escaped, unless they already are, or belong to code or an image. */
+export const link = (label: string, url: string): string => {
+  const escaped = label.replace(/\\.|(`+).*?\1|!\[(?:\\.|[^[\]\\])*\]\(\S*\)|[[\]]/g, (match) =>
+    match.length > 1 ? match : `\\${match}`,
+  )
+  return `[${midLine(escaped)}](${/[ ()]/.test(url) ? `<${url}>` : url})`
+}
 
 // Sparing, since models copy from the result: snake_case, a * b, a[0] and C:\dir stay as they are.
 const INLINE =
@@ -29,9 +38,7 @@ const LINE_START = /^(?:#{1,6}(?= |$)|[-+*](?= |$)|>|[-=]+$|~~~)/
 export const backslashed = (text: string, pattern: RegExp): string =>
   replaceEach(text, pattern, (match) => `\\${match}`)
 
-export const escapeText = (text: string, atLineStart: boolean, inLink: boolean): string => {
-  let escaped = MAYBE_INLINE.test(text) ? backslashed(text, INLINE) : text
-  if (inLink) escaped = backslashed(escaped, /\[|\](?!\()/g)
-  if (!atLineStart) return escaped
+export const escapeText = (text: string): string => {
+  const escaped = MAYBE_INLINE.test(text) ? backslashed(text, INLINE) : text
   return LINE_START.test(escaped) ? `\\${escaped}` : escaped.replace(/^(\d{1,9})([.)] )/, "$1\\$2")
 }

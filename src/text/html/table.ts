@@ -1,92 +1,70 @@
-/** Collects the cells of a table, and writes them as a grid or, where the table only arranges a page, as blocks. */
+/** Tables as a grid or, where one only arranges a page, as blocks. Rows and cells reach their table as marked text. */
+import type { Node } from "@mixmark-io/domino"
+import { checkSize } from "./limits.ts"
 import { backslashed, codeSpan } from "./markdown.ts"
+import { integer } from "./prepare.ts"
 import { replaceEach } from "./replace.ts"
-import type { Budget, Writer } from "./writer.ts"
 
 /** HTML's own limit. */
 const MAX_COLSPAN = 1000
-/** Rows are kept as one string each, which takes far less memory. Page text never holds this character. */
-const SEPARATOR = "\0"
-
+/** Page text never holds a NUL. A row without cells ends a group of rows. */
+export const ROW = "\0r"
+const CELL = /\0(TH|TD)(\d+),(\d+);([^\0]*)/g
 const FENCED = /^ *(`{3,})[^`\n]*\n([\s\S]*?)\n *\1$/gm
 
+export const cell = (content: string, node: Node): string => {
+  const colspan = Math.min(Math.max(integer(node, "colspan") ?? 1, 1), MAX_COLSPAN)
+  return `\0${node.nodeName}${colspan},${Math.abs(integer(node, "rowspan") ?? 1)};${content.trim()}`
+}
+
 const markdownCell = (text: string): string => {
-  const unfenced = text.replace(FENCED, (_, _fence, code: string) => replaceEach(code, /.+/g, codeSpan))
+  if (!/[|\n]/.test(text)) return text
+  const unfenced = text.replace(FENCED, (_, _fence, code: string) => code.replace(/.+/g, codeSpan))
   return replaceEach(backslashed(unfenced, /\|/g), /\n+/g, () => "<br>")
 }
 
-export class Table {
-  hasHeader = false
-  holdsTable = false
-  /** Whether a cell has a heading or a code block. */
-  holdsSections = false
-  readonly #budget: Budget
-  readonly #rows: Array<string> = []
+/** The places that a cell spans stay empty, so that the others keep their columns. */
+function* grid(rows: ReadonlyArray<string>): Generator<Array<string>> {
   /** For each column, the first row that no earlier cell spans. */
-  #freeFrom: Array<number> = []
-  #cells: Array<string> = []
-  #width = 0
-  #size = 0
-
-  constructor(budget: Budget) {
-    this.#budget = budget
-  }
-
-  /** The places that a cell spans stay empty, so that the others keep their columns. */
-  addCell(text: string, colspan: number, rowspan: number): void {
-    const row = this.#rows.length
-    while ((this.#freeFrom[this.#cells.length] ?? 0) > row) this.#place("")
-    for (let i = 0; i < Math.min(colspan > 0 ? colspan : 1, MAX_COLSPAN); i++) {
-      this.#freeFrom[this.#cells.length] = rowspan === 0 ? Infinity : row + (rowspan || 1)
-      this.#place(i === 0 ? text : "")
+  let freeFrom: Array<number> = []
+  let size = 0
+  for (const [y, row] of rows.entries()) {
+    const cells: Array<string> = []
+    for (const [, , colspan, rowspan, text = ""] of row.matchAll(CELL)) {
+      while ((freeFrom[cells.length] ?? 0) > y) cells.push("")
+      for (let x = 0; x < Number(colspan); x++) {
+        freeFrom[cells.length] = y + (Number(rowspan) || Infinity)
+        cells.push(x === 0 ? text.trim() : "")
+      }
+      checkSize((size + cells.length) * " | ".length)
     }
+    size += cells.length
+    if (cells.length > 0) yield cells
+    else freeFrom = []
   }
+}
 
-  endRow(): void {
-    if (this.#cells.length === 0) return
-    this.#width = Math.max(this.#width, this.#cells.length)
-    this.#rows.push(this.#cells.join(SEPARATOR))
-    this.#cells = []
+export const table = (content: string, node: Node, markdown: boolean): string => {
+  const rows = content.split(ROW)
+  // Text outside the cells is a caption.
+  const caption = rows.map((row) => row.split("\0", 1)[0]?.trim()).filter(Boolean)
+  const hasHeader = rows.find((row) => row.includes("\0"))?.includes("\0TH") === true
+  if (node.hasAttribute("data-layout") || (node.hasAttribute("data-sections") && !hasHeader)) {
+    return [...caption, ...Array.from(content.matchAll(CELL), (match) => match[4]?.trim())].filter(Boolean).join("\n\n")
   }
-
-  endGroup(): void {
-    this.endRow()
-    this.#freeFrom = []
+  const line = (cells: ReadonlyArray<string>): string =>
+    markdown ? ["|", cells.map(markdownCell).join(" | "), "|"].join(" ") : cells.join("\t").replace(/\n+/g, " ")
+  let width = 0
+  let header: Array<string> | undefined = hasHeader ? undefined : []
+  const lines: Array<string> = []
+  for (const cells of grid(rows)) {
+    width = Math.max(width, cells.length)
+    if (markdown && !header) header = cells
+    else lines.push(line(cells))
   }
-
-  writeTo(writer: Writer, markdown: boolean): void {
-    this.endRow()
-    this.#budget.spend(-this.#size)
-    if (this.holdsTable || (this.holdsSections && !this.hasHeader)) {
-      for (const row of this.#rows) for (const cell of row.split(SEPARATOR)) writer.block(cell)
-    } else if (this.#rows.some((row) => /[^\0]/.test(row))) {
-      writer.block((markdown ? this.#grid() : this.#tabbed()).join("\n"))
-    }
-  }
-
-  #place(text: string): void {
-    const size = text.length + " | ".length
-    this.#budget.spend(size)
-    this.#size += size
-    this.#cells.push(text)
-  }
-
-  #tabbed(): Array<string> {
-    return this.#rows.map((row) => replaceEach(row, /\n+|\0/g, (match) => (match === SEPARATOR ? "\t" : " ")))
-  }
-
-  #grid(): Array<string> {
-    const line = (cells: ReadonlyArray<string>): string =>
-      ["|", cells.map((cell) => (/[|\n]/.test(cell) ? markdownCell(cell) : cell)).join(" | "), "|"].join(" ")
-    // Markdown needs a header, and drops the cells beyond its width.
-    const header = (this.hasHeader && this.#rows.shift()?.split(SEPARATOR)) || []
-    return [
-      line(Array.from({ length: this.#width }, (_, i) => header[i] ?? "")),
-      `|${" --- |".repeat(this.#width)}`,
-    ].concat(this.#rows.map((row) => line(row.split(SEPARATOR))))
-  }
-
-  get inFirstRow(): boolean {
-    return this.#rows.length === 0
-  }
+  if (!/\0T[HD][\d,]+;[^\0]/.test(content)) return caption.join("\n\n")
+  // Markdown needs a header, and drops the cells beyond its width.
+  if (markdown)
+    lines.unshift(line(Array.from({ length: width }, (_, x) => header?.[x] ?? "")), `|${" --- |".repeat(width)}`)
+  return [...caption, lines.join("\n")].join("\n\n")
 }
