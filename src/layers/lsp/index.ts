@@ -1,3 +1,65 @@
+import { basename, dirname, join } from "node:path"
+import { FileSystem } from "@effect/platform/FileSystem"
+import * as Clock from "effect/Clock"
+import * as Context from "effect/Context"
+import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
+import { LspPool, NoLanguageServer, UnknownServer } from "../../services/lsp-pool.ts"
+import { Search } from "../../services/search.ts"
+import { Settings } from "../../services/settings.ts"
+import { availableServers, extensionsOf, handles } from "./catalog.ts"
+import { diagnose } from "./diagnose.ts"
+import { makePool } from "./pool.ts"
+import { resolve } from "./resolve.ts"
+import type { Job } from "./sites.ts"
+import { unreadable } from "./source.ts"
 
-export const LspPoolLive = Layer.empty
+export const LspPoolLive: Layer.Layer<LspPool, never, Settings | FileSystem | Search> = Layer.scoped(
+  LspPool,
+  Effect.gen(function* () {
+    const settings = yield* Settings
+    const fs = yield* FileSystem
+    const services = Context.add(Context.make(FileSystem, fs), Search, yield* Search)
+    const pool = yield* makePool
+    const { workdir, readOnly, autoBackgroundAfter: seconds } = settings
+
+    const available = Effect.filterOrFail(
+      Effect.promise(() => availableServers(settings)),
+      (servers) => servers.length > 0,
+      () => new NoLanguageServer({ extensions: [], readOnly }),
+    )
+
+    const begin = Effect.fn("LspPool.begin")(function* (given: string) {
+      const deadline = { at: (yield* Clock.currentTimeMillis) + seconds * 1000, seconds }
+      const servers = yield* available
+      // Servers and the watcher know folders by their real paths. A linked file is a module where the link is.
+      const { isFolder, path } = yield* Effect.gen(function* () {
+        const isFolder = (yield* fs.stat(given)).type === "Directory"
+        const folder = yield* fs.realPath(isFolder ? given : dirname(given))
+        return { isFolder, path: isFolder ? folder : join(folder, basename(given)) }
+      }).pipe(Effect.mapError((error) => unreadable(given, error)))
+      if (!isFolder && !servers.some((server) => handles(server, path))) {
+        return yield* new NoLanguageServer({
+          path: basename(path),
+          extensions: servers.flatMap(extensionsOf),
+          readOnly,
+        })
+      }
+      return { pool, deadline, servers, workdir, path, isFolder } satisfies Job
+    })
+
+    return LspPool.of({
+      diagnose: (path) => Effect.provide(Effect.flatMap(begin(path), diagnose), services),
+      resolve: (query) =>
+        Effect.provide(
+          Effect.flatMap(begin(query.path), (job) => resolve(job, query)),
+          services,
+        ),
+      restart: Effect.fn("LspPool.restart")(function* (name) {
+        const known = (yield* available).map((server) => server.name)
+        if (name !== undefined && !known.includes(name)) return yield* new UnknownServer({ server: name, known })
+        return yield* pool.stop(name)
+      }),
+    })
+  }),
+)

@@ -1,0 +1,25 @@
+export const limits = {
+  /** A server that nobody has used for this long is stopped. */
+  idleMs: 10 * 60_000,
+  /** Past this many processes, the one unused for longest is stopped. */
+  servers: 8,
+  initializeMs: 5 * 60_000,
+  /** How long a server has to exit by itself before it is signalled. */
+  farewellMs: 1000,
+  stderrChars: 2000,
+  openDocuments: 48,
+  openedOnChange: 8,
+  sourceBytes: 8 * 2 ** 20,
+  /** Files that one server checks at a time. */
+  parallelFiles: 4,
+  parallelServers: 2,
+  /** Symbols of one name in one answer. */
+  symbols: 25,
+  /** The share of a call's time spent waiting for a loading server. The rest is for a partial answer. */
+  loadingShare: 0.75,
+  watchedEntries: 500_000,
+  /** Installed packages are watched level by level, up to this many folders. */
+  dependencyFolders: 4000,
+  /** The longest stretch of scanning between turns of the event loop. */
+  sliceMs: 4,
+} as const

@@ -1,0 +1,238 @@
+/**
+ * From a name to the symbols that bear it. Every place where the name is written is either among the references of a
+ * symbol found so far, or is put to the server. So a comment is never taken for a symbol, no second symbol of the name is
+ * missed, and uses in roots or files that the server had not loaded are found too.
+ */
+import { FileSystem } from "@effect/platform/FileSystem"
+import * as Clock from "effect/Clock"
+import * as Effect from "effect/Effect"
+import * as Option from "effect/Option"
+import type * as Lsp from "vscode-languageserver-protocol"
+import {
+  type LspError,
+  type Place,
+  type Reference,
+  RequestRefused,
+  type Resolution,
+  type ServerError,
+  type SymbolQuery,
+} from "../../services/lsp-pool.ts"
+import { Search } from "../../services/search.ts"
+import * as Name from "../../text/symbol-name.ts"
+import { extensionsOf, handles } from "./catalog.ts"
+import { pathOf } from "./client.ts"
+import { limits } from "./limits.ts"
+import { containersOf, type Outline } from "./outline.ts"
+import type { Session, SessionError } from "./session.ts"
+import { bySite, type Job } from "./sites.ts"
+import { readSource } from "./source.ts"
+
+type Locations = Lsp.Location | ReadonlyArray<Lsp.Location | Lsp.LocationLink> | null
+
+type Located = Effect.Effect<ReadonlyArray<Reference>, SessionError>
+
+interface Found {
+  readonly name: string
+  readonly definition: Place
+  readonly anchor: Place
+  readonly references: Map<string, Reference>
+}
+
+const REFERENCES = "textDocument/references"
+
+const keyOf = ({ path, line, column }: Place): string => `${path}:${line}:${column}`
+const positionOf = ({ line, column }: Place): Lsp.Position => ({ line: line - 1, character: column - 1 })
+const byPlace = (a: Place, b: Place): number =>
+  a.path === b.path ? a.line - b.line || a.column - b.column : a.path < b.path ? -1 : 1
+
+const placesOf = (locations: Locations): ReadonlyArray<Place> =>
+  [locations ?? []].flat().flatMap((location) => {
+    const [uri, { start }] =
+      "uri" in location ? [location.uri, location.range] : [location.targetUri, location.targetSelectionRange]
+    const path = pathOf(uri)
+    return path ? [{ path, line: start.line + 1, column: start.character + 1 }] : []
+  })
+
+export const resolve = Effect.fn("LspPool.resolve")(function* (
+  job: Job,
+  query: SymbolQuery,
+): Effect.fn.Return<Resolution, LspError, Search | FileSystem> {
+  const fs = yield* FileSystem
+  const search = yield* Search
+  const parts = Name.nameParts(query.symbol)
+  const name = parts.at(-1) ?? query.symbol
+  const qualifiers = parts.slice(0, -1)
+  const extensions = job.servers.flatMap(extensionsOf)
+  const symbols: Array<Found> = []
+  const byDefinition = new Map<string, Found | "another name">()
+  const covered = new Set<string>()
+  const doubts = new Set<string>()
+  const failures: Array<ServerError> = []
+  let mentions = 0
+
+  const linesOf = yield* Effect.cachedFunction((path: string) =>
+    readSource(path).pipe(Effect.map(Name.sourceLines), Effect.provideService(FileSystem, fs)),
+  )
+  const filesWith = (word: string, path: string): Effect.Effect<ReadonlySet<string>, LspError> =>
+    Effect.map(search.occurrences(word, { path, extensions }), (hits) => new Set(hits.map((hit) => hit.path)))
+
+  /** Adds each place's line. An index may still hold files that are gone, and those are dropped. */
+  const quote = (places: ReadonlyArray<Place>): Effect.Effect<ReadonlyArray<Reference>> =>
+    Effect.forEach(places, (place) =>
+      Effect.gen(function* () {
+        const lines = yield* Effect.option(linesOf(place.path))
+        if (Option.isNone(lines) && !(yield* Effect.orElseSucceed(fs.exists(place.path), () => true))) return []
+        const text = Option.getOrUndefined(lines)?.[place.line - 1] ?? ""
+        // Some servers count the byte order mark of a file that they read themselves, as one unit or as three.
+        const shift = (place.line === 1 ? [0, 1, 3] : []).find((by) => Name.standsAt(text, name, place.column - 1 - by))
+        return [{ ...place, column: place.column - (shift ?? 0), text }]
+      }),
+    ).pipe(Effect.map((quoted) => quoted.flat()))
+
+  const awaitLoaded = (session: Session): Effect.Effect<boolean, SessionError> =>
+    Effect.gen(function* () {
+      const reserve = job.deadline.seconds * 1000 * (1 - limits.loadingShare)
+      const patience = Math.max(1, job.deadline.at - reserve - (yield* Clock.currentTimeMillis))
+      if (Option.isSome(yield* Effect.timeoutOption(session.loaded, patience))) return true
+      doubts.add(`${session.server.name} is still loading the project. Call again.`)
+      return false
+    })
+
+  /** Asks again if the answer came from an index that was behind, or from a server that has begun to load. */
+  const locate = (session: Session, method: string, at: Place, params?: object): Located =>
+    Effect.gen(function* () {
+      while (true) {
+        const loaded = yield* awaitLoaded(session)
+        const places = placesOf(yield* session.ask<Locations>(method, at.path, { position: positionOf(at), ...params }))
+        const behind = yield* session.reindex(places.map(({ path }) => path))
+        if (!behind && !(loaded && session.client.busy)) return yield* quote(places)
+      }
+    })
+
+  const referencesAt = (session: Session, at: Place): Located =>
+    locate(session, REFERENCES, at, { context: { includeDeclaration: true } })
+
+  const definitionsAt = (session: Session, at: Place): Located =>
+    session.client.capabilities.definitionProvider
+      ? Effect.catchIf(
+          locate(session, "textDocument/definition", at),
+          // gopls answers a question about a comment or a keyword with an error.
+          (error) => error._tag === "RequestRefused" && /no (identifier|object) found/.test(error.reason),
+          () => Effect.succeed([]),
+        )
+      : referencesAt(session, at)
+
+  const containersAt = (session: Session, at: Place): Effect.Effect<ReadonlyArray<string>, SessionError> =>
+    session.client.capabilities.documentSymbolProvider && handles(session.server, at.path)
+      ? session.ask<Outline>("textDocument/documentSymbol", at.path).pipe(
+          Effect.map((outline) => containersOf(outline ?? [], positionOf(at), name)),
+          Effect.catchTag("SourceUnreadable", () => Effect.succeed([])),
+        )
+      : Effect.succeed([])
+
+  /** Finds out what the name means at one place. A symbol that is new counts only if the place is `asked` about. */
+  const examine = (session: Session, at: Reference, asked: boolean): Effect.Effect<void, SessionError> =>
+    Effect.gen(function* () {
+      const definitions = yield* definitionsAt(session, at)
+      const [definition] = definitions
+      if (!definition) return
+      let symbol = definitions.map((place) => byDefinition.get(keyOf(place))).find((known) => typeof known === "object")
+      if (!symbol) {
+        const written =
+          qualifiers.length > 0 && Name.endsWithParts(Name.writtenQualifiers(at.text, at.column - 1), qualifiers)
+        if (!asked || (byDefinition.has(keyOf(definition)) && !written)) return
+        const containers = yield* containersAt(session, definition)
+        const chains = Name.moduleChains(definition.path).map((chain) => [...chain, ...containers])
+        if (!written && !chains.some((chain) => Name.endsWithParts(chain, qualifiers))) {
+          return void byDefinition.set(keyOf(definition), "another name")
+        }
+        symbol = { name: [...containers, name].join("."), definition, anchor: at, references: new Map() }
+      }
+      const references = yield* referencesAt(session, at)
+      // clangd guesses a definition for a word in a comment, but gives it no references.
+      if (references.length === 0) return
+      if (!symbols.includes(symbol)) symbols.push(symbol)
+      for (const place of definitions) byDefinition.set(keyOf(place), symbol)
+      for (const reference of references) {
+        symbol.references.set(keyOf(reference), reference)
+        covered.add(keyOf(reference))
+        // A declaration apart from the definition, as in a header, names the same symbol.
+        if (!byDefinition.has(keyOf(reference))) byDefinition.set(keyOf(reference), symbol)
+      }
+    })
+
+  const examineFile = (session: Session, path: string, asked: boolean): Effect.Effect<void, SessionError> =>
+    Effect.gen(function* () {
+      for (const [index, text] of (yield* linesOf(path)).entries()) {
+        if (asked && query.line !== undefined && query.line !== index + 1) continue
+        for (const start of Name.wordIndexes(text, name)) {
+          const at = { path, line: index + 1, column: start + 1, text }
+          if (asked) mentions++
+          if (covered.has(keyOf(at))) continue
+          if (asked && symbols.length >= limits.symbols) {
+            return void doubts.add(`only the first ${limits.symbols} symbols were resolved. Narrow with path and line.`)
+          }
+          yield* examine(session, at, asked)
+          covered.add(keyOf(at))
+        }
+      }
+    })
+
+  const sweep = (files: Iterable<string>, asked: boolean): Effect.Effect<void> =>
+    Effect.gen(function* () {
+      const fail = (error: ServerError): Effect.Effect<void> => Effect.sync(() => void failures.push(error))
+      const unable = new Map<string, RequestRefused>()
+      const served = new Set<string>()
+      for (const { site, paths } of bySite(job, [...files])) {
+        yield* job.pool
+          .use(site, job.deadline, (session) =>
+            Effect.gen(function* () {
+              const reason = "it does not have that capability"
+              for (const path of paths) {
+                if (session.client.capabilities.referencesProvider) {
+                  served.add(path)
+                  yield* Effect.catchTags(examineFile(session, path, asked), {
+                    RequestRefused: fail,
+                    SourceUnreadable: fail,
+                  })
+                } else unable.set(path, new RequestRefused({ server: site.server.name, method: REFERENCES, reason }))
+              }
+              for (const doubt of session.doubts()) doubts.add(doubt)
+            }),
+          )
+          .pipe(Effect.catchAll(fail))
+      }
+      // A linter beside a full server is no gap.
+      for (const [path, error] of unable) if (!served.has(path)) failures.push(error)
+    })
+
+  const named = job.isFolder ? yield* filesWith(name, job.path) : new Set([job.path])
+  const qualifier = qualifiers.at(-1)
+  const nearby = qualifier && job.isFolder ? yield* filesWith(qualifier, job.path) : named
+  const likely = [...named].filter((path) => nearby.has(path) || path.includes(qualifier ?? ""))
+  yield* sweep(likely, true)
+  if (symbols.length === 0 && likely.length < named.size) {
+    yield* sweep(
+      [...named].filter((path) => !nearby.has(path)),
+      true,
+    )
+  }
+  if (symbols.length > 0 && (job.path !== job.workdir || qualifier || query.line !== undefined)) {
+    // The query chose the symbols, but their uses may be anywhere that their language is.
+    const servers = job.servers.filter((server) => symbols.some(({ anchor }) => handles(server, anchor.path)))
+    const everywhere = job.path === job.workdir ? named : yield* filesWith(name, job.workdir)
+    yield* sweep(
+      [...everywhere].filter((path) => servers.some((server) => handles(server, path))),
+      false,
+    )
+  }
+
+  if (failures[0] && symbols.length === 0) return yield* failures[0]
+  return {
+    symbols: symbols
+      .map((symbol) => ({ ...symbol, references: [...symbol.references.values()].sort(byPlace) }))
+      .sort((a, b) => byPlace(a.definition, b.definition)),
+    mentions,
+    doubts: [...new Set([...doubts, ...failures.map(({ message }) => message)])],
+  }
+})

@@ -1,0 +1,20 @@
+import { FileSystem } from "@effect/platform/FileSystem"
+import * as Effect from "effect/Effect"
+import { SourceUnreadable } from "../../services/lsp-pool.ts"
+import { limits } from "./limits.ts"
+
+export const unreadable = (path: string, error: { readonly message: string; readonly reason?: string }) =>
+  new SourceUnreadable({ path, reason: error.reason === "NotFound" ? "file not found" : error.message })
+
+/** A source file's text, without its byte order mark. */
+export const readSource = (path: string): Effect.Effect<string, SourceUnreadable, FileSystem> =>
+  Effect.gen(function* () {
+    const fs = yield* FileSystem
+    const { type, size } = yield* fs.stat(path)
+    if (type !== "File") return yield* Effect.fail({ message: "it is not a regular file" })
+    if (size > limits.sourceBytes) {
+      return yield* Effect.fail({ message: `it is over ${limits.sourceBytes / 2 ** 20} MiB, the limit for a source` })
+    }
+    const { legacyHookDecode } = yield* Effect.promise(() => import("@exodus/bytes/encoding-lite.js"))
+    return legacyHookDecode(yield* fs.readFile(path), "utf-8")
+  }).pipe(Effect.mapError((error) => unreadable(path, error)))

@@ -1,0 +1,44 @@
+/** Names of symbols, as callers write them and as they stand in source text. */
+
+const WORD = /[\p{L}\p{N}\p{M}_$]/u
+
+/** The parts of `Class.method`, `ns::Type::method`, `(*Type).Method` or `Class#method()`. `#field` keeps its mark. */
+export const nameParts = (symbol: string): ReadonlyArray<string> =>
+  symbol
+    .trim()
+    .replace(/(?<=.)\([^()]*\)$/, "")
+    .replace(/<[^<>]*>|\[[^[\]]*\]|[()*]/g, "")
+    .split(/\.|::|->|(?<=\w)#/)
+    .map((part) => part.trim())
+    .filter(Boolean)
+
+/** Whether the name stands at this index as a whole word. */
+export const standsAt = (line: string, name: string, index: number): boolean =>
+  index >= 0 &&
+  line.startsWith(name, index) &&
+  !WORD.test(line[index - 1] ?? "") &&
+  !WORD.test(line[index + name.length] ?? "")
+
+export const wordIndexes = (line: string, name: string): ReadonlyArray<number> => {
+  const indexes: Array<number> = []
+  for (let at = line.indexOf(name); at !== -1 && name !== ""; at = line.indexOf(name, at + 1)) {
+    if (standsAt(line, name, at)) indexes.push(at)
+  }
+  return indexes
+}
+
+export const endsWithParts = (chain: ReadonlyArray<string>, parts: ReadonlyArray<string>): boolean =>
+  parts.length <= chain.length && parts.every((part, i) => part === chain[chain.length - parts.length + i])
+
+/** The qualified name that is written up to this index: `a.b.` before `c` gives a and b. */
+export const writtenQualifiers = (line: string, index: number): ReadonlyArray<string> =>
+  nameParts(/(?:[\p{L}\p{N}_$]+(?:\.|::|->))*$/u.exec(line.slice(Math.max(0, index - 200), index))?.[0] ?? "")
+
+/** The ways to qualify something in a file: by its module, or by its folder, which names a package. */
+export const moduleChains = (path: string): ReadonlyArray<ReadonlyArray<string>> => {
+  const parts = path.replace(/(\.d)?\.[^./]*$/, "").split("/")
+  return [parts, parts.slice(0, -1)]
+}
+
+/** Lines as the language server protocol counts them. */
+export const sourceLines = (text: string): ReadonlyArray<string> => text.split(/\r\n|\r|\n/)

@@ -1,0 +1,42 @@
+/** How a tool names a symbol. */
+import * as Effect from "effect/Effect"
+import * as Param from "../../mcp/param.ts"
+import { InvalidArguments } from "../../mcp/tool.ts"
+import { type LspError, LspPool, type Resolution } from "../../services/lsp-pool.ts"
+import { Workspace } from "../../services/workspace.ts"
+
+const SYMBOL_CHARS = 500
+
+export const symbolParameters = {
+  symbol: Param.string("A name, or Class.method"),
+  path: Param.alias("file_path", Param.optional(Param.path("A file or folder that declares or uses it"))),
+  line: Param.optional(Param.integer("Its line in that file", { min: 1 })),
+}
+
+export const resolveSymbol = ({
+  symbol,
+  path,
+  line,
+}: Param.Args<typeof symbolParameters>): Effect.Effect<Resolution, LspError | InvalidArguments, LspPool | Workspace> =>
+  Effect.gen(function* () {
+    const name = symbol.trim()
+    if (name === "") return yield* new InvalidArguments({ problem: "symbol is required" })
+    if (name.length > SYMBOL_CHARS || /[\0\r\n]/.test(name)) {
+      return yield* new InvalidArguments({ problem: `symbol must be one name of at most ${SYMBOL_CHARS} characters` })
+    }
+    if (line !== undefined && path === undefined) {
+      return yield* new InvalidArguments({ problem: "path is required with line" })
+    }
+    return yield* (yield* LspPool).resolve({ symbol: name, path: (yield* Workspace).resolve(path ?? "."), line })
+  })
+
+/** What to say when a query resolved to no symbol. */
+export const notFound = ({ symbol, path, line }: Param.Args<typeof symbolParameters>, found: Resolution): string => {
+  const where = `${path ?? "the project"}${line === undefined ? "" : ` at line ${line}`}`
+  if (found.doubts.length > 0) return `Incomplete: "${symbol}" could not be resolved in ${where} yet.`
+  const hint =
+    found.mentions > 0
+      ? `The name is written ${found.mentions} time(s), but in comments, strings, unresolved code or with another qualifier.`
+      : "No source file there that a language server handles has that name."
+  return `Symbol "${symbol}" not found in ${where}. ${hint} Use grep to search the text.`
+}

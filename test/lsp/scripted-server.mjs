@@ -1,0 +1,70 @@
+// A language server that only pushes: one error for each BAD in a file. Its arguments choose its faults.
+import { appendFileSync } from "node:fs"
+import { createMessageConnection } from "vscode-jsonrpc/node"
+
+const has = (fault) => process.argv.includes(fault)
+const log = (line) => appendFileSync(process.env.SCRIPT_LOG, `${line}\n`)
+const die = () => process.stderr.write("panic: out of cheese\n", () => process.exit(3))
+const never = new Promise(() => {})
+const connection = createMessageConnection(process.stdin, process.stdout)
+const texts = new Map()
+const held = []
+
+log(`pid ${process.pid}`)
+if (has("stubborn")) {
+  process.on("SIGTERM", () => {})
+  setInterval(() => {}, 1000)
+}
+if (has("garbage")) process.stdout.write("usage: server [options]\r\n\r\n")
+
+const find = (text, word) =>
+  text.split("\n").flatMap((content, line) => {
+    const start = { line, character: content.indexOf(word) }
+    return start.character < 0 ? [] : [{ start, end: start }]
+  })
+
+const check = ({ uri, version }, text) => {
+  texts.set(uri, text)
+  log(`text ${text.trim()}`)
+  if (text.includes("CRASH")) return die()
+  const diagnostics = [
+    ...find(text, "BAD").map((range) => ({ range, severity: 1, message: "bad word", source: "script" })),
+    ...find(text, "HINT").map((range) => ({ range, severity: 4, message: "a hint" })),
+  ]
+  const push = () =>
+    connection.sendNotification("textDocument/publishDiagnostics", {
+      uri,
+      diagnostics,
+      ...(has("unversioned") ? {} : { version }),
+    })
+  // The push for a slow text comes only when the next text has arrived, by which time it is stale.
+  if (text.includes("SLOW")) return held.push(push)
+  const stale = held.splice(0)
+  for (const late of stale) late()
+  setTimeout(push, stale.length > 0 ? 50 : 0)
+}
+
+connection.onRequest("initialize", () => {
+  if (has("dies")) die()
+  if (has("dies") || has("hangs")) return never
+  return { capabilities: { textDocumentSync: 1, referencesProvider: !has("incapable") } }
+})
+connection.onNotification("initialized", async () => {
+  if (has("loading")) connection.sendNotification("$/progress", { token: 1, value: { kind: "begin", title: "Index" } })
+  const settings = await connection.sendRequest("workspace/configuration", { items: [{ section: "a.b" }, {}] })
+  const unknown = await connection.sendRequest("made/up", {}).catch((error) => error.code)
+  log(`answers ${JSON.stringify([settings[0], unknown, process.env.INHERITED])}`)
+})
+connection.onNotification("textDocument/didOpen", ({ textDocument }) => check(textDocument, textDocument.text))
+connection.onNotification("textDocument/didChange", (params) =>
+  check(params.textDocument, params.contentChanges[0].text),
+)
+connection.onRequest("textDocument/references", ({ textDocument: { uri } }) =>
+  find(texts.get(uri), "area").map((range) => ({ uri, range })),
+)
+connection.onRequest("shutdown", () => (has("stubborn") ? never : null))
+connection.onNotification("exit", () => {
+  log("exit")
+  process.exit(0)
+})
+connection.listen()

@@ -1,0 +1,191 @@
+import { mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs"
+import { tmpdir } from "node:os"
+import { join } from "node:path"
+import { fileURLToPath } from "node:url"
+import { it as effectIt } from "@effect/vitest"
+import { Effect, Fiber, TestClock } from "effect"
+import { expect, it, onTestFinished, vi } from "vitest"
+import { makeHarness } from "../../src/testing/harness.ts"
+import { sidecar } from "../support/sidecar.ts"
+
+const program = fileURLToPath(new URL("scripted-server.mjs", import.meta.url))
+const file = { file_path: "a.x" }
+const eventually = (check: () => void) => vi.waitFor(check, { timeout: 20_000 })
+
+const temporary = () => {
+  const folder = mkdtempSync(join(tmpdir(), "bezalel-lsp-"))
+  onTestFinished(() => rmSync(folder, { recursive: true }))
+  return folder
+}
+
+const isAlive = (pid: number) => {
+  try {
+    return process.kill(pid, 0)
+  } catch {
+    return false
+  }
+}
+
+const script = (...faults: string[]) => {
+  const path = join(temporary(), "log")
+  writeFileSync(path, "")
+  const log = () => readFileSync(path, "utf8")
+  const pids = () => [...log().matchAll(/^pid (\d+)/gm)].map((match) => Number(match[1]))
+  const server = {
+    name: "script",
+    command: process.execPath,
+    args: [program, ...faults],
+    env: [`SCRIPT_LOG=${path}`],
+    extensions: [".x"],
+    root_markers: ["root"],
+    settings: { a: { b: 7 } },
+  }
+  return { lsp: [server], log, pids, alive: () => pids().filter(isAlive) }
+}
+
+const start = async (faults: string[], files = {}, settings = {}) => {
+  const server = script(...faults)
+  return {
+    ...server,
+    ...(await sidecar({ files: { "a.x": "ok\n", ...files }, settings: { lsp: server.lsp, ...settings } })),
+  }
+}
+
+it.each([[[]], [["unversioned"]]])("follows changes by push and leaves hints out (%j)", async (faults) => {
+  const s = await start(faults)
+  for (let i = 0; i < 10; i++) {
+    s.write({ "a.x": "HINT\n BAD\n" })
+    expect(await s.ok("lsp_diagnostics", file)).toMatch(/^a\.x\n {2}2:2 error: bad word \(script\)\n\[1 diagnostic/)
+    s.write({ "a.x": "HINT\n BED\n" })
+    expect(await s.ok("lsp_diagnostics", file)).toBe("No problems found in a.x.")
+  }
+  expect(s.pids()).toHaveLength(1)
+})
+
+it.each([[[]], [["unversioned"]]])("never takes a stale push for the answer (%j)", async (faults) => {
+  const s = await start(faults, { "a.x": "SLOW\n" })
+  const first = Effect.runFork(s.harness.call("lsp_diagnostics", file))
+  await eventually(() => expect(s.log()).toContain("text SLOW"))
+  await Effect.runPromise(Fiber.interrupt(first))
+  s.write({ "a.x": "BAD\n" })
+  expect(await s.ok("lsp_diagnostics", file)).toContain("1:1 error")
+})
+
+it.each([["hangs"], ["loading"]])("does not call a file clean when the server %s", async (fault) => {
+  const s = await start([fault], {}, { autoBackgroundAfter: 1 })
+  expect(await s.fails("lsp_diagnostics", file)).toContain("no answer within 1 s")
+})
+
+it("labels references from a loading server partial", async () => {
+  const s = await start(["loading"], { "a.x": "area\n" }, { autoBackgroundAfter: 5 })
+  expect(await s.ok("lsp_references", { symbol: "area" })).toMatch(/a\.x:1:1 area\n\[Partial: script is still loading/)
+})
+
+it("names the files that it did not reach", async () => {
+  const s = await start([], { "z.x": "SLOW\n" }, { autoBackgroundAfter: 4 })
+  rmSync(s.at("z.x"))
+  await s.ok("lsp_diagnostics")
+  s.write({ "z.x": "SLOW\n" })
+  const text = await s.ok("lsp_diagnostics")
+  expect(text).toContain("1 file(s) not checked (z.x)")
+  expect(text).not.toContain("No problems")
+})
+
+it("checks an unchanged project from memory, and pages the answer", async () => {
+  const files = Object.fromEntries(Array.from({ length: 70 }, (_, i) => [`f${i}.x`, "BAD\n"]))
+  const s = await start([], files, { maxOutput: 1000 })
+  const seen = new Set<string>()
+  for (let offset: string | undefined = "0"; offset; ) {
+    const text: string = await s.ok("lsp_diagnostics", { offset })
+    expect(text).toMatch(/\[70 diagnostic\(s\) across 70 file\(s\); 71 file\(s\) checked\]$/)
+    for (const name of text.match(/f\d+\.x/g)!) seen.add(name)
+    offset = /offset=(\d+)/.exec(text)?.[1]
+  }
+  expect(seen.size).toBe(70)
+  expect(s.log().match(/^text/gm)).toHaveLength(71)
+})
+
+it("quotes the stderr of a server that fails, and starts it again", async () => {
+  expect(await (await start(["dies"])).fails("lsp_diagnostics", file)).toMatch(/code 3.*out of cheese/s)
+  expect(await (await start(["garbage"])).fails("lsp_diagnostics", file)).toContain("does not speak the protocol")
+  const s = await start([], { "a.x": "CRASH\n" })
+  expect(await s.fails("lsp_diagnostics", file)).toContain("out of cheese")
+  s.write({ "a.x": "BAD\n" })
+  expect(await s.ok("lsp_diagnostics", file)).toContain("1:1 error")
+  process.kill(s.alive()[0]!, "SIGKILL")
+  expect(await s.ok("lsp_diagnostics", file)).toContain("1:1 error")
+})
+
+it("answers the server's requests, and gives it the environment of the settings", async () => {
+  const s = await start([], {}, { env: { INHERITED: "yes" } })
+  await s.ok("lsp_diagnostics", file)
+  await eventually(() => expect(s.log()).toContain('answers [7,-32601,"yes"]'))
+})
+
+it("keeps one process for each root through parallel and cancelled first calls", async () => {
+  const s = await start([], { "p/root": "", "p/deep/b.x": "BAD\n" })
+  const cancelled = Effect.runFork(s.harness.call("lsp_diagnostics", file))
+  await eventually(() => expect(s.pids()).toHaveLength(1))
+  await Effect.runPromise(Fiber.interrupt(cancelled))
+  await Promise.all(Array.from({ length: 10 }, () => s.ok("lsp_diagnostics")))
+  expect(s.pids()).toHaveLength(2)
+  await s.close()
+  expect(s.alive()).toEqual([])
+  expect(s.log().match(/^exit/gm)).toHaveLength(2)
+})
+
+it("leaves no process or descriptor after ten restarts", async () => {
+  const s = await start([])
+  expect(await s.ok("lsp_restart", { name: "script" })).toContain("will start on next use")
+  expect(await s.fails("lsp_restart", { name: "other" })).toContain("no language server named")
+  await s.ok("lsp_diagnostics", file)
+  const descriptors = readdirSync("/dev/fd").length
+  for (let i = 0; i < 10; i++) {
+    expect(await s.ok("lsp_restart")).toMatch(/^Restarted .*script/)
+    await s.ok("lsp_diagnostics", file)
+  }
+  expect(s.alive()).toHaveLength(1)
+  expect(readdirSync("/dev/fd").length).toBeLessThanOrEqual(descriptors)
+})
+
+it("kills a server that will not stop", async () => {
+  const s = await start(["stubborn"])
+  await s.ok("lsp_diagnostics", file)
+  await s.close()
+  await eventually(() => expect(s.alive()).toEqual([]))
+})
+
+effectIt.scoped("stops a server after ten idle minutes", () =>
+  Effect.gen(function* () {
+    const { lsp, alive, pids } = script()
+    const { ok } = yield* makeHarness({ files: { "a.x": "" }, settings: { lsp } })
+    for (let i = 0; i < 2; i++) {
+      yield* ok("lsp_diagnostics", file)
+      yield* TestClock.adjust("9 minutes")
+    }
+    expect(pids()).toHaveLength(1)
+    yield* TestClock.adjust("1 minute")
+    yield* Effect.promise(() => eventually(() => expect(alive()).toEqual([])))
+    yield* ok("lsp_diagnostics", file)
+    expect(alive()).toHaveLength(1)
+  }),
+)
+
+it("names the cause of bad input", async () => {
+  const s = await start(["incapable"], { "b.txt": "", "a.x": "area\n" })
+  expect(await s.fails("lsp_diagnostics", { file_path: "gone.x" })).toContain("not found")
+  expect(await s.fails("lsp_diagnostics", { file_path: "b.txt" })).toContain("no language server handles b.txt")
+  expect(await s.fails("lsp_references", { symbol: " " })).toContain("symbol is required")
+  expect(await s.fails("lsp_references", { symbol: "area" })).toContain("does not have that capability")
+})
+
+it("uses no old tsc, and nothing from PATH when read-only", async () => {
+  const bin = temporary()
+  writeFileSync(join(bin, "tsc"), "#!/bin/sh\necho Version 5.9.2\n", { mode: 0o755 })
+  const old = await sidecar({ settings: { env: { PATH: bin } } })
+  expect(await old.fails("lsp_diagnostics")).toContain("no language servers")
+  writeFileSync(join(bin, "gopls"), "#!/bin/sh\n", { mode: 0o755 })
+  expect(await old.ok("lsp_restart", { name: "gopls" })).toContain("will start on next use")
+  const readOnly = await sidecar({ settings: { env: { PATH: bin }, readOnly: true } })
+  expect(await readOnly.fails("lsp_diagnostics")).toContain("no language servers")
+})
