@@ -131,7 +131,7 @@ for (const { command, base, lib, good, bad, user, shapes, marked, setting, name 
       expect(callers(text)).toHaveLength(30)
       expect(text).toContain(`${app}:3:${source.split("\n")[2]!.lastIndexOf(name) + 1} `)
       expect(text).toContain(`${marked[0]}:${marked[2]} `)
-      expect(text.match(/^bom\.\w+:1:/gm), text).toHaveLength(1)
+      expect(text.match(/^bom\.\w+:1:/gm)).toHaveLength(1)
       expect(text).toContain("[2 symbols have this name")
       expect(text).not.toMatch(/Partial|u\d+\.\w+:1:/)
 
@@ -179,8 +179,12 @@ it("follows an import that lies outside the folders that pyright checks", async 
   expect(await check()).toContain("could not be resolved")
   s.write({ "lib.py": "def area(): ...\n" })
   expect(await check()).toContain("No problems")
-  s.write({ "lib.py": "def area(w): ...\n" })
-  expect(await check()).toContain("2:1 error")
-  rmSync(s.at("lib.py"))
-  expect(await check()).toContain("could not be resolved")
+  for (let i = 0; i < 20; i++) {
+    s.write({ "lib.py": "def area(w): ...\n" })
+    expect(await check()).toContain("2:1 error")
+    rmSync(s.at("lib.py"))
+    expect(await check()).toContain("could not be resolved")
+    s.write({ "lib.py": "def area(): ...\n" })
+    expect(await check()).toContain("No problems")
+  }
 })

@@ -42,7 +42,7 @@ export const connect = Effect.fn("lsp.connect")(function* (
   inherited: Readonly<Record<string, string>>,
   receive: Receiver,
 ): Effect.fn.Return<Connection, ServerFailed, Scope.Scope> {
-  const rpc = yield* Effect.promise(() => import("vscode-jsonrpc/node"))
+  const rpc = yield* Effect.promise(() => import("./rpc.ts"))
   const ended = yield* Deferred.make<never, Ending>()
   const waiters = new Set<() => void>()
   let ending: Ending | undefined

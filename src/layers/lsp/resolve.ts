@@ -19,7 +19,7 @@ import {
 } from "../../services/lsp-pool.ts"
 import { Search } from "../../services/search.ts"
 import * as Name from "../../text/symbol-name.ts"
-import { extensionsOf, handles } from "./catalog.ts"
+import { extensionsOf, handles, quirksOf } from "./catalog.ts"
 import { pathOf } from "./client.ts"
 import { limits } from "./limits.ts"
 import { containersOf, type Outline } from "./outline.ts"
@@ -137,20 +137,22 @@ export const resolve = Effect.fn("LspPool.resolve")(function* (
       const [definition] = definitions
       if (!definition) return
       let symbol = definitions.map((place) => byDefinition.get(keyOf(place))).find((known) => typeof known === "object")
-      if (!symbol) {
-        const written =
-          qualifiers.length > 0 && Name.endsWithParts(Name.writtenQualifiers(at.text, at.column - 1), qualifiers)
-        if (!asked || (byDefinition.has(keyOf(definition)) && !written)) return
-        const containers = yield* containersAt(session, definition)
-        const chains = Name.moduleChains(definition.path).map((chain) => [...chain, ...containers])
-        if (!written && !chains.some((chain) => Name.endsWithParts(chain, qualifiers))) {
-          return void byDefinition.set(keyOf(definition), "another name")
-        }
-        symbol = { name: [...containers, name].join("."), definition, anchor: at, references: new Map() }
+      const written = Name.endsWithParts(Name.writtenQualifiers(at.text, at.column - 1), qualifiers)
+      if (!symbol && byDefinition.has(keyOf(definition)) && !(asked && written)) return
+      const containers = symbol || !asked ? [] : yield* containersAt(session, definition)
+      const chains = Name.moduleChains(definition.path).map((chain) => [...chain, ...containers])
+      const wanted = asked && (written || chains.some((chain) => Name.endsWithParts(chain, qualifiers)))
+      // In C, one symbol may be declared in many places, and only its references show that they are the same.
+      const redeclares = quirksOf(session.server).readsOnOpen ?? false
+      const references = symbol || wanted || (redeclares && !asked) ? yield* referencesAt(session, at) : undefined
+      if (redeclares) {
+        const keys = new Set(references?.map(keyOf))
+        symbol ??= symbols.find((known) => [...known.references.keys()].every((key) => keys.has(key)))
       }
-      const references = yield* referencesAt(session, at)
+      if (!references || !(symbol || wanted)) return void byDefinition.set(keyOf(definition), "another name")
       // clangd guesses a definition for a word in a comment, but gives it no references.
       if (references.length === 0) return
+      symbol ??= { name: [...containers, name].join("."), definition, anchor: at, references: new Map() }
       if (!symbols.includes(symbol)) symbols.push(symbol)
       for (const place of definitions) byDefinition.set(keyOf(place), symbol)
       for (const reference of references) {

@@ -101,7 +101,7 @@ export const startSession = Effect.fn("lsp.startSession")(function* (
     pending.clear()
     answers = new Map()
     const rewritten = new Map<string, string>()
-    // A few changed sources are opened, which no server can miss. For more, the open ones are announced as new.
+    // A few changed sources are opened and edited, which no server can miss. For more, the open ones are announced as new.
     const missable = quirks.missesImports ? changes.filter(({ path }) => handles(server, path)) : []
     const few =
       missable.length <= limits.openedOnChange &&
@@ -129,7 +129,11 @@ export const startSession = Effect.fn("lsp.startSession")(function* (
         changes: news.map(({ path, kind }) => ({ uri: uriOf(path), type: CHANGE_TYPES[kind] })),
       })
     }
-    for (const [path, text] of rewritten) documents.show(path, text)
+    for (const [path, text] of rewritten) {
+      // Only an edit makes the server check a file's importers again; opening it with new text does not.
+      if (!documents.open.has(path) && toOpen.has(path)) documents.show(path, `${text}\n`)
+      documents.show(path, text)
+    }
   })
 
   const withDocument = <A>(
