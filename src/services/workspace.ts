@@ -6,6 +6,10 @@ import type { FileError } from "./file-errors.ts"
 /** The largest file that is held in memory, to be edited or restored. */
 export const MAX_FILE_BYTES: number = 64 * 2 ** 20
 
+/** The mode with execution allowed to those who may read, or to nobody. */
+export const withExecutable = (mode: number, executable: boolean): number =>
+  executable ? mode | ((mode & 0o444) >> 2) : mode & ~0o111
+
 export interface Target {
   /** As the caller gave it, or absolute. */
   readonly path: string
@@ -28,16 +32,26 @@ export interface Entry {
   readonly read: Effect.Effect<Buffer, FileError>
   /** Hands over the content in pieces while `visit` returns true. A piece is overwritten by the next. */
   readonly scan: (visit: (piece: Buffer) => boolean) => Effect.Effect<void, FileError>
+  /** The real paths of everything in a directory, at any depth. */
+  readonly descendants: Effect.Effect<ReadonlyArray<string>, FileError>
   /** Fails with near names if there is no such entry. */
   readonly mustExist: Effect.Effect<void, FileError>
 }
 
 export type Change =
-  /** Makes parents. `mode` replaces the mode that is otherwise kept, or taken from the umask. */
-  | { readonly _tag: "Write"; readonly entry: Entry; readonly content: Uint8Array; readonly mode?: number }
+  /** Makes parents. `mode` replaces the mode that is otherwise kept, or taken from the umask. `executable` is for a new file with no `mode`. */
+  | {
+      readonly _tag: "Write"
+      readonly entry: Entry
+      readonly content: Uint8Array
+      readonly mode?: number
+      readonly executable?: boolean
+    }
   | { readonly _tag: "Chmod"; readonly entry: Entry; readonly mode: number }
   /** Makes parents. `to` must be free by then. To change the content too, write to `entry` first. */
   | { readonly _tag: "Move"; readonly entry: Entry; readonly to: Entry }
+  /** Frees a path whose file a later step moves, as in a swap. Until then the file waits next to `beside`. */
+  | { readonly _tag: "SetAside"; readonly entry: Entry; readonly beside: Entry }
   | { readonly _tag: "Remove"; readonly entry: Entry; readonly recursive?: boolean }
 
 export interface Plan {

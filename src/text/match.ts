@@ -87,7 +87,7 @@ const exactly = (bytes: Buffer, text: string): Matcher => {
 export const findExact = (bytes: Buffer, text: string, limit: number, overlap: boolean): Work<Found> =>
   search(bytes, exactly(bytes, text), limit, overlap)
 
-const isBlank = (code: number | undefined): boolean => code === 32 || code === 9
+export const isBlank = (code: number | undefined): boolean => code === 32 || code === 9
 
 /** Without spaces and tabs at either end. */
 export const trimBlanks = (line: string): string => {

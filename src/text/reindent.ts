@@ -1,7 +1,14 @@
 /** Restates new lines in the indentation of a file, learning it from lines that are known in both forms. */
-import { trimBlanks } from "./match.ts"
+import { lineStart } from "./byte-lines.ts"
+import { type Span, trimBlanks } from "./match.ts"
 
-const indentOf = (line: string): string => /^[ \t]*/.exec(line)?.[0] ?? ""
+const SAMPLE_BYTES = 4096
+
+/** The text around a span, from which a file's unit of indentation can be learnt. */
+export const sampleAround = (bytes: Buffer, { start, end }: Span): string =>
+  bytes.toString("utf8", lineStart(bytes, Math.max(0, start - SAMPLE_BYTES)), end + SAMPLE_BYTES)
+
+export const indentOf = (line: string): string => /^[ \t]*/.exec(line)?.[0] ?? ""
 const hasText = (line: string): boolean => trimBlanks(line) !== ""
 const gcd = (a: number, b: number): number => (b === 0 ? a : gcd(b, a % b))
 

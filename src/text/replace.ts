@@ -2,7 +2,7 @@
 import { beforeEnding, CR, lineEnd, lineNumbers, lineStart } from "./byte-lines.ts"
 import { findExact, findLoose, type Span } from "./match.ts"
 import { nearestLines } from "./nearest.ts"
-import { reindent } from "./reindent.ts"
+import { reindent, sampleAround } from "./reindent.ts"
 import { type Revision, splice } from "./splice.ts"
 import type { Work } from "./work.ts"
 
@@ -10,7 +10,6 @@ export const MAX_REPLACEMENTS = 500_000
 /** Matches of text that should be unique are counted up to here. */
 export const MAX_COUNTED = 10_000
 const LINES_LISTED = 20
-const SAMPLE_BYTES = 4096
 
 export interface Edit {
   readonly oldText: string
@@ -111,11 +110,7 @@ function* replaceLoosely(bytes: Buffer, { oldText, newText }: Edit, maxBytes: nu
   }
   const [reopens, recloses] = [opens && newText.startsWith("\n"), closes && newText.endsWith("\n")]
   const actual = bytes.toString("utf8", lines.start, lines.end).split(/\r?\n/)
-  const sample = bytes.toString(
-    "utf8",
-    lineStart(bytes, Math.max(0, lines.start - SAMPLE_BYTES)),
-    lines.end + SAMPLE_BYTES,
-  )
+  const sample = sampleAround(bytes, lines)
   const fresh = newText.slice(reopens ? 1 : 0, recloses ? -1 : undefined).split("\n")
   const before = reopens && span.start < lines.start ? "\n" : ""
   const after = recloses && span.end > lines.end && !(reopens && newText === "\n") ? "\n" : ""

@@ -9,7 +9,7 @@ import * as Cause from "effect/Cause"
 import * as Effect from "effect/Effect"
 import * as Stream from "effect/Stream"
 import { type FileError, FileExists, RestoreFailed, WrittenTwice } from "../../services/file-errors.ts"
-import type { Change } from "../../services/workspace.ts"
+import { type Change, withExecutable } from "../../services/workspace.ts"
 import type { OpenEntry } from "./entry.ts"
 import { during, hasCode } from "./failure.ts"
 import { removeIfEmpty } from "./file-system.ts"
@@ -19,7 +19,14 @@ import { append, inherit, type Litter, makeLitter, mustBeWritable, openTemporary
 type Content = Uint8Array | string
 
 export type Step =
-  Change | { readonly _tag: "Write"; readonly entry: OpenEntry; readonly content: string; readonly mode?: undefined }
+  | Change
+  | {
+      readonly _tag: "Write"
+      readonly entry: OpenEntry
+      readonly content: string
+      readonly mode?: undefined
+      readonly executable?: undefined
+    }
 
 interface Transaction {
   readonly fs: FileSystem
@@ -28,6 +35,8 @@ interface Transaction {
   /** Real paths that earlier steps leave taken (true) or free (false). */
   readonly taken: Map<string, boolean>
   readonly written: Set<string>
+  /** Where files that were set aside wait, by their real paths. */
+  readonly aside: Map<string, string>
 }
 
 /** The last step needs no way back, which spares a single change every backup. */
@@ -106,9 +115,16 @@ const prepareCreate = (
   { path, real }: OpenEntry,
   content: Content,
   mode: number | undefined,
+  executable: boolean | undefined,
 ): Effect.Effect<Apply, FileError> =>
   stage(tx, real, content, false).pipe(
-    Effect.tap((temporary) => inherit(tx.fs, temporary, undefined, mode)),
+    Effect.tap((temporary) =>
+      executable && mode === undefined
+        ? Effect.flatMap(tx.fs.stat(temporary), (info) =>
+            tx.fs.chmod(temporary, withExecutable(info.mode & 0o777, true)),
+          )
+        : inherit(tx.fs, temporary, undefined, mode),
+    ),
     during("write", path),
     Effect.map(
       (temporary) => () =>
@@ -188,11 +204,13 @@ const prepare = (tx: Transaction, step: Step): Effect.Effect<Apply, FileError> =
     const isTaken = ({ real, kind }: Change["entry"]): boolean => tx.taken.get(real) ?? kind !== "missing"
     if (step._tag === "Write") {
       const replaces = isTaken(entry)
-      const identity = entry.inode ?? entry.real
+      const identity = (replaces && entry.inode) || entry.real
       if (tx.written.has(identity) || tx.taken.get(entry.real)) return yield* new WrittenTwice({ path: entry.path })
       tx.written.add(identity)
       tx.taken.set(entry.real, true)
-      return yield* (replaces ? prepareReplace : prepareCreate)(tx, entry, step.content, step.mode)
+      return yield* replaces
+        ? prepareReplace(tx, entry, step.content, step.mode)
+        : prepareCreate(tx, entry, step.content, step.mode, step.executable)
     }
     if (!isTaken(entry)) yield* entry.mustExist
     if (step._tag === "Chmod") return () => chmod(tx, entry, step.mode)
@@ -200,12 +218,23 @@ const prepare = (tx: Transaction, step: Step): Effect.Effect<Apply, FileError> =
       tx.taken.set(entry.real, false)
       return (last) => remove(tx, entry, step.recursive ?? false, last)
     }
+    if (step._tag === "SetAside") {
+      const waiting = tx.litter.beside(step.beside.real)
+      // It is the only copy, so it is never swept.
+      tx.litter.paths.delete(waiting)
+      tx.aside.set(entry.real, waiting)
+      tx.taken.set(entry.real, false)
+      tx.written.delete(entry.real)
+      return () =>
+        during("move", entry.path)(Effect.zipRight(tx.fs.rename(entry.real, waiting), restoreFrom(tx, waiting, entry)))
+    }
     const { to } = step
+    const from = tx.aside.get(entry.real) ?? entry.real
     if (isTaken(to)) return yield* new FileExists({ path: to.path })
-    tx.taken.set(entry.real, false).set(to.real, true)
+    tx.taken.set(from, false).set(to.real, true)
     return () =>
-      moveWithParents(tx, entry.real, to.real).pipe(
-        Effect.zipRight(onUndo(tx, to.path, tx.fs.rename(to.real, entry.real))),
+      moveWithParents(tx, from, to.real).pipe(
+        Effect.zipRight(onUndo(tx, to.path, tx.fs.rename(to.real, from))),
         during("move", entry.path),
       )
   })
@@ -220,7 +249,14 @@ const rollBack = (tx: Transaction, cause: Cause.Cause<FileError>): Effect.Effect
 
 export const commit = (fs: FileSystem, steps: ReadonlyArray<Step>): Effect.Effect<void, FileError> =>
   Effect.suspend(() => {
-    const tx: Transaction = { fs, litter: makeLitter(fs), undo: [], taken: new Map(), written: new Set() }
+    const tx: Transaction = {
+      fs,
+      litter: makeLitter(fs),
+      undo: [],
+      taken: new Map(),
+      written: new Set(),
+      aside: new Map(),
+    }
     return Effect.forEach(steps, (step) => prepare(tx, step)).pipe(
       Effect.flatMap((all) => Effect.forEach(all, (apply, index) => apply(index === all.length - 1))),
       Effect.catchAllCause((cause) => rollBack(tx, cause)),

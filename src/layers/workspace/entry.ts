@@ -1,4 +1,5 @@
 /** Describes a locked path, and reads it. */
+import { join } from "node:path"
 import type { PlatformError } from "@effect/platform/Error"
 import type { File, FileSystem } from "@effect/platform/FileSystem"
 import * as Effect from "effect/Effect"
@@ -85,7 +86,8 @@ export const openEntry = (
     const isLink = itself && (yield* during("access", path)(linkTarget(fs, real))) !== undefined
     const info = yield* fs.stat(real).pipe(
       Effect.catchIf(
-        (error) => isLink || hasCode("ENOENT")(error),
+        // The file in the way may be one that the same change removes.
+        (error) => isLink || hasCode("ENOENT")(error) || (itself && hasCode("ENOTDIR")(error)),
         () => Effect.succeed(undefined),
       ),
       during("access", path),
@@ -117,6 +119,10 @@ export const openEntry = (
       mode: (info?.mode ?? 0) & 0o7777,
       inode: shared ? `/${info.dev}:${Option.getOrUndefined(info.ino)}` : undefined,
       scan: (visit) => Effect.zipRight(mustBeFile, during("read", path)(scanFile(fs, real, size, PIECE_BYTES, visit))),
+      descendants: Effect.suspend(() => fs.readDirectory(real, { recursive: true })).pipe(
+        Effect.map((names) => names.map((name) => join(real, name))),
+        during("list", path),
+      ),
       mustExist: info || isLink ? Effect.void : notFound,
     }
   })

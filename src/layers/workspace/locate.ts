@@ -13,7 +13,7 @@ const MAX_SUGGESTIONS = 3
 
 /** Undefined if the path is not a link. */
 export const linkTarget = (fs: FileSystem, path: string): Effect.Effect<string | undefined, PlatformError> =>
-  Effect.catchIf(fs.readLink(path), hasCode("EINVAL", "ENOENT"), () => Effect.succeed(undefined))
+  Effect.catchIf(fs.readLink(path), hasCode("EINVAL", "ENOENT", "ENOTDIR"), () => Effect.succeed(undefined))
 
 /** The real path of the directory entry: links are followed in all parts but the last. */
 export const realEntry = (fs: FileSystem, path: string, links = 0): Effect.Effect<string, PlatformError> =>
@@ -32,7 +32,7 @@ export const realPath = (fs: FileSystem, path: string, links = 0): Effect.Effect
     return target === undefined ? entry : yield* realPath(fs, anchor(target, dirname(entry)), links + 1)
   })
   // Node's realpath may cancel `link/..` as text, where the kernel goes to the parent of the link's target.
-  return climbs(path) ? stepwise : Effect.catchIf(fs.realPath(path), hasCode("ENOENT"), () => stepwise)
+  return climbs(path) ? stepwise : Effect.catchIf(fs.realPath(path), hasCode("ENOENT", "ENOTDIR"), () => stepwise)
 }
 
 const stem = (name: string): string => name.replace(/(?<=.)\.[^.]*$/, "")

@@ -1,7 +1,7 @@
 /** Locks on sets of paths. A path also covers everything under it. */
 import * as Deferred from "effect/Deferred"
 import * as Effect from "effect/Effect"
-import { ancestors } from "./paths.ts"
+import { ancestors } from "../../text/ancestors.ts"
 
 export type Access = "shared" | "exclusive"
 export type Lock = <A, E, R>(

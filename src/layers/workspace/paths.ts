@@ -1,11 +1,6 @@
 /** Path arithmetic that does not look at the disk. */
-import { dirname, isAbsolute } from "node:path"
-
-/** Nearest first. */
-export const ancestors = (path: string): Array<string> => {
-  const parent = dirname(path)
-  return parent === path ? [] : [parent, ...ancestors(parent)]
-}
+import { isAbsolute } from "node:path"
+import { ancestors } from "../../text/ancestors.ts"
 
 /** Whether removing `path` would take one of `kept` with it. */
 export const holdsAny = (path: string, kept: ReadonlyArray<string>): boolean =>

@@ -41,14 +41,15 @@ export class BrokenCharacter extends Data.TaggedError("BrokenCharacter")<{ reado
   }
 }
 
+export const NOT_UTF8 =
+  " The file is not UTF-8: bytes shown as U+FFFD cannot be matched, so quote the text beside them."
+
 export type EditProblem = Refusal | { readonly _tag: "Identical" | "EmptyOld" }
 
 const explain = (problem: EditProblem, path: string, utf8: boolean): string => {
   switch (problem._tag) {
     case "NoMatch": {
-      const encoding = utf8
-        ? ""
-        : " The file is not UTF-8: bytes shown as U+FFFD cannot be matched, so quote the text beside them."
+      const encoding = utf8 ? "" : NOT_UTF8
       const next =
         problem.nearest.length > 0
           ? `The nearest lines are:\n${problem.nearest.join("\n")}`

@@ -1,0 +1,60 @@
+/** Why a patch that could be read does not fit the files. */
+import * as Data from "effect/Data"
+import { MAX_FILE_BYTES } from "../../services/workspace.ts"
+import { excerpt } from "../../text/clip.ts"
+import type { Rejected } from "../../text/patch/apply.ts"
+import { NOT_UTF8 } from "./errors.ts"
+
+const explain = ({ misfit, nearest = [] }: Rejected, atEnd: boolean, utf8: boolean): string => {
+  const shown =
+    nearest.length > 0 ? `The nearest lines are:\n${nearest.join("\n")}` : "View the file, and copy its lines."
+  switch (misfit._tag) {
+    case "NoMatch":
+      return `its context and - lines are not ${atEnd ? "at the end of" : "in"} the file.${utf8 ? "" : NOT_UTF8} ${shown}`
+    case "NoAnchor":
+      return `the line after @@ (${excerpt(misfit.anchor, 100)}) is not a whole line of the file. ${shown}`
+    case "Ambiguous":
+      return `it fits several places, at lines ${misfit.places.map((at) => at + 1).join(", ")}. Add context that tells them apart.`
+    case "Unplaced":
+      return "it has no context, and the patch's line numbers do not fit the file. Add context lines."
+    case "Overlap":
+      return "it changes lines that another hunk changes. Join the two."
+    case "TooCostly":
+      return "it nearly matches too many places to search them all. Give exact line numbers, or more distinctive context."
+    case "TooLarge":
+      return `the result would be over ${MAX_FILE_BYTES / 2 ** 20} MiB, the limit for a patch. Use bash.`
+  }
+}
+
+export class HunkRefused extends Data.TaggedError("HunkRefused")<{
+  readonly path: string
+  readonly rejected: Rejected
+  readonly atEnd: boolean
+  readonly utf8: boolean
+}> {
+  override get message(): string {
+    return `${this.path}, hunk ${this.rejected.index + 1}: ${explain(this.rejected, this.atEnd, this.utf8)}\nNo file was changed.`
+  }
+}
+
+/** Each section counts the size of its file, which bounds both memory and time. */
+export const MAX_PATCHED_BYTES: number = 2 ** 30
+
+const CONFLICTS = {
+  exists: "already exists. Update it, or delete it earlier in the patch",
+  gone: "is deleted or moved earlier in the patch. Use its new name, or put this change first",
+  remains: "is to be deleted, but has lines that the patch does not remove. View it again",
+  unsigned: "is new, so each of its lines must start with +",
+  link: "is a symbolic link, which a patch can only delete or move, with no other change to it or under it. Use bash",
+  folder: "is a directory. Name the files in it, or use delete",
+  large: `takes the patch past ${MAX_PATCHED_BYTES / 2 ** 30} GiB of files, each counted once for every section. Split the patch`,
+}
+
+export class PatchConflict extends Data.TaggedError("PatchConflict")<{
+  readonly path: string
+  readonly conflict: keyof typeof CONFLICTS
+}> {
+  override get message(): string {
+    return `${this.path} ${CONFLICTS[this.conflict]}. No file was changed.`
+  }
+}
