@@ -3,32 +3,13 @@ import { basename, join } from "node:path"
 import { fileURLToPath, pathToFileURL } from "node:url"
 import type * as Lsp from "vscode-languageserver-protocol"
 import type { LanguageServerConfig } from "../../services/settings.ts"
+import { CAPABILITIES } from "./capabilities.ts"
 import type { Quirks } from "./catalog.ts"
 import { attempt, statOf } from "./disk.ts"
 
 export const uriOf = (path: string): string => pathToFileURL(path).href
 /** Undefined for a document that is no file. */
 export const pathOf = (uri: string): string | undefined => attempt(() => fileURLToPath(uri))
-
-const CAPABILITIES: Lsp.ClientCapabilities = {
-  general: { positionEncodings: ["utf-16"] },
-  window: { workDoneProgress: true },
-  workspace: {
-    configuration: true,
-    workspaceFolders: true,
-    diagnostics: { refreshSupport: true },
-    didChangeWatchedFiles: { dynamicRegistration: true, relativePatternSupport: true },
-  },
-  textDocument: {
-    synchronization: { didSave: true },
-    diagnostic: { dynamicRegistration: true },
-    publishDiagnostics: { versionSupport: true },
-    documentSymbol: { hierarchicalDocumentSymbolSupport: true },
-    definition: { linkSupport: true },
-    references: {},
-  },
-  experimental: { serverStatusNotification: true },
-}
 
 type Matcher = (path: string) => boolean
 

@@ -1,0 +1,29 @@
+/** What we tell a server that we understand. */
+import type * as Lsp from "vscode-languageserver-protocol"
+
+const symbolKind = { valueSet: Array.from({ length: 26 }, (_, i) => (i + 1) as Lsp.SymbolKind) }
+
+export const CAPABILITIES: Lsp.ClientCapabilities = {
+  general: { positionEncodings: ["utf-16"] },
+  window: { workDoneProgress: true },
+  workspace: {
+    configuration: true,
+    workspaceFolders: true,
+    symbol: { symbolKind },
+    workspaceEdit: { documentChanges: true, resourceOperations: ["rename"], failureHandling: "transactional" },
+    diagnostics: { refreshSupport: true },
+    didChangeWatchedFiles: { dynamicRegistration: true, relativePatternSupport: true },
+  },
+  textDocument: {
+    synchronization: { didSave: true },
+    diagnostic: { dynamicRegistration: true },
+    publishDiagnostics: { versionSupport: true },
+    documentSymbol: { hierarchicalDocumentSymbolSupport: true, symbolKind },
+    definition: { linkSupport: true },
+    references: {},
+    hover: { contentFormat: ["plaintext", "markdown"] },
+    callHierarchy: {},
+    rename: { prepareSupport: true },
+  },
+  experimental: { serverStatusNotification: true },
+}
