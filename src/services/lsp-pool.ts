@@ -103,6 +103,11 @@ export interface Diagnosis {
   readonly doubts: ReadonlyArray<string>
 }
 
+export interface Recheck extends Omit<Diagnosis, "unchecked"> {
+  /** The files that a running server should have checked and did not: it was too slow, or failed. */
+  readonly pending: ReadonlyArray<string>
+}
+
 export interface SymbolQuery {
   /** A name, which may be qualified: `Class.method`, `module.function`, `Type::method`. */
   readonly symbol: string
@@ -140,6 +145,8 @@ export class LspPool extends Context.Tag("bezalel/LspPool")<
   {
     /** Of one file, or of every source file in a folder. Fails if there are files and none could be checked. */
     readonly diagnose: (path: string) => Effect.Effect<Diagnosis, LspError>
+    /** Of the changed files whose server is running, within a short wait. Leaves the others out, and starts no server. */
+    readonly recheck: (paths: ReadonlyArray<string>) => Effect.Effect<Recheck>
     /** Every distinct symbol that the query names. */
     readonly resolve: (query: SymbolQuery) => Effect.Effect<Resolution, LspError>
     /** Stops the named server, or all, and gives the names of those that were running. Each starts on its next use. */

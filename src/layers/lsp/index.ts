@@ -10,6 +10,7 @@ import { Settings } from "../../services/settings.ts"
 import { availableServers, extensionsOf, handles } from "./catalog.ts"
 import { diagnose } from "./diagnose.ts"
 import { makePool } from "./pool.ts"
+import { recheck } from "./recheck.ts"
 import { resolve } from "./resolve.ts"
 import type { Job } from "./sites.ts"
 import { unreadable } from "./source.ts"
@@ -55,6 +56,7 @@ export const LspPoolLive: Layer.Layer<LspPool, never, Settings | FileSystem | Se
           Effect.flatMap(begin(query.path), (job) => resolve(job, query)),
           services,
         ),
+      recheck: (paths) => Effect.provide(recheck(pool, workdir, paths), services),
       restart: Effect.fn("LspPool.restart")(function* (name) {
         const known = (yield* available).map((server) => server.name)
         if (name !== undefined && !known.includes(name)) return yield* new UnknownServer({ server: name, known })
