@@ -103,7 +103,13 @@ export interface Diagnosis {
   readonly doubts: ReadonlyArray<string>
 }
 
-export interface Recheck extends Omit<Diagnosis, "unchecked"> {
+export interface Rechecked extends Checked {
+  /** Those of the problems whose message the file's previous check did not give, or gave less often. */
+  readonly fresh: ReadonlySet<Problem>
+}
+
+export interface Recheck extends Pick<Diagnosis, "doubts"> {
+  readonly checked: ReadonlyArray<Rechecked>
   /** The files that a running server should have checked and did not: it was too slow, or failed. */
   readonly pending: ReadonlyArray<string>
 }
