@@ -189,3 +189,40 @@ it("uses no old tsc, and nothing from PATH when read-only", async () => {
   const readOnly = await sidecar({ settings: { env: { PATH: bin }, readOnly: true } })
   expect(await readOnly.fails("lsp_diagnostics")).toContain("no language servers")
 })
+
+it("reports errors after each kind of change, but starts no server for it", async () => {
+  const s = await start([], { "p/root": "" })
+  expect(await s.ok("write", { ...file, content: "BAD\n" })).not.toMatch(/error|pending/i)
+  expect(s.pids()).toEqual([])
+  await s.ok("lsp_diagnostics", file)
+  expect(await s.ok("write", { file_path: "p/b.x", content: "BAD\n" })).not.toMatch(/error|pending/i)
+  // On a loaded machine, any of them may be pending.
+  const reports = (name: string) => new RegExp(`Errors in ${name}\n {2}1:1 error: bad word|pending for ${name}`)
+  const fix = { old_string: "BAD", new_string: "ok" }
+  expect(await s.ok("edit", { ...file, ...fix })).toMatch(/\[(No errors in|Diagnostics pending for) a\.x/)
+  expect(await s.ok("write", { ...file, content: "BAD 1\n" })).toMatch(reports("a.x"))
+  expect(await s.ok("multiedit", { ...file, edits: [{ old_string: "1", new_string: "2" }] })).toMatch(reports("a.x"))
+  const patch = "*** Begin Patch\n*** Update File: a.x\n*** Move to: c.x\n@@\n-BAD 2\n+BAD 3\n*** End Patch\n"
+  expect(await s.ok("apply_patch", { patch })).toMatch(reports("c.x"))
+  expect(await s.ok("delete", { file_path: "c.x" })).not.toMatch(/error|pending/i)
+  expect(s.pids()).toHaveLength(1)
+})
+
+it.each(["SLOW", "CRASH"])("keeps the change and says pending when the server is %s", async (word) => {
+  const s = await start([])
+  await s.ok("lsp_diagnostics", file)
+  expect(await s.ok("write", { ...file, content: word })).toContain("[Diagnostics pending for a.x")
+  expect(s.read("a.x")).toBe(word)
+  expect(s.pids()).toHaveLength(1)
+})
+
+effectIt.scoped("shows the errors nearest to a change among hundreds", () =>
+  Effect.gen(function* () {
+    const files = { "a.x": Array.from({ length: 500 }, (_, i) => `BAD <${i + 1}>\n`).join("") }
+    const { ok } = yield* makeHarness({ files, settings: { lsp: script().lsp } })
+    yield* ok("lsp_diagnostics", file)
+    const text = yield* ok("edit", { ...file, old_string: "<300>", new_string: "<>" })
+    expect(text).toMatch(/Errors in a\.x\n {2}300:1 .*\n {2}299:1 .*\n {2}301:1 /)
+    expect(text).toContain("[490 errors not shown")
+  }),
+)

@@ -18,6 +18,8 @@ export interface Quirks {
   readonly listed?: RegExp
   /** It reads a file's imports anew only when the file is opened, and indexes a changed file only then. */
   readonly readsOnOpen?: boolean
+  /** It gives final diagnostics only through a command, and sees changes to files that are not open only after a delay. */
+  readonly wrapsTsserver?: boolean
 }
 
 const NEVER = /$^/
@@ -33,6 +35,18 @@ const QUIRKS: ReadonlyArray<readonly [program: RegExp, quirks: Quirks]> = [
       restartOnInstall: true,
       missesImports: true,
       listed: /^(Found \d+ source files?|No source files found)/,
+    },
+  ],
+  [
+    /^typescript-language-server/,
+    {
+      // Its second process answers from single files while the project loads.
+      initializationOptions: { tsserver: { useSyntaxServer: "never" }, disableAutomaticTypingAcquisition: true },
+      answersWhenLoaded: true,
+      restartOn: /\.json$/,
+      restartOnInstall: true,
+      missesImports: true,
+      wrapsTsserver: true,
     },
   ],
   [/^clangd/, { readsOnOpen: true, restartOn: /^(compile_commands\.json|compile_flags\.txt|\.clangd|\.clang-tidy)$/ }],

@@ -58,7 +58,7 @@ export class Client {
 
   get pulls(): boolean {
     const registered = [...this.registrations.values()].some(({ method }) => method === "textDocument/diagnostic")
-    return registered || Boolean(this.capabilities.diagnosticProvider)
+    return registered || Boolean(this.quirks.wrapsTsserver) || Boolean(this.capabilities.diagnosticProvider)
   }
 
   get busy(): boolean {

@@ -11,7 +11,7 @@ import { bySite, type Job } from "./sites.ts"
 /** By the protocol's numbers. Hints are left out. */
 const SEVERITIES = [undefined, "error", "warning", "info", undefined] as const
 
-const problemsOf = (items: ReadonlyArray<Lsp.Diagnostic>): ReadonlyArray<Problem> =>
+export const problemsOf = (items: ReadonlyArray<Lsp.Diagnostic>): ReadonlyArray<Problem> =>
   items.flatMap(({ range: { start }, severity: level, message, source }) => {
     const severity = SEVERITIES[level || 1]
     const text = typeof message === "string" ? message : message.value

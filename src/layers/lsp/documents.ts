@@ -17,6 +17,8 @@ export interface Document {
   pushed?: ReadonlyArray<Lsp.Diagnostic> | undefined
   /** It was sent again before a push came, so a push without a version could be for either text. */
   ambiguous: boolean
+  /** The last answer that was given for it, perhaps of an older text. */
+  reported?: ReadonlyArray<Lsp.Diagnostic>
   users: number
 }
 

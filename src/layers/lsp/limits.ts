@@ -6,6 +6,8 @@ export const limits = {
   initializeMs: 5 * 60_000,
   /** How long a server has to exit by itself before it is signalled. */
   farewellMs: 1000,
+  /** The wait for diagnostics after a change, which with the timer's lag stays within half a second. */
+  recheckMs: 480,
   stderrChars: 2000,
   openDocuments: 48,
   openedOnChange: 8,

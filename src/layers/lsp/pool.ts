@@ -29,19 +29,21 @@ export interface Deadline {
   readonly seconds: number
 }
 
+type Work<A> = (session: Session) => Effect.Effect<A, SessionError>
+
 export interface Pool {
   /** Does work on a server that has caught up with the disk. If the server is replaced meanwhile, the work starts again. */
-  readonly use: <A>(
-    site: Site,
-    deadline: Deadline,
-    work: (session: Session) => Effect.Effect<A, SessionError>,
-  ) => Effect.Effect<A, ServerError>
+  readonly use: <A>(site: Site, deadline: Deadline, work: Work<A>) => Effect.Effect<A, ServerError>
+  readonly runningServers: () => ReadonlyArray<LanguageServerConfig>
+  readonly runs: (site: Site) => boolean
+  /** As `use`, but never starts a server, and gives up quietly if there is none or it fails. */
+  readonly useRunning: (site: Site, work: Work<unknown>) => Effect.Effect<void>
   /** Gives the names of the servers that it stopped. */
   readonly stop: (name: string | undefined) => Effect.Effect<ReadonlyArray<string>>
 }
 
 interface Slot {
-  readonly name: string
+  readonly server: LanguageServerConfig
   readonly started: Deferred.Deferred<Session, Ending>
   readonly stop: Deferred.Deferred<void>
   /** Done once the process has gone. */
@@ -53,6 +55,8 @@ interface Slot {
 }
 
 const REPLACEMENTS = 10
+
+const keyOf = ({ server, root }: Site): string => `${server.name}\0${root}`
 
 export const makePool: Effect.Effect<Pool, never, Scope.Scope | Settings | FileSystem> = Effect.gen(function* () {
   const { workdir } = yield* Settings
@@ -72,6 +76,9 @@ export const makePool: Effect.Effect<Pool, never, Scope.Scope | Settings | FileS
     slot.stopping = true
     Deferred.unsafeDone(slot.stop, Effect.void)
   }
+
+  const runningSlots = (): ReadonlyArray<Slot> => [...slots.values()].filter(({ stopping }) => !stopping)
+  const runs = (site: Site): boolean => slots.get(keyOf(site))?.stopping === false
 
   const idleness = (slot: Slot): Effect.Effect<void> =>
     Effect.suspend(() => {
@@ -107,17 +114,17 @@ export const makePool: Effect.Effect<Pool, never, Scope.Scope | Settings | FileS
   /** Finding and filling a slot is one synchronous step, so parallel first calls share it. */
   const claim = (site: Site): Effect.Effect<Slot> =>
     Effect.suspend(() => {
-      const key = `${site.server.name}\0${site.root}`
+      const key = keyOf(site)
       const previous = slots.get(key)
       if (previous && !previous.stopping) {
         previous.users++
         return Effect.succeed(previous)
       }
-      const running = [...slots.values()].filter(({ stopping }) => !stopping)
+      const running = runningSlots()
       const unused = running.filter(({ users }) => users === 0).sort((a, b) => a.lastUsed - b.lastUsed)
       unused.slice(0, Math.max(0, running.length + 1 - limits.servers)).forEach(retire)
       const slot: Slot = {
-        name: site.server.name,
+        server: site.server,
         started: Deferred.unsafeMake(FiberId.none),
         stop: Deferred.unsafeMake(FiberId.none),
         gone: Deferred.unsafeMake(FiberId.none),
@@ -138,27 +145,39 @@ export const makePool: Effect.Effect<Pool, never, Scope.Scope | Settings | FileS
   // Servers take their leave side by side, so that the time to exit does not grow with their number.
   yield* Effect.addFinalizer(() => Effect.suspend(() => Fiber.interruptAll([...lives])))
 
+  const workOn = <A>(slot: Slot, work: Work<A>): Effect.Effect<A, SessionError> =>
+    Deferred.await(slot.started).pipe(
+      Effect.tap((session) => session.catchUp),
+      Effect.flatMap(work),
+      Effect.tapError(({ _tag }) => Effect.sync(() => (_tag === "Retired" || _tag === "ServerFailed") && retire(slot))),
+    )
+
+  const useRunning: Pool["useRunning"] = (site, work) =>
+    Effect.acquireUseRelease(
+      Effect.suspend(() => {
+        const slot = runs(site) ? slots.get(keyOf(site)) : undefined
+        if (slot) slot.users++
+        return Effect.fromNullable(slot)
+      }),
+      (slot) => workOn(slot, work),
+      release,
+    ).pipe(Effect.ignore)
+
   const use: Pool["use"] = (site, deadline, work) =>
     Effect.gen(function* () {
       const server = site.server.name
-      let session: Session | undefined
+      let used: Slot | undefined
       let wasRunning = false
       const once = Effect.acquireUseRelease(
         claim(site),
-        (slot) =>
-          Effect.gen(function* () {
-            wasRunning = session === undefined && slot.session !== undefined
-            session = yield* Deferred.await(slot.started)
-            yield* session.catchUp
-            return yield* work(session)
-          }).pipe(
-            Effect.tapError(({ _tag }) =>
-              Effect.sync(() => (_tag === "Retired" || _tag === "ServerFailed") && retire(slot)),
-            ),
-          ),
+        (slot) => {
+          wasRunning = used?.session === undefined && slot.session !== undefined
+          used = slot
+          return workOn(slot, work)
+        },
         release,
       )
-      const stderr = (): string => session?.connection.stderr() ?? ""
+      const stderr = (): string => used?.session?.connection.stderr() ?? ""
       const late = (): ServerNotReady => new ServerNotReady({ server, seconds: deadline.seconds, stderr: stderr() })
       const left = deadline.at - (yield* Clock.currentTimeMillis)
       if (left <= 0) return yield* late()
@@ -179,10 +198,13 @@ export const makePool: Effect.Effect<Pool, never, Scope.Scope | Settings | FileS
 
   return {
     use,
+    useRunning,
+    runs,
+    runningServers: () => [...new Map(runningSlots().map(({ server }) => [server.name, server])).values()],
     stop: (name) =>
       Effect.gen(function* () {
-        const chosen = [...slots.values()].filter((slot) => (name ?? slot.name) === slot.name)
-        const names = new Set(chosen.filter(({ stopping }) => !stopping).map((slot) => slot.name))
+        const chosen = [...slots.values()].filter((slot) => (name ?? slot.server.name) === slot.server.name)
+        const names = new Set(chosen.filter(({ stopping }) => !stopping).map((slot) => slot.server.name))
         chosen.forEach(retire)
         yield* Effect.forEach(chosen, ({ gone }) => Deferred.await(gone))
         return [...names].sort()

@@ -16,6 +16,7 @@ import { isWithin } from "./disk.ts"
 import { type Document, Documents } from "./documents.ts"
 import { limits } from "./limits.ts"
 import { readSource } from "./source.ts"
+import { askTsserver } from "./tsserver.ts"
 import type { Change, TreeWatcher } from "./watcher.ts"
 
 export type SessionError = Ending | RequestRefused | SourceUnreadable
@@ -34,6 +35,8 @@ export interface Session {
   readonly diagnose: (path: string) => Effect.Effect<Diagnostics, SessionError>
   /** What `diagnose` last gave, if nothing has changed since. */
   readonly remembered: (path: string) => Diagnostics | undefined
+  /** What `diagnose` last gave while the file was open, whatever has changed since. */
+  readonly lastReport: (path: string) => Diagnostics
   /** Brings the server's index of these files up to date. True if any was behind. */
   readonly reindex: (paths: Iterable<string>) => Effect.Effect<boolean, SessionError>
   /** Why even a finished answer may be incomplete. */
@@ -106,6 +109,7 @@ export const startSession = Effect.fn("lsp.startSession")(function* (
     const few =
       missable.length <= limits.openedOnChange &&
       missable.every(({ path, kind }) => kind === "changed" && isWithin(root, path))
+    if (quirks.wrapsTsserver && !few) outdated = true
     const toOpen = new Set(few ? missable.map(({ path }) => path) : [])
     for (const { path, kind } of changes) {
       if (handles(server, path)) {
@@ -160,6 +164,7 @@ export const startSession = Effect.fn("lsp.startSession")(function* (
       const method = "textDocument/diagnostic"
       while (true) {
         yield* idle
+        if (quirks.wrapsTsserver) return yield* askTsserver(connection, server.name, uri)
         const { upheavals } = client
         const report = yield* request<Partial<Lsp.FullDocumentDiagnosticReport> | null>(method, {
           textDocument: { uri },
@@ -185,6 +190,7 @@ export const startSession = Effect.fn("lsp.startSession")(function* (
           const items = client.pulls ? yield* pull(document) : document.pushed
           if (!items) return yield* diagnose(path)
           memory.set(path, { upheavals: client.upheavals, items })
+          document.reported = items
           return items
         }),
       true,
@@ -200,6 +206,7 @@ export const startSession = Effect.fn("lsp.startSession")(function* (
       yield* look
       if (outdated || client.librariesChanged) return yield* new Retired()
       yield* lock.withPermits(1)(Effect.uninterruptible(Effect.when(tellChanges, () => pending.size > 0)))
+      if (outdated) return yield* new Retired()
     }),
     loaded: until(() => {
       if (client.listing === "outdated") {
@@ -216,6 +223,7 @@ export const startSession = Effect.fn("lsp.startSession")(function* (
       if (answer?.upheavals !== client.upheavals) return undefined
       return (client.pulls ? undefined : documents.open.get(path)?.pushed) ?? answer.items
     },
+    lastReport: (path) => documents.open.get(path)?.reported ?? [],
     reindex: (paths) =>
       Effect.forEach(
         [...new Set(paths)].filter((path) => unindexed.has(path)),

@@ -1,10 +1,13 @@
 /** What all tools that change files share: the version check, and the one way from a plan to a result. */
 import * as Effect from "effect/Effect"
+import * as Option from "effect/Option"
 import * as Param from "../../mcp/param.ts"
 import { Call } from "../../services/call.ts"
 import type { FileError } from "../../services/file-errors.ts"
+import { LspPool } from "../../services/lsp-pool.ts"
 import { type Entries, type Entry, type Plan, type Target, Workspace } from "../../services/workspace.ts"
 import { versioner, versionOf } from "../../text/version.ts"
+import { describeErrors, survivorsOf } from "./aftermath.ts"
 import { BrokenCharacter, StaleVersion } from "./errors.ts"
 
 export const filePath: Param.Param<string> = Param.path("")
@@ -39,7 +42,7 @@ export const checkVersion = (
   })
 
 export interface Outcome extends Plan {
-  /** The lines that end the result. They are never cut. */
+  /** The lines that say what was done. They are never cut. */
   readonly summary: ReadonlyArray<string>
   /** What comes before them, such as a diff: at most `room` characters, ending in a newline. */
   readonly detail?: (room: number) => string
@@ -51,8 +54,18 @@ export const changeFiles = <const T extends ReadonlyArray<Target>, E, R>(
   plan: (entries: Entries<T>) => Effect.Effect<Outcome, E, R>,
 ): Effect.Effect<string, E | FileError, R | Workspace | Call> =>
   Effect.gen(function* () {
-    const { summary, detail } = yield* (yield* Workspace).change(targets, plan)
+    const { change, display } = yield* Workspace
+    const { summary, detail, survivors } = yield* change(targets, (entries) =>
+      Effect.flatMap(plan(entries), (outcome) =>
+        Effect.map(survivorsOf(outcome.changes), (survivors) => ({ ...outcome, survivors })),
+      ),
+    )
     const { room } = yield* Call
-    const closing = summary.join("\n")
+    const pool = yield* Effect.serviceOption(LspPool)
+    let closing = summary.join("\n")
+    if (Option.isSome(pool)) {
+      const recheck = yield* pool.value.recheck([...survivors.keys()])
+      closing += describeErrors(recheck, survivors, display, Math.floor((room - closing.length) / 2))
+    }
     return (detail?.(room - closing.length) ?? "") + closing
   })
