@@ -96,7 +96,9 @@ export const rows = [
     fixed: true,
     prepare: () => ({
       run: async (call) => {
-        const [, job_id] = (await call("bash", { command: "exec sleep 60", run_in_background: true })).match(/ID: (\S+)/)
+        const [, job_id] = (await call("bash", { command: "exec sleep 60", run_in_background: true })).match(
+          /ID: (\S+)/,
+        )
         assert.match(await call("job_kill", { job_id }), /terminated/)
       },
     }),
@@ -129,13 +131,13 @@ export const rows = [
   },
   {
     name: "view 200 lines",
-    runs: 1001,
+    runs: 3001,
     prepare: ({ folder, scale }) => {
       const file_path = put(join(folder, "a.js"), source(200 * scale))
       return { run: async (call) => assert.match(await call("view", { file_path }), /_199 /) }
     },
   },
-  { name: "edit in 200 lines", runs: 1001, prepare: editing(200) },
+  { name: "edit in 200 lines", runs: 3001, prepare: editing(200) },
   {
     name: "view 100 lines of 4 MB",
     runs: 51,
@@ -151,7 +153,7 @@ export const rows = [
   { name: "edit in 4 MB", runs: 21, prepare: editing(72_000) },
   {
     name: "ls",
-    runs: 201,
+    runs: 1001,
     prepare: ({ folder, scale }) => {
       project(folder, 90 * scale, 1)
       return { run: async (call) => assert.match(await call("ls", { path: folder }), /mod1\.js/) }

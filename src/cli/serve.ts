@@ -8,6 +8,7 @@ import { serveStdio } from "../mcp/stdio.ts"
 import { sidecarIdentity, sidecarToolbox } from "../tools/index.ts"
 import { version } from "../version.ts"
 import type { UsageError } from "./errors.ts"
+import { keepHeapSmall } from "./heap.ts"
 import { loggingLayer } from "./logging.ts"
 import { loadSidecarConfig, type SidecarConfig } from "./sidecar-settings.ts"
 import type { Inputs } from "./sources.ts"
@@ -29,6 +30,7 @@ export const serve = (inputs: Inputs): Effect.Effect<void, UsageError | CannotLi
       const { workdir } = config.settings
       const identity = sidecarIdentity(workdir)
       const toolbox = yield* sidecarToolbox
+      keepHeapSmall()
       // Commands run as the same user, and `ps` would show them the token.
       if (config.given.sources["auth-token"] === "flag") process.title = "bezalel"
       if (config.stdio) {

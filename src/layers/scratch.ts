@@ -1,4 +1,4 @@
-import { mkdirSync, mkdtempSync, rmSync, statSync } from "node:fs"
+import { mkdirSync, mkdtempSync, statSync } from "node:fs"
 import { rm, writeFile } from "node:fs/promises"
 import { tmpdir } from "node:os"
 import { join } from "node:path"
@@ -42,7 +42,7 @@ export const makeScratchLayer = (limits: ScratchLimits): Layer.Layer<Scratch> =>
           if (!more(expires)) break
           finished.delete(path)
           used -= bytes
-          rmSync(path, { force: true, recursive: true })
+          rm(path, { force: true }).catch(() => {})
         }
       }
 

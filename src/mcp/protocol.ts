@@ -59,8 +59,11 @@ export const makeProtocol = ({ name, instructions }: Identity): Effect.Effect<Pr
         if (signal.aborted) return resolve(undefined)
         const fiber = runFork(work)
         inFlight.add(fiber)
-        signal.addEventListener("abort", () => fiber.unsafeInterruptAsFork(FiberId.none))
+        const interrupt = (): void => fiber.unsafeInterruptAsFork(FiberId.none)
+        signal.addEventListener("abort", interrupt)
         fiber.addObserver((exit) => {
+          // A signal outlives young collections, and through this listener so would the result.
+          signal.removeEventListener("abort", interrupt)
           inFlight.delete(fiber)
           resolve(Exit.isSuccess(exit) ? exit.value : undefined)
         })

@@ -1,6 +1,7 @@
 import * as fs from "node:fs"
 import { Deferred, Effect, Fiber } from "effect"
 import { expect, test } from "vitest"
+import { localPaths } from "../../src/layers/inline-io.ts"
 import { holdsAny } from "../../src/layers/workspace/paths.ts"
 import type { Workspace } from "../../src/services/workspace.ts"
 import { patchedFileSystem } from "../../src/testing/file-system.ts"
@@ -76,10 +77,7 @@ test.runIf(process.geteuid?.() === 0)("owner and set-id bits survive", async () 
 test.each<[string, Parameters<typeof patchedFileSystem>[0]]>([
   ["a mounted file", () => ({ rename: () => errno("EBUSY") })],
   ["another's file", () => ({ chown: () => errno("EPERM") })],
-  [
-    "a file in a read-only directory",
-    (real) => ({ open: (path, o) => (o?.flag === "wx" ? errno("EACCES") : real.open(path, o)) }),
-  ],
+  ["a file in a read-only directory", () => ({ writeFile: () => errno("EACCES") })],
 ])("%s is written in place", async (_, patch) => {
   const s = await sidecar({ files: { a: "long" }, layers: { fileSystem: patchedFileSystem(patch) } })
   const { ino } = fs.statSync(s.at("a"))
@@ -100,6 +98,10 @@ test("a read-only file is refused", async () => {
 /** Writes half of any content that starts with NEW, and then does `next`. */
 const halfway = (next: (rest: Effect.Effect<void, unknown>) => Effect.Effect<void, unknown>) =>
   patchedFileSystem((real) => ({
+    writeFile: (path, bytes, options) =>
+      `${bytes}`.startsWith("NEW")
+        ? Effect.zipRight(real.writeFile(path, bytes.subarray(0, 3), options), next(real.writeFile(path, bytes)))
+        : real.writeFile(path, bytes, options),
     open: (path, options) =>
       Effect.map(real.open(path, options), (file) => {
         const write = file.writeAll.bind(file)
@@ -210,4 +212,13 @@ test("delete refuses the workspace, home and their ancestors", async () => {
     false,
     false,
   ])
+})
+
+test("only paths on a local file system are handled on the main thread", () => {
+  const isLocal = localPaths(
+    "a / overlay rw\nb /data nfs4 rw\nc /data/my\\040cache tmpfs rw\nd /mnt ext4 rw\ne /mnt fuse.s3 rw\n",
+  )
+  const paths = ["/src/a", "/database", "/data/my cache/a", "/data", "/data/a", "/mnt/a"]
+  expect(paths.filter(isLocal)).toEqual(paths.slice(0, 3))
+  expect(localPaths("")("/a")).toBe(false)
 })

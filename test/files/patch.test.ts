@@ -93,7 +93,7 @@ test("a failure at any step leaves every file as it was", { timeout: 60_000 }, a
     name,
     (...args) => Effect.suspend(() => (countdown-- === 0 ? errno("EIO") : real[name](...args))),
   ]
-  const steps = ["open", "rename", "chmod", "chown", "makeDirectory", "stat", "readDirectory"]
+  const steps = ["open", "readFile", "writeFile", "rename", "chmod", "chown", "makeDirectory", "stat", "readDirectory"]
   const fileSystem = patchedFileSystem((real) => Object.fromEntries(steps.map((name) => faulty(real, name))))
   const files = { f: "a\n", p: "a\n", q: "q", file: "1", "dir/x": "2", "dir/y": "", m: "m", h: "a\n" }
   const s = await sidecar({ layers: { fileSystem } })

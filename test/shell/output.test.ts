@@ -9,7 +9,7 @@ import { Scratch } from "../../src/services/scratch.ts"
 import { clipMiddle } from "../../src/text/clip.ts"
 import { countNewlines } from "../../src/text/lines.ts"
 import { TerminalCleaner } from "../../src/text/terminal.ts"
-import { sandbox } from "../support/server.ts"
+import { eventually, sandbox } from "../support/server.ts"
 
 const seeded = { seed: 7, numRuns: 400 }
 const textOf = (...pieces: string[]) => fc.array(fc.constantFrom(...pieces), { size: "+1" }).map((all) => all.join(""))
@@ -122,9 +122,9 @@ effectIt.scoped("saved files give way to newer ones, and expire", () =>
     const paths = [yield* save("a", "x".repeat(60)), yield* save("b", "x".repeat(30))]
     yield* TestClock.adjust("1 hour")
     paths.push(yield* save("c", "x".repeat(30)))
-    expect(paths.map(existsSync)).toEqual([false, true, true])
+    yield* Effect.promise(() => eventually(() => expect(paths.map(existsSync)).toEqual([false, true, true])))
     yield* TestClock.adjust("7 hours")
-    expect(paths.map(existsSync)).toEqual([false, false, true])
+    yield* Effect.promise(() => eventually(() => expect(paths.map(existsSync)).toEqual([false, false, true])))
     expect((yield* Effect.flip(save("d", "x".repeat(101)))).message).toMatch(/budget/)
   }).pipe(Effect.provide(makeScratchLayer({ bytes: 100, hours: 8 }))),
 )

@@ -2,10 +2,10 @@
  * The ignore rule. Ripgrep applies it for glob and grep, and `isIgnored` for ls, which is too quick a job for a
  * process. `ruleAt` decides for both which ignore files count.
  */
-import { access } from "node:fs"
-import { readdir, readFile, stat } from "node:fs/promises"
+import { readdir, readFile } from "node:fs/promises"
 import { dirname, join, resolve } from "node:path"
 import { decidingRule, type IgnoreRule, nameOf, parseIgnoreRules, rebased } from "../../text/ignore-rules.ts"
+import { statOrNothing } from "../inline-io.ts"
 
 export const ALWAYS_IGNORED: ReadonlyArray<string> = [".git", "node_modules"]
 
@@ -39,11 +39,10 @@ export interface RuleAtRoot extends Rule {
 }
 
 const slashed = (folder: string): string => (folder.endsWith("/") ? folder : `${folder}/`)
-const absent = (): undefined => undefined
 
 /** Opening a FIFO would block, so only a regular file is read. */
 const readText = async (path: string): Promise<string> =>
-  (await stat(path).catch(absent))?.isFile() ? readFile(path, "utf8").catch(() => "") : ""
+  (await statOrNothing(path))?.isFile() ? readFile(path, "utf8").catch(() => "") : ""
 
 /** In a linked work tree, `.git` is a file that leads to the repository's own folder. */
 const readExclude = async (folder: string): Promise<string> => {
@@ -71,9 +70,7 @@ const SIGNIFICANT: ReadonlyArray<string> = [...REPOSITORY_MARKS, ...KINDS.slice(
 
 /** A parent may be huge or closed to listing, so its names are tried one by one. */
 const probeFolder = async (folder: string): Promise<Folder> => {
-  const found = await Promise.all(
-    SIGNIFICANT.map((name) => new Promise((done) => access(join(folder, name), (error) => done(!error && name)))),
-  )
+  const found = await Promise.all(SIGNIFICANT.map(async (name) => (await statOrNothing(join(folder, name))) && name))
   return readFolder(folder, (name) => found.includes(name))
 }
 

@@ -1,7 +1,9 @@
 /** Lists a tree level by level. The folders of a level take turns, so a large one crowds out no other. */
+import { type Dirent, readdirSync } from "node:fs"
 import { readdir } from "node:fs/promises"
 import { setImmediate } from "node:timers/promises"
 import type { TreeEntry, TreeQuery } from "../../services/search.ts"
+import { mayRunInline } from "../inline-io.ts"
 import { toBytes, toText } from "./bytes.ts"
 import { isIgnored, type Rule, ruleInside } from "./ignore.ts"
 import type { Root } from "./root.ts"
@@ -19,6 +21,12 @@ interface Node extends TreeEntry {
   readonly rule: Rule | undefined
 }
 
+const entriesOf = async (folder: string): Promise<Array<Dirent>> => {
+  const path = Buffer.from(folder, "latin1")
+  const options = { withFileTypes: true, encoding: "latin1" } as const
+  return mayRunInline(toText(folder)) ? readdirSync(path, options) : readdir(path, options)
+}
+
 export const listTree = async (
   root: Root,
   query: TreeQuery,
@@ -32,7 +40,7 @@ export const listTree = async (
 
   /** Up to `most` entries, folders first: they say more about a project than its files do. */
   const read = async (folder: Node, most: number): Promise<Array<Node>> => {
-    const entries = await readdir(Buffer.from(folder.inside, "latin1"), { withFileTypes: true, encoding: "latin1" })
+    const entries = await entriesOf(folder.inside)
     const inside = toText(folder.inside)
     const has = (name: string): boolean => entries.some((entry) => entry.name === name)
     const rule = folder === top ? root.rule : folder.rule && (await ruleInside(folder.rule, inside, has))

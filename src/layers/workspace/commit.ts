@@ -13,7 +13,7 @@ import { type Change, withExecutable } from "../../services/workspace.ts"
 import type { OpenEntry } from "./entry.ts"
 import { during, hasCode } from "./failure.ts"
 import { removeIfEmpty } from "./file-system.ts"
-import { append, inherit, type Litter, makeLitter, mustBeWritable, openTemporary } from "./stage.ts"
+import { append, inherit, type Litter, makeLitter, makeTemporary, mustBeWritable } from "./stage.ts"
 
 /** Bytes, or the path of a temporary file that holds them. */
 type Content = Uint8Array | string
@@ -104,10 +104,9 @@ const stage = (
 ): Effect.Effect<string, PlatformError> =>
   typeof content === "string"
     ? Effect.succeed(content)
-    : Effect.scoped(
-        Effect.flatMap(openTemporary(tx.fs, tx.litter, real, replaces), ({ path, file }) =>
-          Effect.as(append(file, content), path),
-        ),
+    : Effect.map(
+        makeTemporary(tx.litter, real, replaces, (path, options) => tx.fs.writeFile(path, content, options)),
+        ({ path }) => path,
       )
 
 const prepareCreate = (

@@ -6,6 +6,7 @@ import * as Effect from "effect/Effect"
 import * as Option from "effect/Option"
 import { type FileError, FileNotFound, FileTooLarge, NotAFile } from "../../services/file-errors.ts"
 import { type Entry, MAX_FILE_BYTES } from "../../services/workspace.ts"
+import { INLINE_BYTES } from "../inline-io.ts"
 import { during, hasCode } from "./failure.ts"
 import { linkTarget, nearPaths } from "./locate.ts"
 
@@ -40,19 +41,24 @@ const scanFile = (
   pieceBytes: number,
   visit: (piece: Buffer) => boolean,
 ): Effect.Effect<void, PlatformError> =>
-  Effect.scoped(
-    Effect.gen(function* () {
-      const file = yield* fs.open(path)
-      const buffer = Buffer.allocUnsafe(size === 0 ? UNSIZED_PIECE_BYTES : Math.min(size + 1, pieceBytes))
-      for (let total = 0; ; ) {
-        const count = Number(yield* file.read(buffer))
-        total += count
-        if (count === 0 || !visit(buffer.subarray(0, count))) return
-        // A short read that ends at the known size is the end: asking again would cost a round trip.
-        if (total === size && count < buffer.length) return
-      }
-    }),
-  )
+  size > 0 && size <= INLINE_BYTES
+    ? Effect.map(
+        fs.readFile(path),
+        ({ buffer, byteOffset, length }) => void visit(Buffer.from(buffer, byteOffset, length)),
+      )
+    : Effect.scoped(
+        Effect.gen(function* () {
+          const file = yield* fs.open(path)
+          const buffer = Buffer.allocUnsafe(size === 0 ? UNSIZED_PIECE_BYTES : Math.min(size + 1, pieceBytes))
+          for (let total = 0; ; ) {
+            const count = Number(yield* file.read(buffer))
+            total += count
+            if (count === 0 || !visit(buffer.subarray(0, count))) return
+            // A short read that ends at the known size is the end: asking again would cost a round trip.
+            if (total === size && count < buffer.length) return
+          }
+        }),
+      )
 
 /** The content, or undefined if it is over the limit. */
 const readFile = (fs: FileSystem, path: string, size: number): Effect.Effect<Buffer | undefined, PlatformError> => {

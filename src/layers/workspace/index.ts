@@ -16,7 +16,7 @@ import { during } from "./failure.ts"
 import { realEntry, realPath } from "./locate.ts"
 import { type Access, makeLock } from "./locks.ts"
 import { anchor, climbs, expandHome, holdsAny, relativeTo } from "./paths.ts"
-import { append, makeLitter, mustBeWritable, openTemporary } from "./stage.ts"
+import { append, makeLitter, makeTemporary, mustBeWritable } from "./stage.ts"
 
 const make = Effect.gen(function* () {
   const fs = yield* FileSystem
@@ -118,7 +118,7 @@ const make = Effect.gen(function* () {
     const version = versioner()
     let bytes = 0
     const transfer = Effect.gen(function* () {
-      const temporary = yield* writing(openTemporary(fs, litter, target.real, target.kind === "file"))
+      const temporary = yield* writing(makeTemporary(litter, target.real, target.kind === "file", fs.open))
       yield* Stream.runForEach(content, (piece) => {
         bytes += piece.length
         version.update(piece)

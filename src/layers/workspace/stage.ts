@@ -5,7 +5,6 @@ import type { PlatformError } from "@effect/platform/Error"
 import type { File, FileSystem } from "@effect/platform/FileSystem"
 import * as Effect from "effect/Effect"
 import * as Option from "effect/Option"
-import type * as Scope from "effect/Scope"
 import type { OpenEntry } from "./entry.ts"
 import { hasCode } from "./failure.ts"
 
@@ -33,22 +32,26 @@ export const makeLitter = (fs: FileSystem): Litter => {
   }
 }
 
-/** Opens a temporary file in the nearest directory that exists, so that parents are made only by the commit. */
-export const openTemporary = (
-  fs: FileSystem,
+const neverMade = hasCode("ENOENT", "ENOTDIR", "EACCES", "EPERM", "EROFS")
+
+/**
+ * Has `create` make a temporary file in the nearest directory that exists, so that parents are made only by the commit.
+ */
+export const makeTemporary = <A, R>(
   litter: Litter,
   near: string,
   replaces: boolean,
-): Effect.Effect<{ readonly path: string; readonly file: File }, PlatformError, Scope.Scope> =>
+  create: (path: string, options: { readonly flag: "wx"; readonly mode: number }) => Effect.Effect<A, PlatformError, R>,
+): Effect.Effect<{ readonly path: string; readonly file: A }, PlatformError, R> =>
   Effect.suspend(() => {
     const path = litter.beside(near)
     // The content of a private file must not be readable on its way there.
-    return fs.open(path, { flag: "wx", mode: replaces ? 0o600 : 0o666 }).pipe(
+    return create(path, { flag: "wx", mode: replaces ? 0o600 : 0o666 }).pipe(
       Effect.map((file) => ({ path, file })),
-      Effect.tapError(() => Effect.sync(() => litter.paths.delete(path))),
+      Effect.tapError((error) => Effect.sync(() => neverMade(error) && litter.paths.delete(path))),
       Effect.catchIf(
         (error) => !replaces && hasCode("ENOENT", "ENOTDIR")(error) && dirname(near) !== "/",
-        () => openTemporary(fs, litter, dirname(near), replaces),
+        () => makeTemporary(litter, dirname(near), replaces, create),
       ),
     )
   })
