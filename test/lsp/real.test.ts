@@ -20,6 +20,9 @@ const env = {
 }
 const start = (files: Record<string, string>) => sidecar({ files, settings: { env } })
 
+/** basedpyright warns of much in these files. */
+const CLEAN = /^No problems|^(?!.*( error: |Partial)).* warning: .*\(basedpyright\)/s
+
 /** `good` and `bad` have the same size. `shapes` declares a member named like the function. */
 const languages = [
   {
@@ -74,7 +77,21 @@ const languages = [
   },
 ]
 
-for (const { command, base, lib, good, bad, user, shapes, marked, setting, name = "area" } of languages) {
+/** The catalog's later choices are hidden by its first, so they are configured. */
+const alternative = (first: string, command: string, args: string[], extension: string) => ({
+  ...languages.find((language) => language.command === first)!,
+  command,
+  lsp: [{ name: "alternative", command, args, extensions: [extension] }],
+})
+const servers = [
+  ...languages.map((language) => ({ ...language, lsp: undefined })),
+  alternative("pyright-langserver", "basedpyright-langserver", ["--stdio"], ".py"),
+  alternative("tsc", "tsgo", ["--lsp", "--stdio"], ".ts"),
+  alternative("tsc", "typescript-language-server", ["--stdio"], ".ts"),
+]
+
+for (const { command, lsp, base, lib, good, bad, user, shapes, marked, setting, name = "area" } of servers) {
+  const start = (files: Record<string, string>) => sidecar({ files, settings: { env, ...(lsp && { lsp }) } })
   const installed = which(command, env) !== undefined
   if (!installed) console.warn(`${command} is not installed: its tests are skipped`)
   const [app, source] = user(0) as [string, string]
@@ -85,7 +102,7 @@ for (const { command, base, lib, good, bad, user, shapes, marked, setting, name 
     it("follows changes to an import, a folder and the file itself", async () => {
       const s = await start(project)
       const check = async (broken: boolean) =>
-        expect(await s.ok("lsp_diagnostics", file)).toMatch(broken ? /\d error: / : /^No problems/)
+        expect(await s.ok("lsp_diagnostics", file)).toMatch(broken ? /\d error: / : CLEAN)
       await check(false)
       for (let i = 0; i < 100; i++) {
         s.write({ [lib]: i % 2 ? good : bad })
@@ -114,12 +131,20 @@ for (const { command, base, lib, good, bad, user, shapes, marked, setting, name 
       expect(await s.ok("lsp_diagnostics")).not.toContain(" error: ")
     })
 
+    it("reports the error that an edit made, or that it is pending", async () => {
+      const s = await start(project)
+      await s.ok("lsp_diagnostics", file)
+      expect(await s.ok("edit", { ...file, old_string: "(1)", new_string: "(1, 2)" })).toMatch(/ error: |pending/)
+      expect(await s.ok("lsp_diagnostics", file)).toContain(" error: ")
+      expect(await s.ok("write", { ...file, content: source })).toMatch(/\[(No errors in|Diagnostics pending)/)
+    })
+
     it.skipIf(!setting)("follows its configuration file", async () => {
       const [path, lax, strict] = setting as [string, string, string]
       const s = await start({ ...project, [lib]: bad, ...(command === "clangd" && { [lib]: "int f();\n" }) })
       for (const text of [strict, lax, strict]) {
         s.write({ [path]: text })
-        expect(await s.ok("lsp_diagnostics", file)).toMatch(text === lax ? /^No problems/ : / error: /)
+        expect(await s.ok("lsp_diagnostics", file)).toMatch(text === lax ? CLEAN : / error: /)
       }
     })
 

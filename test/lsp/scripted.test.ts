@@ -134,17 +134,19 @@ it("keeps one process for each root through parallel and cancelled first calls",
   expect(s.log().match(/^exit/gm)).toHaveLength(2)
 })
 
-it("leaves no process or descriptor after ten restarts", async () => {
-  const s = await start([])
+it("leaves no process or descriptor after ten restarts, each with ten parallel first calls", async () => {
+  const s = await start([], { "p/root": "", "p/b.x": "" })
   expect(await s.ok("lsp_restart", { name: "script" })).toContain("will start on next use")
   expect(await s.fails("lsp_restart", { name: "other" })).toContain("no language server named")
-  await s.ok("lsp_diagnostics", file)
+  await s.ok("lsp_diagnostics")
   const descriptors = readdirSync("/dev/fd").length
   for (let i = 0; i < 10; i++) {
     expect(await s.ok("lsp_restart")).toMatch(/^Restarted .*script/)
-    await s.ok("lsp_diagnostics", file)
+    const paths = Array.from({ length: 10 }, (_, call) => (call % 2 ? "a.x" : "p/b.x"))
+    await Promise.all(paths.map((file_path) => s.ok("lsp_diagnostics", { file_path })))
   }
-  expect(s.alive()).toHaveLength(1)
+  expect(s.pids()).toHaveLength(22)
+  expect(s.alive()).toHaveLength(2)
   expect(readdirSync("/dev/fd").length).toBeLessThanOrEqual(descriptors)
 })
 
