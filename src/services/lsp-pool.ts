@@ -1,6 +1,7 @@
 import * as Context from "effect/Context"
 import * as Data from "effect/Data"
 import type * as Effect from "effect/Effect"
+import type { Calls, Described, Direction, FileOutline, Matches, RenamePlan, RenameRefused } from "./lsp-symbols.ts"
 import type { SearchError } from "./search.ts"
 
 export class NoLanguageServer extends Data.TaggedError("NoLanguageServer")<{
@@ -137,8 +138,8 @@ export interface ResolvedSymbol {
   readonly references: ReadonlyArray<Reference>
 }
 
-export interface Resolution {
-  readonly symbols: ReadonlyArray<ResolvedSymbol>
+export interface Resolution<A = ResolvedSymbol> {
+  readonly symbols: ReadonlyArray<A>
   /** How often the name is written in the files that were searched, in comments and strings too. */
   readonly mentions: number
   /** Why symbols or references may be missing. Empty when the answer is complete. */
@@ -155,6 +156,16 @@ export class LspPool extends Context.Tag("bezalel/LspPool")<
     readonly recheck: (paths: ReadonlyArray<string>) => Effect.Effect<Recheck>
     /** Every distinct symbol that the query names. */
     readonly resolve: (query: SymbolQuery) => Effect.Effect<Resolution, LspError>
+    /** The declarations that the query names, without a search for their uses. */
+    readonly define: (query: SymbolQuery) => Effect.Effect<Resolution<Described>, LspError>
+    readonly calls: (query: SymbolQuery, direction: Direction) => Effect.Effect<Resolution<Calls>, LspError>
+    readonly outline: (path: string) => Effect.Effect<FileOutline, LspError>
+    /** Declarations in a file or folder whose names match, the best first. */
+    readonly findSymbols: (path: string, query: string) => Effect.Effect<Matches, LspError>
+    readonly planRename: (
+      symbol: ResolvedSymbol,
+      newName: string,
+    ) => Effect.Effect<RenamePlan, LspError | RenameRefused>
     /** Stops the named server, or all, and gives the names of those that were running. Each starts on its next use. */
     readonly restart: (name?: string) => Effect.Effect<ReadonlyArray<string>, NoLanguageServer | UnknownServer>
   }

@@ -21,7 +21,7 @@ export const CAPABILITIES: Lsp.ClientCapabilities = {
     documentSymbol: { hierarchicalDocumentSymbolSupport: true, symbolKind },
     definition: { linkSupport: true },
     references: {},
-    hover: { contentFormat: ["plaintext", "markdown"] },
+    hover: { contentFormat: ["markdown", "plaintext"] },
     callHierarchy: {},
     rename: { prepareSupport: true },
   },

@@ -4,16 +4,19 @@ import * as Clock from "effect/Clock"
 import * as Context from "effect/Context"
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
-import { LspPool, NoLanguageServer, UnknownServer } from "../../services/lsp-pool.ts"
+import { type LspError, LspPool, NoLanguageServer, UnknownServer } from "../../services/lsp-pool.ts"
 import { Search } from "../../services/search.ts"
 import { Settings } from "../../services/settings.ts"
 import { availableServers, extensionsOf, handles } from "./catalog.ts"
+import { calls, define } from "./describe.ts"
 import { diagnose } from "./diagnose.ts"
 import { makePool } from "./pool.ts"
 import { recheck } from "./recheck.ts"
+import { planRename } from "./rename.ts"
 import { resolve } from "./resolve.ts"
 import type { Job } from "./sites.ts"
 import { unreadable } from "./source.ts"
+import { findSymbols, outline } from "./symbols.ts"
 
 export const LspPoolLive: Layer.Layer<LspPool, never, Settings | FileSystem | Search> = Layer.scoped(
   LspPool,
@@ -49,13 +52,19 @@ export const LspPoolLive: Layer.Layer<LspPool, never, Settings | FileSystem | Se
       return { pool, deadline, servers, workdir, path, isFolder } satisfies Job
     })
 
+    const about = <A, E>(
+      path: string,
+      work: (job: Job) => Effect.Effect<A, E, FileSystem | Search>,
+    ): Effect.Effect<A, E | LspError> => Effect.provide(Effect.flatMap(begin(path), work), services)
+
     return LspPool.of({
-      diagnose: (path) => Effect.provide(Effect.flatMap(begin(path), diagnose), services),
-      resolve: (query) =>
-        Effect.provide(
-          Effect.flatMap(begin(query.path), (job) => resolve(job, query)),
-          services,
-        ),
+      diagnose: (path) => about(path, diagnose),
+      resolve: (query) => about(query.path, (job) => resolve(job, query)),
+      define: (query) => about(query.path, (job) => define(job, query)),
+      calls: (query, direction) => about(query.path, (job) => calls(job, query, direction)),
+      outline: (path) => about(path, outline),
+      findSymbols: (path, query) => about(path, (job) => findSymbols(job, query)),
+      planRename: (symbol, newName) => about(symbol.anchor.path, (job) => planRename(job, symbol, newName)),
       recheck: (paths) => Effect.provide(recheck(pool, workdir, paths), services),
       restart: Effect.fn("LspPool.restart")(function* (name) {
         const known = (yield* available).map((server) => server.name)

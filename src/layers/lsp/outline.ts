@@ -1,5 +1,7 @@
 import type * as Lsp from "vscode-languageserver-protocol"
+import type { Declared } from "../../text/declaration.ts"
 import { nameParts } from "../../text/symbol-name.ts"
+import { offsetsIn } from "../../text/text-edits.ts"
 
 export type Outline = ReadonlyArray<Lsp.DocumentSymbol | Lsp.SymbolInformation>
 
@@ -25,4 +27,38 @@ const chainAt = (outline: Outline, at: Lsp.Position): ReadonlyArray<string> => {
 export const containersOf = (outline: Outline, at: Lsp.Position, name: string): ReadonlyArray<string> => {
   const chain = chainAt(outline, at)
   return chain.at(-1) === name ? chain.slice(0, -1) : chain
+}
+
+const KINDS = (
+  "file,module,namespace,package,class,method,property,field,constructor,enum,interface,function,variable,constant," +
+  "string,number,boolean,array,object,key,null,enum member,struct,event,operator,type parameter"
+).split(",")
+
+export const kindOf = (kind: Lsp.SymbolKind): string => KINDS[kind - 1] ?? "symbol"
+
+/** The outline as one list, in the order of the text, each symbol before its members. */
+export const declaredIn = (outline: Outline, text: string): ReadonlyArray<Declared> => {
+  const offsetOf = offsetsIn(text)
+  const flatten = (symbols: Outline, outer: ReadonlyArray<string>, depth: number): ReadonlyArray<Declared> =>
+    symbols
+      .map((symbol) => {
+        const flat = "location" in symbol
+        const { start, end } = flat ? symbol.location.range : symbol.range
+        const chain = [...(flat ? nameParts(symbol.containerName ?? "") : outer), ...nameParts(symbol.name)]
+        const own: Declared = {
+          chain,
+          label: symbol.name,
+          kind: kindOf(symbol.kind),
+          depth,
+          start: offsetOf(start),
+          end: offsetOf(end),
+          nameAt: offsetOf(flat ? start : symbol.selectionRange.start),
+          line: start.line + 1,
+          lastLine: end.line + 1,
+        }
+        return { own, members: flat ? [] : flatten(symbol.children ?? [], chain, depth + 1) }
+      })
+      .sort((a, b) => a.own.start - b.own.start)
+      .flatMap(({ own, members }) => [own, ...members])
+  return flatten(outline, [], 0)
 }

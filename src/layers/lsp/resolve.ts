@@ -4,30 +4,27 @@
  * missed, and uses in roots or files that the server had not loaded are found too.
  */
 import { FileSystem } from "@effect/platform/FileSystem"
-import * as Clock from "effect/Clock"
 import * as Effect from "effect/Effect"
 import * as Option from "effect/Option"
-import type * as Lsp from "vscode-languageserver-protocol"
-import {
-  type LspError,
-  type Place,
-  type Reference,
+import type {
+  LspError,
+  Place,
+  Reference,
   RequestRefused,
-  type Resolution,
-  type ServerError,
-  type SymbolQuery,
+  Resolution,
+  ServerError,
+  SymbolQuery,
 } from "../../services/lsp-pool.ts"
 import { Search } from "../../services/search.ts"
 import * as Name from "../../text/symbol-name.ts"
+import { awaitLoaded, byPlace, can, incapable, keyOf, type Locations, placesOf, positionOf } from "./asking.ts"
 import { extensionsOf, handles, quirksOf } from "./catalog.ts"
-import { pathOf } from "./client.ts"
 import { limits } from "./limits.ts"
 import { containersOf, type Outline } from "./outline.ts"
 import type { Session, SessionError } from "./session.ts"
 import { bySite, type Job } from "./sites.ts"
 import { readSource } from "./source.ts"
-
-type Locations = Lsp.Location | ReadonlyArray<Lsp.Location | Lsp.LocationLink> | null
+import { matchesAmong } from "./symbols.ts"
 
 type Located = Effect.Effect<ReadonlyArray<Reference>, SessionError>
 
@@ -39,23 +36,14 @@ interface Found {
 }
 
 const REFERENCES = "textDocument/references"
+/** Files in which a name that the project does not declare is looked up, once it has been found. */
+const SAMPLED_FILES = 10
 
-const keyOf = ({ path, line, column }: Place): string => `${path}:${line}:${column}`
-const positionOf = ({ line, column }: Place): Lsp.Position => ({ line: line - 1, character: column - 1 })
-const byPlace = (a: Place, b: Place): number =>
-  a.path === b.path ? a.line - b.line || a.column - b.column : a.path < b.path ? -1 : 1
-
-const placesOf = (locations: Locations): ReadonlyArray<Place> =>
-  [locations ?? []].flat().flatMap((location) => {
-    const [uri, { start }] =
-      "uri" in location ? [location.uri, location.range] : [location.targetUri, location.targetSelectionRange]
-    const path = pathOf(uri)
-    return path ? [{ path, line: start.line + 1, column: start.character + 1 }] : []
-  })
-
+/** If only definitions are `needed`, the symbols come without their references. */
 export const resolve = Effect.fn("LspPool.resolve")(function* (
   job: Job,
   query: SymbolQuery,
+  needed: typeof REFERENCES | "textDocument/definition" = REFERENCES,
 ): Effect.fn.Return<Resolution, LspError, Search | FileSystem> {
   const fs = yield* FileSystem
   const search = yield* Search
@@ -68,7 +56,9 @@ export const resolve = Effect.fn("LspPool.resolve")(function* (
   const covered = new Set<string>()
   const doubts = new Set<string>()
   const failures: Array<ServerError> = []
+  const brief = needed !== REFERENCES
   let mentions = 0
+  let filesLeft = Infinity
 
   const linesOf = yield* Effect.cachedFunction((path: string) =>
     readSource(path).pipe(Effect.map(Name.sourceLines), Effect.provideService(FileSystem, fs)),
@@ -89,20 +79,11 @@ export const resolve = Effect.fn("LspPool.resolve")(function* (
       }),
     ).pipe(Effect.map((quoted) => quoted.flat()))
 
-  const awaitLoaded = (session: Session): Effect.Effect<boolean, SessionError> =>
-    Effect.gen(function* () {
-      const reserve = job.deadline.seconds * 1000 * (1 - limits.loadingShare)
-      const patience = Math.max(1, job.deadline.at - reserve - (yield* Clock.currentTimeMillis))
-      if (Option.isSome(yield* Effect.timeoutOption(session.loaded, patience))) return true
-      doubts.add(`${session.server.name} is still loading the project. Call again.`)
-      return false
-    })
-
   /** Asks again if the answer came from an index that was behind, or from a server that has begun to load. */
   const locate = (session: Session, method: string, at: Place, params?: object): Located =>
     Effect.gen(function* () {
       while (true) {
-        const loaded = yield* awaitLoaded(session)
+        const loaded = yield* awaitLoaded(job, session, doubts)
         const places = placesOf(yield* session.ask<Locations>(method, at.path, { position: positionOf(at), ...params }))
         const behind = yield* session.reindex(places.map(({ path }) => path))
         if (!behind && !(loaded && session.client.busy)) return yield* quote(places)
@@ -144,7 +125,8 @@ export const resolve = Effect.fn("LspPool.resolve")(function* (
       const wanted = asked && (written || chains.some((chain) => Name.endsWithParts(chain, qualifiers)))
       // In C, one symbol may be declared in many places, and only its references show that they are the same.
       const redeclares = quirksOf(session.server).readsOnOpen ?? false
-      const references = symbol || wanted || (redeclares && !asked) ? yield* referencesAt(session, at) : undefined
+      const uses = brief && !redeclares ? Effect.succeed([at]) : referencesAt(session, at)
+      const references = symbol || wanted || (redeclares && !asked) ? yield* uses : undefined
       if (redeclares) {
         const keys = new Set(references?.map(keyOf))
         symbol ??= symbols.find((known) => [...known.references.keys()].every((key) => keys.has(key)))
@@ -189,15 +171,15 @@ export const resolve = Effect.fn("LspPool.resolve")(function* (
         yield* job.pool
           .use(site, job.deadline, (session) =>
             Effect.gen(function* () {
-              const reason = "it does not have that capability"
               for (const path of paths) {
-                if (session.client.capabilities.referencesProvider) {
+                if (symbols.length > 0 && filesLeft-- <= 0) break
+                if (can(session, needed)) {
                   served.add(path)
                   yield* Effect.catchTags(examineFile(session, path, asked), {
                     RequestRefused: fail,
                     SourceUnreadable: fail,
                   })
-                } else unable.set(path, new RequestRefused({ server: site.server.name, method: REFERENCES, reason }))
+                } else unable.set(path, incapable(site.server.name, needed))
               }
               for (const doubt of session.doubts()) doubts.add(doubt)
             }),
@@ -212,14 +194,23 @@ export const resolve = Effect.fn("LspPool.resolve")(function* (
   const qualifier = qualifiers.at(-1)
   const nearby = qualifier && job.isFolder ? yield* filesWith(qualifier, job.path) : named
   const likely = [...named].filter((path) => nearby.has(path) || path.includes(qualifier ?? ""))
-  yield* sweep(likely, true)
+  if (brief && likely.length > SAMPLED_FILES) {
+    // The server's index tells which of many files declare the name.
+    const index = yield* Effect.option(matchesAmong(job, likely, name))
+    const matches = Option.getOrUndefined(index)?.matches.filter((match) => Name.nameParts(match.name).at(-1) === name)
+    yield* sweep(new Set(matches?.map(({ path }) => path).filter((path) => named.has(path))), true)
+    if (matches) filesLeft = SAMPLED_FILES
+  }
+  if (symbols.length === 0) yield* sweep(likely, true)
+  if (filesLeft < 0)
+    doubts.add("only some of the files with this name were looked at. Pass path for its meaning in one.")
   if (symbols.length === 0 && likely.length < named.size) {
     yield* sweep(
       [...named].filter((path) => !nearby.has(path)),
       true,
     )
   }
-  if (symbols.length > 0 && (job.path !== job.workdir || qualifier || query.line !== undefined)) {
+  if (!brief && symbols.length > 0 && (job.path !== job.workdir || qualifier || query.line !== undefined)) {
     // The query chose the symbols, but their uses may be anywhere that their language is.
     const servers = job.servers.filter((server) => symbols.some(({ anchor }) => handles(server, anchor.path)))
     const everywhere = job.path === job.workdir ? named : yield* filesWith(name, job.workdir)

@@ -32,6 +32,7 @@ export interface Session {
   readonly loaded: Effect.Effect<void, Ending>
   /** A request about a file, which is open for as long as it takes. */
   readonly ask: <A>(method: string, path: string, params?: object) => Effect.Effect<A | null, SessionError>
+  readonly read: (path: string) => Effect.Effect<string, SourceUnreadable>
   readonly diagnose: (path: string) => Effect.Effect<Diagnostics, SessionError>
   /** What `diagnose` last gave, if nothing has changed since. */
   readonly remembered: (path: string) => Diagnostics | undefined
@@ -200,6 +201,7 @@ export const startSession = Effect.fn("lsp.startSession")(function* (
     server,
     client,
     connection,
+    read,
     diagnose,
     catchUp: Effect.gen(function* () {
       yield* Fiber.join(handshake)

@@ -38,7 +38,7 @@ const moreNotes = (rest: ReadonlyArray<string>): string => {
 }
 
 /** If not all fit, those with notes come first. */
-const listing = (reports: ReadonlyArray<string>, room: number): string => {
+export const listing = (reports: ReadonlyArray<string>, room: number): string => {
   const whole = reports.join("")
   if (whole.length <= room) return whole
   const notice = (count: number): string => `[${count} more not listed. view gives a file's version.]\n`

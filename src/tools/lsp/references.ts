@@ -5,8 +5,8 @@ import { Call } from "../../services/call.ts"
 import type { Reference } from "../../services/lsp-pool.ts"
 import { Workspace } from "../../services/workspace.ts"
 import { head, tail } from "../../text/clip.ts"
-import { notes, page } from "./report.ts"
-import { notFound, resolveSymbol, symbolParameters } from "./symbol.ts"
+import { page, partial } from "./report.ts"
+import { notFound, resolveSymbol, several, symbolParameters } from "./symbol.ts"
 
 const CONTEXT_CHARS = 100
 
@@ -33,10 +33,7 @@ export const lspReferences = defineTool({
       const { room } = yield* Call
       const found = yield* resolveSymbol(query)
       const { symbols } = found
-      const caveats = notes(
-        found.doubts.map((doubt) => `Partial: ${doubt}`),
-        room,
-      )
+      const caveats = partial(found.doubts, room)
       if (symbols.length === 0) return [notFound(query, found), ...caveats].join("\n")
 
       const all = symbols.flatMap((symbol) => symbol.references.map((reference) => ({ symbol, reference })))
@@ -47,8 +44,7 @@ export const lspReferences = defineTool({
         const row = `${display(reference.path)}:${reference.line}:${reference.column} ${around(reference)}`
         return rows[i - 1]?.symbol === symbol ? row : title + row
       })
-      const several = symbols.length > 1 ? [`[${symbols.length} symbols have this name: path and line pick one]`] : []
-      const footer = [...several, ...caveats, `[${all.length} reference(s)]`]
+      const footer = [...several(found), ...caveats, `[${all.length} reference(s)]`]
       return page(entries, footer, room, offset)
     }),
 })

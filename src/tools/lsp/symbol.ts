@@ -2,7 +2,7 @@
 import * as Effect from "effect/Effect"
 import * as Param from "../../mcp/param.ts"
 import { InvalidArguments } from "../../mcp/tool.ts"
-import { type LspError, LspPool, type Resolution } from "../../services/lsp-pool.ts"
+import { type LspError, LspPool, type Resolution, type SymbolQuery } from "../../services/lsp-pool.ts"
 import { Workspace } from "../../services/workspace.ts"
 
 const SYMBOL_CHARS = 500
@@ -13,11 +13,11 @@ export const symbolParameters = {
   line: Param.optional(Param.integer("Its line in that file", { min: 1 })),
 }
 
-export const resolveSymbol = ({
+export const symbolQuery = ({
   symbol,
   path,
   line,
-}: Param.Args<typeof symbolParameters>): Effect.Effect<Resolution, LspError | InvalidArguments, LspPool | Workspace> =>
+}: Param.Args<typeof symbolParameters>): Effect.Effect<SymbolQuery, InvalidArguments, Workspace> =>
   Effect.gen(function* () {
     const name = symbol.trim()
     if (name === "") return yield* new InvalidArguments({ problem: "symbol is required" })
@@ -27,11 +27,22 @@ export const resolveSymbol = ({
     if (line !== undefined && path === undefined) {
       return yield* new InvalidArguments({ problem: "path is required with line" })
     }
-    return yield* (yield* LspPool).resolve({ symbol: name, path: (yield* Workspace).resolve(path ?? "."), line })
+    return { symbol: name, path: (yield* Workspace).resolve(path ?? "."), line }
   })
 
+export const resolveSymbol = (
+  args: Param.Args<typeof symbolParameters>,
+): Effect.Effect<Resolution, LspError | InvalidArguments, LspPool | Workspace> =>
+  Effect.flatMap(symbolQuery(args), (query) => Effect.flatMap(LspPool, (pool) => pool.resolve(query)))
+
+export const several = ({ symbols }: Resolution<unknown>): ReadonlyArray<string> =>
+  symbols.length > 1 ? [`[${symbols.length} symbols have this name: path and line pick one]`] : []
+
 /** What to say when a query resolved to no symbol. */
-export const notFound = ({ symbol, path, line }: Param.Args<typeof symbolParameters>, found: Resolution): string => {
+export const notFound = (
+  { symbol, path, line }: Param.Args<typeof symbolParameters>,
+  found: Resolution<unknown>,
+): string => {
   const where = `${path ?? "the project"}${line === undefined ? "" : ` at line ${line}`}`
   if (found.doubts.length > 0) return `Incomplete: "${symbol}" could not be resolved in ${where} yet.`
   const hint =

@@ -1,0 +1,141 @@
+/** A symbol's source, type and documentation, and its callers and callees. */
+import type { FileSystem } from "@effect/platform/FileSystem"
+import * as Effect from "effect/Effect"
+import type * as Lsp from "vscode-languageserver-protocol"
+import type { LspError, Place, Resolution, ResolvedSymbol, SymbolQuery } from "../../services/lsp-pool.ts"
+import type { Calls, Described, Direction } from "../../services/lsp-symbols.ts"
+import type { Search } from "../../services/search.ts"
+import { extentsOf } from "../../text/declaration.ts"
+import { sourceLines } from "../../text/symbol-name.ts"
+import { syntaxOf } from "../../text/syntax.ts"
+import { offsetsIn } from "../../text/text-edits.ts"
+import {
+  byPlace,
+  can,
+  incapable,
+  keyOf,
+  type Locations,
+  onePerRoot,
+  placesOf,
+  positionOf,
+  withCapable,
+} from "./asking.ts"
+import { handles, quirksOf } from "./catalog.ts"
+import { kindOf } from "./outline.ts"
+import { resolve } from "./resolve.ts"
+import type { Session, SessionError } from "./session.ts"
+import type { Job } from "./sites.ts"
+import { outlineOf } from "./symbols.ts"
+
+const DEFINITION = "textDocument/definition"
+const PREPARE = "textDocument/prepareCallHierarchy"
+const METHOD_NOT_FOUND = -32601
+
+const sourceAt = (session: Session, place: Place): Effect.Effect<Described["sources"][number], SessionError> =>
+  Effect.gen(function* () {
+    const { text, symbols } =
+      can(session, "textDocument/documentSymbol") && handles(session.server, place.path)
+        ? yield* outlineOf(session, place.path)
+        : { text: yield* session.read(place.path), symbols: [] }
+    const at = offsetsIn(text)(positionOf(place))
+    const word = /^[^\s(<[:=,;]*/.exec(text.slice(at, at + 200))?.[0]
+    const named = symbols.filter(({ nameAt, chain }) => nameAt === at || chain.at(-1) === word)
+    const extent = extentsOf(text, syntaxOf(place.path), named, symbols).findLast(
+      ({ start, end }) => start <= at && at < end,
+    )
+    const [first, last] = [extent?.start ?? at, extent?.end ?? at].map(
+      (offset) => sourceLines(text.slice(0, offset)).length,
+    )
+    return { place, first: first ?? 1, lines: sourceLines(text).slice((first ?? 1) - 1, last) }
+  }).pipe(Effect.catchTag("SourceUnreadable", () => Effect.succeed({ place, first: place.line, lines: [] })))
+
+const hoverText = (hover: Lsp.Hover | null): string =>
+  [hover?.contents ?? []]
+    .flat()
+    .map((part) => (typeof part === "string" ? part : part.value))
+    .join("\n")
+    .trim()
+
+const describe = (
+  session: Session,
+  { name, anchor, definition }: ResolvedSymbol,
+): Effect.Effect<Described, SessionError> =>
+  Effect.gen(function* () {
+    // clangd leads from a definition to its prototype and back.
+    const from = quirksOf(session.server).readsOnOpen && handles(session.server, definition.path) ? definition : anchor
+    const others = placesOf(yield* session.ask<Locations>(DEFINITION, from.path, { position: positionOf(from) }))
+    const found = yield* Effect.forEach([definition, ...others], (place) => sourceAt(session, place))
+    const sources = found.filter(
+      ({ place, first }, i) =>
+        found.findIndex((other) => other.place.path === place.path && other.first === first) === i,
+    )
+    const hover = session.client.capabilities.hoverProvider
+      ? yield* session.ask<Lsp.Hover>("textDocument/hover", anchor.path, { position: positionOf(anchor) })
+      : null
+    const size = ({ lines }: Described["sources"][number]): number => lines.join().length
+    return { name, sources: sources.sort((a, b) => size(b) - size(a)), hover: hoverText(hover) }
+  })
+
+export const define = Effect.fn("LspPool.define")(function* (
+  job: Job,
+  query: SymbolQuery,
+): Effect.fn.Return<Resolution<Described>, LspError, Search | FileSystem> {
+  const found = yield* resolve(job, query, DEFINITION)
+  const symbols = yield* Effect.forEach(found.symbols, (symbol) =>
+    withCapable(job, symbol.anchor.path, DEFINITION, (session) => describe(session, symbol)),
+  )
+  return { ...found, symbols }
+})
+
+const callsAt = (session: Session, at: Place, direction: Direction): Effect.Effect<Calls["calls"], SessionError> =>
+  Effect.gen(function* () {
+    const [item] =
+      (yield* session.ask<Array<Lsp.CallHierarchyItem>>(PREPARE, at.path, { position: positionOf(at) })) ?? []
+    if (!item) return undefined
+    const method = `callHierarchy/${direction}Calls`
+    const calls = yield* session.connection
+      .request<Array<Lsp.CallHierarchyIncomingCall | Lsp.CallHierarchyOutgoingCall> | null>(method, { item })
+      .pipe(
+        Effect.mapError((error) =>
+          error._tag === "RequestRefused" && error.code === METHOD_NOT_FOUND ? incapable(error.server, method) : error,
+        ),
+      )
+    return (calls ?? []).flatMap((call) => {
+      const [{ name, kind, uri, selectionRange }, caller] = "from" in call ? [call.from, call.from] : [call.to, item]
+      const places = placesOf(call.fromRanges.map((range) => ({ uri: caller.uri, range })))
+      return placesOf({ uri, range: selectionRange }).flatMap((place) =>
+        (places.length > 0 ? places : [place]).map((at) => ({ other: { ...place, name, kind: kindOf(kind) }, at })),
+      )
+    })
+  }).pipe(
+    Effect.catchIf(
+      (error) => error._tag === "RequestRefused" && /is not a function/.test(error.reason),
+      () => Effect.succeed(undefined),
+    ),
+  )
+
+export const calls = Effect.fn("LspPool.calls")(function* (
+  job: Job,
+  query: SymbolQuery,
+  direction: Direction,
+): Effect.fn.Return<Resolution<Calls>, LspError, Search | FileSystem> {
+  const found = yield* resolve(job, query, direction === "outgoing" ? DEFINITION : undefined)
+  const symbols = yield* Effect.forEach(found.symbols, ({ name, definition, anchor, references }) =>
+    Effect.gen(function* () {
+      const own = references.filter(
+        (reference) => keyOf(reference) === keyOf(definition) && reference.path.startsWith(job.workdir),
+      )
+      const places = [...own, anchor, ...references.filter(({ path }) => path.startsWith(job.workdir))]
+      const answers = yield* Effect.forEach(
+        direction === "incoming" ? onePerRoot(job, places) : places.slice(0, 1),
+        (at) => withCapable(job, at.path, PREPARE, (session) => callsAt(session, at, direction)),
+      )
+      const unique = new Map(
+        answers.flatMap((list) => list ?? []).map((call) => [keyOf(call.at) + keyOf(call.other), call]),
+      )
+      const sorted = [...unique.values()].sort((a, b) => byPlace(a.at, b.at))
+      return { name, definition, calls: answers.some(Boolean) ? sorted : undefined }
+    }),
+  )
+  return { ...found, symbols }
+})

@@ -1,0 +1,61 @@
+/** Edits that count UTF-16 units of decoded text, carried out on the bytes so that all others stay as they are. */
+import { isUtf8 } from "node:buffer"
+import { markLength } from "./file-encoding.ts"
+import { type Revision, splice } from "./splice.ts"
+import type { Work } from "./work.ts"
+
+export interface TextEdit {
+  readonly start: number
+  readonly end: number
+  readonly text: string
+}
+
+/** Where each line begins, as the language server protocol counts lines. */
+export const lineStarts = (text: string): ReadonlyArray<number> => [
+  0,
+  ...Array.from(text.matchAll(/\r\n|\r|\n/g), (match) => match.index + match[0].length),
+]
+
+/** Turns positions, which count from 0, into offsets. One past its line's end means that end. */
+export const offsetsIn = (text: string): ((position: { line: number; character: number }) => number) => {
+  const starts = lineStarts(text)
+  return ({ line, character }) => {
+    const next = starts[line + 1]
+    const end = next === undefined ? text.length : next - (text.startsWith("\r\n", next - 2) ? 2 : 1)
+    return Math.min((starts[line] ?? end) + character, end)
+  }
+}
+
+export const decodedText = (bytes: Buffer): string => bytes.toString("utf8", markLength(bytes))
+
+/** For offsets that do not decrease. */
+const byteOffsets = (bytes: Buffer): ((offset: number) => number) => {
+  const text = decodedText(bytes)
+  let [unit, byte] = [0, markLength(bytes)]
+  // One U+FFFD stands for up to three bytes.
+  const replaced = (): number => [3, 2].find((size) => bytes.toString("utf8", byte, byte + size) === "\uFFFD") ?? 1
+  const valid = isUtf8(bytes)
+  return (offset) => {
+    const passed = text.slice(unit, offset)
+    for (const [index, piece] of (valid ? [passed] : passed.split("\uFFFD")).entries()) {
+      if (index > 0) byte += Math.min(replaced(), bytes.length - byte)
+      byte += Buffer.byteLength(piece)
+    }
+    unit = offset
+    return byte
+  }
+}
+
+/** The edits are in order and do not overlap. Their line ends become the file's. Undefined past `maxBytes`. */
+export function* applyTextEdits(
+  bytes: Buffer,
+  edits: ReadonlyArray<TextEdit>,
+  maxBytes: number,
+): Work<Revision | undefined> {
+  const toByte = byteOffsets(bytes)
+  const ending = bytes[bytes.indexOf("\n") - 1] === 13 ? "\r\n" : "\n"
+  const inserts = new Map(
+    edits.map(({ start, end, text }) => [{ start: toByte(start), end: toByte(end) }, text.replace(/\r?\n/g, ending)]),
+  )
+  return yield* splice(bytes, [...inserts.keys()], (span) => Buffer.from(inserts.get(span) ?? ""), maxBytes)
+}
