@@ -136,6 +136,10 @@ export interface ResolvedSymbol {
   readonly anchor: Place
   /** In the whole project, declarations included. */
   readonly references: ReadonlyArray<Reference>
+  /** Where the name is written and the server gives it no meaning: comments, strings, and code that it cannot follow. */
+  readonly unresolved: ReadonlyArray<Reference>
+  /** Whether the name was seen to mean something else too. */
+  readonly hasNamesakes: boolean
 }
 
 export interface Resolution<A = ResolvedSymbol> {

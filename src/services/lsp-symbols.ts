@@ -2,7 +2,7 @@
 import * as Data from "effect/Data"
 import type { Declared } from "../text/declaration.ts"
 import type { TextEdit } from "../text/text-edits.ts"
-import type { Place, Reference } from "./lsp-pool.ts"
+import type { Place } from "./lsp-pool.ts"
 
 export class RenameRefused extends Data.TaggedError("RenameRefused")<{ readonly reason: string }> {
   override get message(): string {
@@ -57,6 +57,8 @@ export interface RenamePlan {
   }>
   /** Made after the edits. */
   readonly moves: ReadonlyArray<{ readonly from: string; readonly to: string }>
-  /** References that the server leaves as they are. */
-  readonly kept: ReadonlyArray<Reference>
+  /** Code that keeps the old name, and may mean the symbol. */
+  readonly kept: ReadonlyArray<Place>
+  /** Places that the server cannot see into, which are renamed by their text. */
+  readonly textual: ReadonlyArray<Place>
 }

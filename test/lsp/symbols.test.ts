@@ -171,3 +171,10 @@ it.skipIf(!which("gopls", env))("renames across modules", { timeout: 120_000 }, 
   await s.ok("lsp_rename", { symbol: "Area", new_name: "Size" })
   for (const [name, text] of Object.entries(files)) expect(s.read(name)).toBe(text.replaceAll("Area", "Size"))
 })
+
+it.skipIf(!which("clangd", env))("renames a C global in macros and inactive code", { timeout: 120_000 }, async () => {
+  const text = "int area(void);\n#define A area()\n#if 0\nint x = area();\n#endif\nint f(void) { return A; }\n"
+  const s = await sidecar({ files: { "compile_flags.txt": "-xc\n", "a.c": `${text}// area\n` }, settings: { env } })
+  expect(await s.ok("lsp_rename", { symbol: "area", new_name: "size" })).toContain("Renamed by text")
+  expect(s.read("a.c")).toBe(`${text.replaceAll("area", "size")}// area\n`)
+})

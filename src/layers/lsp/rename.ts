@@ -2,10 +2,10 @@
 import { FileSystem } from "@effect/platform/FileSystem"
 import * as Effect from "effect/Effect"
 import type * as Lsp from "vscode-languageserver-protocol"
-import type { LspError, Place, ResolvedSymbol } from "../../services/lsp-pool.ts"
+import type { LspError, Place, Reference, ResolvedSymbol } from "../../services/lsp-pool.ts"
 import { type RenamePlan, RenameRefused } from "../../services/lsp-symbols.ts"
 import { nameParts, standsAt } from "../../text/symbol-name.ts"
-import { nameFault, syntaxOf } from "../../text/syntax.ts"
+import { masked, nameFault, syntaxOf } from "../../text/syntax.ts"
 import { offsetsIn, type TextEdit } from "../../text/text-edits.ts"
 import { can, keyOf, onePerRoot, positionOf, withCapable } from "./asking.ts"
 import { pathOf } from "./client.ts"
@@ -96,6 +96,27 @@ const gather = (
     return { edits, moves: [...moves].map(([from, to]) => ({ from, to })) }
   })
 
+/** Those of the places that are code in the symbol's language. */
+const inCode = (
+  places: ReadonlyArray<Reference>,
+  like: string,
+  name: string,
+): Effect.Effect<ReadonlyArray<Reference>, LspError, FileSystem> =>
+  Effect.gen(function* () {
+    const syntax = syntaxOf(like)
+    const codeOf = yield* Effect.cachedFunction((path: string) =>
+      Effect.map(readSource(path), (text) => ({ code: masked(text, syntax), offsetOf: offsetsIn(text) })),
+    )
+    return yield* Effect.filter(
+      places.filter(({ path }) => syntaxOf(path) === syntax),
+      (place) =>
+        Effect.map(codeOf(place.path), ({ code, offsetOf }) => {
+          const at = offsetOf(positionOf(place))
+          return code.startsWith(name, at) && !/#\s*include\s*<[^>\n]*$/.test(code.slice(Math.max(0, at - 200), at))
+        }),
+    )
+  })
+
 export const planRename = Effect.fn("LspPool.planRename")(function* (
   job: Job,
   symbol: ResolvedSymbol,
@@ -108,6 +129,19 @@ export const planRename = Effect.fn("LspPool.planRename")(function* (
   // Asked at a use, TypeScript renames only that file's import.
   const origin = written.find((reference) => keyOf(reference) === keyOf(symbol.definition)) ?? symbol.anchor
   yield* checkName(job, origin, newName)
+
+  // clangd sees into neither macros nor inactive branches. A global with no namesake is what its name means there too.
+  const unseen = yield* inCode(symbol.unresolved, origin.path, name)
+  const isC = syntaxOf(origin.path) === "c"
+  const textual =
+    isC && symbol.name === name && !symbol.hasNamesakes
+      ? unseen.filter(({ text, column }) => !/(\.|->)\s*$/.test(text.slice(0, column - 1)))
+      : []
+  if (isC && textual.length < unseen.length && written.length < symbol.references.length) {
+    return yield* refuse(
+      `${name} is used through a macro, which the server cannot change. See ${unseen.slice(0, 5).map(keyOf).join(", ")}, and use apply_patch.`,
+    )
+  }
 
   const texts = new Map<string, string>()
   let unread = new Set(written.map(({ path }) => path))
@@ -130,6 +164,11 @@ export const planRename = Effect.fn("LspPool.planRename")(function* (
       ),
     )
     const { edits, moves } = yield* gather(answers)
+    for (const place of textual) {
+      const start = positionOf(place)
+      const range = { start, end: { ...start, character: start.character + name.length } }
+      edits.set(place.path, [...(edits.get(place.path) ?? []), { range, newText: newName }])
+    }
     for (const path of [...edits.keys(), ...moves.flatMap(({ from, to }) => [from, to])]) yield* mustBeOwn(job, path)
     unread = new Set([...edits.keys()].filter((path) => !texts.has(path)))
     if (unread.size > 0) continue
@@ -145,6 +184,7 @@ export const planRename = Effect.fn("LspPool.planRename")(function* (
     const lines = new Set(
       [...edits].flatMap(([path, list]) => list.map(({ range }) => `${path}:${range.start.line + 1}`)),
     )
-    return { files, moves, kept: written.filter(({ path, line }) => !lines.has(`${path}:${line}`)) }
+    const kept = [...written, ...unseen].filter(({ path, line }) => !lines.has(`${path}:${line}`))
+    return { files, moves, kept, textual }
   }
 })

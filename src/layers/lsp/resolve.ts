@@ -24,7 +24,7 @@ import { containersOf, type Outline } from "./outline.ts"
 import type { Session, SessionError } from "./session.ts"
 import { bySite, type Job } from "./sites.ts"
 import { readSource } from "./source.ts"
-import { matchesAmong } from "./symbols.ts"
+import { filesDeclaring } from "./symbols.ts"
 
 type Located = Effect.Effect<ReadonlyArray<Reference>, SessionError>
 
@@ -38,6 +38,8 @@ interface Found {
 const REFERENCES = "textDocument/references"
 /** Files in which a name that the project does not declare is looked up, once it has been found. */
 const SAMPLED_FILES = 10
+/** What Go leaves out of every build. */
+const GO_IGNORES = /\/(testdata\/|[_.])/
 
 /** If only definitions are `needed`, the symbols come without their references. */
 export const resolve = Effect.fn("LspPool.resolve")(function* (
@@ -54,6 +56,8 @@ export const resolve = Effect.fn("LspPool.resolve")(function* (
   const symbols: Array<Found> = []
   const byDefinition = new Map<string, Found | "another name">()
   const covered = new Set<string>()
+  const unclaimed = new Map<string, Reference>()
+  let hasNamesakes = false
   const doubts = new Set<string>()
   const failures: Array<ServerError> = []
   const brief = needed !== REFERENCES
@@ -97,8 +101,11 @@ export const resolve = Effect.fn("LspPool.resolve")(function* (
     session.client.capabilities.definitionProvider
       ? Effect.catchIf(
           locate(session, "textDocument/definition", at),
-          // gopls answers a question about a comment or a keyword with an error.
-          (error) => error._tag === "RequestRefused" && /no (identifier|object) found/.test(error.reason),
+          // gopls answers a question about a comment, a keyword or a file of no package with an error.
+          (error) =>
+            error._tag === "RequestRefused" &&
+            (/no (identifier|object) found/.test(error.reason) ||
+              (/no package metadata/.test(error.reason) && GO_IGNORES.test(at.path.slice(job.workdir.length)))),
           () => Effect.succeed([]),
         )
       : referencesAt(session, at)
@@ -111,6 +118,12 @@ export const resolve = Effect.fn("LspPool.resolve")(function* (
         )
       : Effect.succeed([])
 
+  const meansAnother = (at: Place, definition: Place): void => {
+    if (!byDefinition.has(keyOf(definition))) byDefinition.set(keyOf(definition), "another name")
+    unclaimed.delete(keyOf(at))
+    hasNamesakes = true
+  }
+
   /** Finds out what the name means at one place. A symbol that is new counts only if the place is `asked` about. */
   const examine = (session: Session, at: Reference, asked: boolean): Effect.Effect<void, SessionError> =>
     Effect.gen(function* () {
@@ -119,7 +132,7 @@ export const resolve = Effect.fn("LspPool.resolve")(function* (
       if (!definition) return
       let symbol = definitions.map((place) => byDefinition.get(keyOf(place))).find((known) => typeof known === "object")
       const written = Name.endsWithParts(Name.writtenQualifiers(at.text, at.column - 1), qualifiers)
-      if (!symbol && byDefinition.has(keyOf(definition)) && !(asked && written)) return
+      if (!symbol && byDefinition.has(keyOf(definition)) && !(asked && written)) return meansAnother(at, definition)
       const containers = symbol || !asked ? [] : yield* containersAt(session, definition)
       const chains = Name.moduleChains(definition.path).map((chain) => [...chain, ...containers])
       const wanted = asked && (written || chains.some((chain) => Name.endsWithParts(chain, qualifiers)))
@@ -131,7 +144,7 @@ export const resolve = Effect.fn("LspPool.resolve")(function* (
         const keys = new Set(references?.map(keyOf))
         symbol ??= symbols.find((known) => [...known.references.keys()].every((key) => keys.has(key)))
       }
-      if (!references || !(symbol || wanted)) return void byDefinition.set(keyOf(definition), "another name")
+      if (!references || !(symbol || wanted)) return meansAnother(at, definition)
       // clangd guesses a definition for a word in a comment, but gives it no references.
       if (references.length === 0) return
       symbol ??= { name: [...containers, name].join("."), definition, anchor: at, references: new Map() }
@@ -140,6 +153,7 @@ export const resolve = Effect.fn("LspPool.resolve")(function* (
       for (const reference of references) {
         symbol.references.set(keyOf(reference), reference)
         covered.add(keyOf(reference))
+        unclaimed.delete(keyOf(reference))
         // A declaration apart from the definition, as in a header, names the same symbol.
         if (!byDefinition.has(keyOf(reference))) byDefinition.set(keyOf(reference), symbol)
       }
@@ -156,6 +170,7 @@ export const resolve = Effect.fn("LspPool.resolve")(function* (
           if (asked && symbols.length >= limits.symbols) {
             return void doubts.add(`only the first ${limits.symbols} symbols were resolved. Narrow with path and line.`)
           }
+          unclaimed.set(keyOf(at), at)
           yield* examine(session, at, asked)
           covered.add(keyOf(at))
         }
@@ -195,11 +210,12 @@ export const resolve = Effect.fn("LspPool.resolve")(function* (
   const nearby = qualifier && job.isFolder ? yield* filesWith(qualifier, job.path) : named
   const likely = [...named].filter((path) => nearby.has(path) || path.includes(qualifier ?? ""))
   if (brief && likely.length > SAMPLED_FILES) {
-    // The server's index tells which of many files declare the name.
-    const index = yield* Effect.option(matchesAmong(job, likely, name))
-    const matches = Option.getOrUndefined(index)?.matches.filter((match) => Name.nameParts(match.name).at(-1) === name)
-    yield* sweep(new Set(matches?.map(({ path }) => path).filter((path) => named.has(path))), true)
-    if (matches) filesLeft = SAMPLED_FILES
+    const declaring = yield* Effect.option(filesDeclaring(job, likely, name))
+    yield* sweep(
+      Option.getOrElse(declaring, () => []),
+      true,
+    )
+    if (Option.isSome(declaring)) filesLeft = SAMPLED_FILES
   }
   if (symbols.length === 0) yield* sweep(likely, true)
   if (filesLeft < 0)
@@ -223,7 +239,12 @@ export const resolve = Effect.fn("LspPool.resolve")(function* (
   if (failures[0] && symbols.length === 0) return yield* failures[0]
   return {
     symbols: symbols
-      .map((symbol) => ({ ...symbol, references: [...symbol.references.values()].sort(byPlace) }))
+      .map((symbol) => ({
+        ...symbol,
+        references: [...symbol.references.values()].sort(byPlace),
+        unresolved: [...unclaimed.values()],
+        hasNamesakes,
+      }))
       .sort((a, b) => byPlace(a.definition, b.definition)),
     mentions,
     doubts: [...new Set([...doubts, ...failures.map(({ message }) => message)])],

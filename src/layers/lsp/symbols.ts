@@ -4,7 +4,8 @@ import type * as Lsp from "vscode-languageserver-protocol"
 import { type LspError, SourceUnreadable } from "../../services/lsp-pool.ts"
 import type { FileOutline, Match, Matches } from "../../services/lsp-symbols.ts"
 import { Search } from "../../services/search.ts"
-import { endsWithParts, moduleChains, nameParts } from "../../text/symbol-name.ts"
+import { endsWithParts, moduleChains, nameParts, wordIndexes } from "../../text/symbol-name.ts"
+import { syntaxOf } from "../../text/syntax.ts"
 import { awaitLoaded, byPlace, can, incapable, keyOf, placesOf, withCapable } from "./asking.ts"
 import { extensionsOf } from "./catalog.ts"
 import { isWithin } from "./disk.ts"
@@ -35,7 +36,7 @@ export const outline = (job: Job): Effect.Effect<FileOutline, LspError> =>
     : withCapable(job, job.path, "textDocument/documentSymbol", (session) => outlineOf(session, job.path))
 
 /** What the servers of these files find for a name, within the job's path. */
-export const matchesAmong = (job: Job, files: Iterable<string>, name: string): Effect.Effect<Matches, LspError> =>
+const matchesAmong = (job: Job, files: Iterable<string>, name: string): Effect.Effect<Matches, LspError> =>
   Effect.gen(function* () {
     const doubts = new Set<string>()
     const [failures, answers] = yield* Effect.partition(bySite(job, [...files]), ({ site, paths }) =>
@@ -72,6 +73,37 @@ export const matchesAmong = (job: Job, files: Iterable<string>, name: string): E
       matches: [...unique.values()].filter(({ path }) => isWithin(job.path, path)),
       doubts: [...doubts, ...failures.map(({ message }) => message)],
     }
+  })
+
+const declaresInPython = (line: string, name: string): boolean =>
+  wordIndexes(line, name).some((at) => {
+    const before = line.slice(0, at)
+    return (
+      /\b(def|class|type)\s+$/.test(before) ||
+      (/^\s*(self\.)?$/.test(before) && /^\s*(:|=[^=])/.test(line.slice(at + name.length)))
+    )
+  })
+
+/** Those of the files that may declare the name. pyright would parse the whole project to tell, so there the text does. */
+export const filesDeclaring = (
+  job: Job,
+  files: ReadonlyArray<string>,
+  name: string,
+): Effect.Effect<ReadonlyArray<string>, LspError, Search> =>
+  Effect.gen(function* () {
+    const { matches } = yield* matchesAmong(
+      job,
+      files.filter((path) => syntaxOf(path) !== "python"),
+      name,
+    )
+    const lines = yield* (yield* Search).occurrences(name, { path: job.path, extensions: [".py", ".pyi"] })
+    const declaring = new Set(
+      [
+        ...matches.filter((match) => nameParts(match.name).at(-1) === name),
+        ...lines.filter(({ text }) => declaresInPython(text, name)),
+      ].map(({ path }) => path),
+    )
+    return files.filter((path) => declaring.has(path))
   })
 
 /** Exact names first, then those that begin with the query, then those that hold it. Looser matches only if there are none. */

@@ -20,7 +20,7 @@ const some = (names: ReadonlyArray<string>): string =>
   names.slice(0, NAMED).join(", ") + (names.length > NAMED ? ", …" : "")
 
 const commit = (
-  { files, moves, kept }: RenamePlan,
+  { files, moves, kept, textual }: RenamePlan,
   name: string,
   newName: string,
 ): Effect.Effect<string, ToolFailure, Workspace | Call | LspPool> =>
@@ -54,9 +54,12 @@ const commit = (
           changes.push({ _tag: "Move", entry, to })
           reports.push(`Moved ${entry.path} to ${to.path}\n`)
         }
-        const places = kept.map(({ path, line }) => `${display(path)}:${line}`)
+        const places = (list: RenamePlan["kept"]): string =>
+          some(list.map(({ path, line }) => `${display(path)}:${line}`))
         const caveats = [
-          kept.length > 0 && `${kept.length} reference(s) keep the old name, as behind an alias. Check ${some(places)}`,
+          kept.length > 0 &&
+            `The old name remains in ${plural(kept.length, "place")}, behind an alias or in code that the server cannot follow. Check ${places(kept)}`,
+          textual.length > 0 && `Renamed by text in macros or inactive code: ${places(textual)}`,
           crowded.length > 0 && `${newName} was already in use in ${some(crowded)}. Check that neither hides the other`,
         ].filter((caveat) => caveat !== false)
         return {
