@@ -57,6 +57,8 @@ export interface RenamePlan {
   }>
   /** Made after the edits. */
   readonly moves: ReadonlyArray<{ readonly from: string; readonly to: string }>
+  /** Folders whose files are all among the moves. */
+  readonly vacated: ReadonlyArray<string>
   /** Code that keeps the old name, and may mean the symbol. */
   readonly kept: ReadonlyArray<Place>
   /** Places that the server cannot see into, which are renamed by their text. */

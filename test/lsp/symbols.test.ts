@@ -1,4 +1,4 @@
-import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from "node:fs"
+import { mkdirSync, mkdtempSync, readdirSync, rmSync, writeFileSync } from "node:fs"
 import { tmpdir } from "node:os"
 import { delimiter, join, resolve } from "node:path"
 import { afterAll, describe, expect, it } from "vitest"
@@ -177,4 +177,13 @@ it.skipIf(!which("clangd", env))("renames a C global in macros and inactive code
   const s = await sidecar({ files: { "compile_flags.txt": "-xc\n", "a.c": `${text}// area\n` }, settings: { env } })
   expect(await s.ok("lsp_rename", { symbol: "area", new_name: "size" })).toContain("Renamed by text")
   expect(s.read("a.c")).toBe(`${text.replaceAll("area", "size")}// area\n`)
+})
+
+it.skipIf(!which("gopls", env))("moves a renamed package's folder", { timeout: 120_000 }, async () => {
+  const user = 'package m\n\nimport "m/shapes"\n\nvar _ = shapes.F\n'
+  const files = { "go.mod": "module m\ngo 1.21\n", "shapes/a.go": "package shapes\n\nvar F int\n", "m.go": user }
+  const s = await sidecar({ files, settings: { env } })
+  await s.ok("lsp_rename", { symbol: "shapes", new_name: "forms", path: "shapes/a.go", line: 1 })
+  expect(readdirSync(s.dir, { recursive: true }).sort()).toEqual(["forms", "forms/a.go", "go.mod", "m.go"])
+  expect(s.read("m.go")).toBe(user.replaceAll("shapes", "forms"))
 })

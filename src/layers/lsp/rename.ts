@@ -1,4 +1,5 @@
 /** Gathers a rename's edits from every root that uses the symbol, and checks them against the text. Changes nothing. */
+import { join } from "node:path"
 import { FileSystem } from "@effect/platform/FileSystem"
 import * as Effect from "effect/Effect"
 import type * as Lsp from "vscode-languageserver-protocol"
@@ -11,7 +12,7 @@ import { can, keyOf, onePerRoot, positionOf, withCapable } from "./asking.ts"
 import { pathOf } from "./client.ts"
 import { isWithin } from "./disk.ts"
 import type { Job } from "./sites.ts"
-import { readSource } from "./source.ts"
+import { readSource, unreadable } from "./source.ts"
 import { outlineOf } from "./symbols.ts"
 
 const RENAME = "textDocument/rename"
@@ -117,6 +118,28 @@ const inCode = (
     )
   })
 
+/** A folder moves as its files, so that each is locked and can be both edited and moved. */
+const fileByFile = (
+  given: RenamePlan["moves"],
+): Effect.Effect<Pick<RenamePlan, "moves" | "vacated">, LspError, FileSystem> =>
+  Effect.gen(function* () {
+    const fs = yield* FileSystem
+    const moves: Array<RenamePlan["moves"][number]> = []
+    const vacated: Array<string> = []
+    const queue = [...given]
+    for (const move of queue) {
+      const { from, to } = move
+      const isLink = yield* Effect.isSuccess(fs.readLink(from))
+      const names = yield* Effect.gen(function* () {
+        return !isLink && (yield* fs.stat(from)).type === "Directory" ? yield* fs.readDirectory(from) : undefined
+      }).pipe(Effect.mapError((error) => unreadable(from, error)))
+      if (!names) moves.push(move)
+      else if (given.includes(move)) vacated.push(from)
+      for (const name of names ?? []) queue.push({ from: join(from, name), to: join(to, name) })
+    }
+    return { moves, vacated }
+  })
+
 export const planRename = Effect.fn("LspPool.planRename")(function* (
   job: Job,
   symbol: ResolvedSymbol,
@@ -185,6 +208,6 @@ export const planRename = Effect.fn("LspPool.planRename")(function* (
       [...edits].flatMap(([path, list]) => list.map(({ range }) => `${path}:${range.start.line + 1}`)),
     )
     const kept = [...written, ...unseen].filter(({ path, line }) => !lines.has(`${path}:${line}`))
-    return { files, moves, kept, textual }
+    return { files, ...(yield* fileByFile(moves)), kept, textual }
   }
 })

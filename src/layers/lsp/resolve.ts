@@ -38,8 +38,8 @@ interface Found {
 const REFERENCES = "textDocument/references"
 /** Files in which a name that the project does not declare is looked up, once it has been found. */
 const SAMPLED_FILES = 10
-/** What Go leaves out of every build. */
-const GO_IGNORES = /\/(testdata\/|[_.])/
+/** Where Go files may belong to no package of the project. */
+const GO_IGNORES = /\/(testdata\/|vendor\/|[_.])/
 
 /** If only definitions are `needed`, the symbols come without their references. */
 export const resolve = Effect.fn("LspPool.resolve")(function* (

@@ -5,6 +5,7 @@ import { Call } from "../../services/call.ts"
 import { LspPool } from "../../services/lsp-pool.ts"
 import { type RenamePlan, RenameRefused } from "../../services/lsp-symbols.ts"
 import { type Change, type Entry, Workspace } from "../../services/workspace.ts"
+import { ancestors } from "../../text/ancestors.ts"
 import { excerpt, plural } from "../../text/clip.ts"
 import { wordIndexes } from "../../text/symbol-name.ts"
 import { masked, syntaxOf } from "../../text/syntax.ts"
@@ -20,14 +21,17 @@ const some = (names: ReadonlyArray<string>): string =>
   names.slice(0, NAMED).join(", ") + (names.length > NAMED ? ", …" : "")
 
 const commit = (
-  { files, moves, kept, textual }: RenamePlan,
+  { files, moves, vacated, kept, textual }: RenamePlan,
   name: string,
   newName: string,
 ): Effect.Effect<string, ToolFailure, Workspace | Call | LspPool> =>
   Effect.gen(function* () {
     const { display } = yield* Workspace
     const { room } = yield* Call
-    const ends = moves.flatMap(({ from, to }) => [from, to]).map((path) => ({ path: display(path), itself: true }))
+    const ends = [...moves.flatMap(({ from, to }) => [from, to]), ...vacated].map((path) => ({
+      path: display(path),
+      itself: true,
+    }))
     return yield* changeFiles([...files.map(({ path }) => ({ path: display(path) })), ...ends], (entries) =>
       Effect.gen(function* () {
         const changes: Array<Change> = []
@@ -47,12 +51,19 @@ const commit = (
           if (text.includes(newName) && wordIndexes(masked(text, syntaxOf(path)), newName).length > 0)
             crowded.push(entry.path)
         }
-        for (let index = files.length; index < entries.length; index += 2) {
+        for (let index = files.length; index < entries.length - vacated.length; index += 2) {
           const [entry, to] = entries.slice(index, index + 2) as [Entry, Entry]
           if (to.kind !== "missing")
             return yield* new RenameRefused({ reason: `${to.path} exists. Choose another name.` })
           changes.push({ _tag: "Move", entry, to })
           reports.push(`Moved ${entry.path} to ${to.path}\n`)
+        }
+        const moved = new Set(
+          changes.flatMap(({ _tag, entry }) => (_tag === "Move" ? [entry.real, ...ancestors(entry.real)] : [])),
+        )
+        for (const entry of entries.slice(entries.length - vacated.length)) {
+          if ((yield* entry.descendants).every((real) => moved.has(real)))
+            changes.push({ _tag: "Remove", entry, recursive: true })
         }
         const places = (list: RenamePlan["kept"]): string =>
           some(list.map(({ path, line }) => `${display(path)}:${line}`))
