@@ -7,7 +7,7 @@ const workers = readdirSync("src/workers")
   .filter((file) => file.endsWith(".ts"))
   .map((file) => ({ in: `src/workers/${file}`, out: file.replace(/\.ts$/, "") }))
 
-rmSync("dist/bin", { recursive: true, force: true })
+rmSync("dist", { recursive: true, force: true })
 await build({
   entryPoints: [{ in: "src/main.ts", out: "bezalel" }, ...workers],
   outdir: "dist/bin",

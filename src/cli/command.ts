@@ -31,6 +31,14 @@ export interface CommandSpec {
   readonly run?: (inputs: Inputs, operands: ReadonlyArray<string>) => Effect.Effect<void, Failure>
 }
 
+type Run = NonNullable<CommandSpec["run"]>
+
+/** Loads a command's code when it runs, so that no program pays for another's. */
+export const lazily =
+  (load: () => Promise<Run>): Run =>
+  (inputs, operands) =>
+    Effect.flatMap(Effect.promise(load), (run) => run(inputs, operands))
+
 interface Tidied {
   readonly argv: ReadonlyArray<string>
   /** Flags that the library would lose: it has a `--log-level` of its own, and no empty or explicit switch values. */

@@ -1,20 +1,37 @@
 /** The command tree. Each program is loaded only when it runs. */
-import * as Effect from "effect/Effect"
 import * as Param from "../mcp/param.ts"
-import type { CommandSpec } from "./command.ts"
+import { type CommandSpec, lazily } from "./command.ts"
 import { sidecarFlags } from "./sidecar-settings.ts"
+import { configFlag } from "./sources.ts"
 
-const config = Param.path(
-  "The config file (default: bezalel.{yaml,yml,json,toml} in ., ~/.config/bezalel, /etc/bezalel)",
-)
+const flags = { ...configFlag, ...sidecarFlags }
 
 export const root: CommandSpec = {
   name: "bezalel",
   description: "An MCP server that gives an AI agent a shell, files, search, the web and language servers.",
-  flags: { config, ...sidecarFlags },
-  run: (inputs) =>
-    Effect.flatMap(
-      Effect.promise(() => import("./serve.ts")),
-      ({ serve }) => serve(inputs),
-    ),
+  flags,
+  run: lazily(async () => (await import("./serve.ts")).serve),
+  subcommands: [
+    {
+      name: "doctor",
+      description: "Show the settings in force, where each came from, and the shell and language servers found.",
+      flags,
+      run: lazily(async () => (await import("./doctor.ts")).doctor),
+    },
+    {
+      name: "call",
+      description: "Call a tool of a running server. With - for JSON, the arguments come from standard input.",
+      operands: ["TOOL", "[JSON]"],
+      flags: {
+        ...configFlag,
+        url: Param.string("The server (default: the one that these settings would start)"),
+        host: Param.string("The server's host"),
+        port: flags.port,
+        "auth-token": flags["auth-token"],
+        "auth-token-file": flags["auth-token-file"],
+        "idempotency-key": Param.string("Makes the call safe to repeat"),
+      },
+      run: lazily(async () => (await import("./call.ts")).call),
+    },
+  ],
 }

@@ -1,10 +1,11 @@
 /** `bezalel`: runs the sidecar until it is told to stop. */
 import * as Effect from "effect/Effect"
-import { sidecarLayer } from "../layers/sidecar.ts"
+import { type SidecarServices, sidecarLayer } from "../layers/sidecar.ts"
 import { isLoopback } from "../mcp/auth.ts"
 import type { CannotListen } from "../mcp/http-server.ts"
 import { serveHttp } from "../mcp/serve-http.ts"
 import { serveStdio } from "../mcp/stdio.ts"
+import { sidecarGauges } from "../tools/gauges.ts"
 import { sidecarIdentity, sidecarToolbox } from "../tools/index.ts"
 import { version } from "../version.ts"
 import type { UsageError } from "./errors.ts"
@@ -12,6 +13,7 @@ import { keepHeapSmall } from "./heap.ts"
 import { loggingLayer } from "./logging.ts"
 import { loadSidecarConfig, type SidecarConfig } from "./sidecar-settings.ts"
 import type { Inputs } from "./sources.ts"
+import { tracingLayer } from "./tracing.ts"
 
 const warnings = ({ token, host = "", confined, given }: SidecarConfig): Effect.Effect<void> => {
   if (confined) {
@@ -37,7 +39,8 @@ export const serve = (inputs: Inputs): Effect.Effect<void, UsageError | CannotLi
         yield* Effect.logInfo("serving on stdio", { version, workdir })
         return yield* serveStdio(identity, toolbox)
       }
-      const { address, port } = yield* serveHttp(identity, toolbox, config)
+      const gauges = Effect.provide(sidecarGauges, yield* Effect.context<SidecarServices>())
+      const { address, port } = yield* serveHttp(identity, toolbox, { ...config, gauges })
       yield* warnings(config)
       const url = `http://${address.includes(":") ? `[${address}]` : address}:${port}/mcp`
       yield* Effect.logInfo("listening", { url, version, workdir })
@@ -45,6 +48,7 @@ export const serve = (inputs: Inputs): Effect.Effect<void, UsageError | CannotLi
     }).pipe(
       Effect.scoped,
       Effect.provide(sidecarLayer(config.settings)),
+      Effect.provide(tracingLayer(inputs.env)),
       Effect.provide(loggingLayer(config.given.values)),
     ),
   )

@@ -25,6 +25,10 @@ export interface Resolved<F extends Param.Fields> {
   readonly discovered: ReadonlyArray<string>
 }
 
+export const configFlag = {
+  config: Param.path("The config file (default: bezalel.{yaml,yml,json,toml} in ., ~/.config/bezalel, /etc/bezalel)"),
+}
+
 export const variableOf = (name: string): string => `BEZALEL_${name.toUpperCase().replaceAll("-", "_")}`
 
 const fromEnvironment = (env: NodeJS.ProcessEnv, name: string): string | undefined => {

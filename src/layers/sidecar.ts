@@ -1,6 +1,7 @@
 /** The composition of the sidecar's services: the only module that names their live layers. */
+import { realpathSync } from "node:fs"
 import * as Layer from "effect/Layer"
-import { Settings, type SidecarSettings } from "../services/settings.ts"
+import { defaults, Settings, type SidecarSettings, withoutOwnVariables } from "../services/settings.ts"
 import { HttpFetchLive } from "./http/index.ts"
 import { JobRegistryLive } from "./jobs/index.ts"
 import { LspPoolLive } from "./lsp/index.ts"
@@ -21,10 +22,22 @@ const live = {
   lsp: LspPoolLive,
 }
 
-/** Layers to use in place of the live ones. Each may depend on the services that the live one does. */
-export type Overrides = Partial<typeof live>
+type Live = typeof live
 
-export const sidecarLayer = (settings: SidecarSettings, overrides: Overrides = {}) => {
+/** Layers to use in place of the live ones. Each may depend on the services that the live one does. */
+export type Overrides = Partial<Live>
+
+export type SidecarServices = Settings | { [K in keyof Live]: Layer.Layer.Success<Live[K]> }[keyof Live]
+
+/** The default settings, with these changed. */
+export const sidecarSettings = (given: Partial<SidecarSettings> = {}): SidecarSettings => ({
+  ...defaults,
+  env: withoutOwnVariables(process.env),
+  ...given,
+  workdir: realpathSync(given.workdir ?? "."),
+})
+
+export const sidecarLayer = (settings: SidecarSettings, overrides: Overrides = {}): Layer.Layer<SidecarServices> => {
   const use = { ...live, ...overrides }
   return Layer.mergeAll(use.jobs, use.http, use.lsp).pipe(
     Layer.provideMerge(Layer.mergeAll(use.shell, use.search)),

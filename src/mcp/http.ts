@@ -91,7 +91,11 @@ export const mcpEndpoint = (protocol: Protocol): McpEndpoint => {
       return sendJson(response, 400, rpcError(null, INVALID_REQUEST, `A batch holds at most ${MAX_BATCH} messages`))
     }
 
-    const caller: Caller = { toolbox, idempotencyKey: header(request, "idempotency-key") }
+    const caller: Caller = {
+      toolbox,
+      idempotencyKey: header(request, "idempotency-key"),
+      traceparent: header(request, "traceparent"),
+    }
     const revision = header(request, "mcp-protocol-version")
     const method = header(request, "mcp-method")
     const name = header(request, "mcp-name")

@@ -25,6 +25,7 @@ export interface Identity {
 export interface Caller {
   readonly toolbox: Toolbox
   readonly idempotencyKey?: string | undefined
+  readonly traceparent?: string | undefined
 }
 
 export interface Protocol {
@@ -80,11 +81,12 @@ export const makeProtocol = ({ name, instructions }: Identity): Effect.Effect<Pr
         return { tools } as ListToolsResult
       })
       server.setRequestHandler("tools/call", async ({ params }, context) => {
-        const { toolbox, idempotencyKey } = callerOf(context)
+        const { toolbox, idempotencyKey, traceparent } = callerOf(context)
         const call = toolbox.call({
           name: params.name,
           args: params.arguments ?? {},
           idempotencyKey: params._meta?.[IDEMPOTENCY_META_KEY] ?? idempotencyKey,
+          traceparent: params._meta?.traceparent ?? traceparent,
           onProgress: progressSender(context),
         })
         return ((await run(call, context.mcpReq.signal)) ?? toolbox.interrupted) as CallToolResult

@@ -5,13 +5,16 @@ import * as Effect from "effect/Effect"
 import type * as Scope from "effect/Scope"
 import { bearerToken, hostIsLocal, isLoopback, originAllowed, refuseToken, tokenMatcher } from "./auth.ts"
 import { mcpEndpoint } from "./http.ts"
-import { type Address, type CannotListen, type Handler, listen, pathOf, sendJson } from "./http-server.ts"
+import { type Address, type CannotListen, type Handler, listen, pathOf, send, sendJson } from "./http-server.ts"
+import { type Gauge, METRICS_TYPE } from "./metrics.ts"
 import { type Identity, makeProtocol } from "./protocol.ts"
 import type { Toolbox } from "./toolbox.ts"
 
 export interface HttpOptions extends Address {
   readonly token?: string | undefined
   readonly allowedOrigins?: ReadonlyArray<string>
+  /** Shown at /metrics, beside the counts of calls. */
+  readonly gauges?: Effect.Effect<ReadonlyArray<Gauge>>
 }
 
 /** Lets a browser show an allowed page the answer. True if the request was a preflight, which carries no token. */
@@ -29,7 +32,7 @@ export const serveHttp = (
   options: HttpOptions,
 ): Effect.Effect<AddressInfo, CannotListen, Scope.Scope> =>
   Effect.flatMap(makeProtocol(identity), (protocol) => {
-    const { token, host, allowedOrigins = [] } = options
+    const { token, host, allowedOrigins = [], gauges = Effect.succeed([]) } = options
     const mcp = mcpEndpoint(protocol)
     const authorised = token === undefined ? () => true : tokenMatcher(token)
     const localOnly = token === undefined && isLoopback(host ?? "")
@@ -44,9 +47,13 @@ export const serveHttp = (
         return sendJson(response, 403, { error: "without a token, this server answers only to a loopback host name" })
       }
       if (answerCors(request, response)) return
-      if (path !== "/mcp") return sendJson(response, 404, { error: "not found: MCP is served at /mcp" })
+      if (path !== "/mcp" && path !== "/metrics")
+        return sendJson(response, 404, { error: "not found: MCP is served at /mcp" })
       if (!authorised(bearerToken(request))) return refuseToken(response)
-      return mcp(request, response, toolbox)
+      if (path === "/mcp") return mcp(request, response, toolbox)
+      return Effect.runPromise(gauges).then((values) =>
+        send(response, 200, METRICS_TYPE, toolbox.metrics.render(values)),
+      )
     }
 
     return listen(options, route, protocol.drain)

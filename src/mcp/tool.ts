@@ -16,6 +16,8 @@ export interface CallRequest {
   readonly args: Readonly<Record<string, unknown>>
   /** As the client sent it, not yet checked. */
   readonly idempotencyKey?: unknown
+  /** The caller's W3C trace context, as sent. */
+  readonly traceparent?: unknown
   readonly onProgress?: ((progress: Progress) => void) | undefined
 }
 

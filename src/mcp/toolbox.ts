@@ -3,9 +3,12 @@ import * as Cause from "effect/Cause"
 import * as Context from "effect/Context"
 import * as Effect from "effect/Effect"
 import type * as Scope from "effect/Scope"
+import * as Tracer from "effect/Tracer"
 import { Call } from "../services/call.ts"
 import { clipMiddle, excerpt } from "../text/clip.ts"
 import { idempotent } from "./idempotency.ts"
+import { CallMetrics } from "./metrics.ts"
+import { observer } from "./observe.ts"
 import type { CallRequest, CallResult, Content, Listing, Tool, ToolFailure, ToolOutput } from "./tool.ts"
 
 /** The tools that one caller can see and call. A transport serves this and knows nothing else. */
@@ -14,10 +17,13 @@ export interface Toolbox {
   readonly call: (request: CallRequest) => Effect.Effect<CallResult>
   /** The answer to a call that a shutdown cut off. */
   readonly interrupted: CallResult
+  readonly metrics: CallMetrics
 }
 
 export interface ToolboxOptions {
   readonly maxOutput: number
+  /** Where calls are counted. */
+  readonly metrics?: CallMetrics | undefined
   /** Why a tool is neither listed nor run, if it is not. */
   readonly withheld?: ((listing: Listing) => string | undefined) | undefined
 }
@@ -51,7 +57,7 @@ const explain = (cause: Cause.Cause<ToolFailure>): Effect.Effect<string> => {
 
 export const makeToolbox = <R>(
   tools: ReadonlyArray<Tool<R>>,
-  { maxOutput, withheld }: ToolboxOptions,
+  { maxOutput, withheld, metrics = new CallMetrics() }: ToolboxOptions,
 ): Effect.Effect<Toolbox, never, Exclude<R, Call> | Scope.Scope> =>
   Effect.gen(function* () {
     const services = yield* Effect.context<Exclude<R, Call>>()
@@ -78,27 +84,30 @@ export const makeToolbox = <R>(
         room: maxOutput - note.length,
         report: (progress) => (onProgress ? Effect.sync(() => onProgress(progress)) : Effect.void),
       })
-      const context = Context.add(services, Call, call) as Context.Context<R>
-      return Effect.map(
-        Effect.mapInputContext(tool.run(args), (_: Context.Context<never>) => context),
-        (output) => ({ content: render(output, note, maxOutput) }),
-      )
+      // Of the caller's context only the current span counts: a tool uses the services that the toolbox was made with.
+      const context = (caller: Context.Context<never>): Context.Context<R> => {
+        const span = Context.getOption(caller, Tracer.ParentSpan)
+        const own = Context.add(services, Call, call) as Context.Context<R>
+        return span._tag === "Some" ? Context.add(own, Tracer.ParentSpan, span.value) : own
+      }
+      return Effect.map(Effect.mapInputContext(tool.run(args), context), (output) => ({
+        content: render(output, note, maxOutput),
+      }))
     }
 
     const runOnce = yield* idempotent((request) => answer(Effect.suspend(() => run(request))))
 
-    const call = (request: CallRequest): Effect.Effect<CallResult> =>
-      Effect.suspend(() => {
-        const start = performance.now()
-        const tool = byName.has(request.name) ? request.name : "unknown"
-        return Effect.tap(answer(runOnce(request)), ({ isError = false }) =>
-          Effect.logDebug("call", { tool, ms: Math.round(performance.now() - start), isError }),
-        )
-      })
+    const observe = yield* observer(metrics)
 
     return {
+      metrics,
       list: Effect.succeed(listings),
-      call,
+      call: (request) =>
+        observe(
+          byName.has(request.name) ? request.name : "unknown",
+          request,
+          answer(Effect.suspend(() => runOnce(request))),
+        ),
       interrupted: fail("the server is shutting down and stopped this call, which may have had a partial effect."),
     }
   })

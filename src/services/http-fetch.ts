@@ -107,7 +107,7 @@ export class HttpFetch extends Context.Tag("bezalel/HttpFetch")<
   }
 >() {}
 
-export interface Page {
+export interface WebPage {
   readonly text: string
   readonly format: Format
   /** Whether the body went on beyond `MAX_PAGE_BYTES`. */
@@ -124,9 +124,9 @@ export class Pages extends Context.Tag("bezalel/Pages")<
       url: URL,
       options?: RequestOptions,
     ) => Effect.Effect<HttpResponse, RequestError | HttpStatus, Scope.Scope>
-    readonly read: (url: URL, format: Format) => Effect.Effect<Page, PageError>
+    readonly read: (url: URL, format: Format) => Effect.Effect<WebPage, PageError>
     /** Keeps a page for a short while, so that its parts all come from one version. Undefined forgets it. */
-    readonly hold: (url: URL, format: Format, page: Page | undefined) => Effect.Effect<void>
-    readonly held: (url: URL, format: Format) => Effect.Effect<Page | undefined>
+    readonly hold: (url: URL, format: Format, page: WebPage | undefined) => Effect.Effect<void>
+    readonly held: (url: URL, format: Format) => Effect.Effect<WebPage | undefined>
   }
 >() {}

@@ -170,6 +170,8 @@ export class LspPool extends Context.Tag("bezalel/LspPool")<
       symbol: ResolvedSymbol,
       newName: string,
     ) => Effect.Effect<RenamePlan, LspError | RenameRefused>
+    /** How many server processes there are. */
+    readonly running: Effect.Effect<number>
     /** Stops the named server, or all, and gives the names of those that were running. Each starts on its next use. */
     readonly restart: (name?: string) => Effect.Effect<ReadonlyArray<string>, NoLanguageServer | UnknownServer>
   }

@@ -5,10 +5,10 @@ import { dirname, join, resolve } from "node:path"
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
 import type * as Scope from "effect/Scope"
-import { type Overrides, sidecarLayer } from "../layers/sidecar.ts"
+import { type Overrides, sidecarLayer, sidecarSettings } from "../layers/sidecar.ts"
 import type { CallRequest, CallResult } from "../mcp/tool.ts"
 import type { Toolbox } from "../mcp/toolbox.ts"
-import { defaults, type SidecarSettings, withoutOwnVariables } from "../services/settings.ts"
+import type { SidecarSettings } from "../services/settings.ts"
 import { sidecarToolbox } from "../tools/index.ts"
 
 export type Files = Readonly<Record<string, string | Uint8Array>>
@@ -48,7 +48,7 @@ export const makeHarness = (options: HarnessOptions = {}): Effect.Effect<Harness
       Effect.sync(() => realpathSync(mkdtempSync(join(tmpdir(), "bezalel-test-")))),
       (made) => Effect.sync(() => rmSync(made, { recursive: true, force: true, maxRetries: 3 })),
     )
-    const settings = { ...defaults, workdir: folder, env: withoutOwnVariables(process.env), ...options.settings }
+    const settings = sidecarSettings({ workdir: folder, ...options.settings })
     writeFiles(settings.workdir, options.files ?? {})
     const toolbox = yield* Effect.provide(sidecarToolbox, yield* Layer.build(sidecarLayer(settings, options.layers)))
 

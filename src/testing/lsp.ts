@@ -27,5 +27,11 @@ export const mockLsp = (
       unchecked: pending.length > 0 ? [{ reason: "the server has not answered", paths: pending }] : [],
       doubts,
     }))
-  return Layer.mock(LspPool, { recheck, diagnose, restart: () => Effect.succeed([]), ...methods })
+  return Layer.mock(LspPool, {
+    recheck,
+    diagnose,
+    running: Effect.succeed(0),
+    restart: () => Effect.succeed([]),
+    ...methods,
+  })
 }

@@ -1,7 +1,9 @@
 import * as Effect from "effect/Effect"
+import type * as Scope from "effect/Scope"
 import type { Identity } from "../mcp/protocol.ts"
 import type { Listing, ServicesOf, Tool } from "../mcp/tool.ts"
-import { makeToolbox } from "../mcp/toolbox.ts"
+import { makeToolbox, type Toolbox } from "../mcp/toolbox.ts"
+import type { Call } from "../services/call.ts"
 import { Settings } from "../services/settings.ts"
 import { fileTools } from "./files/index.ts"
 import { lspTools } from "./lsp/index.ts"
@@ -16,7 +18,11 @@ export const sidecarTools: ReadonlyArray<Tool<ServicesOf<(typeof all)[number]>>>
 const unlessReadOnly = ({ name, annotations }: Listing): string | undefined =>
   annotations?.readOnlyHint ? undefined : `${name} is not available: this server is read-only (--read-only).`
 
-export const sidecarToolbox = Effect.flatMap(Settings, ({ maxOutput, readOnly }) =>
+export const sidecarToolbox: Effect.Effect<
+  Toolbox,
+  never,
+  Exclude<ServicesOf<(typeof all)[number]>, Call> | Settings | Scope.Scope
+> = Effect.flatMap(Settings, ({ maxOutput, readOnly }) =>
   makeToolbox(sidecarTools, { maxOutput, withheld: readOnly ? unlessReadOnly : undefined }),
 )
 

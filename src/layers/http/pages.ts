@@ -10,9 +10,9 @@ import {
   type HttpResponse,
   HttpStatus,
   MAX_PAGE_BYTES,
-  type Page,
   Pages,
   type RequestOptions,
+  type WebPage,
 } from "../../services/http-fetch.ts"
 import { excerpt } from "../../text/clip.ts"
 import { type Format, isBinaryType, mediaTypeOf } from "../../text/media.ts"
@@ -49,7 +49,7 @@ export const PagesLive: Layer.Layer<Pages, never, HttpFetch> = Layer.scoped(
     const http = yield* HttpFetch
     const convert = yield* makeConverter
     /** Oldest first. */
-    const held = new Map<string, Page>()
+    const held = new Map<string, WebPage>()
     const expiries = yield* FiberMap.make<string>()
     const keyOf = (url: URL, format: Format): string => `${format} ${url.href}`
 
@@ -82,7 +82,7 @@ export const PagesLive: Layer.Layer<Pages, never, HttpFetch> = Layer.scoped(
       return page ? { ...page, partial: source.partial } : yield* binary(source.contentType)
     })
 
-    const hold = Effect.fn("Pages.hold")(function* (url: URL, format: Format, page: Page | undefined) {
+    const hold = Effect.fn("Pages.hold")(function* (url: URL, format: Format, page: WebPage | undefined) {
       const key = keyOf(url, format)
       held.delete(key)
       if (!page) return

@@ -66,6 +66,7 @@ export const LspPoolLive: Layer.Layer<LspPool, never, Settings | FileSystem | Se
       findSymbols: (path, query) => about(path, (job) => findSymbols(job, query)),
       planRename: (symbol, newName) => about(symbol.anchor.path, (job) => planRename(job, symbol, newName)),
       recheck: (paths) => Effect.provide(recheck(pool, workdir, paths), services),
+      running: Effect.sync(pool.size),
       restart: Effect.fn("LspPool.restart")(function* (name) {
         const known = (yield* available).map((server) => server.name)
         if (name !== undefined && !known.includes(name)) return yield* new UnknownServer({ server: name, known })

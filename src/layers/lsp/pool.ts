@@ -35,6 +35,7 @@ export interface Pool {
   /** Does work on a server that has caught up with the disk. If the server is replaced meanwhile, the work starts again. */
   readonly use: <A>(site: Site, deadline: Deadline, work: Work<A>) => Effect.Effect<A, ServerError>
   readonly runningServers: () => ReadonlyArray<LanguageServerConfig>
+  readonly size: () => number
   readonly runs: (site: Site) => boolean
   /** As `use`, but never starts a server, and gives up quietly if there is none or it fails. */
   readonly useRunning: (site: Site, work: Work<unknown>) => Effect.Effect<void>
@@ -200,6 +201,7 @@ export const makePool: Effect.Effect<Pool, never, Scope.Scope | Settings | FileS
     use,
     useRunning,
     runs,
+    size: () => slots.size,
     runningServers: () => [...new Map(runningSlots().map(({ server }) => [server.name, server])).values()],
     stop: (name) =>
       Effect.gen(function* () {
