@@ -56,11 +56,14 @@ export const mayRunInline = (path: string): boolean => {
   return performance.now() < turnEnds && isLocal(path)
 }
 
+/** One of Node's file functions, in whichever of its two forms suits the path. */
+export const inlineOr = async <A>(path: string, inline: () => A, pooled: () => Promise<A>): Promise<A> =>
+  mayRunInline(path) ? inline() : pooled()
+
 /** `undefined` if nothing is there, or it cannot be reached. */
-export const statOrNothing = async (path: string): Promise<Stats | undefined> => {
-  try {
-    return mayRunInline(path) ? statSync(path, { throwIfNoEntry: false }) : await stat(path)
-  } catch {
-    return undefined
-  }
-}
+export const statOrNothing = (path: string): Promise<Stats | undefined> =>
+  inlineOr(
+    path,
+    () => statSync(path, { throwIfNoEntry: false }),
+    () => stat(path),
+  ).catch(() => undefined)

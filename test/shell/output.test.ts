@@ -95,7 +95,12 @@ describe("clipping", () => {
       fc.property(plain, fc.integer({ min: 1, max: 90 }), fc.boolean(), (piece, size, closed) => {
         const text = piece.repeat(8)
         const log = new OutputLog(
-          new Spool(() => ({ path, grow: () => true, finish: () => {} }), { memory: 500, head: 1500, tail: 1200 }),
+          new Spool(() => ({ path, grow: () => true, finish: () => {} }), {
+            memory: 500,
+            batch: 400,
+            head: 1500,
+            tail: 1200,
+          }),
         )
         for (const chunk of inChunks(text, size)) log.write(chunk)
         if (closed) log.close()

@@ -10,15 +10,16 @@ const KIB = 1024
 const MIB = KIB * KIB
 
 export interface SpoolLimits {
-  /** Output up to this size needs no file. */
+  /** A finished job's output up to this size needs no file. */
   readonly memory: number
+  readonly batch: number
   readonly head: number
   /** Between half of this and all of it is kept after a gap. */
   readonly tail: number
 }
 
 /** Head, gap notice and tail come to at most 64 MiB. */
-export const SPOOL_LIMITS: SpoolLimits = { memory: 64 * KIB, head: 62 * MIB - KIB, tail: 2 * MIB }
+export const SPOOL_LIMITS: SpoolLimits = { memory: 32 * KIB, batch: 512 * KIB, head: 62 * MIB - KIB, tail: 2 * MIB }
 
 const NOTHING = Buffer.alloc(0)
 
@@ -30,6 +31,7 @@ export class Spool {
   #fd: number | undefined
   #full = false
   #closed = false
+  #published = false
   /** The file starts with this many bytes of the output. */
   #written = 0
   /** Stands in for the file's start when that could not be written. */
@@ -48,8 +50,10 @@ export class Spool {
   }
 
   append(bytes: Buffer): void {
-    if (!this.#file && this.size + bytes.length > this.#limits.memory) this.#spill()
-    if (!(this.#file && this.#extendFile(bytes))) this.#hold(bytes)
+    // Once its path is known the file is kept current. Until then, few large writes cost a fraction of many small ones.
+    const batch = this.#published ? 0 : this.#limits.batch
+    if (this.#held + bytes.length > batch) this.#flush()
+    if (!(bytes.length > batch && this.#extendFile(bytes))) this.#hold(bytes)
     this.size += bytes.length
   }
 
@@ -76,7 +80,8 @@ export class Spool {
 
   /** Brings the file up to date, gap and tail included. Gives its path, or undefined if that failed. */
   publish(): string | undefined {
-    if (!this.#file) this.#spill()
+    this.#published = true
+    this.#flush()
     if (this.#held === 0 || this.#publishedSize === this.size) return this.#file?.path
     const gap = this.#tailStart - this.#written
     const notice = Buffer.from(gap > 0 ? `\n... [${gap} bytes not kept: the log is full] ...\n` : "")
@@ -87,9 +92,9 @@ export class Spool {
     return this.#file?.path
   }
 
-  /** No more output comes. What is held in memory moves to the file, if there is one. */
+  /** No more output comes. Unless there is little, what is held in memory moves to the file. */
   close(): void {
-    if (this.#file && this.publish()) this.#buffer = NOTHING
+    if ((this.#file || this.size > this.#limits.memory) && this.publish()) this.#buffer = NOTHING
     else this.#buffer = Buffer.from(this.#buffer.subarray(0, this.#held))
     this.#release()
     this.#closed = true
@@ -101,19 +106,15 @@ export class Spool {
     this.#file?.finish()
   }
 
-  #spill(): void {
-    if (this.#full) return
+  #flush(): void {
+    if (this.#full || (this.#closed && this.#file)) return
     try {
-      const file = this.#newFile()
-      this.#fd = openSync(file.path, "w+")
-      this.#file = file
+      this.#file ??= this.#newFile()
+      this.#fd ??= openSync(this.#file.path, "w+")
     } catch {
-      this.#full = true
+      this.#file = undefined
     }
-    if (this.#extendFile(this.#buffer.subarray(0, this.#held))) {
-      this.#buffer = NOTHING
-      this.#held = 0
-    }
+    if (this.#extendFile(this.#buffer.subarray(0, this.#held))) this.#held = 0
     if (this.#closed) this.#release()
   }
 

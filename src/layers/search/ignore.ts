@@ -2,10 +2,11 @@
  * The ignore rule. Ripgrep applies it for glob and grep, and `isIgnored` for ls, which is too quick a job for a
  * process. `ruleAt` decides for both which ignore files count.
  */
+import { readFileSync } from "node:fs"
 import { readdir, readFile } from "node:fs/promises"
 import { dirname, join, resolve } from "node:path"
 import { decidingRule, type IgnoreRule, nameOf, parseIgnoreRules, rebased } from "../../text/ignore-rules.ts"
-import { statOrNothing } from "../inline-io.ts"
+import { inlineOr, statOrNothing } from "../inline-io.ts"
 
 export const ALWAYS_IGNORED: ReadonlyArray<string> = [".git", "node_modules"]
 
@@ -42,7 +43,13 @@ const slashed = (folder: string): string => (folder.endsWith("/") ? folder : `${
 
 /** Opening a FIFO would block, so only a regular file is read. */
 const readText = async (path: string): Promise<string> =>
-  (await statOrNothing(path))?.isFile() ? readFile(path, "utf8").catch(() => "") : ""
+  (await statOrNothing(path))?.isFile()
+    ? inlineOr(
+        path,
+        () => readFileSync(path, "utf8"),
+        () => readFile(path, "utf8"),
+      ).catch(() => "")
+    : ""
 
 /** In a linked work tree, `.git` is a file that leads to the repository's own folder. */
 const readExclude = async (folder: string): Promise<string> => {

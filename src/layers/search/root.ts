@@ -1,8 +1,10 @@
 /** The place where a search starts. */
+import { accessSync, realpathSync, statSync } from "node:fs"
 import { access, constants, realpath, stat } from "node:fs/promises"
 import * as Effect from "effect/Effect"
 import { type Area, Unsearchable } from "../../services/search.ts"
 import { Workspace } from "../../services/workspace.ts"
+import { inlineOr } from "../inline-io.ts"
 import { type RuleAtRoot, ruleAt } from "./ignore.ts"
 
 export interface Root {
@@ -24,7 +26,11 @@ export const openRoot = ({ path, includeIgnored }: Area): Effect.Effect<Root, Un
   Effect.flatMap(Workspace, (workspace) =>
     Effect.tryPromise({
       try: async () => {
-        const [real, info] = await Promise.all([realpath(path), stat(path), access(path, constants.R_OK)])
+        const [real, info] = await inlineOr(
+          path,
+          () => [realpathSync.native(path), statSync(path), accessSync(path, constants.R_OK)] as const,
+          () => Promise.all([realpath(path), stat(path), access(path, constants.R_OK)]),
+        )
         const isFolder = info.isDirectory()
         if (!isFolder && !info.isFile()) throw new Error("it is a FIFO, socket or device, not a file or a folder")
         const rule = isFolder && !includeIgnored ? await ruleAt(real, workspace.root) : undefined

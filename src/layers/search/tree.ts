@@ -3,7 +3,7 @@ import { type Dirent, readdirSync } from "node:fs"
 import { readdir } from "node:fs/promises"
 import { setImmediate } from "node:timers/promises"
 import type { TreeEntry, TreeQuery } from "../../services/search.ts"
-import { mayRunInline } from "../inline-io.ts"
+import { inlineOr } from "../inline-io.ts"
 import { toBytes, toText } from "./bytes.ts"
 import { isIgnored, type Rule, ruleInside } from "./ignore.ts"
 import type { Root } from "./root.ts"
@@ -21,10 +21,14 @@ interface Node extends TreeEntry {
   readonly rule: Rule | undefined
 }
 
-const entriesOf = async (folder: string): Promise<Array<Dirent>> => {
+const entriesOf = (folder: string): Promise<Array<Dirent>> => {
   const path = Buffer.from(folder, "latin1")
   const options = { withFileTypes: true, encoding: "latin1" } as const
-  return mayRunInline(toText(folder)) ? readdirSync(path, options) : readdir(path, options)
+  return inlineOr(
+    toText(folder),
+    () => readdirSync(path, options),
+    () => readdir(path, options),
+  )
 }
 
 export const listTree = async (
