@@ -1,0 +1,59 @@
+// What the package, the image and the binary share: how the program is bundled, and what must stay outside the bundle.
+import { existsSync, readdirSync, readFileSync } from "node:fs"
+import { dirname, join, relative } from "node:path"
+
+/** These find a program or a native module beside their own files. */
+export const external = ["@vscode/ripgrep", "@lydell/node-pty"]
+
+export const manifest = (folder = ".") => JSON.parse(readFileSync(join(folder, "package.json"), "utf8"))
+
+export const workers = readdirSync("src/workers")
+  .filter((file) => file.endsWith(".ts"))
+  .map((file) => ({ in: `src/workers/${file}`, out: file.replace(/\.ts$/, "") }))
+
+/** The options of esbuild for ES modules in dist/bin. */
+export const bundleOptions = (version) => ({
+  outdir: "dist/bin",
+  bundle: true,
+  format: "esm",
+  platform: "node",
+  target: "node20.19",
+  // Names stay, so that stack traces and profiles can be read.
+  minifyWhitespace: true,
+  minifySyntax: true,
+  lineLimit: 200,
+  mainFields: ["module", "main"],
+  external,
+  // The SDK's Node build loads Ajv, for a kind of validation that this server never asks of it.
+  alias: { "@modelcontextprotocol/server/_shims": "./node_modules/@modelcontextprotocol/server/dist/shimsBrowser.mjs" },
+  define: { BUILD_VERSION: JSON.stringify(version) },
+  // Bundled CommonJS packages call require().
+  banner: { js: 'import{createRequire as __require__}from"node:module";const require=__require__(import.meta.url);' },
+  logLevel: "warning",
+})
+
+const locate = (name, from) => {
+  const folder = join(from, "node_modules", name)
+  if (existsSync(folder)) return folder
+  return from === "." ? undefined : locate(name, dirname(from))
+}
+
+/** The files of the external packages and their installed dependencies, relative to the project. */
+export const externalFiles = (names = external) => {
+  const folders = new Set()
+  const visit = (name, from, optional) => {
+    const folder = locate(name, from)
+    if (!folder && !optional) throw new Error(`${name} is not installed. Run npm ci.`)
+    if (!folder || folders.has(folder)) return
+    folders.add(folder)
+    const { dependencies, optionalDependencies = {} } = manifest(folder)
+    for (const needed of Object.keys({ ...dependencies, ...optionalDependencies }))
+      visit(needed, folder, needed in optionalDependencies)
+  }
+  for (const name of names) visit(name, ".", false)
+  const files = [...folders]
+    .flatMap((folder) => readdirSync(folder, { recursive: true, withFileTypes: true }))
+    .filter((entry) => entry.isFile() && !/^README|\.(d\.[cm]?ts|map)$/.test(entry.name))
+    .map((entry) => relative(".", join(entry.parentPath, entry.name)))
+  return [...new Set(files)].sort()
+}
