@@ -1,0 +1,35 @@
+import { execFile, spawn } from "node:child_process"
+import { once } from "node:events"
+import { promisify } from "node:util"
+import { expect, onTestFinished } from "vitest"
+import { origin } from "../support/origin.ts"
+import { client, eventually, sandbox } from "../support/server.ts"
+
+/** Gives a command's standard output. A failure shows it too, since compilers report there. */
+export const run = (cwd: string, command: string, ...args: string[]) =>
+  promisify(execFile)(command, args, { cwd }).then(
+    ({ stdout }) => stdout,
+    (error) => Promise.reject(new Error(`${error.message}\n${error.stdout}`)),
+  )
+
+/** Runs a server that prints its URL, and calls the tools that need a file beside it: ripgrep, a worker, a native module. */
+export const expectToServe = async (command: string, args: string[], env: Record<string, string> = {}) => {
+  const box = sandbox({ "ws/notes.txt": "hay\nneedle\n" })
+  const child = spawn(command, args, { cwd: box.dir, env: { ...box.env, ...env } })
+  onTestFinished(() => void child.kill("SIGKILL"))
+  let output = ""
+  for (const stream of [child.stdout, child.stderr]) stream.on("data", (chunk) => (output += chunk))
+  const { text } = client(
+    await eventually(() => output.match(/http:\S+\/mcp/)?.[0] ?? expect.fail(`no URL: ${output}`)),
+  )
+
+  const url = await origin((_, response) => {
+    response.writeHead(200, { "content-type": "text/html" }).end("<h1>Title</h1><p>Some <b>bold</b> text</p>")
+  })
+  expect(await text("grep", { pattern: "ne+dle" })).toMatch(/notes\.txt.*2.*needle/s)
+  expect(await text("fetch", { url, format: "markdown" })).toContain("# Title\n\nSome **bold** text")
+  expect(await text("bash", { command: "tty", tty: true })).toMatch(/^\/dev\/(pts|tty)/)
+
+  child.kill()
+  expect(await once(child, "exit")).toEqual([0, null])
+}
