@@ -28,7 +28,7 @@ jobs:
           persist-credentials: false
       - uses: actions/setup-node@v4
         with:
-          node-version: 20
+          node-version: ${{ matrix.stage == 'binary' && 24 || 20 }}
           cache: npm
       - uses: mamba-org/setup-micromamba@v2
         with:
