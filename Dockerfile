@@ -28,7 +28,7 @@ ENTRYPOINT ["tini", "--", "bezalel"]
 CMD []
 
 FROM golang:1-bookworm AS go
-RUN CGO_ENABLED=0 GOBIN=/out go install golang.org/x/tools/gopls@latest
+RUN CGO_ENABLED=0 GOBIN=/out go install golang.org/x/tools/gopls@v0.20.0
 
 FROM runtime AS lsp
 USER 0:0

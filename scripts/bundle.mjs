@@ -42,6 +42,8 @@ const locate = (name, from) => {
 export const externalFiles = (names = external) => {
   const folders = new Set()
   const visit = (name, from, optional) => {
+    // npm may install a native module's musl build as well. The binary and the image use glibc.
+    if (optional && name.includes("musl")) return
     const folder = locate(name, from)
     if (!folder && !optional) throw new Error(`${name} is not installed. Run npm ci.`)
     if (!folder || folders.has(folder)) return
