@@ -7,7 +7,7 @@ import { parseArgs } from "node:util"
 import { rgPath } from "@vscode/ripgrep"
 import { put, source } from "./inputs.mjs"
 import { rows } from "./rows.mjs"
-import { asFilesystemServer, memoryOf, overHttp, overStdio, overUrl } from "./subjects.mjs"
+import { asFilesystemServer, asLibrary, memoryOf, overCommandLine, overHttp, overStdio, overUrl } from "./subjects.mjs"
 
 const text = { type: "string" }
 const { values: options } = parseArgs({
@@ -18,6 +18,7 @@ const { values: options } = parseArgs({
     "filesystem-peer": text,
     server: text,
     only: text,
+    embedded: { type: "boolean" },
     scale: { ...text, default: "1" },
   },
 })
@@ -38,6 +39,10 @@ const starters = {
   HTTP: () => overHttp([...ours, "--port", "{port}"], spawning),
   "HTTP 2026": () => overHttp([...ours, "--port", "{port}"], spawning, { modern: true }),
   stdio: () => overStdio([...ours, "--stdio"], spawning),
+  ...(options.embedded && {
+    library: () => asLibrary(workdir, spawning.env),
+    command: () => overCommandLine(ours, () => subjects.HTTP.port, spawning),
+  }),
   ...(options.peer && {
     peer: () => (/^https?:/.test(options.peer) ? overUrl(options.peer) : overHttp(words(options.peer), spawning)),
   }),
@@ -108,6 +113,12 @@ const measure = async (runs, contenders) => {
 const subjects = {}
 const each = (read) =>
   Object.fromEntries(Object.entries(subjects).map(([name, subject]) => [name, subject.pid && read(subject)]))
+const cleanUp = async () => {
+  await Promise.all(Object.values(subjects).map((subject) => subject.stop()))
+  rmSync(root, { recursive: true, force: true })
+}
+for (const signal of ["SIGINT", "SIGTERM"]) process.once(signal, () => cleanUp().then(() => process.exit(1)))
+
 try {
   console.log(`Node ${process.version}, ${cpus().length} × ${cpus()[0].model}, scale ${scale}. Medians in ms.\n`)
   print(["", ...columns, "peer ÷ HTTP", "HTTP ÷ floor"])
@@ -145,6 +156,5 @@ try {
   )
   console.log(`\ntools/list: ${Buffer.byteLength(JSON.stringify(await subjects.HTTP.rpc("tools/list", {})))} bytes`)
 } finally {
-  await Promise.all(Object.values(subjects).map((subject) => subject.stop()))
-  rmSync(root, { recursive: true, force: true })
+  await cleanUp()
 }

@@ -1,11 +1,12 @@
 // The servers under measurement. Each has `call(tool, args)`, which gives the result's text or throws, and `stop()`.
-import { spawn } from "node:child_process"
+import { execFile, spawn } from "node:child_process"
 import { once } from "node:events"
 import { readFileSync } from "node:fs"
 import http from "node:http"
 import { connect } from "node:net"
 import { createInterface } from "node:readline"
 import { setTimeout as sleep } from "node:timers/promises"
+import { promisify } from "node:util"
 
 const MODERN = "2026-07-28"
 
@@ -120,6 +121,26 @@ export const overStdio = async (command, options) => {
   const call = async (name, args) => textOf(await rpc("tools/call", { name, arguments: args }))
   return { ...server, rpc, call, readyMs: performance.now() - started }
 }
+
+/** The call path in this process. */
+export const asLibrary = async (workdir, env) => {
+  const { Effect, Exit, Scope } = await import("effect")
+  const { makeHarness } = await import("bezalel/testing")
+  const scope = Effect.runSync(Scope.make())
+  const { ok } = await Effect.runPromise(Scope.extend(makeHarness({ settings: { workdir, env } }), scope))
+  return {
+    call: (name, args) => Effect.runPromise(ok(name, args)),
+    stop: () => Effect.runPromise(Scope.close(scope, Exit.void)),
+  }
+}
+
+/** `bezalel call`, to a server that is running. */
+export const overCommandLine = ([program, ...args], port, options) => ({
+  call: async (name, input) =>
+    (await promisify(execFile)(program, [...args, "call", name, JSON.stringify(input), "--port", `${port()}`], options))
+      .stdout,
+  stop: () => {},
+})
 
 /** Speaks our tool names to @modelcontextprotocol/server-filesystem, where it has the like. */
 export const asFilesystemServer = (server) => ({

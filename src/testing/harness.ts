@@ -48,6 +48,7 @@ export const makeHarness = (options: HarnessOptions = {}): Effect.Effect<Harness
       Effect.sync(() => realpathSync(mkdtempSync(join(tmpdir(), "bezalel-test-")))),
       (made) => Effect.sync(() => rmSync(made, { recursive: true, force: true, maxRetries: 3 })),
     )
+    if (options.settings?.workdir) mkdirSync(options.settings.workdir, { recursive: true })
     const settings = sidecarSettings({ workdir: folder, ...options.settings })
     writeFiles(settings.workdir, options.files ?? {})
     const toolbox = yield* Effect.provide(sidecarToolbox, yield* Layer.build(sidecarLayer(settings, options.layers)))
