@@ -27,7 +27,7 @@ HEALTHCHECK --interval=30s --timeout=5s --start-period=5s \
 ENTRYPOINT ["tini", "--", "bezalel"]
 CMD []
 
-FROM golang:1-bookworm AS go
+FROM golang:1.26-bookworm AS go
 RUN CGO_ENABLED=0 GOBIN=/out go install golang.org/x/tools/gopls@v0.20.0
 
 FROM runtime AS lsp
