@@ -7,6 +7,7 @@ import * as ValidationError from "@effect/cli/ValidationError"
 import * as NodeFileSystem from "@effect/platform-node/NodeFileSystem"
 import * as NodePath from "@effect/platform-node/NodePath"
 import * as NodeTerminal from "@effect/platform-node/NodeTerminal"
+import * as Console from "effect/Console"
 import * as Effect from "effect/Effect"
 import * as Either from "effect/Either"
 import * as Layer from "effect/Layer"
@@ -110,20 +111,23 @@ const build = (spec: CommandSpec, lifted: Tidied["lifted"]): Built => {
 }
 
 export const runCommand = (root: CommandSpec, words: ReadonlyArray<string>): Effect.Effect<void, Failure> =>
-  Either.match(tidy(root, words), {
-    onLeft: (problem) => Effect.fail(new UsageError({ problem: `${problem}; see ${root.name} --help` })),
-    onRight: ({ argv, lifted }) =>
-      Command.run(build(root, lifted), { name: root.name, version, executable: root.name })(["", "", ...argv]).pipe(
-        Effect.mapError((error) =>
-          ValidationError.isValidationError(error) ? new UsageError({ problem: `see ${root.name} --help` }) : error,
-        ),
-        Effect.provide(
-          Layer.mergeAll(
-            NodeFileSystem.layer,
-            NodePath.layer,
-            NodeTerminal.layer,
-            CliConfig.layer({ showBuiltIns: false, showTypes: false }),
+  // The library follows the version with an empty line, which scripts would have to trim.
+  words[0] === "--version"
+    ? Console.log(version)
+    : Either.match(tidy(root, words), {
+        onLeft: (problem) => Effect.fail(new UsageError({ problem: `${problem}; see ${root.name} --help` })),
+        onRight: ({ argv, lifted }) =>
+          Command.run(build(root, lifted), { name: root.name, version, executable: root.name })(["", "", ...argv]).pipe(
+            Effect.mapError((error) =>
+              ValidationError.isValidationError(error) ? new UsageError({ problem: `see ${root.name} --help` }) : error,
+            ),
+            Effect.provide(
+              Layer.mergeAll(
+                NodeFileSystem.layer,
+                NodePath.layer,
+                NodeTerminal.layer,
+                CliConfig.layer({ showBuiltIns: false, showTypes: false }),
+              ),
+            ),
           ),
-        ),
-      ),
-  })
+      })

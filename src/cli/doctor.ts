@@ -8,7 +8,7 @@ import { findShell } from "../layers/shell/index.ts"
 import { which } from "../layers/which.ts"
 import { plural } from "../text/clip.ts"
 import { version } from "../version.ts"
-import { UsageError } from "./errors.ts"
+import { firstLine, UsageError } from "./errors.ts"
 import { loadSidecarConfig, type SidecarConfig } from "./sidecar-settings.ts"
 import { type Inputs, variableOf } from "./sources.ts"
 import { tracingProtocol } from "./tracing.ts"
@@ -82,14 +82,14 @@ export const doctor = Effect.fnUntraced(function* (inputs: Inputs) {
   }
   const ripgrep = yield* Effect.promise(() =>
     import("@vscode/ripgrep").then(
-      ({ rgPath }) => rgPath,
-      () => "rg",
+      ({ rgPath }) => program("ripgrep", rgPath),
+      (error): Row => ["ripgrep", "", `PROBLEM: ${firstLine(error)}`],
     ),
   )
   const servers = yield* Effect.promise(() => availableServers(config.settings))
   const machine: ReadonlyArray<Row> = [
     program("shell", findShell(env)),
-    program("ripgrep", ripgrep),
+    ripgrep,
     folderRow("workspace", workdir, ""),
     folderRow("temporary folder", tmpdir(), "PROBLEM: "),
     ["traces", tracingProtocol(inputs.env) ?? "off"],

@@ -5,12 +5,15 @@ import * as Effect from "effect/Effect"
 import type * as Scope from "effect/Scope"
 import { bearerToken, hostIsLocal, isLoopback, originAllowed, refuseToken, tokenMatcher } from "./auth.ts"
 import { mcpEndpoint } from "./http.ts"
-import { type Address, type CannotListen, type Handler, listen, pathOf, send, sendJson } from "./http-server.ts"
+import { type CannotListen, type Handler, listen, pathOf, send, sendJson } from "./http-server.ts"
 import { type Gauge, METRICS_TYPE } from "./metrics.ts"
 import { type Identity, makeProtocol } from "./protocol.ts"
 import type { Toolbox } from "./toolbox.ts"
 
-export interface HttpOptions extends Address {
+export interface HttpOptions {
+  /** Absent: all interfaces with a token, loopback without. */
+  readonly host?: string | undefined
+  readonly port: number
   readonly token?: string | undefined
   readonly allowedOrigins?: ReadonlyArray<string>
   /** Shown at /metrics, beside the counts of calls. */
@@ -32,7 +35,13 @@ export const serveHttp = (
   options: HttpOptions,
 ): Effect.Effect<AddressInfo, CannotListen, Scope.Scope> =>
   Effect.flatMap(makeProtocol(identity), (protocol) => {
-    const { token, host, allowedOrigins = [], gauges = Effect.succeed([]) } = options
+    const {
+      token,
+      port,
+      host = token === undefined ? "127.0.0.1" : undefined,
+      allowedOrigins = [],
+      gauges = Effect.succeed([]),
+    } = options
     const mcp = mcpEndpoint(protocol)
     const authorised = token === undefined ? () => true : tokenMatcher(token)
     const localOnly = token === undefined && isLoopback(host ?? "")
@@ -56,5 +65,5 @@ export const serveHttp = (
       )
     }
 
-    return listen(options, route, protocol.drain)
+    return listen({ host, port }, route, protocol.drain)
   })

@@ -24,8 +24,8 @@ export interface ToolboxOptions {
   readonly maxOutput: number
   /** Where calls are counted. */
   readonly metrics?: CallMetrics | undefined
-  /** Why a tool is neither listed nor run, if it is not. */
-  readonly withheld?: ((listing: Listing) => string | undefined) | undefined
+  /** Neither lists nor runs a tool that changes anything. */
+  readonly readOnly?: boolean
 }
 
 /** Some clients add arguments of their own, so an unknown one is noted, not refused. */
@@ -57,12 +57,13 @@ const explain = (cause: Cause.Cause<ToolFailure>): Effect.Effect<string> => {
 
 export const makeToolbox = <R>(
   tools: ReadonlyArray<Tool<R>>,
-  { maxOutput, withheld, metrics = new CallMetrics() }: ToolboxOptions,
+  { maxOutput, readOnly = false, metrics = new CallMetrics() }: ToolboxOptions,
 ): Effect.Effect<Toolbox, never, Exclude<R, Call> | Scope.Scope> =>
   Effect.gen(function* () {
     const services = yield* Effect.context<Exclude<R, Call>>()
     const byName = new Map(tools.map((tool) => [tool.listing.name, tool]))
-    const listings = tools.map((tool) => tool.listing).filter((listing) => !withheld?.(listing))
+    const offered = ({ annotations }: Listing): boolean => !readOnly || annotations?.readOnlyHint === true
+    const listings = tools.map((tool) => tool.listing).filter(offered)
 
     const fail = (message: string): CallResult => ({
       content: render(`Error: ${message}`, "", maxOutput),
@@ -77,8 +78,8 @@ export const makeToolbox = <R>(
         const known = listings.map((listing) => listing.name).join(", ")
         return Effect.fail({ message: `Unknown tool: ${excerpt(name, 80)}. There are: ${known}` })
       }
-      const message = withheld?.(tool.listing)
-      if (message) return Effect.fail({ message })
+      if (!offered(tool.listing))
+        return Effect.fail({ message: `${name} is not available: this server is read-only (--read-only).` })
       const note = noteUnknown(tool, args)
       const call = Call.of({
         room: maxOutput - note.length,

@@ -1,7 +1,7 @@
 import * as Effect from "effect/Effect"
 import type * as Scope from "effect/Scope"
 import type { Identity } from "../mcp/protocol.ts"
-import type { Listing, ServicesOf, Tool } from "../mcp/tool.ts"
+import type { ServicesOf, Tool } from "../mcp/tool.ts"
 import { makeToolbox, type Toolbox } from "../mcp/toolbox.ts"
 import type { Call } from "../services/call.ts"
 import { Settings } from "../services/settings.ts"
@@ -15,16 +15,11 @@ const all = [...shellTools, ...fileTools, ...searchTools, ...webTools, ...lspToo
 
 export const sidecarTools: ReadonlyArray<Tool<ServicesOf<(typeof all)[number]>>> = all
 
-const unlessReadOnly = ({ name, annotations }: Listing): string | undefined =>
-  annotations?.readOnlyHint ? undefined : `${name} is not available: this server is read-only (--read-only).`
-
 export const sidecarToolbox: Effect.Effect<
   Toolbox,
   never,
   Exclude<ServicesOf<(typeof all)[number]>, Call> | Settings | Scope.Scope
-> = Effect.flatMap(Settings, ({ maxOutput, readOnly }) =>
-  makeToolbox(sidecarTools, { maxOutput, withheld: readOnly ? unlessReadOnly : undefined }),
-)
+> = Effect.flatMap(Settings, (settings) => makeToolbox(sidecarTools, settings))
 
 export const sidecarIdentity = (workdir: string): Identity => ({
   name: "bezalel",

@@ -50,7 +50,10 @@ export const makeConverter: Effect.Effect<Convert, never, Scope.Scope> = Effect.
   return (source) => {
     const isLarge = source.bytes.length > LARGE_BYTES
     return Effect.acquireUseRelease(
-      Effect.sync(() => (isLarge ? undefined : idle.pop()) ?? start()),
+      Effect.try({
+        try: () => (isLarge ? undefined : idle.pop()) ?? start(),
+        catch: (error) => new ConversionFailed({ reason: (error as Error).message }),
+      }),
       (worker) => ask(worker, source),
       (worker, exit) => (Exit.isSuccess(exit) && !isLarge ? keep(worker) : end(worker)),
     ).pipe((isLarge ? large : small).withPermits(1))
