@@ -15,6 +15,8 @@ import { CannotStart, type ExitStatus } from "../../services/shell.ts"
 import { drain, type Launcher, readBuffer, signalled } from "./launch.ts"
 
 const BATCH = 8
+/** A command that floods its output is read for this long at a stretch, and then other calls have their turn. */
+const TURN_MS = 0.5
 
 interface Pipe {
   readonly path: string
@@ -70,11 +72,17 @@ export const makePipedLauncher = (mkfifo: string): Effect.Effect<Launcher, never
 
     return Effect.fnUntraced(function* ({ program, args, cwd, env, onOutput }) {
       const pipe = yield* takePipe
+      let busyMs = 0
       const onread = {
         buffer: readBuffer,
         callback: (size: number): boolean => {
+          const start = performance.now()
           onOutput(readBuffer.subarray(0, size))
-          return true
+          busyMs += performance.now() - start
+          if (busyMs < TURN_MS) return true
+          busyMs = 0
+          setImmediate(() => reader.resume())
+          return false
         },
       }
       const reader = new Socket({ fd: pipe.read, readable: true, writable: false, onread } as SocketConstructorOpts)
