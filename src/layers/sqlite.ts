@@ -1,0 +1,135 @@
+/** A SQLite file that many processes share: WAL, whole transactions, and a wait for locks that stalls no other call. */
+import { mkdir } from "node:fs/promises"
+import { dirname } from "node:path"
+import * as Effect from "effect/Effect"
+import type * as Scope from "effect/Scope"
+import type Libsql from "libsql"
+import { NewerFormat, StorageBusy, type StorageError, StorageFailed } from "../services/storage-errors.ts"
+
+const BUSY_SECONDS = 20
+const BUSY_PAUSE_MS = 4
+
+/** No booleans, no undefined. A number is bound as REAL, and text is read back only up to its first NUL. */
+export type SqlValue = string | number | bigint | Buffer | null
+export type SqlParams = Readonly<Record<string, SqlValue>> | ReadonlyArray<SqlValue>
+
+/** Statements are prepared once for each text, so values belong in parameters. */
+export interface Sql {
+  /** The driver adds a `_metadata` field to this row: pick fields from it, do not pass it on. */
+  readonly get: <Row>(sql: string, params?: SqlParams) => Row | undefined
+  readonly all: <Row>(sql: string, params?: SqlParams) => Array<Row>
+  readonly run: (sql: string, params?: SqlParams) => Libsql.RunResult
+  readonly exec: (script: string) => void
+}
+
+/** `body` is synchronous and short. It runs again if the database was busy, and is rolled back if it throws. */
+type Run = <A>(body: (sql: Sql) => A) => Effect.Effect<A, StorageError>
+
+export interface Database {
+  /** One snapshot. */
+  readonly read: Run
+  /** Takes the write lock first, also of every attached database. */
+  readonly write: Run
+  /** Outside any transaction: for PRAGMA, ATTACH and VACUUM. */
+  readonly bare: Run
+}
+
+export interface DatabaseOptions {
+  readonly file: string
+  /** One script for each format version, oldest first. Those that the file lacks are run; a newer file is refused. */
+  readonly formats: ReadonlyArray<string>
+  /** Whether a commit waits for the disk (the default). Without, it outlives a kill but not a power cut. */
+  readonly durable?: boolean
+}
+
+const codeOf = (error: unknown): string => String((error as { code?: unknown } | null)?.code ?? "")
+
+const failure = (file: string, error: unknown): StorageFailed =>
+  new StorageFailed({ file, code: codeOf(error), detail: error instanceof Error ? error.message : String(error) })
+
+/** SQLite's own busy timeout sleeps on the main thread, and it has no event for a freed lock: so this tries again. */
+const patiently = <A>(file: string, attempt: () => A, since?: number): Effect.Effect<A, StorageError> =>
+  Effect.suspend(() => {
+    try {
+      return Effect.succeed(attempt())
+    } catch (error) {
+      const code = codeOf(error)
+      if (!code.startsWith("SQLITE_")) return Effect.die(error)
+      if (!/^SQLITE_(BUSY|PROTOCOL)/.test(code)) return Effect.fail(failure(file, error))
+      const start = since ?? performance.now()
+      if (performance.now() - start > BUSY_SECONDS * 1000)
+        return Effect.fail(new StorageBusy({ file, seconds: BUSY_SECONDS }))
+      // Real time, whatever the Clock: the lock's holder is another process.
+      const pause = Effect.async<void>((resume) => void setTimeout(resume, Math.random() * BUSY_PAUSE_MS, Effect.void))
+      return Effect.zipRight(pause, patiently(file, attempt, start))
+    }
+  })
+
+const statements = (connection: Libsql.Database): Sql => {
+  const prepared = new Map<string, Libsql.Statement<[SqlParams]>>()
+  const prepare = (sql: string): Libsql.Statement<[SqlParams]> => {
+    const known = prepared.get(sql)
+    if (known) return known
+    const statement = connection.prepare<[SqlParams]>(sql)
+    prepared.set(sql, statement)
+    return statement
+  }
+  return {
+    get: <Row>(sql: string, params: SqlParams = []) => prepare(sql).get(params) as Row | undefined,
+    all: <Row>(sql: string, params: SqlParams = []) => prepare(sql).all(params) as Array<Row>,
+    run: (sql, params = []) => prepare(sql).run(params),
+    exec: (script) => void connection.exec(script),
+  }
+}
+
+const formatOf = (sql: Sql): number => sql.get<{ user_version: number }>("PRAGMA user_version")?.user_version ?? 0
+
+export const openDatabase = Effect.fn("openDatabase")(function* ({
+  file,
+  formats,
+  durable = true,
+}: DatabaseOptions): Effect.fn.Return<Database, StorageError, Scope.Scope> {
+  const connection = yield* Effect.acquireRelease(
+    Effect.tryPromise({
+      try: async () => {
+        await mkdir(dirname(file), { recursive: true, mode: 0o700 })
+        const { default: Connection } = await import("libsql")
+        return new Connection(file)
+      },
+      catch: (error) => failure(file, error),
+    }),
+    (opened) => Effect.sync(() => opened.close()),
+  )
+  const sql = statements(connection)
+  // The driver aborts the process when a closed connection is used.
+  const bare: Run = (body) =>
+    patiently(file, () => {
+      if (!connection.open) throw Object.assign(new Error("it is closed"), { code: "SQLITE_MISUSE" })
+      return body(sql)
+    })
+  const transaction =
+    (begin: string): Run =>
+    (body) =>
+      bare(() => {
+        connection.exec(begin)
+        try {
+          const result = body(sql)
+          connection.exec("COMMIT")
+          return result
+        } finally {
+          if (connection.inTransaction) connection.exec("ROLLBACK")
+        }
+      })
+  const database: Database = { bare, read: transaction("BEGIN"), write: transaction("BEGIN IMMEDIATE") }
+
+  const upgrade = (): number => {
+    const found = formatOf(sql)
+    if (found < formats.length) sql.exec(`${formats.slice(found).join(";")}; PRAGMA user_version = ${formats.length}`)
+    return found
+  }
+  yield* bare(() => sql.exec(`PRAGMA journal_mode = WAL; PRAGMA synchronous = ${durable ? "FULL" : "NORMAL"}`))
+  const seen = yield* database.read(formatOf)
+  const found = seen < formats.length ? yield* database.write(upgrade) : seen
+  if (found > formats.length) return yield* new NewerFormat({ file, found, known: formats.length })
+  return database
+})
