@@ -69,8 +69,8 @@ CREATE TABLE audit (
   document INTEGER,
   detail TEXT NOT NULL
 );
-CREATE INDEX audit_by_space ON audit (space);
-CREATE INDEX audit_by_path ON audit (space, path);
+CREATE INDEX audit_by_space ON audit (space, at);
+CREATE INDEX audit_by_path ON audit (space, path, at);
 `
 
 export const storeFile = (root: string): string => join(root, "store.db")

@@ -1,0 +1,40 @@
+/** How a call on the memory can fail. */
+import * as Data from "effect/Data"
+import type { StorageError } from "../../services/storage-errors.ts"
+import type { IndexUnusable } from "./fact-index.ts"
+
+/** Raised only where the caller may know that the thing exists. */
+export class Denied extends Data.TaggedError("Denied")<{ readonly reason: string }> {
+  override get message(): string {
+    return `denied: ${this.reason}.`
+  }
+}
+
+const ADVICE = {
+  document: "It does not exist, or you may not read it. bezial_list shows the documents that you can read.",
+  fact: "It does not exist, or you may not read it. bezial_recall gives the ids of facts.",
+  version: "bezial_history lists the document's versions.",
+}
+
+/** The same, to the byte, for what is missing and for what the caller may not read. */
+export class NotFound extends Data.TaggedError("NotFound")<{
+  readonly kind: keyof typeof ADVICE
+  readonly key: string
+}> {
+  override get message(): string {
+    return `not found: ${this.kind} ${this.key}. ${ADVICE[this.kind]}`
+  }
+}
+
+export class BadArgument extends Data.TaggedError("BadArgument")<{
+  readonly argument: string
+  /** Completes a sentence that starts with the argument's name. */
+  readonly problem: string
+}> {
+  override get message(): string {
+    return `bad argument: ${this.argument} ${this.problem}.`
+  }
+}
+
+export type Refusal = Denied | NotFound | BadArgument
+export type MemoryError = Refusal | StorageError | IndexUnusable
