@@ -26,12 +26,13 @@ export interface ToolboxOptions {
   readonly metrics?: CallMetrics | undefined
   /** Neither lists nor runs a tool that changes anything. */
   readonly readOnly?: boolean
+  /** Refuses a call with an unknown argument, where a note after the result would spoil it, as with JSON. */
+  readonly refuseUnknown?: boolean
 }
 
-/** Some clients add arguments of their own, so an unknown one is noted, not refused. */
-const noteUnknown = (tool: Tool<unknown>, args: CallRequest["args"]): string => {
+const unknownArguments = (tool: Tool<unknown>, args: CallRequest["args"]): string | undefined => {
   const unknown = Object.keys(args).filter((key) => !tool.accepts.has(key) && args[key] !== null)
-  return unknown.length === 0 ? "" : `\n[Ignored unknown arguments: ${excerpt(unknown.join(", "), 100)}]`
+  return unknown.length === 0 ? undefined : excerpt(unknown.join(", "), 100)
 }
 
 const cutNotice = (cut: number): string => `\n... [${cut} characters truncated: ask for less at a time] ...\n`
@@ -57,7 +58,7 @@ const explain = (cause: Cause.Cause<ToolFailure>): Effect.Effect<string> => {
 
 export const makeToolbox = <R>(
   tools: ReadonlyArray<Tool<R>>,
-  { maxOutput, readOnly = false, metrics = new CallMetrics() }: ToolboxOptions,
+  { maxOutput, readOnly = false, refuseUnknown = false, metrics = new CallMetrics() }: ToolboxOptions,
 ): Effect.Effect<Toolbox, never, Exclude<R, Call> | Scope.Scope> =>
   Effect.gen(function* () {
     const services = yield* Effect.context<Exclude<R, Call>>()
@@ -80,7 +81,11 @@ export const makeToolbox = <R>(
       }
       if (!offered(tool.listing))
         return Effect.fail({ message: `${name} is not available: this server is read-only (--read-only).` })
-      const note = noteUnknown(tool, args)
+      const unknown = unknownArguments(tool, args)
+      if (unknown !== undefined && refuseUnknown)
+        return Effect.fail({ message: `unknown argument ${unknown}: ${name} takes ${[...tool.accepts].join(", ")}` })
+      // Some clients add arguments of their own, so by default an unknown one is only noted.
+      const note = unknown === undefined ? "" : `\n[Ignored unknown arguments: ${unknown}]`
       const call = Call.of({
         room: maxOutput - note.length,
         report: (progress) => (onProgress ? Effect.sync(() => onProgress(progress)) : Effect.void),

@@ -27,6 +27,13 @@ export const LIMITS = {
 export type Permissions = "acl" | "allow-all"
 export type Visibility = "private" | "space"
 
+export interface MemoryOptions {
+  /** The data folder, which is made if it is missing. Any number of processes may share it. */
+  readonly root: string
+  /** Default: `acl`. */
+  readonly permissions?: Permissions | undefined
+}
+
 /** Who acts, and where. The surface has authenticated it. */
 export interface Actor {
   readonly principal: string
@@ -42,6 +49,9 @@ export class Caller extends Context.Tag("bezalel/memory/Caller")<
   Caller,
   { readonly current: Effect.Effect<Actor, { readonly message: string }> }
 >() {}
+
+/** A result as a tool shows it, which is what `room` measures. */
+export const formatResult = (result: unknown): string => JSON.stringify(result, null, 2)
 
 export interface Paging {
   /** The last page's `nextCursor`. */

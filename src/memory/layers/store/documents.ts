@@ -1,0 +1,181 @@
+/** Documents and their immutable versions. */
+import { randomBytes } from "node:crypto"
+import * as Effect from "effect/Effect"
+import * as Either from "effect/Either"
+import type { Sql } from "../../../layers/sqlite.ts"
+import { head } from "../../../text/clip.ts"
+import type { Content, DocumentMethods, Listed, Version, Written } from "../../services/memory.ts"
+import { Denied, NotFound } from "../../services/memory-errors.ts"
+import { type Admit, anyDocument, type DocumentRow, iso, owned, owns, readable, type Visit } from "./access.ts"
+import * as Check from "./arguments.ts"
+import { badCursor, fit, numbers, PAGE_ROWS, pageOf } from "./paging.ts"
+import { READABLE } from "./schema.ts"
+
+export interface VersionRow {
+  readonly version: number
+  readonly at: number
+  readonly author: string
+  readonly bytes: number
+  readonly restored_from: number | null
+}
+
+type ContentRow = VersionRow & { readonly content: string }
+type Head = Pick<DocumentRow, "id" | "path" | "version">
+
+export const versionOf = ({ version, at, author, bytes, restored_from }: VersionRow): Version => ({
+  version,
+  at: iso(at),
+  author,
+  bytes,
+  ...(restored_from !== null && { restoredFrom: restored_from }),
+})
+
+const stored = (sql: Sql, { id, path }: Head, version: number): Either.Either<ContentRow, NotFound> =>
+  Either.fromNullable(
+    sql.get<ContentRow>("SELECT * FROM versions WHERE document = ? AND version = ?", [id, version]),
+    () => new NotFound({ kind: "version", key: `${version} of ${path}` }),
+  )
+
+const create = (sql: Sql, { member }: Visit, path: string): Head => {
+  const insert = "INSERT INTO documents (space, path, owner, version) VALUES (:space, :path, :principal, 0)"
+  return { id: Number(sql.run(insert, { ...member, path }).lastInsertRowid), path, version: 0 }
+}
+
+const append = (sql: Sql, visit: Visit, now: number, to: Head, content: string, restoredFrom?: number): Written => {
+  const { id, path } = to
+  const last = sql.get<VersionRow>("SELECT at FROM versions WHERE document = ? AND version = ?", [id, to.version])
+  const row: VersionRow = {
+    version: to.version + 1,
+    // Later than this document's last version, even if the clock went back. Any wider order would let hidden
+    // documents shift the time.
+    at: last ? Math.max(now, last.at + 1) : now,
+    author: visit.member.principal,
+    bytes: Buffer.byteLength(content),
+    restored_from: restoredFrom ?? null,
+  }
+  sql.run("INSERT INTO versions VALUES (:id, :version, :at, :author, :bytes, :restored_from, :content)", {
+    ...row,
+    id,
+    content,
+  })
+  sql.run("UPDATE documents SET version = ? WHERE id = ?", [row.version, id])
+  sql.run("INSERT INTO changes (kind, document, version) VALUES ('version', ?, ?)", [id, row.version])
+  visit.record(sql, now, { path, version: row.version })
+  return { path, ...versionOf(row) }
+}
+
+/** The cursor names the version, so a write between two pages cannot splice two texts. */
+const contentPage = (path: string, row: ContentRow, offset: number, room: number | undefined): Content => {
+  const rest = row.content.slice(offset)
+  const page = (size: number): Content => {
+    const content = head(rest, size)
+    const more = content.length < rest.length && { nextCursor: `${row.version}.${offset + content.length}` }
+    return { path, ...versionOf(row), ...more, content }
+  }
+  return fit(room, Math.min(rest.length, room ?? Infinity), page, 2)
+}
+
+const LIST = `
+  SELECT d.path, d.version, d.owner, d.visibility, v.bytes, v.at
+  FROM documents d JOIN versions v ON v.document = d.id AND v.version = d.version
+  WHERE d.path >= max(:prefix, :after) AND d.path < :prefix || CAST(x'ff' AS TEXT) AND d.path <> :after AND ${READABLE}
+  ORDER BY d.path LIMIT ${PAGE_ROWS}`
+
+const HISTORY = `
+  SELECT version, at, author, bytes, restored_from FROM versions WHERE document = ? AND version > ?
+  ORDER BY version LIMIT ${PAGE_ROWS}`
+
+/** `changed` runs after each new version is safe. */
+export const documentMethods = (admit: Admit, changed: Effect.Effect<void>): DocumentMethods => ({
+  add: Effect.fn("Memory.add")(function* (actor, request) {
+    const text = yield* Check.content("text", yield* Check.filled("text", request.text))
+    const written = yield* admit(actor, { action: "add" }, (visit) =>
+      visit.write((sql, now) => {
+        // Random, since a counter would tell how many documents others have added.
+        const path = `notes/${iso(now).slice(0, 10)}-${randomBytes(8).toString("hex")}.md`
+        return Either.right(append(sql, visit, now, create(sql, visit, path), text))
+      }),
+    )
+    return yield* Effect.as(changed, written)
+  }),
+
+  write: Effect.fn("Memory.write")(function* (actor, request) {
+    const path = yield* Check.path(request.path)
+    const content = yield* Check.content("content", request.content)
+    const written = yield* admit(actor, { action: "write", path }, (visit) =>
+      visit.write((sql, now) =>
+        Either.gen(function* () {
+          const document = anyDocument(sql, visit.member, path)
+          if (document && !owns(visit.member, document))
+            return yield* Either.left(new Denied({ reason: `${path} has another owner. Write to another path` }))
+          const latest = document && request.ifChanged ? yield* stored(sql, document, document.version) : undefined
+          if (latest?.content === content) return { path, ...versionOf(latest), unchanged: true as const }
+          return append(sql, visit, now, document ?? create(sql, visit, path), content)
+        }),
+      ),
+    )
+    return yield* Effect.as(changed, written)
+  }),
+
+  restore: Effect.fn("Memory.restore")(function* (actor, request) {
+    const path = yield* Check.path(request.path)
+    const version = yield* Check.count("version", request.version)
+    const written = yield* admit(actor, { action: "restore", path, version }, (visit) =>
+      visit.write((sql, now) =>
+        Either.flatMap(owned(sql, visit.member, path), (document) =>
+          Either.map(stored(sql, document, version), (old) => append(sql, visit, now, document, old.content, version)),
+        ),
+      ),
+    )
+    return yield* Effect.as(changed, written)
+  }),
+
+  read: Effect.fn("Memory.read")(function* (actor, request) {
+    const path = yield* Check.path(request.path)
+    const asked = yield* Check.optional(request.version, (version) => Check.count("version", version))
+    const [version = asked, offset = 0] = yield* numbers(request.cursor, 2)
+    if (asked !== undefined && version !== asked) return yield* badCursor
+    return yield* admit(actor, { action: "read", path }, (visit) =>
+      Effect.gen(function* () {
+        const document = yield* visit.read((sql) => readable(sql, visit.member, path))
+        const row = yield* visit.read((sql) => stored(sql, document, version ?? document.version))
+        if (offset > row.content.length) return yield* badCursor
+        if (document.owner !== visit.member.principal)
+          yield* visit.write((sql, now) => Either.right(visit.record(sql, now, { version: row.version })))
+        return contentPage(path, row, offset, request.room)
+      }),
+    )
+  }),
+
+  list: Effect.fn("Memory.list")(function* (actor, { cursor = "", room, ...request }) {
+    const prefix = yield* Check.prefix("prefix", request.prefix ?? "")
+    const after = Buffer.from(cursor, "base64url").toString()
+    const cursorAt = (path: string): string => Buffer.from(path).toString("base64url")
+    if (cursorAt(after) !== cursor) return yield* badCursor
+    const rows = yield* admit(actor, { action: "list" }, ({ read, member }) =>
+      read((sql) =>
+        Either.right(sql.all<Omit<Listed, "updatedAt"> & { at: number }>(LIST, { ...member, prefix, after })),
+      ),
+    )
+    return pageOf(
+      rows.map(({ at, ...row }): Listed => ({ ...row, updatedAt: iso(at) })),
+      room,
+      (documents) => ({ documents }),
+      (last) => cursorAt(last.path),
+    )
+  }),
+
+  history: Effect.fn("Memory.history")(function* (actor, request) {
+    const path = yield* Check.path(request.path)
+    const [after = 0] = yield* numbers(request.cursor, 1)
+    const rows = yield* admit(actor, { action: "history", path }, ({ read, member }) =>
+      read((sql) => Either.map(readable(sql, member, path), ({ id }) => sql.all<VersionRow>(HISTORY, [id, after]))),
+    )
+    return pageOf(
+      rows.map(versionOf),
+      request.room,
+      (versions) => ({ path, versions }),
+      (last) => String(last.version),
+    )
+  }),
+})

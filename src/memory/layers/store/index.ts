@@ -1,0 +1,43 @@
+/** The engine: the store of truth and the access rules, in front of an index. */
+import * as Effect from "effect/Effect"
+import * as Fiber from "effect/Fiber"
+import * as Layer from "effect/Layer"
+import type { StorageError } from "../../../services/storage-errors.ts"
+import { FactIndex } from "../../services/fact-index.ts"
+import { Memory, type MemoryOptions } from "../../services/memory.ts"
+import { admission } from "./access.ts"
+import { documentMethods } from "./documents.ts"
+import { factMethods } from "./facts.ts"
+import { openStore } from "./schema.ts"
+import { sharingMethods } from "./sharing.ts"
+import { walk } from "./walk.ts"
+
+/** How long a write waits for the index. After that it is acknowledged, and the next reader waits instead. */
+const INDEX_WAIT = "250 millis"
+
+export const engineLayer = ({
+  root,
+  permissions = "acl",
+}: MemoryOptions): Layer.Layer<Memory, StorageError, FactIndex> =>
+  Layer.scoped(
+    Memory,
+    Effect.gen(function* () {
+      const store = yield* openStore(root)
+      const index = yield* FactIndex
+      const admit = admission(store, permissions)
+      // The version is already safe, so a fault of the index must not make the caller repeat the write.
+      const changed = index.catchUp.pipe(
+        Effect.catchAllCause((cause) => Effect.logWarning("the index is behind the store", cause)),
+        Effect.forkIn(yield* Effect.scope),
+        Effect.flatMap((fiber) => Effect.timeoutOption(Fiber.await(fiber), INDEX_WAIT)),
+        Effect.asVoid,
+      )
+      return Memory.of({
+        ...documentMethods(admit, changed),
+        ...sharingMethods(admit),
+        ...factMethods(admit, index),
+        walk: walk(store),
+        reindex: index.rebuild,
+      })
+    }),
+  )

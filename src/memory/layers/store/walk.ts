@@ -1,0 +1,48 @@
+/** Every stored version in order, a few at a time, so that a store of any size can be exported. */
+import * as Effect from "effect/Effect"
+import * as Option from "effect/Option"
+import * as Stream from "effect/Stream"
+import type { Database } from "../../../layers/sqlite.ts"
+import { nextTurn } from "../../../services/call.ts"
+import type { Maintenance, StoredVersion } from "../../services/memory.ts"
+import { type VersionRow, versionOf } from "./documents.ts"
+
+type Row = VersionRow & Pick<StoredVersion, "space" | "path" | "owner" | "content">
+
+const BATCH = 16
+
+const NEXT = `
+  SELECT d.space, d.path, d.owner, v.* FROM documents d CROSS JOIN versions v
+  WHERE (d.space, d.path) >= (:space, :path) AND (:only IS NULL OR d.space = :only) AND v.document = d.id
+    AND v.version >= max(iif(:every, 1, d.version), iif(d.space = :space AND d.path = :path, :after, 1))
+  ORDER BY d.space, d.path, v.version LIMIT ${BATCH}`
+
+export const walk =
+  (store: Database): Maintenance["walk"] =>
+  ({ space: only, allVersions } = {}) =>
+    Stream.paginateEffect({ space: only ?? "", path: "", after: 1 }, (from) =>
+      nextTurn.pipe(
+        Effect.zipRight(
+          store.read((sql) => sql.all<Row>(NEXT, { ...from, only: only ?? null, every: +!!allVersions })),
+        ),
+        Effect.map((rows) => [
+          rows,
+          Option.map(Option.fromNullable(rows[BATCH - 1]), ({ space, path, version }) => ({
+            space,
+            path,
+            // A document that is written meanwhile must not come twice as the latest.
+            after: allVersions ? version + 1 : Number.MAX_SAFE_INTEGER,
+          })),
+        ]),
+      ),
+    ).pipe(
+      Stream.mapConcat((rows: ReadonlyArray<Row>) =>
+        rows.map((row) => ({
+          space: row.space,
+          path: row.path,
+          owner: row.owner,
+          ...versionOf(row),
+          content: row.content,
+        })),
+      ),
+    )

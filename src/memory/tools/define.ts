@@ -1,0 +1,43 @@
+/** What the memory's tools share: the caller, an optional space, and a result in JSON that is whole. */
+import * as Data from "effect/Data"
+import * as Effect from "effect/Effect"
+import * as Param from "../../mcp/param.ts"
+import { type Access, defineTool, type Tool } from "../../mcp/tool.ts"
+import { Call } from "../../services/call.ts"
+import { Caller, formatResult, Memory, type Method } from "../services/memory.ts"
+
+export type MemoryTool = Tool<Memory | Caller | Call>
+
+export class ResultTooLarge extends Data.TaggedError("ResultTooLarge")<{ readonly room: number }> {
+  override get message(): string {
+    return `the call was carried out, but the smallest page of its result is over the limit of ${this.room} characters.`
+  }
+}
+
+export const path = Param.string("The document's name, such as notes/plan.md")
+export const cursor = Param.optional(Param.string("The last result's nextCursor, to get the next page"))
+
+const space = Param.optional(Param.string("The space, if not your default one"))
+
+interface Definition<F extends Param.Fields> {
+  readonly name: string
+  readonly description: string
+  readonly access: Access
+  readonly parameters: F
+  readonly method: (memory: Memory["Type"]) => Method<NoInfer<Param.Args<F>> & { readonly room: number }, object>
+}
+
+export const memoryTool = <F extends Param.Fields>({ method, parameters, ...listing }: Definition<F>): MemoryTool =>
+  defineTool({
+    ...listing,
+    parameters: { ...parameters, space },
+    handler: (given) =>
+      Effect.gen(function* () {
+        const args = given as Param.Args<F> & { readonly space?: string }
+        const actor = yield* (yield* Caller).current
+        const { room } = yield* Call
+        const result = yield* method(yield* Memory)({ ...actor, space: args.space ?? actor.space }, { ...args, room })
+        const text = formatResult(result)
+        return text.length <= room ? text : yield* new ResultTooLarge({ room })
+      }),
+  })
