@@ -1,0 +1,107 @@
+/** The fact index over index.db: catch up with the store, then answer from one snapshot. */
+import { join } from "node:path"
+import * as Effect from "effect/Effect"
+import * as Layer from "effect/Layer"
+import type { Database, Sql } from "../../../layers/sqlite.ts"
+import type { StorageError } from "../../../services/storage-errors.ts"
+import { FactIndex, IndexUnusable, type PageRequest, UnknownViewCursor } from "../../services/fact-index.ts"
+import { Columns } from "./columns.ts"
+import { indexFile } from "./file.ts"
+import { applied, follows, lastChange } from "./progress.ts"
+import { scalar } from "./tables.ts"
+import { Readers, type Snapshot, viewOf } from "./view.ts"
+import { positionOf } from "./walk.ts"
+
+export interface FactIndexOptions {
+  readonly root: string
+  readonly store: Database
+  /** Switches enforcement off. */
+  readonly allowAll: boolean
+}
+
+type Engine = typeof import("./engine.ts")
+
+const letOthersIn = Effect.async<void>((resume) => void setImmediate(resume, Effect.void))
+
+const isDamage = (error: StorageError): boolean =>
+  error._tag === "StorageFailed" && /^SQLITE_(CORRUPT|NOTADB|IOERR_SHORT_READ|READONLY_DBMOVED)/.test(error.code)
+
+export const factIndexLayer = ({ root, store: truth, allowAll }: FactIndexOptions): Layer.Layer<FactIndex> =>
+  Layer.scoped(
+    FactIndex,
+    Effect.gen(function* () {
+      const file = yield* indexFile(join(root, "index.db"), truth, () => ({
+        columns: new Columns(),
+        readers: new Readers(),
+      }))
+      const turn = yield* Effect.makeSemaphore(1)
+      const engine = yield* Effect.cached(Effect.uninterruptible(Effect.promise(() => import("./engine.ts"))))
+
+      /** Up to the changes that the store has now: later ones must not keep a caller waiting. */
+      const caughtUp = Effect.gen(function* () {
+        // Kept, so that the store is read within the index's transaction and is never the older of the two.
+        const store: Sql = yield* truth.bare((sql) => sql)
+        const target = yield* truth.read(lastChange)
+        for (;;) {
+          const { database, cache } = yield* file.current
+          const seq = yield* database.read((index) => (follows(index, store) ? applied(index) : undefined))
+          if (seq === undefined) yield* file.discard
+          else if (seq >= target) return { database, cache, store }
+          else {
+            const { ingest } = yield* engine
+            yield* database.write((index) => ingest(index, store))
+            yield* letOthersIn
+          }
+        }
+      })
+
+      const guarded = <A>(work: Effect.Effect<A, StorageError>): Effect.Effect<A, IndexUnusable> =>
+        work.pipe(
+          Effect.catchIf(isDamage, () => Effect.zipRight(file.discard, work)),
+          Effect.mapError(({ message }) => new IndexUnusable({ reason: message.replace(/\.$/, "") })),
+          turn.withPermits(1),
+        )
+
+      const answer = <A>(body: (engine: Engine, snapshot: Snapshot) => A): Effect.Effect<A, IndexUnusable> =>
+        guarded(
+          Effect.gen(function* () {
+            const loaded = yield* engine
+            const { database, cache, store } = yield* caughtUp
+            for (;;) {
+              const done = yield* database.read(
+                (index) =>
+                  cache.columns.refresh(index, store) && { result: body(loaded, { ...cache, index, store, allowAll }) },
+              )
+              if (done) return done.result
+              yield* letOthersIn
+            }
+          }),
+        )
+
+      const paged = <Name extends "fileMap" | "graph">(name: Name) =>
+        Effect.fn(`FactIndex.${name}`)(function* (request: PageRequest) {
+          const start = positionOf(request.cursor)
+          if (!start) return yield* new UnknownViewCursor()
+          return yield* answer(
+            (views, snapshot) =>
+              views[name](viewOf(snapshot, request), start, request.room) as ReturnType<Engine[Name]>,
+          )
+        })
+
+      const count = (index: Sql): { documents: number; facts: number } => ({
+        documents: scalar(index, "SELECT count(*) AS value FROM documents") ?? 0,
+        facts: scalar(index, "SELECT count(*) AS value FROM spans WHERE died IS NULL") ?? 0,
+      })
+
+      return FactIndex.of({
+        catchUp: guarded(Effect.asVoid(caughtUp)),
+        rebuild: guarded(
+          Effect.flatMap(Effect.zipRight(file.discard, caughtUp), ({ database }) => database.read(count)),
+        ),
+        recall: Effect.fn("FactIndex.recall")((request) => answer(({ recall }, snapshot) => recall(snapshot, request))),
+        find: Effect.fn("FactIndex.find")((reader, id) => answer(({ find }, snapshot) => find(snapshot, reader, id))),
+        fileMap: paged("fileMap"),
+        graph: paged("graph"),
+      })
+    }),
+  )

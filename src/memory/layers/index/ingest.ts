@@ -1,0 +1,171 @@
+/** Applies the store's new versions to the index. A batch and its progress commit together, so a kill loses nothing. */
+import { createHash } from "node:crypto"
+import type { Sql } from "../../../layers/sqlite.ts"
+import { analyse, headingTerms } from "../../text/analysis.ts"
+import { type ParsedFact, parseFacts, trail } from "../../text/facts.ts"
+import { linkName } from "../../text/links.ts"
+import { posting } from "../../text/rank.ts"
+import { advance, applied } from "./progress.ts"
+import { blockOf, type FactRow, factRows, lastFact, layoutsAt, list, NOW, type Place } from "./tables.ts"
+
+const BATCH_CHANGES = 256
+const BATCH_BYTES = 128 * 1024
+
+interface Version {
+  readonly seq: number
+  readonly document: number
+  readonly version: number
+  readonly at: number
+  readonly space: string
+  readonly path: string
+  readonly content: string
+}
+
+/** Rows that wait to be inserted, each table's in one statement. */
+interface Batch {
+  last: number
+  readonly documents: Array<unknown>
+  readonly layouts: Array<unknown>
+  readonly facts: Array<unknown>
+  readonly spans: Array<unknown>
+  readonly postings: Map<string, { block: number; space: string; terms: Map<string, Array<number>> }>
+}
+
+const digest = (parts: ReadonlyArray<unknown>): string =>
+  createHash("sha256").update(JSON.stringify(parts)).digest("hex").slice(0, 20)
+
+/** Gives each fact that has none yet an unclaimed earlier fact with the same key, in order. */
+const pair = (
+  earlier: Set<FactRow>,
+  facts: ReadonlyArray<{ text: string; context: string; before?: FactRow | undefined }>,
+  keyOf: (fact: { text: string; context: string }) => string,
+): void => {
+  const byKey = new Map<string, Array<FactRow>>()
+  for (const row of [...earlier].reverse()) {
+    const key = keyOf(row)
+    if (!byKey.get(key)?.push(row)) byKey.set(key, [row])
+  }
+  for (const fact of facts) {
+    fact.before ??= byKey.get(keyOf(fact))?.pop()
+    if (fact.before) earlier.delete(fact.before)
+  }
+}
+
+const addVersion = (index: Sql, batch: Batch, { seq, document, version, at, space, path, content }: Version): void => {
+  const { facts: parsed, sections } = parseFacts(content)
+  const contexts = new Map<number, { key: string; terms: Array<string> }>()
+  const contextOf = (section: number): { key: string; terms: Array<string> } => {
+    let context = contexts.get(section)
+    if (!context) {
+      const titles = trail(sections, section).map(({ title }) => title)
+      context = { key: titles.length > 0 ? digest(titles) : "", terms: headingTerms(titles) }
+      contexts.set(section, context)
+    }
+    return context
+  }
+  const facts: Array<ParsedFact & { context: string; before?: FactRow | undefined }> = parsed.map((fact) => ({
+    ...fact,
+    context: contextOf(fact.section).key + (fact.code ? "`" : ""),
+  }))
+
+  const previous = version > 1 ? (layoutsAt(index, [document], NOW).get(document)?.places ?? []) : []
+  const ended = new Set(previous.map(([fact]) => fact))
+  const earlier = new Set(ended.size > 0 ? factRows(index, [...ended]) : [])
+  pair(earlier, facts, ({ context, text }) => `${context} ${text}`)
+  pair(earlier, facts, ({ text }) => text)
+
+  // Equal texts in one document are told apart by the lowest count that is free.
+  const taken = new Set(facts.map(({ before }) => before?.id))
+  const repeats = new Map<string, number>()
+  const newId = (text: string): string => {
+    for (let count = repeats.get(text) ?? 0; ; count++) {
+      const id = `f_${digest([space, path, text, count])}`
+      repeats.set(text, count + 1)
+      if (!taken.has(id)) return id
+    }
+  }
+
+  const places = facts.map((fact): Place => {
+    const { before, context, text, line, section } = fact
+    if (before?.context === context) {
+      ended.delete(before.n)
+      return [before.n, line, section]
+    }
+    const n = ++batch.last
+    const { terms, length, traits } = analyse(fact, contextOf(section).terms)
+    batch.facts.push([n, before?.id ?? newId(text), context, before?.since ?? at, Number(fact.code), text])
+    batch.spans.push([n, document, at, length, traits])
+    const block = blockOf(n)
+    const group = batch.postings.get(`${block} ${space}`) ?? { block, space, terms: new Map<string, Array<number>>() }
+    batch.postings.set(`${block} ${space}`, group)
+    for (const [term, bits] of terms)
+      if (!group.terms.get(term)?.push(posting(n, bits))) group.terms.set(term, [posting(n, bits)])
+    return [n, line, section]
+  })
+
+  if (version === 1) batch.documents.push([document, space, path, linkName(path)])
+  batch.layouts.push([document, at, version, JSON.stringify(sections), JSON.stringify(places)])
+  if (ended.size > 0)
+    index.run("UPDATE spans SET died = ?, ended = ? WHERE n IN (SELECT value FROM json_each(?))", [
+      at,
+      seq,
+      JSON.stringify([...ended]),
+    ])
+}
+
+const flush = (index: Sql, batch: Batch): void => {
+  const insert = (into: string, width: number, rows: Array<unknown>): void => {
+    const columns = Array.from({ length: width }, (_, column) => `value->>${column}`)
+    if (rows.length > 0)
+      index.run(`INSERT INTO ${into} SELECT ${columns} FROM json_each(?)`, [JSON.stringify(rows.splice(0))])
+  }
+  insert("documents", 4, batch.documents)
+  insert("layouts", 5, batch.layouts)
+  insert("facts", 6, batch.facts)
+  insert("spans (n, document, born, length, traits)", 5, batch.spans)
+  for (const { block, space, terms } of batch.postings.values())
+    index.run(
+      `INSERT INTO postings SELECT ?, ?, key, value FROM json_each(?) WHERE true
+       ON CONFLICT DO UPDATE SET entries = entries || ',' || excluded.entries`,
+      [block, space, `{${Array.from(terms, ([term, entries]) => `${JSON.stringify(term)}:"${entries}"`)}}`],
+    )
+  batch.postings.clear()
+}
+
+/** One batch, within a write transaction of the index. */
+export const ingest = (index: Sql, store: Sql): void => {
+  const from = applied(index)
+  let to = from
+  let bytes = 0
+  for (const [seq, size] of list<[number, number | null]>(
+    store,
+    `SELECT group_concat(json_array(seq, bytes)) AS value FROM (SELECT seq, bytes FROM changes
+       LEFT JOIN versions USING (document, version) WHERE seq > ? ORDER BY seq LIMIT ${BATCH_CHANGES})`,
+    [from],
+  )) {
+    to = seq
+    bytes += size ?? 0
+    if (bytes > BATCH_BYTES) break
+  }
+  const versions = list<Version>(
+    store,
+    `SELECT group_concat(json_object('seq', seq, 'document', d.id, 'version', v.version, 'at', at, 'space', space,
+       'path', path, 'content', content)) AS value
+     FROM changes c CROSS JOIN versions v USING (document, version) CROSS JOIN documents d ON d.id = c.document
+     WHERE seq > ? AND seq <= ? AND kind = 'version'`,
+    [from, to],
+  )
+  const batch: Batch = { last: lastFact(index), documents: [], layouts: [], facts: [], spans: [], postings: new Map() }
+  const waiting = new Set<number>()
+  for (const version of versions) {
+    // A version is compared with the one before, which must be in the tables.
+    if (waiting.has(version.document)) {
+      flush(index, batch)
+      waiting.clear()
+    }
+    waiting.add(version.document)
+    addVersion(index, batch, version)
+  }
+  flush(index, batch)
+  advance(index, store, to)
+}

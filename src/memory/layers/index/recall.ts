@@ -1,0 +1,84 @@
+/** Facts by query and by id. */
+import type { Fact, Reader, Recalled, RecallRequest } from "../../services/fact-index.ts"
+import { analyseQuery } from "../../text/analysis.ts"
+import { trail } from "../../text/facts.ts"
+import { Mark, rank } from "../../text/rank.ts"
+import { type FactRow, factRows, type Layout, layoutsAt, NOW, type Place, postingsIn, scalar } from "./tables.ts"
+import { accessOf, type Snapshot, viewOf } from "./view.ts"
+
+const EXTRACT_FACTS = 5
+const SCORE_DIGITS = 4
+
+const iso = (time: number): string => new Date(time).toISOString()
+
+/** When the id stopped being valid: it passes to a new number when only its headings change. */
+const endOf = ({ index }: Snapshot, { id, since }: FactRow): number | undefined =>
+  scalar(index, "SELECT died AS value FROM facts JOIN spans USING (n) WHERE id = ? AND since = ? ORDER BY n DESC", [
+    id,
+    since,
+  ])
+
+const describe = (snapshot: Snapshot, row: FactRow, layout: Layout, [, line, section]: Place): Fact => {
+  const { mark, died } = snapshot.columns
+  const archived = mark[row.n] === Mark.archived
+  const end = died[row.n] ? endOf(snapshot, row) : undefined
+  const reason = "SELECT reason AS value FROM marks WHERE document = ? AND fact = ?"
+  return {
+    id: row.id,
+    text: row.text,
+    path: layout.path,
+    line,
+    version: layout.version,
+    headings: trail(layout.sections, section).map(({ title }) => title),
+    validFrom: iso(row.since),
+    ...(end !== undefined && { validTo: iso(end) }),
+    pinned: mark[row.n] === Mark.pinned,
+    archived,
+    ...(archived && { reason: scalar<string>(snapshot.store, reason, [layout.document, row.id]) }),
+  }
+}
+
+const extract = (facts: ReadonlyArray<Fact>): NonNullable<Recalled["synthesis"]> => ({
+  kind: "extract",
+  text: facts.map(({ text, path, line }) => `${text} [${path}:${line}]`).join("\n"),
+  citations: facts.map(({ id, path, line, version }) => ({ id, path, line, version })),
+})
+
+export const recall = (snapshot: Snapshot, request: RecallRequest): Recalled => {
+  const { index, columns, visible, time } = viewOf(snapshot, request, request.includeArchived)
+  const { terms, asksWhen } = analyseQuery(request.query)
+  const documentOf = (fact: number): number => columns.document[fact] ?? 0
+  let layouts = new Map<number, Layout>()
+
+  const sectionsOf = (facts: ReadonlyArray<number>): Array<Array<number>> => {
+    layouts = layoutsAt(index, facts.map(documentOf), time)
+    const wanted = new Set(facts)
+    return [...layouts.values()].flatMap(({ places }) => {
+      const sections = new Map<number, Array<number>>()
+      for (const [fact, , section] of places) if (wanted.has(fact)) sections.set(section, [])
+      for (const [fact, , section] of places) sections.get(section)?.push(fact)
+      return [...sections.values()]
+    })
+  }
+  const postings = terms.map(postingsIn(index, request.space))
+  const ranked = rank({ ...columns, visible }, { postings, asksWhen, limit: request.limit, sectionsOf })
+
+  const scores = new Map(ranked.map(({ fact, score }) => [fact, Number(score.toPrecision(SCORE_DIGITS))]))
+  const facts = factRows(index, [...scores.keys()]).flatMap((row) => {
+    const layout = layouts.get(documentOf(row.n))
+    const place = layout?.places.find(([fact]) => fact === row.n)
+    return layout && place ? [{ ...describe(snapshot, row, layout, place), score: scores.get(row.n) ?? 0 }] : []
+  })
+  return request.synthesize ? { facts, synthesis: extract(facts.slice(0, EXTRACT_FACTS)) } : { facts }
+}
+
+export const find = (snapshot: Snapshot, reader: Reader, id: string): Fact | undefined => {
+  const { index, store, columns, readers } = snapshot
+  const n = scalar<number>(index, "SELECT max(n) AS value FROM facts WHERE id = ?", [id]) ?? 0
+  const document = columns.document[n] ?? 0
+  if (!readers.readable(store, accessOf(snapshot, reader))[document]) return undefined
+  const [row] = factRows(index, [n])
+  const layout = layoutsAt(index, [document], (columns.died[n] || NOW) - 1).get(document)
+  const place = layout?.places.find(([fact]) => fact === n)
+  return row && layout && place && describe(snapshot, row, layout, place)
+}

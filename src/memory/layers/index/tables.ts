@@ -1,0 +1,110 @@
+/**
+ * The tables of index.db. Its content is a function of the store's change log, so every rebuild numbers facts alike.
+ * The driver's cost is by the row, so lists go in and out as JSON.
+ */
+import type { Sql, SqlParams } from "../../../layers/sqlite.ts"
+import type { Section } from "../../text/facts.ts"
+
+export const FORMAT_1 = `
+-- The last change applied, and what tells it from the change of that number in another store.
+CREATE TABLE progress (seq INTEGER NOT NULL, witness TEXT NOT NULL);
+INSERT INTO progress VALUES (0, '');
+
+CREATE TABLE documents (id INTEGER PRIMARY KEY, space TEXT NOT NULL, path TEXT NOT NULL, name TEXT NOT NULL);
+CREATE INDEX documents_by_name ON documents (space, name);
+
+-- places: [fact number, line, section] for each fact of the version, in order.
+CREATE TABLE layouts (
+  document INTEGER NOT NULL, at INTEGER NOT NULL, version INTEGER NOT NULL, sections TEXT NOT NULL, places TEXT NOT NULL,
+  PRIMARY KEY (document, at)
+);
+
+-- A number stands for a fact under one set of headings (context) through consecutive versions. An id may have several.
+CREATE TABLE facts (
+  n INTEGER PRIMARY KEY, id TEXT NOT NULL, context TEXT NOT NULL, since INTEGER NOT NULL, code INTEGER NOT NULL,
+  text TEXT NOT NULL
+);
+CREATE INDEX facts_by_id ON facts (id);
+
+-- What ranking needs of each fact, apart from its text so that it loads quickly. ended is a change's seq.
+CREATE TABLE spans (
+  n INTEGER PRIMARY KEY, document INTEGER NOT NULL, born INTEGER NOT NULL, length INTEGER NOT NULL,
+  traits INTEGER NOT NULL, died INTEGER, ended INTEGER
+);
+CREATE INDEX spans_by_end ON spans (ended) WHERE ended IS NOT NULL;
+
+-- The block comes first, so that a write touches only the last few pages however large the index is.
+CREATE TABLE postings (
+  block INTEGER NOT NULL, space TEXT NOT NULL, term TEXT NOT NULL, entries TEXT NOT NULL,
+  PRIMARY KEY (block, space, term)
+) WITHOUT ROWID;
+`
+
+/** Later than any version. */
+export const NOW = Number.MAX_SAFE_INTEGER
+
+export const blockOf = (fact: number): number => fact >>> 11
+
+/** The one value of a query whose column is named `value`. */
+export const scalar = <A>(sql: Sql, query: string, params?: SqlParams): A | undefined =>
+  sql.get<{ value: A | null }>(query, params)?.value ?? undefined
+
+/** The same, for a value that is JSON items with commas between. */
+export const list = <A>(sql: Sql, query: string, params?: SqlParams): Array<A> =>
+  JSON.parse(`[${scalar<string>(sql, query, params) ?? ""}]`)
+
+export const lastFact = (index: Sql): number => scalar<number>(index, "SELECT max(n) AS value FROM spans") ?? 0
+
+export type Place = readonly [fact: number, line: number, section: number]
+
+export interface Layout {
+  readonly document: number
+  readonly path: string
+  readonly version: number
+  readonly sections: ReadonlyArray<Section>
+  readonly places: ReadonlyArray<Place>
+}
+
+/** Of those documents that existed at the time. */
+export const layoutsAt = (index: Sql, documents: Iterable<number>, time: number): Map<number, Layout> =>
+  new Map(
+    list<Layout>(
+      index,
+      `SELECT group_concat('{"document":' || d.id || ',"path":' || json_quote(d.path) || ',"version":' || l.version
+         || ',"sections":' || l.sections || ',"places":' || l.places || '}') AS value
+       FROM json_each(?) j CROSS JOIN documents d ON d.id = j.value CROSS JOIN layouts l ON l.rowid =
+         (SELECT rowid FROM layouts WHERE document = d.id AND at <= ? ORDER BY at DESC LIMIT 1)`,
+      [JSON.stringify([...new Set(documents)]), time],
+    ).map((layout) => [layout.document, layout]),
+  )
+
+export interface FactRow {
+  readonly n: number
+  readonly id: string
+  readonly context: string
+  /** When its id became valid. */
+  readonly since: number
+  readonly code: number
+  readonly text: string
+}
+
+/** In the order asked. */
+export const factRows = (index: Sql, facts: ReadonlyArray<number>): Array<FactRow> =>
+  list(
+    index,
+    `SELECT group_concat(json_object('n', n, 'id', f.id, 'context', context, 'since', since, 'code', code, 'text', text))
+     AS value FROM json_each(?) j CROSS JOIN facts f ON n = j.value`,
+    [JSON.stringify(facts)],
+  )
+
+/** Gives a term's postings, rising, of visible and hidden facts alike. */
+export const postingsIn = (index: Sql, space: string): ((term: string) => Array<number>) => {
+  const blocks = JSON.stringify(Array.from({ length: blockOf(lastFact(index)) + 1 }, (_, block) => block))
+  return (term) =>
+    list(
+      index,
+      `SELECT group_concat(entries) AS value FROM json_each(?) j
+       CROSS JOIN postings ON block = j.value AND space = ? AND term = ?`,
+      [blocks, space, term],
+    )
+}

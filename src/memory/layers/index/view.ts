@@ -1,0 +1,86 @@
+/** What one reader sees. Who may read what comes from the store alone, and is never older than the index. */
+import type { Sql } from "../../../layers/sqlite.ts"
+import type { ViewRequest } from "../../services/fact-index.ts"
+import { Mark } from "../../text/rank.ts"
+import { READABLE } from "../store/schema.ts"
+import { type Columns, grown } from "./columns.ts"
+import { lastChange } from "./progress.ts"
+import { list, NOW } from "./tables.ts"
+
+const REMEMBERED_READERS = 64
+
+/** Bind :scope. */
+export const IN_SCOPE = "d.path >= :scope AND d.path < :scope || x'ff'"
+
+export interface Snapshot {
+  readonly index: Sql
+  readonly store: Sql
+  readonly columns: Columns
+  readonly readers: Readers
+  /** Enforcement is off. */
+  readonly allowAll: boolean
+}
+
+export interface View extends Snapshot {
+  readonly space: string
+  readonly time: number
+  /** The parameters of READABLE and IN_SCOPE. */
+  readonly access: Access
+  /** 1 by document id. */
+  readonly readable: Uint8Array
+  /** 1 by fact number. */
+  readonly visible: Uint8Array
+}
+
+type Access = { readonly space: string; readonly principal: string; readonly all: number; readonly scope: string }
+
+/** The readable documents of recent readers. Only those that changed since are asked about again. */
+export class Readers {
+  readonly #recent = new Map<string, { seq: number; readable: Uint8Array }>()
+
+  readable(store: Sql, access: Access): Uint8Array {
+    const key = JSON.stringify(access)
+    const known = this.#recent.get(key)
+    const seq = lastChange(store)
+    const allowed = `${READABLE} AND ${IN_SCOPE}`
+    // An id is negative if the document is not readable.
+    const ids = known
+      ? list<number>(
+          store,
+          `SELECT group_concat(iif(${allowed}, d.id, -d.id)) AS value FROM documents d
+           WHERE d.id IN (SELECT document FROM changes WHERE seq > :seq)`,
+          { ...access, seq: known.seq },
+        )
+      : list<number>(store, `SELECT group_concat(d.id) AS value FROM documents d WHERE ${allowed}`, access)
+    const size = ids.reduce((most, id) => Math.max(most, id), 0) + 1
+    const readable = grown(known?.readable ?? new Uint8Array(), size)
+    for (const id of ids) readable[Math.abs(id)] = Number(id > 0)
+
+    this.#recent.delete(key)
+    this.#recent.set(key, { seq, readable })
+    const [oldest = key] = this.#recent.keys()
+    if (this.#recent.size > REMEMBERED_READERS) this.#recent.delete(oldest)
+    return readable
+  }
+}
+
+export const accessOf = ({ allowAll }: Snapshot, { space, principal, scope = "" }: ViewRequest): Access => ({
+  space,
+  principal,
+  all: Number(allowAll),
+  scope,
+})
+
+export const viewOf = (snapshot: Snapshot, request: ViewRequest, includeArchived = false): View => {
+  const access = accessOf(snapshot, request)
+  const readable = snapshot.readers.readable(snapshot.store, access)
+  const time = request.asOf ?? NOW
+  const { last, document, born, died, mark } = snapshot.columns
+  const visible = new Uint8Array(last + 1)
+  for (let fact = 1; fact <= last; fact++) {
+    const end = died[fact] ?? 0
+    const valid = (born[fact] ?? 0) <= time && (end === 0 || end > time)
+    if (valid && readable[document[fact] ?? 0] && (includeArchived || mark[fact] !== Mark.archived)) visible[fact] = 1
+  }
+  return { ...snapshot, space: request.space, time, access, readable, visible }
+}

@@ -1,0 +1,121 @@
+/** Markdown to facts. Only the block structure is parsed, so a fact's text is what its author wrote. */
+import MarkdownIt, { type Token } from "markdown-it"
+import { head } from "../../text/clip.ts"
+
+const MAX_FACT_LENGTH = 1000
+const MAX_TITLE_LENGTH = 200
+
+/** A heading, or a table's header row. */
+export interface Section {
+  readonly title: string
+  /** The index of the section that holds it, or -1. */
+  readonly parent: number
+  readonly table?: true
+}
+
+export interface ParsedFact {
+  readonly text: string
+  readonly line: number
+  /** The index of its section, or -1. */
+  readonly section: number
+  readonly code: boolean
+}
+
+export interface Parsed {
+  readonly facts: ReadonlyArray<ParsedFact>
+  readonly sections: ReadonlyArray<Section>
+}
+
+// A link definition is worth finding, so it stays a paragraph.
+const markdown = new MarkdownIt().disable("reference")
+const sentences = new Intl.Segmenter("en", { granularity: "sentence" })
+
+// The first line must look like a key or a comment: a document may also begin with a rule.
+const FRONT_MATTER =
+  /^(---|\+\+\+)[ \t]*\n(?:(?=\n*(?:#[^\n]*\n)*["']?[\p{L}_][\p{L}\p{N}_ ."'-]{0,80}[:=])[\s\S]*?\n)??(?:\1|\.\.\.)[ \t]*(?:\n|$)/u
+const PROPERTY_LINE = /\n(?=[\p{L}\p{N}_ -]{1,60}:: )/u
+const MEANINGFUL = /[\p{L}\p{N}\p{Extended_Pictographic}]/u
+
+const clean = (content: string): string =>
+  content
+    .replace(/^\uFEFF/, "")
+    .replace(/\r\n?/g, "\n")
+    .replaceAll("\0", "\uFFFD")
+    .toWellFormed()
+    .replace(FRONT_MATTER, (matter) => matter.replace(/[^\n]+/g, ""))
+
+/** Up to the last separator within the limit, if there is one. */
+const cut = (window: string, separator: string): string => window.slice(0, window.lastIndexOf(separator) + 1) || window
+
+/** Pieces that add up to the text: sentences of prose, runs of lines of code. */
+const pieces = (text: string, code: boolean): Array<string> => {
+  if (text.length <= MAX_FACT_LENGTH) return [text]
+  const found: Array<string> = []
+  // The segmenter takes quadratic time on a long text, so it sees one window at a time.
+  for (let at = 0; at < text.length; ) {
+    const window = head(text.slice(at), MAX_FACT_LENGTH)
+    const last = at + window.length === text.length
+    // A wrapped line does not end a sentence.
+    const split = code ? [] : [...sentences.segment(window.replaceAll("\n", " "))].slice(0, last ? undefined : -1)
+    const whole = split.map(({ index, segment }) => window.slice(index, index + segment.length))
+    for (const piece of whole.length > 0 ? whole : [last ? window : cut(window, code ? "\n" : " ")]) {
+      found.push(piece)
+      at += piece.length
+    }
+  }
+  return found
+}
+
+const newlines = (text: string): number => text.split("\n").length - 1
+
+export const parseFacts = (content: string): Parsed => {
+  const tokens: Array<Token> = []
+  markdown.block.parse(clean(content), markdown, {}, tokens)
+
+  const facts: Array<ParsedFact> = []
+  const sections: Array<Section> = []
+  const open: Array<{ level: string; index: number }> = []
+  let section = -1
+  let cells: Array<string> = []
+  let line = 1
+
+  const add = (block: string, first: number, code: boolean): void => {
+    let at = first
+    for (const piece of (code ? [block] : block.split(PROPERTY_LINE)).flatMap((part) =>
+      pieces(part, code).map((text, index, all) => (index === all.length - 1 ? `${text}\n` : text)),
+    )) {
+      const indent = piece.slice(0, piece.length - piece.trimStart().length)
+      if (MEANINGFUL.test(piece)) facts.push({ text: piece.trim(), line: at + newlines(indent), section, code })
+      at += newlines(piece)
+    }
+  }
+  const enter = (title: string, table?: true): number => {
+    section = sections.push({ title: head(title, MAX_TITLE_LENGTH), parent: open.at(-1)?.index ?? -1, table }) - 1
+    return section
+  }
+
+  for (const [index, token] of tokens.entries()) {
+    const before = tokens[index - 1]
+    if (token.map) line = token.map[0] + 1
+    if (token.type === "fence") add(token.content, line + 1, true)
+    else if (token.type === "code_block") add(token.content, line, true)
+    else if (token.type === "table_close") section = open.at(-1)?.index ?? -1
+    else if (token.type === "tr_close") {
+      if (before?.type === "th_close") enter(cells.join(" | "), true)
+      else add(cells.join(" | "), line, false)
+      cells = []
+    } else if (token.type !== "inline") continue
+    else if (before?.type === "paragraph_open") add(token.content, line, false)
+    else if (before?.type === "heading_open") {
+      while ((open.at(-1)?.level ?? "") >= before.tag) open.pop()
+      open.push({ level: before.tag, index: enter(token.content) })
+    } else cells.push(token.content)
+  }
+  return { facts, sections }
+}
+
+/** A section and those that hold it, outermost first. */
+export const trail = (sections: ReadonlyArray<Section>, index: number): Array<Section> => {
+  const section = sections[index]
+  return section ? [...trail(sections, section.parent), section] : []
+}

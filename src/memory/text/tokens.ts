@@ -1,0 +1,75 @@
+/** Text to search terms. Facts and queries go the same way, and no character is syntax. */
+import { stem } from "porter2"
+import { BASE_FORMS, MONTHS, STOP_WORDS } from "./english.ts"
+
+const MAX_TERM_LENGTH = 80
+/** Keeps a stop word apart from a stem that is spelled like it. */
+const STOP_MARK = "_"
+
+const UNSPACED_SCRIPTS = ["Han", "Hiragana", "Katakana", "Hangul", "Thai", "Lao", "Khmer", "Myanmar"]
+const UNSPACED = `[[\\p{L}\\p{M}]&&[${UNSPACED_SCRIPTS.map((script) => `\\p{sc=${script}}`).join("")}ー]]`
+const LETTER = `[[\\p{L}\\p{N}\\p{M}]--${UNSPACED}]`
+const TOKEN = new RegExp(
+  `(${UNSPACED}{1,1000})|${LETTER}{1,1000}(?:[_.\\/\\\\\\-]{1,2}${LETTER}{1,1000}){0,30}(?:\\+\\+|#(?!${LETTER}))?|\\p{Extended_Pictographic}`,
+  "gv",
+)
+const HUMP = /(?<=[\p{Ll}\p{N}])(?=\p{Lu})|(?<=\p{Lu})(?=\p{Lu}\p{Ll}{2})/u
+const ISO_DATE = /^(\d{4})-(0[1-9]|1[0-2])-(\d\d)(?:T|$)/
+const PLAIN_LETTERS: Readonly<Record<string, string>> = {
+  ß: "ss",
+  æ: "ae",
+  œ: "oe",
+  ø: "o",
+  ł: "l",
+  đ: "d",
+  ı: "i",
+  ς: "σ",
+}
+
+const withoutAccents = (text: string): string =>
+  text
+    .normalize("NFKD")
+    .replace(/[\u0300-\u036f]|\ufe0f|\u00ad/g, "")
+    .normalize("NFC")
+
+const termOf = (word: string): string => {
+  const lower = word
+    .slice(0, MAX_TERM_LENGTH)
+    .toWellFormed()
+    .toLowerCase()
+    .replace(/[ßæœøłđıς]/g, (letter) => PLAIN_LETTERS[letter] ?? letter)
+  if (STOP_WORDS.has(lower)) return STOP_MARK + lower
+  return /^\d+(?:st|nd|rd|th)$/.test(lower) ? lower.slice(0, -2) : stem(BASE_FORMS.get(lower) ?? lower)
+}
+
+export const isStopWord = (term: string): boolean => term.startsWith(STOP_MARK)
+
+/** A path gives its segments, an identifier its words, and each also itself, so that an exact match ranks first. */
+const addWord = (word: string, terms: Array<string>): void => {
+  const separator = [/[/\\]+/, /\.+/, /[_-]+/, HUMP].find((each) => each.test(word))
+  if (!separator) return void terms.push(termOf(word))
+  // Without its joints, so that get_user and getUser meet. Numbers keep theirs: 1.10 is not 11.0.
+  terms.push(termOf(word.replace(/(?<!\d)[_-]+|[_-]+(?!\d)/g, "").replaceAll("\\", "/")))
+  const date = ISO_DATE.exec(word)
+  const parts = date ? [date[1], MONTHS[Number(date[2]) - 1], String(Number(date[3]))] : word.split(separator)
+  for (const part of parts) if (part) addWord(part, terms)
+}
+
+/** Scripts without spaces give each character and each pair, which needs no dictionary. */
+export const termsOf = (text: string): Array<string> => {
+  const terms: Array<string> = []
+  for (const [word, unspaced] of withoutAccents(text).matchAll(TOKEN)) {
+    if (!unspaced) addWord(word, terms)
+    let before = ""
+    for (const character of unspaced ?? "") {
+      terms.push(character)
+      if (before) terms.push(before + character)
+      before = character
+    }
+  }
+  return terms
+}
+
+/** The terms of what a fact begins with: `Label: text`, `**Label:** text` or `key:: value`. */
+export const labelTerms = (text: string): Array<string> =>
+  termsOf(/^([^:：\n.,!?]{1,40})(?:::?[*_]{0,2}\s|：)/.exec(text)?.[1] ?? "").filter((term) => !isStopWord(term))
