@@ -2,27 +2,22 @@
 import * as Effect from "effect/Effect"
 import * as Fiber from "effect/Fiber"
 import * as Layer from "effect/Layer"
-import type { StorageError } from "../../../services/storage-errors.ts"
+import type { Database } from "../../../layers/sqlite.ts"
 import { FactIndex } from "../../services/fact-index.ts"
-import { Memory, type MemoryOptions } from "../../services/memory.ts"
+import { Memory, type Permissions } from "../../services/memory.ts"
 import { admission } from "./access.ts"
 import { documentMethods } from "./documents.ts"
 import { factMethods } from "./facts.ts"
-import { openStore } from "./schema.ts"
 import { sharingMethods } from "./sharing.ts"
 import { walk } from "./walk.ts"
 
 /** How long a write waits for the index. After that it is acknowledged, and the next reader waits instead. */
 const INDEX_WAIT = "250 millis"
 
-export const engineLayer = ({
-  root,
-  permissions = "acl",
-}: MemoryOptions): Layer.Layer<Memory, StorageError, FactIndex> =>
+export const engineLayer = (store: Database, permissions: Permissions): Layer.Layer<Memory, never, FactIndex> =>
   Layer.scoped(
     Memory,
     Effect.gen(function* () {
-      const store = yield* openStore(root)
       const index = yield* FactIndex
       const admit = admission(store, permissions)
       // The version is already safe, so a fault of the index must not make the caller repeat the write.
