@@ -1,0 +1,58 @@
+import { mkdtempSync, rmSync } from "node:fs"
+import { tmpdir } from "node:os"
+import { join } from "node:path"
+import { Clock, Effect, Layer, Logger, ManagedRuntime } from "effect"
+import { onTestFinished } from "vitest"
+import { type Actor, Caller, Memory, memoryLayer, memoryToolbox, type Permissions } from "../../src/memory/index.ts"
+
+export const START = Date.parse("2026-01-01T00:00:00Z")
+
+export const newRoot = () => {
+  const root = mkdtempSync(join(tmpdir(), "bezalel-memory-"))
+  onTestFinished(() => rmSync(root, { recursive: true, force: true, maxRetries: 3 }))
+  return root
+}
+
+interface Options {
+  root?: string
+  permissions?: Permissions
+  maxOutput?: number
+}
+
+/** A real store, reached through the tools, with a clock that moves only when `time.now` is set. */
+export const openMemory = ({ root = newRoot(), permissions, maxOutput = 30_000 }: Options = {}) => {
+  const time = { now: START }
+  const clock = Object.assign(Clock.make(), { unsafeCurrentTimeMillis: () => time.now })
+  const runtime = ManagedRuntime.make(
+    Layer.mergeAll(memoryLayer({ root, permissions }), Layer.setClock(clock), Logger.remove(Logger.defaultLogger)),
+  )
+  onTestFinished(() => runtime.dispose())
+
+  const by = (current: Caller["Type"]["current"]) => {
+    const raw = async (verb: string, args: Record<string, unknown> = {}) => {
+      const { content, isError = false } = await memoryToolbox({ maxOutput }).pipe(
+        Effect.flatMap((toolbox) => toolbox.call({ name: `bezial_${verb}`, args })),
+        Effect.provideService(Caller, { current }),
+        Effect.scoped,
+        runtime.runPromise,
+      )
+      return { text: (content[0] as { text: string }).text, isError }
+    }
+    const call = async (verb: string, args?: Record<string, unknown>) => {
+      const { text, isError } = await raw(verb, args)
+      if (isError) throw new Error(text)
+      return JSON.parse(text)
+    }
+    const pages = async (verb: string, args: Record<string, unknown> = {}) => {
+      const all = [await call(verb, args)]
+      while (all.at(-1).nextCursor) all.push(await call(verb, { ...args, cursor: all.at(-1).nextCursor }))
+      return all
+    }
+    return Object.assign(call, { raw, pages })
+  }
+  const as = (principal: string, more: Partial<Actor> = {}) =>
+    by(Effect.succeed({ principal, space: "default", ...more }))
+  const use = <A, E>(work: (memory: Memory["Type"]) => Effect.Effect<A, E>) =>
+    runtime.runPromise(Effect.flatMap(Memory, work))
+  return { root, time, as, by, use, close: () => runtime.dispose() }
+}
