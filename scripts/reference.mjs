@@ -2,6 +2,7 @@
 // With --print, the page goes to standard output instead.
 import { writeFileSync } from "node:fs"
 import { sidecarTools } from "bezalel"
+import { memoryTools } from "bezalel/memory"
 
 /** One section for each set of tools that a server offers. */
 const GROUPS = [
@@ -9,6 +10,11 @@ const GROUPS = [
     title: "Sidecar",
     about: "Served by `bezalel`. With `--read-only`, only the tools that change nothing are offered.",
     tools: sidecarTools,
+  },
+  {
+    title: "Memory",
+    about: "Served by [`bezalel memory`](memory.md). Each result is formatted JSON.",
+    tools: memoryTools,
   },
 ]
 

@@ -1,5 +1,6 @@
 /** The command tree. Each program is loaded only when it runs. */
 import * as Param from "../mcp/param.ts"
+import { memoryCommand } from "../memory/cli/commands.ts"
 import { type CommandSpec, lazily } from "./command.ts"
 import { sidecarFlags } from "./sidecar-settings.ts"
 import { configFlag } from "./sources.ts"
@@ -33,5 +34,6 @@ export const root: CommandSpec = {
       },
       run: lazily(async () => (await import("./call.ts")).call),
     },
+    memoryCommand,
   ],
 }

@@ -1,0 +1,99 @@
+/** `bezalel memory import DIR`: writes a folder's text files as documents. */
+import { isUtf8 } from "node:buffer"
+import { type Dirent, readdirSync, readFileSync, statSync } from "node:fs"
+import { extname, join, posix, resolve } from "node:path"
+import * as Console from "effect/Console"
+import * as Effect from "effect/Effect"
+import { firstLine, UsageError } from "../../cli/errors.ts"
+import type { Inputs } from "../../cli/sources.ts"
+import { nextTurn } from "../../services/call.ts"
+import { plural } from "../../text/clip.ts"
+import { encodingOf, isBinary, markLength, toUtf8 } from "../../text/file-encoding.ts"
+import { type Actor, LIMITS, Memory } from "../services/memory.ts"
+import { withMemory } from "./engine.ts"
+import { actorOf, flag, rootOf } from "./settings.ts"
+
+const TEXT_EXTENSIONS = new Set(["", ".md", ".markdown", ".mdx", ".txt", ".text", ".rst", ".adoc", ".org"])
+
+/** `failed` marks what the user would expect to find in the memory afterwards. */
+interface Skipped {
+  readonly skipped: string
+  readonly failed?: true
+}
+
+type Found = { readonly path: string } & (Skipped | { readonly content: string })
+
+const readDocument = (file: string): Skipped | { readonly content: string } => {
+  // UTF-16 takes up to twice the room. The store has the last word on anything smaller.
+  if (statSync(file).size > 2 * LIMITS.documentBytes)
+    return { skipped: `too large: a document has at most ${LIMITS.documentBytes} bytes`, failed: true }
+  const bytes = readFileSync(file)
+  if (isBinary(bytes)) return { skipped: "binary" }
+  const text = toUtf8(bytes, encodingOf(bytes))
+  return text && isUtf8(text)
+    ? { content: text.toString("utf8", markLength(text)) }
+    : { skipped: "its encoding is unknown: save it as UTF-8", failed: true }
+}
+
+const reasonToSkip = (entry: Dirent): string | undefined => {
+  if (entry.name.startsWith(".")) return "hidden"
+  if (entry.isDirectory()) return entry.name === "node_modules" ? "installed packages" : undefined
+  if (!entry.isFile()) return entry.isSymbolicLink() ? "a link" : "not a regular file"
+  return TEXT_EXTENSIONS.has(extname(entry.name).toLowerCase()) ? undefined : "not named as Markdown or text"
+}
+
+function* walk(folder: string, entries: Array<Dirent>, prefix: string, root: string): Generator<Found> {
+  for (const entry of entries.sort((a, b) => (a.name < b.name ? -1 : 1))) {
+    const [file, path] = [join(folder, entry.name), posix.join(prefix, entry.name)]
+    const skipped = file === root ? "the memory's own folder" : reasonToSkip(entry)
+    try {
+      if (skipped) yield { path, skipped }
+      else if (entry.isDirectory()) yield* walk(file, readdirSync(file, { withFileTypes: true }), path, root)
+      else yield { path, ...readDocument(file) }
+    } catch (error) {
+      yield { path, skipped: firstLine(error), failed: true }
+    }
+  }
+}
+
+const store = Effect.fnUntraced(function* (actor: Actor, files: Iterable<Found>) {
+  const memory = yield* Memory
+  // A space that is closed to the actor is one error, not one for each file.
+  yield* memory.list(actor, { prefix: "." })
+  const count = { written: 0, unchanged: 0, skipped: 0, failed: 0 }
+  const refused = ({ message }: { message: string }): Effect.Effect<Skipped> =>
+    Effect.succeed({ skipped: message, failed: true })
+  for (const file of files) {
+    const outcome =
+      "content" in file
+        ? yield* Effect.catchTags(memory.write(actor, { ...file, ifChanged: true }), {
+            Denied: refused,
+            BadArgument: refused,
+          })
+        : file
+    if ("skipped" in outcome) {
+      count.skipped++
+      if (outcome.failed) count.failed++
+      yield* Console.error(`skipped ${JSON.stringify(file.path)}: ${outcome.skipped}`)
+    } else count[outcome.unchanged ? "unchanged" : "written"]++
+    yield* nextTurn
+  }
+  return count
+})
+
+export const importFolder = Effect.fnUntraced(function* (inputs: Inputs, [name = ""]: ReadonlyArray<string>) {
+  const actor = yield* actorOf(inputs)
+  if (!actor)
+    return yield* new UsageError({ problem: "the documents need an owner: give --principal, or set BEZIAL_MCP_TOKEN" })
+  const folder = resolve(inputs.cwd, name)
+  const entries = yield* Effect.try({
+    try: () => readdirSync(folder, { withFileTypes: true }),
+    catch: (error) => new UsageError({ problem: `cannot read the folder ${name}: ${firstLine(error)}` }),
+  })
+  const files = walk(folder, entries, flag(inputs, "prefix") ?? "", rootOf(inputs))
+  const { written, unchanged, skipped, failed } = yield* withMemory(inputs, store(actor, files))
+  yield* Console.log(
+    `Imported into ${actor.space} as ${actor.principal}: ${written} new or changed, ${unchanged} unchanged, ${skipped} skipped.`,
+  )
+  if (failed > 0) return yield* new UsageError({ problem: `${plural(failed, "file")} could not be imported: see above` })
+})

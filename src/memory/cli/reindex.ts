@@ -1,0 +1,13 @@
+/** `bezalel memory reindex`. */
+import * as Console from "effect/Console"
+import * as Effect from "effect/Effect"
+import type { Inputs } from "../../cli/sources.ts"
+import { plural } from "../../text/clip.ts"
+import { Memory } from "../services/memory.ts"
+import { requireRoot, withMemory } from "./engine.ts"
+
+export const reindex = Effect.fnUntraced(function* (inputs: Inputs) {
+  yield* requireRoot(inputs)
+  const { documents, facts } = yield* withMemory(inputs, Effect.flatMap(Memory, (memory) => memory.reindex))
+  yield* Console.log(`Indexed ${plural(facts, "fact")} in ${plural(documents, "document")}.`)
+})

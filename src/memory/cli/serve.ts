@@ -1,0 +1,23 @@
+/** `bezalel memory`: serves the memory on stdio, for the principal of one token. */
+import * as Effect from "effect/Effect"
+import { keepHeapSmall } from "../../cli/heap.ts"
+import type { Inputs } from "../../cli/sources.ts"
+import { serveStdio } from "../../mcp/stdio.ts"
+import { version } from "../../version.ts"
+import { Caller } from "../services/memory.ts"
+import { memoryIdentity, memoryToolbox } from "../tools/index.ts"
+import { withMemory } from "./engine.ts"
+import { permissionsOf, rootOf, tokenCheck } from "./settings.ts"
+
+export const serve = Effect.fnUntraced(function* (inputs: Inputs) {
+  const current = yield* tokenCheck(inputs)
+  const { principal, space } = yield* current
+  const permissions = yield* permissionsOf(inputs)
+  const serving = Effect.gen(function* () {
+    const toolbox = yield* memoryToolbox()
+    keepHeapSmall()
+    yield* Effect.logInfo("serving memory on stdio", { version, root: rootOf(inputs), principal, space, permissions })
+    yield* serveStdio(memoryIdentity, toolbox)
+  })
+  yield* withMemory(inputs, serving.pipe(Effect.scoped, Effect.provideService(Caller, { current })))
+})

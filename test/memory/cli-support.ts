@@ -1,0 +1,56 @@
+import { Client } from "@modelcontextprotocol/client"
+import { StdioClientTransport } from "@modelcontextprotocol/client/stdio"
+import { expect, onTestFinished } from "vitest"
+import type { Files } from "../../src/testing/harness.ts"
+import { BIN, launch, sandbox } from "../support/server.ts"
+
+type Env = Record<string, string>
+
+/** The built `bezalel memory`, on a root of its own. */
+export const memoryProgram = (files: Files = {}) => {
+  const box = sandbox(files)
+
+  const run = async (args: string[], env: Env = {}) => {
+    const started = launch(box, ["memory", ...args], env)
+    started.child.stdin.end()
+    return { code: await started.exited, stdout: started.stdout, stderr: started.stderr }
+  }
+
+  const ok = async (args: string[], env?: Env) => {
+    const { code, stdout, stderr } = await run(args, env)
+    expect(code, stderr).toBe(0)
+    return stdout.trim()
+  }
+
+  /** Gives the one line that the command failed with. */
+  const refusal = async (args: string[], env?: Env) => {
+    const result = await run(args, env)
+    expect(result).toEqual({ code: 1, stdout: "", stderr: expect.stringMatching(/^bezalel: .*\n$/) })
+    return result.stderr
+  }
+
+  const key = (principal: string, ...flags: string[]) => ok(["key", "create", "--principal", principal, ...flags])
+
+  const connect = async (token: string, env: Env = {}) => {
+    const client = new Client({ name: "test", version: "1" })
+    onTestFinished(() => client.close())
+    await client.connect(
+      new StdioClientTransport({
+        command: process.execPath,
+        args: [BIN, "memory"],
+        cwd: box.root,
+        env: { ...box.env, BEZIAL_MCP_TOKEN: token, ...env },
+        stderr: "ignore",
+      }),
+    )
+    const call = async (name: string, args = {}) => {
+      const { content, isError } = await client.callTool({ name: `bezial_${name}`, arguments: args })
+      const { text } = content[0] as { text: string }
+      if (isError) throw new Error(text)
+      return JSON.parse(text)
+    }
+    return { client, call }
+  }
+
+  return { ...box, run, ok, refusal, key, connect }
+}
