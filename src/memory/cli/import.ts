@@ -56,6 +56,16 @@ function* walk(folder: string, entries: Array<Dirent>, prefix: string, root: str
   }
 }
 
+/** Two spellings of an accent are one path to the store, so the second file would replace the first. */
+function* distinct(files: Iterable<Found>): Generator<Found> {
+  const seen = new Set<string>()
+  for (const file of files) {
+    const path = file.path.normalize("NFC")
+    yield "content" in file && seen.has(path) ? { path, skipped: "another file has this name", failed: true } : file
+    seen.add(path)
+  }
+}
+
 const store = Effect.fnUntraced(function* (actor: Actor, files: Iterable<Found>) {
   const memory = yield* Memory
   // A space that is closed to the actor is one error, not one for each file.
@@ -63,7 +73,7 @@ const store = Effect.fnUntraced(function* (actor: Actor, files: Iterable<Found>)
   const count = { written: 0, unchanged: 0, skipped: 0, failed: 0 }
   const refused = ({ message }: { message: string }): Effect.Effect<Skipped> =>
     Effect.succeed({ skipped: message, failed: true })
-  for (const file of files) {
+  for (const file of distinct(files)) {
     const outcome =
       "content" in file
         ? yield* Effect.catchTags(memory.write(actor, { ...file, ifChanged: true }), {

@@ -5,7 +5,7 @@ import * as Effect from "effect/Effect"
 import { UsageError } from "../../cli/errors.ts"
 import type { Inputs } from "../../cli/sources.ts"
 import { type KeyRecord, Keys } from "../services/keys.ts"
-import { checkName, parseTime } from "../services/checks.ts"
+import * as check from "../layers/store/arguments.ts"
 import { flag, keysOf, spaceOf, switchedOn } from "./settings.ts"
 
 const SIGNED_LIFETIME = "24h"
@@ -19,7 +19,7 @@ const expiry = Effect.fnUntraced(function* (label: string, text: string) {
   const [, amount, unit = ""] = /^(\d+(?:\.\d+)?)([smhdw]?)$/.exec(text) ?? []
   const end = amount
     ? now + Number(amount) * (UNIT_SECONDS[unit] as number) * 1000
-    : yield* Effect.orElseSucceed(parseTime(label, text), () => Number.NaN)
+    : yield* Effect.orElseSucceed(check.time(label, text), () => Number.NaN)
   if (end > now && end <= LAST_TIME) return new Date(end).toISOString()
   return yield* new UsageError({
     problem: `${label} must be a duration such as 90s, 30m, 12h or 7d, or a future time such as 2040-01-31T12:00:00Z`,
@@ -29,12 +29,12 @@ const expiry = Effect.fnUntraced(function* (label: string, text: string) {
 const claimsOf = Effect.fnUntraced(function* (inputs: Inputs) {
   const principal = flag(inputs, "principal")
   if (!principal) return yield* new UsageError({ problem: "--principal is required: it names who the token stands for" })
-  yield* checkName("--principal", principal)
+  yield* check.name("--principal", principal)
 
   const listed = `${inputs.flags.spaces ?? spaceOf(inputs)},${inputs.flags.space ?? ""}`.split(",")
   const spaces = [...new Set(listed.map((name) => name.trim()).filter(Boolean))]
   if (spaces.length === 0) return yield* new UsageError({ problem: "--spaces needs at least one name" })
-  for (const space of spaces) if (space !== "*") yield* checkName("--spaces", space)
+  for (const space of spaces) yield* check.space(space)
 
   const [end, ...others] = ["ttl", "expires"].filter((name) => inputs.flags[name] !== undefined)
   if (others.length > 0) return yield* new UsageError({ problem: "give --ttl or --expires, not both" })
