@@ -116,7 +116,9 @@ const sentences = times(facts, sentence)
 const rounds = times(calls, (i) => ({ query: question(sentences), path: `new/${i}.md`, text: sentence() }))
 const rounded = (row) => Object.fromEntries(Object.entries(row).map(([name, n]) => [name, Number(n.toPrecision(3))]))
 
-console.log(`${facts} facts, ${calls} calls of each kind; Node ${process.versions.node}, ${cpus().length} × ${cpus()[0].model}`)
+console.log(
+  `${facts} facts, ${calls} calls of each kind; Node ${process.versions.node}, ${cpus().length} × ${cpus()[0].model}`,
+)
 for (const [shape, size] of Object.entries(FACTS_PER_DOCUMENT)) {
   if (values.shape && values.shape !== shape) continue
   const documents = times(Math.ceil(facts / size), (i) => ({

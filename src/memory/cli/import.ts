@@ -105,5 +105,6 @@ export const importFolder = Effect.fnUntraced(function* (inputs: Inputs, [name =
   yield* Console.log(
     `Imported into ${actor.space} as ${actor.principal}: ${written} new or changed, ${unchanged} unchanged, ${skipped} skipped.`,
   )
-  if (failed > 0) return yield* new UsageError({ problem: `${plural(failed, "file")} could not be imported: see above` })
+  if (failed > 0)
+    return yield* new UsageError({ problem: `${plural(failed, "file")} could not be imported: see above` })
 })

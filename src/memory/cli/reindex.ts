@@ -8,6 +8,9 @@ import { requireRoot, withMemory } from "./engine.ts"
 
 export const reindex = Effect.fnUntraced(function* (inputs: Inputs) {
   yield* requireRoot(inputs)
-  const { documents, facts } = yield* withMemory(inputs, Effect.flatMap(Memory, (memory) => memory.reindex))
+  const { documents, facts } = yield* withMemory(
+    inputs,
+    Effect.flatMap(Memory, (memory) => memory.reindex),
+  )
   yield* Console.log(`Indexed ${plural(facts, "fact")} in ${plural(documents, "document")}.`)
 })

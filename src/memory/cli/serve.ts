@@ -2,19 +2,12 @@
 import * as Effect from "effect/Effect"
 import { keepHeapSmall } from "../../cli/heap.ts"
 import type { Inputs } from "../../cli/sources.ts"
-import type { Identity } from "../../mcp/protocol.ts"
 import { serveStdio } from "../../mcp/stdio.ts"
 import { version } from "../../version.ts"
 import { Caller } from "../services/memory.ts"
-import { memoryToolbox } from "../tools/index.ts"
+import { memoryIdentity, memoryToolbox } from "../tools/index.ts"
 import { withMemory } from "./engine.ts"
 import { permissionsOf, rootOf, tokenCheck } from "./settings.ts"
-
-const IDENTITY: Identity = {
-  name: "bezalel-memory",
-  instructions:
-    "Long-term memory. Call bezial_recall before work that may have a history, and save what should outlast this conversation with bezial_add or bezial_write. A document is private until you share it.",
-}
 
 export const serve = Effect.fnUntraced(function* (inputs: Inputs) {
   const current = yield* tokenCheck(inputs)
@@ -24,7 +17,7 @@ export const serve = Effect.fnUntraced(function* (inputs: Inputs) {
     const toolbox = yield* memoryToolbox()
     keepHeapSmall()
     yield* Effect.logInfo("serving memory on stdio", { version, root: rootOf(inputs), principal, space, permissions })
-    yield* serveStdio(IDENTITY, toolbox)
+    yield* serveStdio(memoryIdentity, toolbox)
   })
   yield* withMemory(inputs, serving.pipe(Effect.scoped, Effect.provideService(Caller, { current })))
 })

@@ -24,7 +24,8 @@ export const switchedOn = ({ flags }: Inputs, name: string): Effect.Effect<boole
 export const rootOf = (inputs: Inputs): string =>
   resolve(inputs.cwd, flag(inputs, "root") ?? given(inputs.env.BEZIAL_ROOT) ?? ".bezial-data")
 
-export const spaceOf = (inputs: Inputs): string => flag(inputs, "space") ?? given(inputs.env.BEZIAL_MCP_SPACE) ?? "default"
+export const spaceOf = (inputs: Inputs): string =>
+  flag(inputs, "space") ?? given(inputs.env.BEZIAL_MCP_SPACE) ?? "default"
 
 export const permissionsOf = ({ env }: Inputs): Effect.Effect<Permissions, UsageError> =>
   decoded(Param.choice(["acl", "allow-all"], ""), "BEZIAL_PERMISSIONS", given(env.BEZIAL_PERMISSIONS) ?? "acl")

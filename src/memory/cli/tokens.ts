@@ -4,8 +4,8 @@ import * as Console from "effect/Console"
 import * as Effect from "effect/Effect"
 import { UsageError } from "../../cli/errors.ts"
 import type { Inputs } from "../../cli/sources.ts"
-import { type KeyRecord, Keys } from "../services/keys.ts"
 import * as check from "../layers/store/arguments.ts"
+import { type KeyRecord, Keys } from "../services/keys.ts"
 import { flag, keysOf, spaceOf, switchedOn } from "./settings.ts"
 
 const SIGNED_LIFETIME = "24h"
@@ -28,7 +28,8 @@ const expiry = Effect.fnUntraced(function* (label: string, text: string) {
 
 const claimsOf = Effect.fnUntraced(function* (inputs: Inputs) {
   const principal = flag(inputs, "principal")
-  if (!principal) return yield* new UsageError({ problem: "--principal is required: it names who the token stands for" })
+  if (!principal)
+    return yield* new UsageError({ problem: "--principal is required: it names who the token stands for" })
   yield* check.name("--principal", principal)
 
   const listed = `${inputs.flags.spaces ?? spaceOf(inputs)},${inputs.flags.space ?? ""}`.split(",")
@@ -54,7 +55,14 @@ export const sign = Effect.fnUntraced(function* (inputs: Inputs) {
 
 const table = (rows: ReadonlyArray<ReadonlyArray<string>>): string => {
   const widths = rows[0]?.map((_, column) => rows.reduce((most, row) => Math.max(most, row[column]?.length ?? 0), 0))
-  return rows.map((row) => row.map((cell, column) => cell.padEnd(widths?.[column] ?? 0)).join("  ").trimEnd()).join("\n")
+  return rows
+    .map((row) =>
+      row
+        .map((cell, column) => cell.padEnd(widths?.[column] ?? 0))
+        .join("  ")
+        .trimEnd(),
+    )
+    .join("\n")
 }
 
 export const listKeys = Effect.fnUntraced(function* (inputs: Inputs) {

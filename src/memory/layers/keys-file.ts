@@ -3,11 +3,11 @@ import * as fs from "node:fs"
 import { dirname } from "node:path"
 import * as Effect from "effect/Effect"
 import * as Either from "effect/Either"
+import { openDatabase } from "../../layers/sqlite.ts"
 import * as Param from "../../mcp/param.ts"
 import { KeyFileUnusable, type KeyRecord } from "../services/keys.ts"
 
 const FORMAT = 1
-const LOCK_WAIT_MS = 30_000
 
 export interface StoredKey extends KeyRecord {
   readonly hash: string
@@ -70,25 +70,6 @@ const replace = (file: string, keys: StoredKeys): void => {
   flush(dirname(file))
 }
 
-/**
- * An empty SQLite database serves as the lock, since the kernel frees it when its holder is killed. It lies beside the
- * key file, which several roots may share.
- */
-const locked = async <A>(file: string, work: () => A): Promise<A> => {
-  const { default: Database } = await import("libsql")
-  const lock = new Database(`${file}.lock`)
-  try {
-    lock.exec(`PRAGMA busy_timeout = ${LOCK_WAIT_MS}; PRAGMA journal_mode = MEMORY; BEGIN IMMEDIATE`)
-    try {
-      return work()
-    } finally {
-      lock.exec("ROLLBACK")
-    }
-  } finally {
-    lock.close()
-  }
-}
-
 export const keyFile = (file: string): KeyFile => {
   const unusable = (error: unknown): KeyFileUnusable => new KeyFileUnusable({ file, reason: (error as Error).message })
   let seen: { readonly stamp: string; readonly keys: StoredKeys } | undefined
@@ -104,18 +85,17 @@ export const keyFile = (file: string): KeyFile => {
       catch: unusable,
     }),
     update: (change) =>
-      Effect.tryPromise({
-        try: () => {
-          fs.mkdirSync(dirname(file), { recursive: true, mode: 0o700 })
-          // Replacing a link would leave a revoked key valid for those who read its target.
-          const target = fs.existsSync(file) ? fs.realpathSync(file) : file
-          return locked(target, () => {
-            const keys = change(load(target))
-            replace(target, keys)
-            return keys
-          })
-        },
-        catch: unusable,
-      }),
+      Effect.gen(function* () {
+        // Replacing a link would leave a revoked key valid for those who read its target.
+        const target = fs.existsSync(file) ? fs.realpathSync(file) : file
+        // An empty database is a lock that a kill frees. It lies beside the key file, which several roots may share.
+        const lock = yield* openDatabase({ file: `${target}.lock`, formats: [], durable: false })
+        const rewrite = (): StoredKeys => {
+          const keys = change(load(target))
+          replace(target, keys)
+          return keys
+        }
+        return yield* Effect.flatten(lock.write(() => Either.try(rewrite)))
+      }).pipe(Effect.scoped, Effect.mapError(unusable)),
   }
 }
