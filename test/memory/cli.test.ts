@@ -91,7 +91,7 @@ describe("import", () => {
     expect((await run(["import", "in", "--principal", "ann"])).stdout).toContain("1 new or changed, 2 unchanged")
     await ok(["reindex"])
     const { call } = await connect(env.BEZIAL_MCP_TOKEN)
-    const { facts } = await call("recall", { query: "menu" })
+    const { facts } = await call("recall", { query: "menu", limit: 3 })
     expect(facts.map(({ path, version, line }: never) => `${path} ${version} ${line}`).sort()).toEqual([
       "plain.md 2 3",
       "sub/WINDOWS.MD 1 3",
