@@ -4,6 +4,8 @@ import { head } from "../../text/clip.ts"
 
 const MAX_FACT_LENGTH = 1000
 const MAX_TITLE_LENGTH = 200
+const MAX_NESTING = 24
+const UNMARKED_QUOTE_LINES = 16
 
 /** A heading, or a table's header row. */
 export interface Section {
@@ -28,6 +30,22 @@ export interface Parsed {
 
 // A link definition is worth finding, so it stays a paragraph.
 const markdown = new MarkdownIt().disable("reference")
+// The parser drops what is nested past its own limit. Short of that, each line is taken as it stands.
+markdown.block.ruler.before("table", "deep", (state, line) => {
+  if (state.level < MAX_NESTING) return false
+  const token = state.push("code_block", "code", 0)
+  token.content = state.getLines(line, line + 1, state.blkIndent, false)
+  token.map = [line, line + 1]
+  state.line = line + 1
+  return true
+})
+// Each quote is scanned to the next empty line, which is quadratic where many end sooner. So it is shown fewer lines.
+const [quote] = new MarkdownIt("zero").enable("blockquote").block.ruler.getRules("")
+markdown.block.ruler.before("blockquote", "bounded quote", (state, line, endLine) => {
+  let end = line
+  while (end < endLine && state.src[(state.bMarks[end] ?? 0) + (state.tShift[end] ?? 0)] === ">") end++
+  return end > line && quote?.(state, line, Math.min(endLine, end + UNMARKED_QUOTE_LINES), false) === true
+})
 const sentences = new Intl.Segmenter("en", { granularity: "sentence" })
 
 // The first line must look like a key or a comment: a document may also begin with a rule.

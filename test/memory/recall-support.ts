@@ -1,0 +1,32 @@
+import { mkdtempSync, rmSync } from "node:fs"
+import { tmpdir } from "node:os"
+import { join } from "node:path"
+import { Effect, ManagedRuntime } from "effect"
+import { onTestFinished } from "vitest"
+import { memoryLayer } from "../../src/memory/layers/memory.ts"
+import { Memory } from "../../src/memory/services/memory.ts"
+
+export const newRoot = () => {
+  const root = mkdtempSync(join(tmpdir(), "bezalel-recall-"))
+  onTestFinished(() => rmSync(root, { recursive: true, force: true }))
+  return root
+}
+
+/** An engine of its own on the root, as another process would have. */
+export const open = async (root = newRoot()) => {
+  const runtime = ManagedRuntime.make(memoryLayer({ root }))
+  onTestFinished(() => runtime.dispose())
+  const memory = await runtime.runPromise(Memory)
+  const as = (principal: string) => {
+    const call = (method: string, request = {}) =>
+      Effect.runPromise(memory[method]({ principal, space: "default" }, request))
+    const recall = async (query: string, options = {}) => (await call("recall", { query, ...options })).facts
+    return {
+      call,
+      recall,
+      write: (path: string, content: string) => call("write", { path, content }),
+      texts: async (query: string, options = {}) => (await recall(query, options)).map(({ text }) => text),
+    }
+  }
+  return { root, ann: as("ann"), bob: as("bob"), reindex: () => Effect.runPromise(memory.reindex) }
+}
