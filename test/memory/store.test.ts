@@ -135,3 +135,18 @@ test("a newer or damaged store is refused", async () => {
   await expect(openMemory({ root: newer }).use(() => Effect.void)).rejects.toThrow(/format version 99.*Upgrade/)
   await expect(openMemory({ root: damaged }).use(() => Effect.void)).rejects.toThrow(/cannot use .*store\.db/)
 })
+
+test("lists and the audit find what lies between thousands of hidden rows", async () => {
+  const { as, root } = openMemory()
+  await as("bob")("list")
+  const store = new Database(join(root, "store.db"))
+  store.exec(`
+    WITH RECURSIVE n(i) AS (SELECT 10000 UNION ALL SELECT i + 1 FROM n WHERE i < 22000)
+    INSERT INTO documents SELECT i, 'default', i, iif(i % 10, 'ann', 'bob'), 'private', 1 FROM n;
+    INSERT INTO versions SELECT id, 1, id / 30, owner, 0, NULL, '' FROM documents;
+    INSERT INTO audit SELECT id, space, id / 30, owner, 'write', 'ok', path, id, '{}' FROM documents`)
+  store.close()
+  const own = Array.from({ length: 1201 }, (_, n) => ({ path: String(10_000 + n * 10) }))
+  expect((await as("bob").pages("list")).flatMap((page) => page.documents)).toMatchObject(own)
+  expect((await as("bob").pages("audit")).reverse().flatMap((page) => page.events)).toMatchObject(own)
+})

@@ -15,9 +15,10 @@ export const optional = <A, B>(value: A | undefined, check: (value: A) => Checke
 const UNPRINTABLE = /[\p{Cc}\p{Cs}]/u
 
 /** Text that is kept exactly, so what UTF-8 or SQLite would alter is refused. */
-export const content = (argument: string, text: string, maxBytes: number = LIMITS.documentBytes): Checked<string> => {
+export const content = (argument: string, text: string): Checked<string> => {
   const bytes = Buffer.byteLength(text)
-  if (bytes > maxBytes) return bad(argument, `is too large: ${bytes} bytes, and the limit is ${maxBytes}. Split it up`)
+  if (bytes > LIMITS.documentBytes)
+    return bad(argument, `is too large: ${bytes} bytes, and the limit is ${LIMITS.documentBytes}. Split it up`)
   if (text.includes("\0")) return bad(argument, "holds a NUL character, and only text can be kept. Take it out")
   if (!text.isWellFormed()) return bad(argument, "holds half of a surrogate pair, which is not Unicode. Take it out")
   return Either.right(text)

@@ -8,7 +8,7 @@ import type { Content, DocumentMethods, Listed, Version, Written } from "../../s
 import { Denied, NotFound } from "../../services/memory-errors.ts"
 import { type Admit, anyDocument, type DocumentRow, iso, owned, owns, readable, type Visit } from "./access.ts"
 import * as Check from "./arguments.ts"
-import { badCursor, fit, numbers, PAGE_ROWS, pageOf } from "./paging.ts"
+import { badCursor, fit, numbers, PAGE_ROWS, pageOf, SCAN_ROWS, scan } from "./paging.ts"
 import { READABLE } from "./schema.ts"
 
 export interface VersionRow {
@@ -20,6 +20,7 @@ export interface VersionRow {
 }
 
 type ContentRow = VersionRow & { readonly content: string }
+type ListRow = Omit<Listed, "updatedAt"> & { readonly at: number }
 type Head = Pick<DocumentRow, "id" | "path" | "version">
 
 export const versionOf = ({ version, at, author, bytes, restored_from }: VersionRow): Version => ({
@@ -75,10 +76,17 @@ const contentPage = (path: string, row: ContentRow, offset: number, room: number
   return fit(room, Math.min(rest.length, room ?? Infinity), page, 2)
 }
 
+/** No UTF-8 holds the byte FF, so this sorts after every path with the prefix. */
+const PREFIX_END = ":prefix || CAST(x'ff' AS TEXT)"
+
+const STRETCH_END = `
+  SELECT path FROM documents WHERE space = :space AND path >= max(:prefix, :after) AND path < ${PREFIX_END}
+  ORDER BY path LIMIT 1 OFFSET ${SCAN_ROWS}`
+
 const LIST = `
   SELECT d.path, d.version, d.owner, d.visibility, v.bytes, v.at
   FROM documents d JOIN versions v ON v.document = d.id AND v.version = d.version
-  WHERE d.path >= max(:prefix, :after) AND d.path < :prefix || CAST(x'ff' AS TEXT) AND d.path <> :after AND ${READABLE}
+  WHERE d.path BETWEEN max(:prefix, :after) AND coalesce(:end, ${PREFIX_END}) AND d.path <> :after AND ${READABLE}
   ORDER BY d.path LIMIT ${PAGE_ROWS}`
 
 const HISTORY = `
@@ -149,13 +157,15 @@ export const documentMethods = (admit: Admit, changed: Effect.Effect<void>): Doc
 
   list: Effect.fn("Memory.list")(function* (actor, { cursor = "", room, ...request }) {
     const prefix = yield* Check.prefix("prefix", request.prefix ?? "")
-    const after = Buffer.from(cursor, "base64url").toString()
+    const start = Buffer.from(cursor, "base64url").toString()
     const cursorAt = (path: string): string => Buffer.from(path).toString("base64url")
-    if (cursorAt(after) !== cursor) return yield* badCursor
-    const rows = yield* admit(actor, { action: "list" }, ({ read, member }) =>
-      read((sql) =>
-        Either.right(sql.all<Omit<Listed, "updatedAt"> & { at: number }>(LIST, { ...member, prefix, after })),
-      ),
+    if (cursorAt(start) !== cursor) return yield* badCursor
+    const rows = yield* admit(actor, { action: "list" }, (visit) =>
+      scan(visit, start, (sql, after) => {
+        const range = { ...visit.member, prefix, after }
+        const next = sql.get<{ path: string }>(STRETCH_END, range)?.path
+        return { rows: sql.all<ListRow>(LIST, { ...range, end: next ?? null }), next }
+      }),
     )
     return pageOf(
       rows.map(({ at, ...row }): Listed => ({ ...row, updatedAt: iso(at) })),

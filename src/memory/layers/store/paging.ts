@@ -1,10 +1,34 @@
 /** Fitting a result to the room it has, so that its JSON is never cut. */
+import * as Effect from "effect/Effect"
 import * as Either from "effect/Either"
+import type { Sql } from "../../../layers/sqlite.ts"
+import { nextTurn } from "../../../services/call.ts"
 import { formatResult, LIMITS } from "../../services/memory.ts"
+import type { MemoryError } from "../../services/memory-errors.ts"
+import type { Visit } from "./access.ts"
 import { bad, type Checked } from "./arguments.ts"
 
 /** Rows to ask for: one more than a page holds tells whether there is a next. */
 export const PAGE_ROWS = LIMITS.pageItems + 1
+
+/** Rows looked at in one turn of the event loop. */
+export const SCAN_ROWS = 5000
+
+/** Gathers a page's rows a stretch at a time, since any number of hidden rows may lie between them. */
+export const scan = <Row, Position>(
+  visit: Visit,
+  start: Position,
+  stretch: (sql: Sql, from: Position) => { readonly rows: ReadonlyArray<Row>; readonly next: Position | undefined },
+): Effect.Effect<ReadonlyArray<Row>, MemoryError> =>
+  Effect.gen(function* () {
+    const found: Array<Row> = []
+    for (let from = start; ; yield* nextTurn) {
+      const { rows, next } = yield* visit.read((sql) => Either.right(stretch(sql, from)))
+      found.push(...rows)
+      if (next === undefined || found.length >= PAGE_ROWS) return found
+      from = next
+    }
+  })
 
 export const badCursor: Checked<never> = bad("cursor", "is not a nextCursor of this call. Pass that, or leave it out")
 

@@ -6,7 +6,7 @@ import { type AccessList, type Actor, type AuditEvent, LIMITS, type SharingMetho
 import type { MemoryError } from "../../services/memory-errors.ts"
 import { type Admit, type Attempt, type DocumentRow, iso, owned, readable } from "./access.ts"
 import * as Check from "./arguments.ts"
-import { numbers, PAGE_ROWS, pageOf } from "./paging.ts"
+import { numbers, PAGE_ROWS, pageOf, SCAN_ROWS, scan } from "./paging.ts"
 import { READABLE } from "./schema.ts"
 
 const accessList = (sql: Sql, { id, path, owner, visibility }: DocumentRow): AccessList => ({
@@ -25,12 +25,17 @@ interface EventRow extends Pick<AuditEvent, "action" | "outcome"> {
   readonly detail: string
 }
 
+const inRange = (byPath: boolean): string =>
+  `a.space = :space ${byPath ? "AND a.path = :path" : ""} AND a.at BETWEEN :since AND :until`
+
+const stretchEnd = (byPath: boolean): string =>
+  `SELECT a.at FROM audit a WHERE ${inRange(byPath)} ORDER BY a.at DESC LIMIT 1 OFFSET ${SCAN_ROWS}`
+
 /** One's own events, all those on one's documents, and the changes to those that one can read today. */
 const events = (byPath: boolean): string => `
   SELECT a.at, a.principal, a.action, a.outcome, a.path, a.detail
   FROM audit a LEFT JOIN documents d ON d.id = a.document
-  WHERE a.space = :space ${byPath ? "AND a.path = :path" : ""} AND a.at BETWEEN :since AND :until
-    AND (:by IS NULL OR a.principal = :by)
+  WHERE ${inRange(byPath)} AND (:by IS NULL OR a.principal = :by)
     AND (:all OR a.principal = :principal OR d.owner = :principal
       OR (a.outcome = 'ok' AND a.action <> 'read' AND ${READABLE}))
   ORDER BY a.at DESC, a.id DESC LIMIT ${PAGE_ROWS} OFFSET :skip`
@@ -103,10 +108,15 @@ export const sharingMethods = (admit: Admit): SharingMethods => {
       const since = (yield* Check.optional(request.since, (time) => Check.time("since", time))) ?? 0
       // A time and how many visible events of that time were shown: a row id would count the hidden ones.
       const [until = Number.MAX_SAFE_INTEGER, skip = 0] = yield* numbers(request.cursor, 2)
-      const rows = yield* admit(actor, { action: "audit" }, ({ read, member }) =>
-        read((sql) =>
-          Either.right(sql.all<EventRow>(events(path !== null), { ...member, path, by, since, until, skip })),
-        ),
+      const rows = yield* admit(actor, { action: "audit" }, (visit) =>
+        scan(visit, { until, skip }, (sql, from) => {
+          const range = { ...visit.member, ...from, path, by, since }
+          const floor = sql.get<{ at: number }>(stretchEnd(path !== null), range)?.at
+          return {
+            rows: sql.all<EventRow>(events(path !== null), { ...range, since: floor ?? since }),
+            next: floor === undefined ? undefined : { until: floor - 1, skip: 0 },
+          }
+        }),
       )
       return pageOf(
         rows.map(eventOf),
