@@ -1,7 +1,7 @@
 import { copyFileSync } from "node:fs"
 import { expect, it } from "vitest"
 import { sandbox } from "../support/server.ts"
-import { expectToServe, run } from "./program.ts"
+import { expectToRemember, expectToServe, run } from "./program.ts"
 
 /** Away from the checkout, whose node_modules would hide a file that the binary lacks. */
 const copy = () => {
@@ -15,3 +15,5 @@ it("prints a calendar version", async () => {
 })
 
 it("serves real calls", () => expectToServe(copy(), ["--port", "0"], { PATH: "/usr/bin:/bin" }))
+
+it("serves the memory", () => expectToRemember(copy()))

@@ -4,7 +4,7 @@ import { join, resolve } from "node:path"
 import { pathToFileURL } from "node:url"
 import { afterAll, beforeAll, describe, expect, it } from "vitest"
 import manifest from "../../package.json" with { type: "json" }
-import { expectToServe, run } from "./program.ts"
+import { expectToRemember, expectToServe, run } from "./program.ts"
 
 const sources = {
   "npm pack": async (folder: string) => {
@@ -29,6 +29,8 @@ describe.each(Object.entries(sources))("installed from %s", (_, source) => {
   afterAll(() => rmSync(project, { recursive: true, force: true }))
 
   it("serves real calls", () => expectToServe(join(project, "node_modules/.bin/bezalel"), ["--port", "0"]))
+
+  it("serves the memory", () => expectToRemember(join(project, "node_modules/.bin/bezalel")))
 
   it("serves them embedded", () => expectToServe(process.execPath, [join(project, "embed.mjs"), "0"]))
 

@@ -1,4 +1,4 @@
-import { execFile, spawn } from "node:child_process"
+import { execFile, execFileSync, spawn } from "node:child_process"
 import { once } from "node:events"
 import { promisify } from "node:util"
 import { expect, onTestFinished } from "vitest"
@@ -32,4 +32,16 @@ export const expectToServe = async (command: string, args: string[], env: Record
 
   child.kill()
   expect(await once(child, "exit")).toEqual([0, null])
+}
+
+/** Makes a key, imports a note and recalls it, which needs SQLite's native module. */
+export const expectToRemember = async (command: string) => {
+  const box = sandbox({ "notes/ops.md": "We deploy on Tuesdays." })
+  const memory = (args: string[], env = {}, input = "") =>
+    execFileSync(command, ["memory", ...args], { cwd: box.root, env: { ...box.env, ...env }, input, stdio: "pipe" })
+  const env = { BEZIAL_MCP_TOKEN: String(memory(["key", "create", "--principal", "ann"])) }
+  memory(["import", "notes"], env)
+  const params = { name: "bezial_recall", arguments: { query: "deploy" } }
+  const answer = memory([], env, JSON.stringify({ jsonrpc: "2.0", id: 1, method: "tools/call", params }))
+  expect(String(answer)).toContain("We deploy on Tuesdays.")
 }

@@ -9,9 +9,9 @@ import type { Inputs } from "../../cli/sources.ts"
 import { nextTurn } from "../../services/call.ts"
 import { plural } from "../../text/clip.ts"
 import { encodingOf, isBinary, markLength, toUtf8 } from "../../text/file-encoding.ts"
+import { inBulk } from "../layers/bulk.ts"
 import { type Actor, LIMITS, Memory } from "../services/memory.ts"
-import { withMemory } from "./engine.ts"
-import { actorOf, flag, rootOf } from "./settings.ts"
+import { actorOf, flag, permissionsOf, rootOf } from "./settings.ts"
 
 const TEXT_EXTENSIONS = new Set(["", ".md", ".markdown", ".mdx", ".txt", ".text", ".rst", ".adoc", ".org"])
 
@@ -100,8 +100,9 @@ export const importFolder = Effect.fnUntraced(function* (inputs: Inputs, [name =
     try: () => readdirSync(folder, { withFileTypes: true }),
     catch: (error) => new UsageError({ problem: `cannot read the folder ${name}: ${firstLine(error)}` }),
   })
-  const files = walk(folder, entries, flag(inputs, "prefix") ?? "", rootOf(inputs))
-  const { written, unchanged, skipped, failed } = yield* withMemory(inputs, store(actor, files))
+  const options = { root: rootOf(inputs), permissions: yield* permissionsOf(inputs) }
+  const files = walk(folder, entries, flag(inputs, "prefix") ?? "", options.root)
+  const { written, unchanged, skipped, failed } = yield* inBulk(options, store(actor, files))
   yield* Console.log(
     `Imported into ${actor.space} as ${actor.principal}: ${written} new or changed, ${unchanged} unchanged, ${skipped} skipped.`,
   )
