@@ -1,6 +1,5 @@
 /** `bezalel memory`: serves the memory on stdio, for the principal of one token. */
 import * as Effect from "effect/Effect"
-import { keepHeapSmall } from "../../cli/heap.ts"
 import type { Inputs } from "../../cli/sources.ts"
 import { serveStdio } from "../../mcp/stdio.ts"
 import { version } from "../../version.ts"
@@ -15,7 +14,6 @@ export const serve = Effect.fnUntraced(function* (inputs: Inputs) {
   const permissions = yield* permissionsOf(inputs)
   const serving = Effect.gen(function* () {
     const toolbox = yield* memoryToolbox()
-    keepHeapSmall()
     yield* Effect.logInfo("serving memory on stdio", { version, root: rootOf(inputs), principal, space, permissions })
     yield* serveStdio(memoryIdentity, toolbox)
   })
