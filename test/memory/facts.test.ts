@@ -49,6 +49,7 @@ describe("facts", () => {
 
   it.each([
     ["CRLF", NOTE.replaceAll("\n", "\r\n"), 0],
+    ["trailing spaces", NOTE.replaceAll("\n", " \n"), 0],
     ["a BOM", `\uFEFF${NOTE}`, 0],
     ["front matter", `\uFEFF---\r\ntitle: x\r\ntags:\r\n  - a\r\n---\r\n${NOTE}`, 5],
     ["empty front matter", `---\n---\n${NOTE}`, 2],

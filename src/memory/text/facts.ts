@@ -58,6 +58,7 @@ const clean = (content: string): string =>
   content
     .replace(/^\uFEFF/, "")
     .replace(/\r\n?/g, "\n")
+    .replace(/(?<![ \t])[ \t]+$/gm, "")
     .replaceAll("\0", "\uFFFD")
     .toWellFormed()
     .replace(FRONT_MATTER, (matter) => matter.replace(/[^\n]+/g, ""))

@@ -27,7 +27,7 @@ const COUNT = 3
 export const IN_HEADING = 4
 export const IN_LABEL = 8
 export const posting = (fact: number, bits: number): number => fact * 16 + bits
-export const factOf = (entry: number): number => Math.floor(entry / 16)
+export const factOf = (entry: number): number => entry >>> 4
 export const counted = (bits: number): number => ((bits & COUNT) === COUNT ? bits : bits + 1)
 
 /** Columns by fact number. */
