@@ -101,6 +101,17 @@ describe("the index file", () => {
     expect(await other.ann.recall("note")).toEqual(answer)
   })
 
+  it("answers for a common word as a fresh engine does, while it grows", async () => {
+    const { ann, root } = await open()
+    for (let round = 0; round < 4; round++) {
+      await ann.write(
+        `d${round % 3}`,
+        Array.from({ length: 1500 }, (_, item) => `- common ${round}x${item}`).join("\n"),
+      )
+      expect(await ann.recall("common")).toEqual(await (await open(root)).ann.recall("common"))
+    }
+  }, 60_000)
+
   it("is replaced if it is damaged", async () => {
     const root = newRoot()
     writeFileSync(join(root, "index.db"), "not a database".repeat(500))

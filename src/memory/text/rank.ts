@@ -40,7 +40,7 @@ export interface Corpus {
 
 export interface Search {
   /** For each term of the query. */
-  readonly postings: ReadonlyArray<ReadonlyArray<number>>
+  readonly postings: ReadonlyArray<Uint32Array>
   readonly asksWhen: boolean
   readonly limit: number
   /** The facts of each section that holds one of these, in the order of their document. */
@@ -68,7 +68,7 @@ const best = (scores: Float32Array, count: number, boost: (fact: number) => numb
 }
 
 /** The bits of a fact's posting, or 0. Postings rise. */
-const bitsIn = (entries: ReadonlyArray<number>, fact: number): number => {
+const bitsIn = (entries: Uint32Array, fact: number): number => {
   let low = 0
   for (let high = entries.length; low < high; ) {
     const middle = (low + high) >>> 1

@@ -3,7 +3,7 @@ import type { Graph, GraphEdge, GraphNode } from "../../services/fact-index.ts"
 import { nameTerm } from "../../text/analysis.ts"
 import { linkKey, linkName, referencesOf } from "../../text/links.ts"
 import { factOf } from "../../text/rank.ts"
-import { type FactRow, list, postingsIn } from "./tables.ts"
+import { type FactRow, list } from "./tables.ts"
 import type { View } from "./view.ts"
 import { cursorOf, documentsFrom, factsFrom, type Position, roomFor, sizeOf } from "./walk.ts"
 
@@ -36,7 +36,7 @@ export const graph = (view: View, start: Position, room: number): Graph => {
   const nodes = new Map<string, GraphNode>()
   const edges: Array<GraphEdge> = []
   let left = roomFor(room)
-  const postings = postingsIn(view.index, view.space)
+  const postings = (term: string): Uint32Array => view.postings.of(view.index, view.space, term)
   const isShared = remembered((name) => postings(nameTerm(name)).filter((at) => view.visible[factOf(at)]).length > 1)
   const targetOf = remembered((target) => resolve(view, target))
 

@@ -7,6 +7,7 @@ import type { StorageError } from "../../../services/storage-errors.ts"
 import { FactIndex, IndexUnusable, type PageRequest, UnknownViewCursor } from "../../services/fact-index.ts"
 import { Columns } from "./columns.ts"
 import { indexFile } from "./file.ts"
+import { Postings } from "./postings.ts"
 import { applied, follows, lastChange } from "./progress.ts"
 import { scalar } from "./tables.ts"
 import { Readers, type Snapshot, viewOf } from "./view.ts"
@@ -33,6 +34,7 @@ export const factIndexLayer = ({ root, store: truth, allowAll }: FactIndexOption
       const file = yield* indexFile(join(root, "index.db"), truth, () => ({
         columns: new Columns(),
         readers: new Readers(),
+        postings: new Postings(),
       }))
       const turn = yield* Effect.makeSemaphore(1)
       const engine = yield* Effect.cached(Effect.uninterruptible(Effect.promise(() => import("./engine.ts"))))

@@ -3,7 +3,7 @@ import type { Fact, Reader, Recalled, RecallRequest } from "../../services/fact-
 import { analyseQuery } from "../../text/analysis.ts"
 import { trail } from "../../text/facts.ts"
 import { Mark, rank } from "../../text/rank.ts"
-import { type FactRow, factRows, type Layout, layoutsAt, NOW, type Place, postingsIn, scalar } from "./tables.ts"
+import { type FactRow, factRows, type Layout, layoutsAt, NOW, type Place, scalar } from "./tables.ts"
 import { accessOf, type Snapshot, viewOf } from "./view.ts"
 
 const EXTRACT_FACTS = 5
@@ -60,7 +60,7 @@ export const recall = (snapshot: Snapshot, request: RecallRequest): Recalled => 
       return [...sections.values()]
     })
   }
-  const postings = terms.map(postingsIn(index, request.space))
+  const postings = terms.map((term) => snapshot.postings.of(index, request.space, term))
   const ranked = rank({ ...columns, visible }, { postings, asksWhen, limit: request.limit, sectionsOf })
 
   const scores = new Map(ranked.map(({ fact, score }) => [fact, Number(score.toPrecision(SCORE_DIGITS))]))

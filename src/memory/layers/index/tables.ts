@@ -96,15 +96,3 @@ export const factRows = (index: Sql, facts: ReadonlyArray<number>): Array<FactRo
      AS value FROM json_each(?) j CROSS JOIN facts f ON n = j.value`,
     [JSON.stringify(facts)],
   )
-
-/** Gives a term's postings, rising, of visible and hidden facts alike. */
-export const postingsIn = (index: Sql, space: string): ((term: string) => Array<number>) => {
-  const blocks = JSON.stringify(Array.from({ length: blockOf(lastFact(index)) + 1 }, (_, block) => block))
-  return (term) =>
-    list(
-      index,
-      `SELECT group_concat(entries) AS value FROM json_each(?) j
-       CROSS JOIN postings ON block = j.value AND space = ? AND term = ?`,
-      [blocks, space, term],
-    )
-}

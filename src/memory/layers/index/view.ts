@@ -4,6 +4,7 @@ import type { ViewRequest } from "../../services/fact-index.ts"
 import { Mark } from "../../text/rank.ts"
 import { READABLE } from "../store/schema.ts"
 import { type Columns, grown } from "./columns.ts"
+import type { Postings } from "./postings.ts"
 import { lastChange } from "./progress.ts"
 import { list, NOW } from "./tables.ts"
 
@@ -17,6 +18,7 @@ export interface Snapshot {
   readonly store: Sql
   readonly columns: Columns
   readonly readers: Readers
+  readonly postings: Postings
   /** Enforcement is off. */
   readonly allowAll: boolean
 }
