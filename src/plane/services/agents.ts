@@ -1,0 +1,38 @@
+import * as Context from "effect/Context"
+import type * as Effect from "effect/Effect"
+import type { StorageError } from "../../services/storage-errors.ts"
+import type { OperatorError } from "./failure.ts"
+
+export const SCOPES = ["workspace", "memory", "connectors"] as const
+export type AgentScope = (typeof SCOPES)[number]
+
+/** Times are ISO 8601 in UTC. */
+export interface Agent {
+  readonly id: string
+  readonly name: string
+  readonly owner: string
+  readonly scopes: ReadonlyArray<AgentScope>
+  /** Absent: the owner's first. */
+  readonly workspace?: string | undefined
+  readonly createdAt: string
+  readonly expiresAt?: string | undefined
+  readonly revokedAt?: string | undefined
+}
+
+export class Agents extends Context.Tag("bezalel/plane/Agents")<
+  Agents,
+  {
+    /** Takes `{name, scopes, owner?, workspace?, expiresAt?}` as it was sent, and checks it. The token is not kept. */
+    readonly create: (
+      request: unknown,
+    ) => Effect.Effect<{ readonly agent: Agent; readonly token: string }, OperatorError | StorageError>
+    /** Newest first, revoked ones included. */
+    readonly list: Effect.Effect<ReadonlyArray<Agent>, StorageError>
+    readonly revoke: (id: string) => Effect.Effect<Agent, OperatorError | StorageError>
+    /** Undefined for a token that is unknown, revoked or expired. */
+    readonly authenticate: (token: string) => Effect.Effect<Agent | undefined, StorageError>
+  }
+>() {}
+
+/** The agent whose call the current fiber serves. */
+export class CurrentAgent extends Context.Tag("bezalel/plane/CurrentAgent")<CurrentAgent, Agent>() {}

@@ -1,0 +1,25 @@
+import * as Context from "effect/Context"
+import type * as Effect from "effect/Effect"
+import type { StorageError } from "../../services/storage-errors.ts"
+import type { OperatorError } from "./failure.ts"
+
+export interface Approval {
+  readonly id: string
+  readonly owner: string
+  readonly agentId: string
+  readonly slug: string
+  /** Exactly what will be sent, for the operator to judge. */
+  readonly arguments: Readonly<Record<string, unknown>>
+  readonly state: "pending" | "approved" | "denied" | "used" | "expired"
+  readonly createdAt: string
+  readonly expiresAt: string
+}
+
+export class Approvals extends Context.Tag("bezalel/plane/Approvals")<
+  Approvals,
+  {
+    /** Pending ones first, then the newest. */
+    readonly list: Effect.Effect<ReadonlyArray<Approval>, StorageError>
+    readonly decide: (id: string, decision: "approve" | "deny") => Effect.Effect<Approval, OperatorError | StorageError>
+  }
+>() {}

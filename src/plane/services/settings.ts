@@ -1,0 +1,44 @@
+import * as Context from "effect/Context"
+import type * as Redacted from "effect/Redacted"
+
+/** An MCP server behind the plane. */
+export interface Upstream {
+  readonly name: string
+  readonly owner: string
+  readonly url: URL
+  readonly token: Redacted.Redacted | undefined
+}
+
+export type Policy = "allow" | "approve"
+
+export interface Connection extends Upstream {
+  /** A tool that is not here is hidden and refused. */
+  readonly tools: ReadonlyMap<string, Policy>
+}
+
+export const ALLOWANCES = ["tool_calls", "app_actions", "memory_writes"] as const
+export type Allowance = (typeof ALLOWANCES)[number]
+
+export const PERIODS = ["minute", "hour", "day", "month"] as const
+export type Period = (typeof PERIODS)[number]
+
+export interface Plan {
+  readonly name: string
+  readonly allowances: Readonly<Partial<Record<Allowance, { readonly limit: number; readonly per: Period }>>>
+}
+
+export const DEFAULT_OWNER = "default"
+
+export class PlaneSettings extends Context.Tag("bezalel/plane/Settings")<
+  PlaneSettings,
+  {
+    readonly stateDir: string
+    /** The address that instructions carry, without a slash at the end. */
+    readonly publicUrl: string
+    readonly maxOutput: number
+    readonly workspaces: ReadonlyArray<Upstream>
+    readonly connections: ReadonlyArray<Connection>
+    /** An owner starts on the first. With none, nothing is limited. */
+    readonly plans: ReadonlyArray<Plan>
+  }
+>() {}

@@ -1,0 +1,44 @@
+import * as Context from "effect/Context"
+import type * as Effect from "effect/Effect"
+import type { StorageError } from "../../services/storage-errors.ts"
+import type { CallFailed, OperatorError } from "./failure.ts"
+import type { Allowance, Period } from "./settings.ts"
+
+export interface AllowanceUsage {
+  readonly allowance: Allowance
+  readonly used: number
+  /** Reserved by calls that are running. */
+  readonly held: number
+  /** These three are absent where nothing is limited. */
+  readonly limit?: number | undefined
+  readonly per?: Period | undefined
+  readonly resetsAt?: string | undefined
+}
+
+export interface OwnerUsage {
+  readonly id: string
+  readonly plan: string | null
+  readonly standing: string
+  readonly topUpBalance: number
+  readonly allowances: ReadonlyArray<AllowanceUsage>
+}
+
+export class Usage extends Context.Tag("bezalel/plane/Usage")<
+  Usage,
+  {
+    /**
+     * Reserves one unit of each allowance, all or none, runs the work, and settles. A `CallFailed` that is not
+     * transient means that nothing ran, and gives the units back.
+     */
+    readonly metered: <A, R>(
+      owner: string,
+      allowances: ReadonlyArray<Allowance>,
+      work: Effect.Effect<A, CallFailed, R>,
+    ) => Effect.Effect<A, CallFailed, R>
+    /** Takes the body of `PUT /admin/owners/:id` as it was sent, and checks it. */
+    readonly setOwner: (id: string, request: unknown) => Effect.Effect<OwnerUsage, OperatorError | StorageError>
+    readonly owner: (id: string) => Effect.Effect<OwnerUsage, StorageError>
+    /** The owners that have been set or have used something. */
+    readonly owners: Effect.Effect<ReadonlyArray<OwnerUsage>, StorageError>
+  }
+>() {}

@@ -1,0 +1,24 @@
+import * as Context from "effect/Context"
+import type * as Effect from "effect/Effect"
+import type { CallRequest, CallResult, Listing } from "../../mcp/tool.ts"
+import type { Agent } from "./agents.ts"
+import type { CallFailed } from "./failure.ts"
+
+export interface WorkspaceHealth {
+  readonly name: string
+  readonly owner: string
+  readonly up: boolean
+  readonly problem?: string | undefined
+}
+
+/** The sidecars behind the plane. */
+export class Workspaces extends Context.Tag("bezalel/plane/Workspaces")<
+  Workspaces,
+  {
+    /** The tools of the agent's sidecar, from memory where it can be. While it is down: the ones last seen, if any. */
+    readonly tools: (agent: Agent) => Effect.Effect<ReadonlyArray<Listing>, CallFailed>
+    /** Gives the sidecar's own result, an error too. It fails only when there is none. Keys are kept apart per agent. */
+    readonly call: (agent: Agent, request: CallRequest) => Effect.Effect<CallResult, CallFailed>
+    readonly health: Effect.Effect<ReadonlyArray<WorkspaceHealth>>
+  }
+>() {}
