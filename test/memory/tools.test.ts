@@ -1,3 +1,5 @@
+import { rmSync } from "node:fs"
+import { join } from "node:path"
 import { Effect } from "effect"
 import { expect, test } from "vitest"
 import { memoryTools } from "../../src/memory/index.ts"
@@ -58,4 +60,16 @@ test("pages of a long result add up to the whole", async () => {
     if (verb === "audit") pages.reverse()
     expect(pages.flatMap((page) => page[key])).toEqual((await roomy.as("ann")(verb, args))[key])
   }
+})
+
+test("a document large enough to be indexed in a worker gives the same answers after a rebuild", async () => {
+  const memory = openMemory()
+  const ann = memory.as("ann")
+  const items = Array.from({ length: 12_000 }, (_, i) => `- item ${i} is kept on shelf${i % 97}`)
+  await ann("write", { path: "stock", content: items.join("\n") })
+  await ann("write", { path: "stock", content: ["- a new first item", ...items].join("\n") })
+  const found = await ann("recall", { query: "11999", limit: 1 })
+  expect(found.facts).toMatchObject([{ text: "item 11999 is kept on shelf68", line: 12_001, version: 2 }])
+  rmSync(join(memory.root, "index.db"))
+  expect(await ann("recall", { query: "11999", limit: 1 })).toEqual(found)
 })

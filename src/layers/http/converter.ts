@@ -1,12 +1,12 @@
 /** Runs conversions in worker threads, which are ended on failure, on interruption and after idling. */
-import { createRequire } from "node:module"
-import { Worker } from "node:worker_threads"
+import type { Worker } from "node:worker_threads"
 import * as Effect from "effect/Effect"
 import * as Exit from "effect/Exit"
 import * as FiberHandle from "effect/FiberHandle"
 import type * as Scope from "effect/Scope"
 import { ConversionFailed } from "../../services/http-fetch.ts"
 import type { Rendered, Source } from "../../text/page.ts"
+import { startWorker } from "../worker.ts"
 
 /** Large pages queue apart from the others, and their worker is not kept: its heap would stay large. */
 const LARGE_BYTES = 2 ** 20
@@ -15,11 +15,6 @@ const HEAP = { maxOldGenerationSizeMb: 256, maxYoungGenerationSizeMb: 8 }
 const IDLE = "30 seconds"
 
 export type Convert = (source: Source) => Effect.Effect<Rendered | undefined, ConversionFailed>
-
-const start = (): Worker =>
-  new Worker(createRequire(import.meta.url).resolve("#workers/convert"), { resourceLimits: HEAP, execArgv: [] })
-    // An error that follows an interruption has no other listener.
-    .on("error", () => {})
 
 const end = (worker: Worker): Effect.Effect<void> => Effect.sync(() => void worker.terminate())
 
@@ -51,7 +46,7 @@ export const makeConverter: Effect.Effect<Convert, never, Scope.Scope> = Effect.
     const isLarge = source.bytes.length > LARGE_BYTES
     return Effect.acquireUseRelease(
       Effect.try({
-        try: () => (isLarge ? undefined : idle.pop()) ?? start(),
+        try: () => (isLarge ? undefined : idle.pop()) ?? startWorker("convert", { resourceLimits: HEAP }),
         catch: (error) => new ConversionFailed({ reason: (error as Error).message }),
       }),
       (worker) => ask(worker, source),

@@ -1,5 +1,6 @@
 /** The connection to index.db, which anyone may delete at any time. */
 import { existsSync, rmSync, statSync, writeFileSync } from "node:fs"
+import { join } from "node:path"
 import * as Effect from "effect/Effect"
 import * as Exit from "effect/Exit"
 import * as Scope from "effect/Scope"
@@ -14,10 +15,11 @@ export interface IndexFile<Cache> {
 }
 
 export const indexFile = Effect.fnUntraced(function* <Cache>(
-  file: string,
+  root: string,
   store: Database,
   newCache: () => Cache,
 ): Effect.fn.Return<IndexFile<Cache>, never, Scope.Scope> {
+  const file = join(root, "index.db")
   let open: { database: Database; cache: Cache; inode: bigint | undefined } | undefined
   let scope = yield* Scope.make()
   const close = Effect.suspend(() => Scope.close(scope, Exit.void))

@@ -1,14 +1,15 @@
 /** The fact index over index.db: catch up with the store, then answer from one snapshot. */
-import { join } from "node:path"
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
 import type { Database, Sql } from "../../../layers/sqlite.ts"
+import { startWorker } from "../../../layers/worker.ts"
+import { nextTurn } from "../../../services/call.ts"
 import type { StorageError } from "../../../services/storage-errors.ts"
 import { FactIndex, IndexUnusable, type PageRequest, UnknownViewCursor } from "../../services/fact-index.ts"
 import { Columns } from "./columns.ts"
 import { indexFile } from "./file.ts"
 import { Postings } from "./postings.ts"
-import { applied, follows, lastChange } from "./progress.ts"
+import { applied, follows, lastChange, nextBatch } from "./progress.ts"
 import { scalar } from "./tables.ts"
 import { Readers, type Snapshot, viewOf } from "./view.ts"
 import { positionOf } from "./walk.ts"
@@ -22,7 +23,9 @@ export interface FactIndexOptions {
 
 type Engine = typeof import("./engine.ts")
 
-const letOthersIn = Effect.async<void>((resume) => void setImmediate(resume, Effect.void))
+/** A large document takes a second to index, which must not hold up the rest of the process. */
+const ingestAside = (root: string): Effect.Effect<void> =>
+  Effect.async((resume) => void startWorker("ingest", { workerData: root }).on("exit", () => resume(Effect.void)))
 
 const isDamage = (error: StorageError): boolean =>
   error._tag === "StorageFailed" && /^SQLITE_(CORRUPT|NOTADB|IOERR_SHORT_READ|READONLY_DBMOVED)/.test(error.code)
@@ -31,7 +34,7 @@ export const factIndexLayer = ({ root, store: truth, allowAll }: FactIndexOption
   Layer.scoped(
     FactIndex,
     Effect.gen(function* () {
-      const file = yield* indexFile(join(root, "index.db"), truth, () => ({
+      const file = yield* indexFile(root, truth, () => ({
         columns: new Columns(),
         readers: new Readers(),
         postings: new Postings(),
@@ -44,15 +47,20 @@ export const factIndexLayer = ({ root, store: truth, allowAll }: FactIndexOption
         // Kept, so that the store is read within the index's transaction and is never the older of the two.
         const store: Sql = yield* truth.bare((sql) => sql)
         const target = yield* truth.read(lastChange)
+        let triedAside: number | undefined
         for (;;) {
           const { database, cache } = yield* file.current
           const seq = yield* database.read((index) => (follows(index, store) ? applied(index) : undefined))
           if (seq === undefined) yield* file.discard
           else if (seq >= target) return { database, cache, store }
-          else {
+          else if (seq !== triedAside && (yield* database.read((index) => nextBatch(index, store))).oversized) {
+            // If the worker gets nowhere, the same batch is done here, where its failure can be reported.
+            triedAside = seq
+            yield* Effect.uninterruptible(ingestAside(root))
+          } else {
             const { ingest } = yield* engine
             yield* database.write((index) => ingest(index, store))
-            yield* letOthersIn
+            yield* nextTurn
           }
         }
       })
@@ -75,7 +83,7 @@ export const factIndexLayer = ({ root, store: truth, allowAll }: FactIndexOption
                   cache.columns.refresh(index, store) && { result: body(loaded, { ...cache, index, store, allowAll }) },
               )
               if (done) return done.result
-              yield* letOthersIn
+              yield* nextTurn
             }
           }),
         )

@@ -5,11 +5,8 @@ import { analyse, headingTerms } from "../../text/analysis.ts"
 import { type ParsedFact, parseFacts, trail } from "../../text/facts.ts"
 import { linkName } from "../../text/links.ts"
 import { posting } from "../../text/rank.ts"
-import { advance, applied } from "./progress.ts"
+import { advance, nextBatch } from "./progress.ts"
 import { blockOf, type FactRow, factRows, lastFact, layoutsAt, list, NOW, type Place } from "./tables.ts"
-
-const BATCH_CHANGES = 256
-const BATCH_BYTES = 128 * 1024
 
 interface Version {
   readonly seq: number
@@ -134,19 +131,7 @@ const flush = (index: Sql, batch: Batch): void => {
 
 /** One batch, within a write transaction of the index. */
 export const ingest = (index: Sql, store: Sql): void => {
-  const from = applied(index)
-  let to = from
-  let bytes = 0
-  for (const [seq, size] of list<[number, number | null]>(
-    store,
-    `SELECT group_concat(json_array(seq, bytes)) AS value FROM (SELECT seq, bytes FROM changes
-       LEFT JOIN versions USING (document, version) WHERE seq > ? ORDER BY seq LIMIT ${BATCH_CHANGES})`,
-    [from],
-  )) {
-    to = seq
-    bytes += size ?? 0
-    if (bytes > BATCH_BYTES) break
-  }
+  const { from, to } = nextBatch(index, store)
   const versions = list<Version>(
     store,
     `SELECT group_concat(json_object('seq', seq, 'document', d.id, 'version', v.version, 'at', at, 'space', space,

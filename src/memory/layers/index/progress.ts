@@ -1,6 +1,9 @@
 /** How far the index has followed the store's change log. */
 import type { Sql } from "../../../layers/sqlite.ts"
-import { scalar } from "./tables.ts"
+import { list, scalar } from "./tables.ts"
+
+const BATCH_CHANGES = 256
+const BATCH_BYTES = 128 * 1024
 
 export const lastChange = (store: Sql): number => scalar<number>(store, "SELECT max(seq) AS value FROM changes") ?? 0
 
@@ -21,3 +24,21 @@ export const advance = (index: Sql, store: Sql, seq: number): void =>
 /** False once the store was replaced, or restored from a backup. */
 export const follows = (index: Sql, store: Sql): boolean =>
   scalar(index, "SELECT witness AS value FROM progress") === witness(store, applied(index))
+
+/** The changes to apply next: those after `from`, up to `to`. A version is never split, so a batch may be `oversized`. */
+export const nextBatch = (index: Sql, store: Sql): { from: number; to: number; oversized: boolean } => {
+  const from = applied(index)
+  let to = from
+  let bytes = 0
+  for (const [seq, size] of list<[number, number | null]>(
+    store,
+    `SELECT group_concat(json_array(seq, bytes)) AS value FROM (SELECT seq, bytes FROM changes
+       LEFT JOIN versions USING (document, version) WHERE seq > ? ORDER BY seq LIMIT ${BATCH_CHANGES})`,
+    [from],
+  )) {
+    to = seq
+    bytes += size ?? 0
+    if (bytes > BATCH_BYTES) break
+  }
+  return { from, to, oversized: bytes > 2 * BATCH_BYTES }
+}

@@ -1,0 +1,17 @@
+/** Indexes one batch of the memory's changes, as another process might, and ends. */
+import { workerData } from "node:worker_threads"
+import * as Effect from "effect/Effect"
+import { indexFile } from "../memory/layers/index/file.ts"
+import { ingest } from "../memory/layers/index/ingest.ts"
+import { follows } from "../memory/layers/index/progress.ts"
+import { openStore } from "../memory/layers/store/schema.ts"
+
+const work = Effect.gen(function* () {
+  const root: string = workerData
+  const truth = yield* openStore(root)
+  const store = yield* truth.bare((sql) => sql)
+  const { database } = yield* (yield* indexFile(root, truth, () => undefined)).current
+  yield* database.write((index) => follows(index, store) && ingest(index, store))
+})
+
+void Effect.runPromise(Effect.scoped(work))
