@@ -1,0 +1,124 @@
+/** Usage in the database. A unit is written as spent before its call runs, so only giving it back needs a second write. */
+import * as Cause from "effect/Cause"
+import * as Clock from "effect/Clock"
+import * as Effect from "effect/Effect"
+import * as Either from "effect/Either"
+import * as Exit from "effect/Exit"
+import * as Layer from "effect/Layer"
+import type { Sql } from "../../../layers/sqlite.ts"
+import type { StorageError } from "../../../services/storage-errors.ts"
+import type { CallFailed } from "../../services/failure.ts"
+import { type Allowance, PlaneSettings } from "../../services/settings.ts"
+import { type OwnerUsage, Usage } from "../../services/usage.ts"
+import { PlaneStore } from "../store.ts"
+import { type Account, amend, NEW_ACCOUNT, planName } from "./account.ts"
+import { billingBusy, billingUnavailable } from "./billing.ts"
+import { giveBack, type Hold, reserve, type Situation, usageOf } from "./ledger.ts"
+
+/** How long a call waits for another process to unlock the database. */
+const LOCK_WAIT = "2 seconds"
+
+interface Row {
+  readonly owner: string
+  readonly account: string
+}
+
+const load = (sql: Sql, owner: string): Account => {
+  const row = sql.get<Row>("SELECT account FROM accounts WHERE owner = ?", [owner])
+  return row ? JSON.parse(row.account) : NEW_ACCOUNT
+}
+
+const save = (sql: Sql, owner: string, account: Account): void =>
+  void sql.run("INSERT OR REPLACE INTO accounts (owner, account) VALUES (?, ?)", [owner, JSON.stringify(account)])
+
+const ranNothing = (exit: Exit.Exit<unknown, CallFailed>): boolean =>
+  Exit.isFailure(exit) && Cause.isFailType(exit.cause) && !exit.cause.error.transient
+
+const make = Effect.gen(function* () {
+  const { plans, publicUrl } = yield* PlaneSettings
+  const store = yield* PlaneStore
+  const clock = yield* Clock.clockWith(Effect.succeed)
+  const holds = new Map<string, Set<Hold>>()
+
+  const situationOf = (owner: string): Situation => ({
+    plans,
+    dashboardUrl: `${publicUrl}/dashboard`,
+    now: clock.unsafeCurrentTimeMillis(),
+    running: holds.get(owner) ?? new Set(),
+  })
+
+  const report = (id: string, account: Account): OwnerUsage => {
+    const { tallies: _, ...terms } = account
+    return { id, ...terms, plan: planName(account, plans), allowances: usageOf(account, situationOf(id)) }
+  }
+
+  const release = (owner: string, hold: Hold): void => {
+    hold.units = []
+    const running = holds.get(owner)
+    if (running?.delete(hold) && running.size === 0) holds.delete(owner)
+  }
+
+  const write = <A>(body: (sql: Sql) => A): Effect.Effect<A, StorageError | Cause.TimeoutException> =>
+    Effect.timeout(store.write(body), LOCK_WAIT)
+
+  /** The hold is taken inside the transaction, so that no other call sees the count without it. */
+  const take = (owner: string, wanted: ReadonlyArray<Allowance>, hold: Hold): Effect.Effect<void, CallFailed> =>
+    write((sql) => {
+      release(owner, hold)
+      return Either.map(reserve(load(sql, owner), wanted, situationOf(owner)), ({ account, units }) => {
+        save(sql, owner, account)
+        hold.units = units
+        holds.set(owner, (holds.get(owner) ?? new Set<Hold>()).add(hold))
+      })
+    }).pipe(
+      Effect.catchAll((error) => {
+        release(owner, hold)
+        const busy = error._tag === "TimeoutException" || error._tag === "StorageBusy"
+        const outcome = plans.length === 0 ? Either.void : Either.left(busy ? billingBusy() : billingUnavailable())
+        return Effect.as(Effect.logWarning(`usage was not recorded: ${error.message}`), outcome)
+      }),
+      Effect.flatten,
+    )
+
+  const refund = (owner: string, hold: Hold): Effect.Effect<void> => {
+    const { units } = hold
+    return write((sql) => {
+      save(sql, owner, giveBack(load(sql, owner), units))
+      release(owner, hold)
+    }).pipe(
+      // The wait's limit works by interruption, which a finalizer has turned off.
+      Effect.interruptible,
+      Effect.catchAll((error) => Effect.logWarning(`a unit was not given back: ${error.message}`)),
+    )
+  }
+
+  return Usage.of({
+    metered: (owner, allowances, work) =>
+      Effect.acquireUseRelease(
+        Effect.sync((): Hold => ({ units: [] })),
+        (hold) => Effect.zipRight(take(owner, [...new Set(allowances)], hold), work),
+        (hold, exit) =>
+          Effect.ensuring(
+            hold.units.length > 0 && ranNothing(exit) ? refund(owner, hold) : Effect.void,
+            Effect.sync(() => release(owner, hold)),
+          ),
+      ),
+    setOwner: Effect.fn("Usage.setOwner")(function* (id, request) {
+      const amended = yield* store.write((sql) =>
+        Either.map(amend(load(sql, id), request, plans), (account) => {
+          save(sql, id, account)
+          return report(id, account)
+        }),
+      )
+      return yield* amended
+    }),
+    owner: (id) => store.read((sql) => report(id, load(sql, id))),
+    owners: store.read((sql) =>
+      sql
+        .all<Row>("SELECT owner, account FROM accounts ORDER BY owner")
+        .map(({ owner, account }) => report(owner, JSON.parse(account))),
+    ),
+  })
+})
+
+export const UsageLive: Layer.Layer<Usage, never, PlaneSettings | PlaneStore> = Layer.effect(Usage, make)
