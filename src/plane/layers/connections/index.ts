@@ -1,0 +1,114 @@
+/** Private connections: which tool a slug names, whether this agent may call it, and the call. */
+import type { CallToolResult } from "@modelcontextprotocol/client"
+import * as Context from "effect/Context"
+import * as Effect from "effect/Effect"
+import * as Layer from "effect/Layer"
+import type { CallResult, Content } from "../../../mcp/tool.ts"
+import { excerpt } from "../../../text/clip.ts"
+import type { Agent } from "../../services/agents.ts"
+import { Approvals } from "../../services/approvals.ts"
+import { type Action, Connections, type ConnectorTool } from "../../services/connections.ts"
+import { CallFailed } from "../../services/failure.ts"
+import { PlaneSettings, type Policy } from "../../services/settings.ts"
+import { PlaneStore } from "../store.ts"
+import { explain, type Fault } from "../upstream/fault.ts"
+import { makeApprovalBook } from "./approvals.ts"
+import { type Link, makeLink } from "./link.ts"
+
+const MAX_NESTING = 100
+
+interface Target {
+  readonly link: Link
+  readonly tool: string
+  readonly policy: Policy
+}
+
+const tooDeep = (value: unknown, levels: number): boolean =>
+  typeof value === "object" &&
+  value !== null &&
+  (levels === 0 || Object.values(value).some((inner) => tooDeep(inner, levels - 1)))
+
+/** The same for a tool that is hidden, another owner's, or not there at all. */
+const notAllowed = (name: string): CallFailed =>
+  new CallFailed({
+    code: "not_allowed",
+    error: `'${excerpt(name, 100)}' is not available to this agent. connectors__list_tools gives the slugs that are.`,
+  })
+
+const told = <A>({ connection }: Link, work: Effect.Effect<A, Fault>): Effect.Effect<A, CallFailed> =>
+  Effect.mapError(work, (fault) => explain("Connection", connection, fault))
+
+const toolsOf = (link: Link): Effect.Effect<ReadonlyArray<ConnectorTool>, CallFailed> =>
+  Effect.map(told(link, link.tools), (tools) =>
+    tools.flatMap(({ name, description, inputSchema, outputSchema, annotations = {} }) => {
+      const { name: connection, tools: policies } = link.connection
+      const policy = policies.get(name)
+      const slug = `${connection}.${name}`
+      return policy ? [{ slug, connection, name, policy, description, inputSchema, outputSchema, annotations }] : []
+    }),
+  )
+
+/** What is neither text nor an image, such as a resource, is given as its JSON. */
+const resultOf = ({ content = [], structuredContent, isError = false }: CallToolResult): CallResult => {
+  const parts = content.map((part): Content => {
+    if (part.type === "image") return { type: "image", data: part.data, mimeType: part.mimeType }
+    return { type: "text", text: part.type === "text" ? part.text : JSON.stringify(part) }
+  })
+  const structured = JSON.stringify(structuredContent)
+  const repeated = (): boolean =>
+    parts.some((part) => part.type === "text" && part.text.replace(/\s/g, "") === structured.replace(/\s/g, ""))
+  if (structuredContent !== undefined && !repeated()) parts.push({ type: "text", text: structured })
+  return { content: parts, isError }
+}
+
+export const ConnectionsLive: Layer.Layer<Connections | Approvals, never, PlaneSettings | PlaneStore> =
+  Layer.scopedContext(
+    Effect.gen(function* () {
+      const links = yield* Effect.forEach((yield* PlaneSettings).connections, makeLink)
+      const approvals = makeApprovalBook(yield* PlaneStore)
+      const owned = (agent: Agent): ReadonlyArray<Link> => links.filter((link) => link.connection.owner === agent.owner)
+
+      const resolve = (agent: Agent, slug: string): Effect.Effect<Target, CallFailed> => {
+        for (const link of owned(agent)) {
+          const tool = slug.slice(link.connection.name.length + 1)
+          const policy = slug.startsWith(`${link.connection.name}.`) && link.connection.tools.get(tool)
+          if (policy) return Effect.succeed({ link, tool, policy })
+        }
+        return notAllowed(slug)
+      }
+
+      const execute = Effect.fn("Connections.execute")(function* (agent: Agent, action: Action) {
+        const { link, tool, policy } = yield* resolve(agent, action.slug)
+        if (tooDeep(action.arguments, MAX_NESTING)) {
+          const error = `The arguments nest over ${MAX_NESTING} levels deep. Nothing was run.`
+          return yield* new CallFailed({ code: "invalid_arguments", error })
+        }
+        const call = link.call(tool, action)
+        if (policy === "allow") return resultOf(yield* told(link, call))
+        yield* approvals.check(agent, action)
+        // Spent as late as can be, so that a cancellation or a kill during the handshake costs nothing.
+        yield* told(link, link.ready)
+        const id = yield* approvals.spend(agent, action)
+        const unheard = ({ ran, kind }: Fault): boolean => !ran && kind !== "rpc"
+        const refunding = Effect.tapError(call, (fault) => (unheard(fault) ? approvals.refund(id) : Effect.void))
+        return resultOf(yield* told(link, refunding))
+      })
+
+      const connections = Connections.of({
+        list: (agent) =>
+          owned(agent).map(({ connection }) => ({ name: connection.name, tools: connection.tools.size })),
+        tools: (agent, name) => {
+          const link = owned(agent).find(({ connection }) => connection.name === name)
+          return link ? toolsOf(link) : notAllowed(name)
+        },
+        tool: Effect.fn("Connections.tool")(function* (agent: Agent, slug: string) {
+          const { link, tool } = yield* resolve(agent, slug)
+          const found = (yield* toolsOf(link)).find(({ name }) => name === tool)
+          const error = `Connection '${link.connection.name}' does not offer ${tool} now. See connectors__list_tools.`
+          return found ?? (yield* new CallFailed({ code: "unknown_tool", error }))
+        }),
+        execute,
+      })
+      return Context.add(Context.make(Connections, connections), Approvals, approvals.operator)
+    }),
+  )

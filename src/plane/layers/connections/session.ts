@@ -1,0 +1,140 @@
+/** A session of the official client with one server. Importing this loads the client. */
+import { Readable } from "node:stream"
+import {
+  type CallToolResult,
+  Client,
+  type FetchLike,
+  isJSONRPCRequest,
+  ProtocolError,
+  SdkHttpError,
+  StreamableHTTPClientTransport,
+  type Tool,
+} from "@modelcontextprotocol/client"
+import type { Progress } from "../../../services/call.ts"
+import { version } from "../../../version.ts"
+import type { Upstream } from "../../services/settings.ts"
+import { Fault, redactor, rpcFault, statusFault } from "../upstream/fault.ts"
+import { bodyOf, type Wire } from "../upstream/wire.ts"
+
+/** The longest timer: deadlines are the caller's. */
+const NO_TIMEOUT = 2 ** 31 - 1
+const GOODBYE_MS = 1000
+const STREAM_ENDED = "the stream ended without an answer"
+const BODILESS: ReadonlySet<number> = new Set([204, 205, 304])
+
+/** Each promise rejects with a `Fault`. */
+export interface Session {
+  readonly list: (signal: AbortSignal) => Promise<ReadonlyArray<Tool>>
+  readonly call: (
+    name: string,
+    args: Readonly<Record<string, unknown>>,
+    onProgress: (progress: Progress) => void,
+    signal: AbortSignal,
+  ) => Promise<CallToolResult>
+  readonly close: () => Promise<void>
+}
+
+const fetchOver =
+  (wire: Wire): FetchLike =>
+  async (_, init) => {
+    const headers = Object.fromEntries(new Headers(init?.headers))
+    const method = init?.method ?? "GET"
+    // The plane listens to no notifications: the only stream that it opens by GET resumes an answer.
+    if (method === "GET" && !headers["last-event-id"]) return new Response(null, { status: 405 })
+    const body = init?.body?.toString()
+    const response = await wire.send({ method, headers, body, signal: init?.signal ?? undefined })
+    const status = response.statusCode ?? 0
+    const redirect = status >= 300 && status < 400
+    if (redirect || BODILESS.has(status)) response.destroy()
+    if (redirect) throw statusFault(status)
+    const stream = BODILESS.has(status) ? null : (Readable.toWeb(Readable.from(bodyOf(response))) as ReadableStream)
+    return new Response(stream, { status, headers: Object.entries(response.headers).map(([k, v]) => [k, String(v)]) })
+  }
+
+/** Left alone, the client waits out its timeout when a stream breaks, and keeps a cancelled request's socket. */
+class Transport extends StreamableHTTPClientTransport {
+  /** Each call's signal, by its arguments, which the client passes on as they are. */
+  readonly signals = new WeakMap<object, AbortSignal>()
+
+  override send(...[message, options]: Parameters<StreamableHTTPClientTransport["send"]>): Promise<void> {
+    if (!isJSONRPCRequest(message)) return super.send(message, options)
+    const ended = { jsonrpc: "2.0", id: message.id, error: { code: -32000, message: STREAM_ENDED } } as const
+    const requestSignal = options?.requestSignal ?? this.signals.get(message.params?.arguments as object)
+    return super.send(message, {
+      ...options,
+      ...(requestSignal && { requestSignal }),
+      // The client ignores this if the request has had its answer.
+      onRequestStreamEnd: () => void setImmediate(() => this.onmessage?.(ended)),
+    })
+  }
+}
+
+const faultOf = (error: unknown, redact: (json: string) => string): Fault => {
+  if (error instanceof Fault) return error
+  if (error instanceof SdkHttpError) return statusFault(error.status)
+  if (error instanceof ProtocolError)
+    return error.message.endsWith(STREAM_ENDED)
+      ? new Fault({ kind: "lost", ran: true })
+      : rpcFault(error.code, JSON.parse(redact(JSON.stringify(error.message))))
+  const { cause, data } = error as { cause?: unknown; data?: { cause?: unknown } }
+  const inner = cause ?? data?.cause
+  return inner ? faultOf(inner, redact) : new Fault({ kind: "garbage", ran: true })
+}
+
+export const openSession = async (upstream: Upstream, wire: Wire, signal: AbortSignal): Promise<Session> => {
+  const redact = redactor(upstream, upstream.url.href)
+  const safely = async <A>(work: Promise<A>): Promise<A> => {
+    try {
+      return JSON.parse(redact(JSON.stringify((await work) ?? null)))
+    } catch (error) {
+      throw faultOf(error, redact)
+    }
+  }
+  const client = new Client({ name: "bezalel-plane", version }, { versionNegotiation: { mode: "auto" } })
+  const transport = new Transport(upstream.url, { fetch: fetchOver(wire) })
+  let tools: ReadonlyArray<Tool> = []
+
+  const session: Session = {
+    list: async (signal) => {
+      tools = (await safely(client.listTools(undefined, { signal, cacheMode: "bypass" }))).tools
+      return tools
+    },
+    call: (name, args, onProgress, signal) => {
+      // Without the output schema: a result that breaks it is still the result of work that was done.
+      const inputSchema = tools.find((tool) => tool.name === name)?.inputSchema ?? { type: "object" }
+      const own = { ...args }
+      transport.signals.set(own, signal)
+      return safely(
+        client.callTool(
+          { name, arguments: own },
+          {
+            signal,
+            timeout: NO_TIMEOUT,
+            toolDefinition: { name, inputSchema },
+            onprogress: ({ message = "", progress, total }) =>
+              onProgress({ message: redact(message), done: progress, total }),
+          },
+        ),
+      )
+    },
+    close: async () => {
+      const timer = setTimeout(() => void transport.close(), GOODBYE_MS)
+      await transport.terminateSession().catch(() => {})
+      clearTimeout(timer)
+      await transport.close()
+    },
+  }
+
+  const abandon = (): void => void transport.close()
+  signal.addEventListener("abort", abandon)
+  try {
+    await safely(client.connect(transport, { signal }))
+    await session.list(signal)
+    return session
+  } catch (error) {
+    void session.close()
+    throw error
+  } finally {
+    signal.removeEventListener("abort", abandon)
+  }
+}

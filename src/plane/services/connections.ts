@@ -1,0 +1,34 @@
+import * as Context from "effect/Context"
+import type * as Effect from "effect/Effect"
+import type { CallResult, Listing } from "../../mcp/tool.ts"
+import type { Progress } from "../../services/call.ts"
+import type { Agent } from "./agents.ts"
+import type { CallFailed } from "./failure.ts"
+import type { Policy } from "./settings.ts"
+
+export interface ConnectorTool extends Listing {
+  readonly slug: string
+  readonly connection: string
+  readonly policy: Policy
+  readonly outputSchema?: object | undefined
+}
+
+export interface Action {
+  readonly slug: string
+  readonly arguments: Readonly<Record<string, unknown>>
+  readonly approvalId?: string | undefined
+  readonly onProgress?: ((progress: Progress) => void) | undefined
+}
+
+/** The owner's own MCP servers. Only the tools that the settings list exist here. */
+export class Connections extends Context.Tag("bezalel/plane/Connections")<
+  Connections,
+  {
+    /** From the settings: no server is asked. */
+    readonly list: (agent: Agent) => ReadonlyArray<{ readonly name: string; readonly tools: number }>
+    readonly tools: (agent: Agent, connection: string) => Effect.Effect<ReadonlyArray<ConnectorTool>, CallFailed>
+    readonly tool: (agent: Agent, slug: string) => Effect.Effect<ConnectorTool, CallFailed>
+    /** Gives the tool's own result, an error too. It fails only when there is none. */
+    readonly execute: (agent: Agent, action: Action) => Effect.Effect<CallResult, CallFailed>
+  }
+>() {}
