@@ -1,0 +1,80 @@
+/** The sections that only report: usage, workspace health and the audit log. */
+import { type Content, type Html, markup } from "../pages/html.ts"
+import type { AuditEvent } from "../services/audit.ts"
+import { ALLOWANCES } from "../services/settings.ts"
+import type { AllowanceUsage, OwnerUsage } from "../services/usage.ts"
+import type { WorkspaceHealth } from "../services/workspaces.ts"
+import { badge, count, link, paged, section, soft, table, time, type View } from "./parts.ts"
+
+const OWNERS_PER_PAGE = 10
+const WORKSPACES_PER_PAGE = 24
+export const EVENTS_PER_PAGE = 25
+
+const allowanceCell = (usage: AllowanceUsage | undefined): Content => {
+  if (!usage) return markup`<small>Not in the plan</small>`
+  const { used, held, limit, per, resetsAt } = usage
+  const running = held > 0 && markup` <small>+ ${count(held)} running</small>`
+  if (limit === undefined) return markup`${count(used)} <small>no limit</small>${running}`
+  return markup`${count(used)} of ${count(limit)} <small>per ${per}</small>${running}
+<meter value="${used + held}" max="${limit}" low="${limit * 0.75}" high="${limit * 0.95}" optimum="0"></meter>
+${resetsAt && markup`<small>resets ${time(resetsAt)}</small>`}`
+}
+
+const ownerRow = ({ id, plan, standing, topUpBalance, allowances }: OwnerUsage): ReadonlyArray<Content> => [
+  markup`<strong>${id}</strong>`,
+  markup`${plan ?? "none"} ${badge(standing === "active" ? "good" : "bad", standing)}
+${topUpBalance > 0 && markup`<br><small>${count(topUpBalance)} top-up units</small>`}`,
+  ...ALLOWANCES.map((name) => allowanceCell(allowances.find(({ allowance }) => allowance === name))),
+]
+
+export const usageSection = (view: View, owners: ReadonlyArray<OwnerUsage>): Html =>
+  section(
+    "usage",
+    "Usage",
+    "",
+    owners.length === 0
+      ? soft("Nothing has been used yet.")
+      : paged(view, "usage", owners, OWNERS_PER_PAGE, (shown) =>
+          table(["Owner", "Plan", ...ALLOWANCES], shown.map(ownerRow)),
+        ),
+  )
+
+const tile = ({ name, owner, up, problem }: WorkspaceHealth): Html =>
+  markup`<li>${up ? badge("good", "up") : badge("bad", "down")} <strong>${name}</strong> <small>${owner}</small>${problem && soft(problem)}</li>`
+
+export const workspacesSection = (view: View, workspaces: ReadonlyArray<WorkspaceHealth>): Html => {
+  const downFirst = [...workspaces].sort((a, b) => Number(a.up) - Number(b.up))
+  return section(
+    "workspaces",
+    "Workspaces",
+    `${workspaces.filter(({ up }) => up).length} up of ${workspaces.length}`,
+    workspaces.length === 0
+      ? soft("None is configured. Add them under plane.workspaces in the config file.")
+      : paged(
+          view,
+          "workspaces",
+          downFirst,
+          WORKSPACES_PER_PAGE,
+          (shown) => markup`<ul class="tiles">${shown.map(tile)}</ul>`,
+        ),
+  )
+}
+
+/** `events` holds one more than a page if there are older ones. */
+export const auditSection = (view: View, events: ReadonlyArray<AuditEvent>, nameOf: (id: string) => string): Html => {
+  const shown = events.slice(0, EVENTS_PER_PAGE)
+  const rows = shown.map(({ at, owner, agentId, action, subject, outcome, ms }) => [
+    time(at, "second"),
+    markup`<bdi>${agentId ? nameOf(agentId) : markup`<em>operator</em>`}</bdi> <small>${owner}</small>`,
+    markup`<code>${action}</code> <small>${subject && nameOf(subject)}</small>`,
+    [
+      badge(outcome === "ok" ? "good" : "bad", outcome),
+      ms !== undefined && markup` <small>${count(Math.round(ms))}&nbsp;ms</small>`,
+    ],
+  ])
+  return section("audit", "Audit log", "newest first", [
+    rows.length > 0 ? table(["Time", "Who", "Action", "Outcome"], rows) : soft("No events."),
+    markup`<nav class="pager">${view.query.has("before") && link(view, "audit", "before", undefined, "Newest")}
+${events.length > shown.length && link(view, "audit", "before", shown.at(-1)?.id, "Older")}</nav>`,
+  ])
+}

@@ -1,0 +1,101 @@
+/** The public pages. They name the public URL, and nothing else of the configuration or the request. */
+import * as Effect from "effect/Effect"
+import { version } from "../../version.ts"
+import { json, markdown, Refused, type Reply, type Request, type Route, route, text } from "../http/route.ts"
+import { SCOPES } from "../services/agents.ts"
+import { PlaneSettings } from "../services/settings.ts"
+import { frame } from "./document.ts"
+import { Html, markup } from "./html.ts"
+import { index, manual } from "./manual.ts"
+import { fence } from "./markdown.ts"
+import { setup } from "./setup.ts"
+import { skill, skillIndex } from "./skills.ts"
+
+type Write = (base: string) => string
+
+const article = frame(`
+body { max-width: 50rem; margin: auto; padding: 1rem 1rem 4rem; background: var(--card); font-size: 16px }
+nav { display: flex; flex-wrap: wrap; gap: 1rem }
+h2 { margin-top: 2.25rem }
+td { vertical-align: top }
+td:first-child { width: 30% }
+th, td:not(:first-child) { overflow-wrap: break-word }
+table { display: block; overflow-x: auto }
+blockquote { margin: 0; color: var(--soft) }
+`)
+
+/** Whether `Accept` names the type itself, and does not rule it out with `q=0`. */
+const asksFor = ({ raw }: Request, type: string): boolean =>
+  (raw.headers.accept ?? "")
+    .split(",")
+    .some((range) => range.split(";")[0]?.trim().toLowerCase() === type && !/;\s*q=0(\.0*)?\s*$/i.test(range))
+
+const wantsMarkdown = (request: Request): boolean => request.path.endsWith(".md") || asksFor(request, "text/markdown")
+
+const rendered = Effect.fn("pages.rendered")(function* (source: string, base: string) {
+  const { default: MarkdownIt } = yield* Effect.promise(() => import("markdown-it"))
+  const shown = source.replace(
+    /^---\n(.*?)\n---\n(.*?\n# .*?\n)?/s,
+    (_, matter, title) => `${title}\n${fence("yaml", matter)}\n`,
+  )
+  const links = ["Setup", "Skills", "Docs", "Dashboard"].map(
+    (name) => markup`<a href="${base}/${name.toLowerCase()}">${name}</a>`,
+  )
+  const body = new Html(new MarkdownIt({ html: false }).render(shown))
+  return article(/^# (.*)/m.exec(source)?.[1] ?? "Bezalel", markup`<nav>${links}</nav><main>${body}</main>`)
+})
+
+/** Markdown, unless a browser asks. */
+const page = Effect.fn("pages.page")(function* (request: Request, write: Write) {
+  const { publicUrl } = yield* PlaneSettings
+  const source = write(publicUrl)
+  return asksFor(request, "text/html") && !wantsMarkdown(request)
+    ? yield* rendered(source, publicUrl)
+    : markdown(source)
+})
+
+const skillPage = (request: Request): Effect.Effect<Reply, Refused, PlaneSettings> => {
+  const scope = SCOPES.find((name) => name === request.params.name?.replace(/\.md$/, ""))
+  return scope
+    ? page(request, (base) => skill(base, scope))
+    : new Refused({ status: 404, code: "not_found", problem: `no such skill: the skills are ${SCOPES.join(", ")}` })
+}
+
+const statusPage = Effect.fn("pages.status")(function* (request: Request) {
+  const { workspaces, connections } = yield* PlaneSettings
+  const configured = { workspace: workspaces.length > 0, memory: true, connectors: connections.length > 0 }
+  const domains = SCOPES.filter((scope) => configured[scope])
+  const uptime = Math.floor(process.uptime())
+  return wantsMarkdown(request)
+    ? markdown(`# Status\n\n- Version: ${version}\n- Uptime: ${uptime} seconds\n- Domains: ${domains.join(", ")}\n`)
+    : json({ status: "ok", version, uptime, domains })
+})
+
+type PageRoute = Route<PlaneSettings>
+
+const get = (path: string, handle: PageRoute["handle"]): PageRoute =>
+  route("GET", path, (request) =>
+    Effect.map(handle(request), (reply) => ({ ...reply, headers: { ...reply.headers, vary: "accept, origin" } })),
+  )
+
+const withSuffix = (path: string, handle: PageRoute["handle"]): ReadonlyArray<PageRoute> => [
+  get(path, handle),
+  get(`${path}.md`, handle),
+]
+
+export const pageRoutes: ReadonlyArray<PageRoute> = [
+  get("/", (request) => page(request, index)),
+  ...withSuffix("/setup", (request) => page(request, setup)),
+  ...withSuffix("/docs", (request) => page(request, manual)),
+  ...withSuffix("/skills", (request) =>
+    asksFor(request, "application/json") && !wantsMarkdown(request)
+      ? Effect.succeed(json({ skills: SCOPES }))
+      : page(request, skillIndex),
+  ),
+  get("/skills/:name", skillPage),
+  get("/skills/:name/SKILL.md", skillPage),
+  ...withSuffix("/status", statusPage),
+  ...withSuffix("/llms.txt", (request) =>
+    Effect.map(PlaneSettings, ({ publicUrl }) => (wantsMarkdown(request) ? markdown : text)(index(publicUrl))),
+  ),
+]

@@ -1,0 +1,90 @@
+/** The manual, and the index of the public pages. */
+import { skillLinks } from "./skills.ts"
+
+const SUMMARY =
+  "One MCP URL and one token give an agent a workspace, long-term memory and its owner's private services. The token's scopes decide what it sees."
+
+export const index = (base: string): string => `# Bezalel
+
+> ${SUMMARY}
+
+## Docs
+
+- [Setup](${base}/setup.md): register ${base}/mcp in a client, verify, install the skills and add a memory hook
+- [Manual](${base}/docs.md): scopes, errors, approvals, limits and routes
+- [Status](${base}/status): version, uptime and configured domains, as JSON
+
+## Skills
+
+${skillLinks(base)}
+`
+
+export const manual = (base: string): string => `# Bezalel manual
+
+${SUMMARY}
+
+Call \`${base}/mcp\` over Streamable HTTP with \`Authorization: Bearer <token>\`. [Setup](${base}/setup) has the
+form for each client.
+
+## Scopes
+
+| Scope | Tools |
+| --- | --- |
+| always | \`health__check\`: your \`status\`, \`agent\` and \`scopes\` |
+| [\`workspace\`](${base}/skills/workspace) | The shell, files, search, web and language servers of your workspace |
+| [\`memory\`](${base}/skills/memory) | The \`bezial_*\` tools. Each is also \`POST /memory/<verb>\`, such as \`/memory/add\` or \`/memory/recall\`, with its arguments as the JSON body. |
+| [\`connectors\`](${base}/skills/connectors) | \`connectors__list_connections\`, \`connectors__list_tools\`, \`connectors__get_tool\`, \`connectors__execute\` |
+
+\`tools/list\` gives exactly what you can call. Every agent belongs to an owner, and reaches nothing of another owner.
+Every call enters an audit log, without the values of its arguments.
+
+## Errors
+
+A call that fails on the plane has \`isError\`, and its text is one JSON object:
+
+| Field | Meaning |
+| --- | --- |
+| \`error\` | The cause and the next step |
+| \`code\` | The kind of failure, for a program |
+| \`transient\` | \`true\` when the work may have run: check before you repeat it |
+| \`billing\` | Which limit refused the call |
+| \`approvalId\` | With \`approval_required\` |
+
+To make a workspace call safe to repeat, put a random string in the \`Idempotency-Key\` header or in
+\`_meta["bezalel/idempotency-key"]\`, and send the same one on every retry.
+
+## Approvals
+
+A connection's tool has the slug \`connection.tool\`. One that the operator has not listed is hidden, and refused with
+\`not_allowed\`. One that needs approval fails with \`approval_required\` and an \`approvalId\`. Once the operator grants it,
+repeat the call with that id. It is good for one use, by that agent, with those arguments, within 24 hours.
+
+## Limits
+
+An owner's plan may limit \`tool_calls\`, \`app_actions\` and \`memory_writes\` per minute, hour, day or month. In a refusal,
+\`code\` equals \`billing.kind\`, and \`billing\` has \`reason\`, \`retryable\` and \`retryAfterSeconds\`. A wait of over five
+minutes is not retryable, and the message says until when.
+
+| \`kind\` | \`reason\` |
+| --- | --- |
+| \`plan_limit\` | \`allowance_used_up\`, \`not_in_plan\`, \`capacity_reached\`, \`held_by_running_requests\` |
+| \`payment_required\` | \`no_plan\`, \`past_due\`, \`plan_inactive\` |
+| \`provider_unavailable\` | \`billing_unavailable\`, \`billing_busy\` |
+
+The plane takes no payments: the operator sets plans and top-up units.
+
+## Routes
+
+Every route also answers under \`/api/\`. A page gives markdown for \`Accept: text/markdown\` or a \`.md\` suffix.
+
+| Route | Needs | |
+| --- | --- | --- |
+| \`/mcp\`, \`POST /memory/<verb>\` | An agent's token | The tools |
+| \`/setup\`, \`/skills\`, \`/docs\`, \`/llms.txt\` | | These pages |
+| \`/status\`, \`/health\` | | Version, uptime and configured domains; liveness |
+| [\`/dashboard\`](${base}/dashboard) | The admin token | Agents, approvals, usage, workspaces and the audit log |
+| \`POST /admin/agents\` | The admin token | Takes \`{name, scopes, owner?, workspace?, expiresAt?}\` and gives \`{id, token}\`. The token is shown once. |
+| \`GET /admin/agents\`, \`DELETE /admin/agents/:id\` | The admin token | List, and revoke at once |
+| \`POST /admin/approvals/:id\` | The admin token | Takes \`{decision}\`: \`approve\` or \`deny\` |
+| \`PUT /admin/owners/:id\` | The admin token | Sets an owner's plan, standing and top-up units |
+`
