@@ -1,0 +1,27 @@
+apiVersion: apps/v1
+kind: StatefulSet
+metadata:
+  name: bezalel
+spec:
+  serviceName: plane
+  template:
+    spec:
+      containers:
+        - name: bezalel
+          args: [plane]
+          env:
+            # A Secret of its own, which no workspace mounts: their commands can read what is mounted there.
+            - name: BEZALEL_ADMIN_TOKEN
+              valueFrom:
+                secretKeyRef: { name: plane-admin-token, key: token }
+          resources:
+            requests: { memory: 256Mi }
+            limits: { memory: 1Gi }
+          volumeMounts:
+            - { mountPath: /workspace, $patch: delete }
+            - { name: state, mountPath: /var/lib/bezalel }
+      volumes:
+        - name: config
+          configMap: { name: plane }
+        - name: token
+          secret: { secretName: workspace-token }
