@@ -1,6 +1,7 @@
 /** The command tree. Each program is loaded only when it runs. */
 import * as Param from "../mcp/param.ts"
 import { memoryCommand } from "../memory/cli/commands.ts"
+import { planeCommand } from "../plane/cli/commands.ts"
 import { type CommandSpec, lazily } from "./command.ts"
 import { sidecarFlags } from "./sidecar-settings.ts"
 import { configFlag } from "./sources.ts"
@@ -35,5 +36,6 @@ export const root: CommandSpec = {
       run: lazily(async () => (await import("./call.ts")).call),
     },
     memoryCommand,
+    planeCommand,
   ],
 }

@@ -6,10 +6,11 @@ import { isLoopback } from "../mcp/auth.ts"
 import * as Param from "../mcp/param.ts"
 import { defaults, type SidecarSettings, withoutOwnVariables } from "../services/settings.ts"
 import { isCidr } from "../text/cidr.ts"
-import { readConfigFile, readText } from "./config-file.ts"
+import { readConfigFile } from "./config-file.ts"
 import { firstLine, UsageError } from "./errors.ts"
 import { logFields } from "./logging.ts"
-import { type Inputs, type Resolved, resolveSettings, SOURCES } from "./sources.ts"
+import { type Inputs, type Resolved, resolveSettings } from "./sources.ts"
+import { findToken } from "./token.ts"
 
 const origin = Param.matching(
   "",
@@ -59,6 +60,9 @@ const languageServer = Param.object({
   settings: Param.optional(Param.record("")),
 })
 
+/** The two programs may share a config file. */
+const PLANE_KEYS = ["plane", "state-dir", "public-url", "admin-token", "admin-token-file"]
+
 const fields = { ...sidecarFlags, lsp: Param.list(languageServer, "Language servers") }
 
 type Given = Resolved<typeof fields>
@@ -86,24 +90,6 @@ const realFolder = (path: string): Effect.Effect<string, UsageError> =>
     },
     catch: (error) => new UsageError({ problem: `workdir ${path}: ${firstLine(error)}` }),
   })
-
-/** Of `auth-token` and `auth-token-file`, the one from the stronger source counts. */
-const findToken = Effect.fnUntraced(function* ({ values, sources }: Given, cwd: string) {
-  const source = SOURCES.find((each) => each === sources["auth-token"] || each === sources["auth-token-file"])
-  if (!source) return undefined
-  if (sources["auth-token"] === sources["auth-token-file"])
-    return yield* refuse("give auth-token or auth-token-file, not both")
-  const file = source === sources["auth-token-file"] ? resolve(cwd, values["auth-token-file"] ?? "") : undefined
-  const label = file ? `auth-token-file ${file}` : "auth-token"
-  const text = yield* Effect.tryPromise({
-    try: async () => (file ? readText(file) : (values["auth-token"] ?? "")),
-    catch: (error) => new UsageError({ problem: `${label}: ${firstLine(error)}` }),
-  })
-  const token = text.trim()
-  if (token === "") return yield* refuse(`${label} is empty`)
-  if (/[^ -~]/.test(token)) return yield* refuse(`${label} must be one line of ASCII, to fit in a header`)
-  return { token, source }
-})
 
 /** The file's own `workdir` cannot move it out of suspicion: without that, the workspace would be the current folder. */
 const cameWithWorkspace = ({ discovered: [file], sources }: Given, workdir: string, cwd: string): boolean =>
@@ -137,10 +123,10 @@ const refuseWidening = Effect.fnUntraced(function* ({ values, sources, discovere
 
 export const loadSidecarConfig = (inputs: Inputs): Effect.Effect<SidecarConfig, UsageError> =>
   Effect.gen(function* () {
-    const given = yield* resolveSettings(fields, ["plane"], inputs)
+    const given = yield* resolveSettings(fields, PLANE_KEYS, inputs)
     const { values } = given
     const workdir = yield* realFolder(resolve(inputs.cwd, values.workdir ?? "."))
-    const auth = yield* findToken(given, inputs.cwd)
+    const auth = yield* findToken("auth-token", given, inputs.cwd)
     const suspect = cameWithWorkspace(given, workdir, inputs.cwd)
     if (suspect) yield* refuseWidening(given, auth !== undefined)
 

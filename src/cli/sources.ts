@@ -37,7 +37,11 @@ const fromEnvironment = (env: NodeJS.ProcessEnv, name: string): string | undefin
   return name === "port" && value?.includes("://") ? undefined : value
 }
 
-const unknownKeys = (value: unknown, { items, properties }: Param.JsonSchema, at: string): ReadonlyArray<string> => {
+export const unknownKeys = (
+  value: unknown,
+  { items, properties }: Param.JsonSchema,
+  at: string,
+): ReadonlyArray<string> => {
   if (items) return [value].flat().flatMap((item, index) => unknownKeys(item, items, `${at}[${index}]`))
   if (!properties || !Param.isRecord(value)) return []
   return Object.entries(value).flatMap(([key, inner]) => {

@@ -36,3 +36,12 @@ export const originAllowed = (
 /** A page whose own name has been pointed at 127.0.0.1 (DNS rebinding) gives itself away in `Host`. */
 export const hostIsLocal = (host: string | undefined): boolean =>
   host === undefined || isLoopback(host.replace(/:\d+$/, ""))
+
+/** Lets a browser show an allowed page the answer. True if the request was a preflight, which carries no token. */
+export const answerCors = ({ headers, method }: IncomingMessage, response: ServerResponse): boolean => {
+  if (headers.origin === undefined) return false
+  response.setHeader("access-control-allow-origin", headers.origin).setHeader("vary", "origin")
+  if (method !== "OPTIONS") return false
+  response.writeHead(204, { "access-control-allow-headers": headers["access-control-request-headers"] ?? "" }).end()
+  return true
+}

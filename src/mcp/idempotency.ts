@@ -23,7 +23,7 @@ export const KEY_LIMITS: KeyLimits = { minutes: 60, keys: 50_000, resultBytes: 3
 
 const MAX_KEY_LENGTH = 512
 
-const REFUSALS = {
+export const KEY_REFUSALS = {
   malformed: `an idempotency key must be a string of 1 to ${MAX_KEY_LENGTH} characters. Nothing was run.`,
   reused:
     "this idempotency key was already used with other arguments or another tool. Nothing was run: use a new key for a new call.",
@@ -32,17 +32,20 @@ const REFUSALS = {
   crowded: "too many calls with idempotency keys are running. Nothing was run: try again shortly with the same key.",
 }
 
-export class KeyRefused extends Data.TaggedError("KeyRefused")<{ readonly reason: keyof typeof REFUSALS }> {
+export class KeyRefused extends Data.TaggedError("KeyRefused")<{ readonly reason: keyof typeof KEY_REFUSALS }> {
   override get message(): string {
-    return REFUSALS[this.reason]
+    return KEY_REFUSALS[this.reason]
   }
 }
 
-type Run = (request: CallRequest) => Effect.Effect<CallResult>
+export interface KeyedRequest extends CallRequest {
+  /** Equal keys in different spaces have nothing in common. */
+  readonly keySpace?: string
+}
 
-interface Running {
+interface Running<E> {
   readonly fingerprint: string
-  readonly fiber: Fiber.Fiber<CallResult>
+  readonly fiber: Fiber.Fiber<CallResult, E>
   readonly listeners: Set<(progress: Progress) => void>
 }
 
@@ -62,15 +65,15 @@ const fingerprintOf = ({ name, args }: CallRequest): string =>
     ),
   )
 
-/** Calls still running when the scope closes are interrupted. */
-export const idempotent = (
-  run: Run,
+/** A failure of `run` is not stored: its key is free again. Calls still running when the scope closes are interrupted. */
+export const idempotent = <Q extends KeyedRequest, E = never>(
+  run: (request: Q) => Effect.Effect<CallResult, E>,
   limits: KeyLimits = KEY_LIMITS,
-): Effect.Effect<(request: CallRequest) => Effect.Effect<CallResult, KeyRefused>, never, Scope.Scope> =>
+): Effect.Effect<(request: Q) => Effect.Effect<CallResult, E | KeyRefused>, never, Scope.Scope> =>
   Effect.gen(function* () {
     const scope = yield* Effect.scope
     const clock = yield* Effect.clock
-    const running = new Map<string, Running>()
+    const running = new Map<string, Running<E>>()
     // Both oldest first. Results are kept as bytes, off the heap, whose size slows every spawn.
     const ended = new Map<string, { readonly fingerprint: string; readonly expires: number }>()
     const results = new Map<string, Buffer>()
@@ -96,14 +99,13 @@ export const idempotent = (
 
     const remember = (key: string, fingerprint: string, result: CallResult): void => {
       const bytes = Buffer.from(JSON.stringify(result))
-      running.delete(key)
       ended.set(key, { fingerprint, expires: clock.unsafeCurrentTimeMillis() + limits.minutes * 60_000 })
       results.set(key, bytes)
       resultBytes += bytes.length
       prune()
     }
 
-    const follow = ({ fiber, listeners }: Running, { onProgress }: CallRequest): Effect.Effect<CallResult> => {
+    const follow = ({ fiber, listeners }: Running<E>, { onProgress }: Q): Effect.Effect<CallResult, E> => {
       if (onProgress) listeners.add(onProgress)
       return Effect.ensuring(
         Fiber.join(fiber),
@@ -111,26 +113,33 @@ export const idempotent = (
       )
     }
 
-    const start = (key: string, fingerprint: string, request: CallRequest): Effect.Effect<Running> => {
-      const listeners: Running["listeners"] = new Set()
+    const start = (key: string, fingerprint: string, request: Q): Effect.Effect<Running<E>> => {
+      const listeners: Running<E>["listeners"] = new Set()
+      let over = false
       const onProgress = (progress: Progress): void => {
         for (const listener of listeners) listener(progress)
       }
       return run({ ...request, onProgress }).pipe(
-        Effect.tap((result) => remember(key, fingerprint, result)),
         Effect.interruptible,
+        Effect.onExit((exit) =>
+          Effect.sync(() => {
+            over = true
+            running.delete(key)
+            if (exit._tag === "Success") remember(key, fingerprint, exit.value)
+          }),
+        ),
         Effect.forkIn(scope),
         Effect.map((fiber) => {
           const entry = { fingerprint, fiber, listeners }
-          if (!ended.has(key)) running.set(key, entry)
+          if (!over) running.set(key, entry)
           return entry
         }),
       )
     }
 
     /** Gives the effect that waits for the result. Fibers take turns, so looking and starting must not be parted. */
-    const admit = (key: string, request: CallRequest): Effect.Effect<Effect.Effect<CallResult>, KeyRefused> =>
-      Effect.suspend((): Effect.Effect<Effect.Effect<CallResult>, KeyRefused> => {
+    const admit = (key: string, request: Q): Effect.Effect<Effect.Effect<CallResult, E>, KeyRefused> =>
+      Effect.suspend((): Effect.Effect<Effect.Effect<CallResult, E>, KeyRefused> => {
         prune()
         const fingerprint = fingerprintOf(request)
         const known = running.get(key) ?? ended.get(key)
@@ -152,6 +161,6 @@ export const idempotent = (
       if (key === undefined || key === null) return run(request)
       if (typeof key !== "string" || key === "" || key.length > MAX_KEY_LENGTH)
         return new KeyRefused({ reason: "malformed" })
-      return Effect.flatten(alone(Effect.uninterruptible(admit(digest(key), request))))
+      return Effect.flatten(alone(Effect.uninterruptible(admit(digest(`${request.keySpace ?? ""}\n${key}`), request))))
     }
   })

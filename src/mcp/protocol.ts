@@ -13,7 +13,7 @@ import type { Toolbox } from "./toolbox.ts"
 export const MAX_MESSAGE_BYTES: number = 64 * 2 ** 20
 
 /** With the two seconds that a process gets before KILL, twice over, this keeps a shutdown within ten. */
-const DRAIN_SECONDS = 4
+export const DRAIN_SECONDS = 4
 const PROGRESS_INTERVAL_MS = 250
 
 export interface Identity {

@@ -1,9 +1,8 @@
 /** One toolbox over HTTP, behind one token: the routes and who may use them. */
-import type { IncomingMessage, ServerResponse } from "node:http"
 import type { AddressInfo } from "node:net"
 import * as Effect from "effect/Effect"
 import type * as Scope from "effect/Scope"
-import { bearerToken, hostIsLocal, isLoopback, originAllowed, refuseToken, tokenMatcher } from "./auth.ts"
+import { answerCors, bearerToken, hostIsLocal, isLoopback, originAllowed, refuseToken, tokenMatcher } from "./auth.ts"
 import { mcpEndpoint } from "./http.ts"
 import { type CannotListen, type Handler, listen, pathOf, send, sendJson } from "./http-server.ts"
 import { type Gauge, METRICS_TYPE } from "./metrics.ts"
@@ -18,15 +17,6 @@ export interface HttpOptions {
   readonly allowedOrigins?: ReadonlyArray<string>
   /** Shown at /metrics, beside the counts of calls. */
   readonly gauges?: Effect.Effect<ReadonlyArray<Gauge>>
-}
-
-/** Lets a browser show an allowed page the answer. True if the request was a preflight, which carries no token. */
-const answerCors = ({ headers, method }: IncomingMessage, response: ServerResponse): boolean => {
-  if (headers.origin === undefined) return false
-  response.setHeader("access-control-allow-origin", headers.origin).setHeader("vary", "origin")
-  if (method !== "OPTIONS") return false
-  response.writeHead(204, { "access-control-allow-headers": headers["access-control-request-headers"] ?? "" }).end()
-  return true
 }
 
 export const serveHttp = (

@@ -30,7 +30,9 @@ export interface ToolboxOptions {
   readonly refuseUnknown?: boolean
 }
 
-const unknownArguments = (tool: Tool<unknown>, args: CallRequest["args"]): string | undefined => {
+export const SHUTTING_DOWN = "the server is shutting down and stopped this call, which may have had a partial effect."
+
+export const unknownArguments = (tool: Tool<unknown>, args: CallRequest["args"]): string | undefined => {
   const unknown = Object.keys(args).filter((key) => !tool.accepts.has(key) && args[key] !== null)
   return unknown.length === 0 ? undefined : excerpt(unknown.join(", "), 100)
 }
@@ -101,7 +103,7 @@ export const makeToolbox = <R>(
       }))
     }
 
-    const runOnce = yield* idempotent((request) => answer(Effect.suspend(() => run(request))))
+    const runOnce = yield* idempotent((request: CallRequest) => answer(Effect.suspend(() => run(request))))
 
     const observe = yield* observer(metrics)
 
@@ -114,6 +116,6 @@ export const makeToolbox = <R>(
           request,
           answer(Effect.suspend(() => runOnce(request))),
         ),
-      interrupted: fail("the server is shutting down and stopped this call, which may have had a partial effect."),
+      interrupted: fail(SHUTTING_DOWN),
     }
   })

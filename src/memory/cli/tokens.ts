@@ -4,6 +4,7 @@ import * as Console from "effect/Console"
 import * as Effect from "effect/Effect"
 import { UsageError } from "../../cli/errors.ts"
 import type { Inputs } from "../../cli/sources.ts"
+import { table } from "../../text/table.ts"
 import * as check from "../layers/store/arguments.ts"
 import { type KeyRecord, Keys } from "../services/keys.ts"
 import { flag, keysOf, spaceOf, switchedOn } from "./settings.ts"
@@ -52,18 +53,6 @@ export const sign = Effect.fnUntraced(function* (inputs: Inputs) {
   const expiresAt = claims.expiresAt ?? (yield* expiry("--ttl", SIGNED_LIFETIME))
   yield* Console.log(yield* (yield* keys(inputs)).sign({ ...claims, expiresAt }))
 })
-
-const table = (rows: ReadonlyArray<ReadonlyArray<string>>): string => {
-  const widths = rows[0]?.map((_, column) => rows.reduce((most, row) => Math.max(most, row[column]?.length ?? 0), 0))
-  return rows
-    .map((row) =>
-      row
-        .map((cell, column) => cell.padEnd(widths?.[column] ?? 0))
-        .join("  ")
-        .trimEnd(),
-    )
-    .join("\n")
-}
 
 export const listKeys = Effect.fnUntraced(function* (inputs: Inputs) {
   const records = yield* (yield* keys(inputs)).list

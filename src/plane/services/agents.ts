@@ -1,7 +1,7 @@
 import * as Context from "effect/Context"
 import type * as Effect from "effect/Effect"
 import type { StorageError } from "../../services/storage-errors.ts"
-import type { OperatorError } from "./failure.ts"
+import type { CallFailed, OperatorError } from "./failure.ts"
 
 export const SCOPES = ["workspace", "memory", "connectors"] as const
 export type AgentScope = (typeof SCOPES)[number]
@@ -14,6 +14,8 @@ export interface Agent {
   readonly scopes: ReadonlyArray<AgentScope>
   /** Absent: the owner's first. */
   readonly workspace?: string | undefined
+  /** Who it is to the memory, if not its name: its id, when a live agent of its owner already had that name. */
+  readonly principal?: string | undefined
   readonly createdAt: string
   readonly expiresAt?: string | undefined
   readonly revokedAt?: string | undefined
@@ -31,6 +33,15 @@ export class Agents extends Context.Tag("bezalel/plane/Agents")<
     readonly revoke: (id: string) => Effect.Effect<Agent, OperatorError | StorageError>
     /** Undefined for a token that is unknown, revoked or expired. */
     readonly authenticate: (token: string) => Effect.Effect<Agent | undefined, StorageError>
+  }
+>() {}
+
+/** Ties work to the life of an agent's token. */
+export class Tenure extends Context.Tag("bezalel/plane/Tenure")<
+  Tenure,
+  {
+    /** Refuses the work if the token is revoked or expired, and interrupts it when that happens. */
+    readonly during: <A>(agent: Agent, work: Effect.Effect<A, CallFailed>) => Effect.Effect<A, CallFailed>
   }
 >() {}
 

@@ -1,0 +1,37 @@
+/** Tokens among the settings: given in place, or in a file. */
+import { resolve } from "node:path"
+import * as Effect from "effect/Effect"
+import { readText } from "./config-file.ts"
+import { firstLine, UsageError } from "./errors.ts"
+import { SOURCES, type Source } from "./sources.ts"
+
+const checked = (label: string, text: string): Effect.Effect<string, UsageError> => {
+  const token = text.trim()
+  if (token === "") return new UsageError({ problem: `${label} is empty` })
+  if (/[^ -~]/.test(token)) return new UsageError({ problem: `${label} must be one line of ASCII, to fit in a header` })
+  return Effect.succeed(token)
+}
+
+export const tokenInFile = (label: string, file: string): Effect.Effect<string, UsageError> =>
+  Effect.tryPromise({
+    try: () => readText(file),
+    catch: (error) => new UsageError({ problem: `${label} ${file}: ${firstLine(error)}` }),
+  }).pipe(Effect.flatMap((text) => checked(`${label} ${file}`, text)))
+
+interface Given {
+  readonly values: Readonly<Record<string, unknown>>
+  readonly sources: Readonly<Record<string, Source | undefined>>
+}
+
+/** Of the settings `NAME` and `NAME-file`, the one from the stronger source counts. */
+export const findToken = Effect.fnUntraced(function* (name: string, { values, sources }: Given, cwd: string) {
+  const inFile = `${name}-file`
+  const source = SOURCES.find((each) => each === sources[name] || each === sources[inFile])
+  if (!source) return undefined
+  if (sources[name] === sources[inFile])
+    return yield* new UsageError({ problem: `give ${name} or ${inFile}, not both` })
+  const token = yield* source === sources[inFile]
+    ? tokenInFile(inFile, resolve(cwd, String(values[inFile])))
+    : checked(name, String(values[name]))
+  return { token, source }
+})

@@ -1,0 +1,70 @@
+/** The `bezalel plane` commands. The sidecar loads these definitions, so they import nothing else of the plane. */
+import { type CommandSpec, lazily } from "../../cli/command.ts"
+import { logFields } from "../../cli/logging.ts"
+import { sidecarFlags } from "../../cli/sidecar-settings.ts"
+import { configFlag } from "../../cli/sources.ts"
+import * as Param from "../../mcp/param.ts"
+
+export const httpUrl = (description: string): Param.Param<string> =>
+  Param.matching(description, "an http or https URL without a user or password", (value) => {
+    const url = URL.parse(value)
+    return url !== null && /^https?:$/.test(url.protocol) && url.username + url.password === ""
+  })
+
+export const planeFlags = {
+  host: Param.string("The address to listen on (default: all interfaces if an admin token is given, or 127.0.0.1)"),
+  port: Param.integer("The port to listen on (default: 3020)", { max: 65_535 }),
+  "state-dir": Param.path("The folder for the database and the memory (default: ~/.local/state/bezalel/plane)"),
+  "public-url": httpUrl("The address that instructions carry, and an allowed origin"),
+  "admin-token": Param.string("The operator's token (default: one is made, in the state folder)"),
+  "admin-token-file": Param.path("A file that holds the operator's token"),
+  "allowed-origins": sidecarFlags["allowed-origins"],
+  "max-output": sidecarFlags["max-output"],
+  ...logFields,
+}
+
+const place = { ...configFlag, "state-dir": planeFlags["state-dir"] }
+const json = Param.boolean("Print JSON")
+
+export const planeCommand: CommandSpec = {
+  name: "plane",
+  description: "Serve sidecars, memory and private MCP servers at one URL, with a scoped token for each agent.",
+  flags: { ...configFlag, ...planeFlags },
+  run: lazily(async () => (await import("./serve.ts")).serve),
+  subcommands: [
+    {
+      name: "agent",
+      description: "Manage the agents in a state folder, whether or not the plane is running.",
+      subcommands: [
+        {
+          name: "create",
+          description: "Print a new agent's token. It is shown only once.",
+          operands: ["[NAME]"],
+          flags: {
+            name: Param.string("The agent's name, if not given as NAME"),
+            scopes: Param.string("Any of workspace, memory and connectors, separated by commas (required)"),
+            owner: Param.string("Its owner (default: default)"),
+            workspace: Param.string("Its sidecar (default: the owner's first)"),
+            "expires-at": Param.string("When its token ends: an ISO 8601 time"),
+            json,
+            ...place,
+          },
+          run: lazily(async () => (await import("./agents.ts")).create),
+        },
+        {
+          name: "list",
+          description: "List the agents, newest first.",
+          flags: { json, ...place },
+          run: lazily(async () => (await import("./agents.ts")).list),
+        },
+        {
+          name: "revoke",
+          description: "Revoke an agent. A running plane refuses its next call, and ends those in flight.",
+          operands: ["ID"],
+          flags: place,
+          run: lazily(async () => (await import("./agents.ts")).revoke),
+        },
+      ],
+    },
+  ],
+}

@@ -1,0 +1,106 @@
+/** The config file's `plane` key: workspaces, connections and plans. */
+import * as Effect from "effect/Effect"
+import * as Either from "effect/Either"
+import * as Redacted from "effect/Redacted"
+import { UsageError } from "../../cli/errors.ts"
+import { unknownKeys } from "../../cli/sources.ts"
+import { findToken } from "../../cli/token.ts"
+import * as Param from "../../mcp/param.ts"
+import { label } from "../services/names.ts"
+import {
+  ALLOWANCES,
+  DEFAULT_OWNER,
+  PERIODS,
+  type Plan,
+  type PlaneSettings,
+  type Upstream,
+} from "../services/settings.ts"
+import { httpUrl } from "./commands.ts"
+
+const upstream = {
+  name: label,
+  owner: Param.optional(label),
+  url: httpUrl(""),
+  token: Param.optional(Param.text("")),
+  "token-file": Param.optional(Param.text("")),
+}
+
+const connection = Param.object({
+  ...upstream,
+  name: Param.matching("", "1 to 64 letters, digits, - or _", (value) => /^[\w-]{1,64}$/.test(value)),
+  tools: Param.optional(Param.record("")),
+})
+
+const planeFields = {
+  workspaces: Param.optional(Param.list(Param.object(upstream), "")),
+  connections: Param.optional(Param.list(connection, "")),
+  plans: Param.optional(Param.record("")),
+}
+
+export const planeKey: Param.Param<Param.Args<typeof planeFields>> = Param.object(planeFields)
+
+const policy = Param.choice(["allow", "approve"], "")
+const allowance = Param.optional(Param.object({ limit: Param.integer(""), per: Param.choice(PERIODS, "") }))
+const plan = Param.object({
+  allowances: Param.optional(Param.object(Object.fromEntries(ALLOWANCES.map((name) => [name, allowance])))),
+})
+
+/** The entries of a map whose keys are the operator's own. */
+const entriesOf = <A>(
+  at: string,
+  map: Readonly<Record<string, unknown>> | undefined,
+  param: Param.Param<A>,
+): Effect.Effect<ReadonlyArray<readonly [string, A]>, UsageError> =>
+  Effect.forEach(Object.entries(map ?? {}), ([key, raw]) => {
+    const [unknown] = unknownKeys(raw, param.json, `${at}.${key}`)
+    return Either.mapBoth(unknown ? Either.left(`unknown key ${unknown}`) : Param.decoder(param, `${at}.${key}`)(raw), {
+      onLeft: (problem) => new UsageError({ problem }),
+      onRight: (value) => [key, value] as const,
+    })
+  })
+
+export interface Reading {
+  readonly cwd: string
+  /** Commands that call no upstream need not be able to read their tokens. */
+  readonly tokens: boolean
+}
+
+const upstreamsOf = Effect.fnUntraced(function* (
+  at: string,
+  entries: ReadonlyArray<Param.Args<typeof upstream>>,
+  { cwd, tokens }: Reading,
+) {
+  const all = new Map<string, Upstream>()
+  for (const [index, values] of entries.entries()) {
+    const { name, owner = DEFAULT_OWNER, url } = values
+    const key = `${owner}\n${name}`
+    if (all.has(key)) return yield* new UsageError({ problem: `${at}: the owner ${owner} has two named ${name}` })
+    const sources = Object.fromEntries(Object.keys(values).map((given) => [given, "file" as const]))
+    const found = yield* Effect.mapError(
+      findToken("token", { values, sources: tokens ? sources : {} }, cwd),
+      ({ problem }) => new UsageError({ problem: `${at}[${index}]: ${problem}` }),
+    )
+    all.set(key, { name, owner, url: new URL(url), token: found && Redacted.make(found.token) })
+  }
+  return [...all.values()]
+})
+
+export type Domains = Pick<PlaneSettings["Type"], "workspaces" | "connections" | "plans">
+
+export const readPlaneKey = Effect.fnUntraced(function* (
+  { workspaces = [], connections = [], plans }: Partial<Param.Args<typeof planeFields>>,
+  reading: Reading,
+): Effect.fn.Return<Domains, UsageError> {
+  return {
+    workspaces: yield* upstreamsOf("plane.workspaces", workspaces, reading),
+    connections: yield* Effect.forEach(yield* upstreamsOf("plane.connections", connections, reading), (server, index) =>
+      Effect.map(entriesOf(`plane.connections[${index}].tools`, connections[index]?.tools, policy), (tools) => ({
+        ...server,
+        tools: new Map(tools),
+      })),
+    ),
+    plans: (yield* entriesOf("plane.plans", plans, plan)).map(
+      ([name, { allowances = {} }]): Plan => ({ name, allowances }),
+    ),
+  }
+})

@@ -1,0 +1,84 @@
+/** The plane's settings, and the rules between them. */
+import { homedir } from "node:os"
+import { dirname, join, resolve } from "node:path"
+import * as Effect from "effect/Effect"
+import { readConfigFile } from "../../cli/config-file.ts"
+import { UsageError } from "../../cli/errors.ts"
+import { sidecarFlags } from "../../cli/sidecar-settings.ts"
+import { type Inputs, type Resolved, resolveSettings } from "../../cli/sources.ts"
+import { isLoopback } from "../../mcp/auth.ts"
+import { defaults } from "../../services/settings.ts"
+import type { PlaneSettings } from "../services/settings.ts"
+import { planeFlags } from "./commands.ts"
+import { planeKey, readPlaneKey } from "./plane-key.ts"
+
+const DEFAULT_PORT = 3020
+
+const fields = { ...planeFlags, plane: planeKey }
+
+type Given = Resolved<typeof fields>
+
+export interface PlaneConfig {
+  readonly given: Given
+  readonly port: number
+  /** The config file in use, if it was only found in the current folder: it may have come with a cloned repository. */
+  readonly suspect: string | undefined
+  /** The port is the one that was bound. */
+  readonly settings: (port: number) => PlaneSettings["Type"]
+}
+
+const isRemote = (url: string | undefined): boolean => url !== undefined && !isLoopback(new URL(url).hostname)
+
+const refuseWidening = Effect.fnUntraced(function* ({ values, sources, discovered }: Given, file: string) {
+  const refuse = (what: string): UsageError =>
+    new UsageError({
+      problem: `config file ${file} was found in the current folder, so it cannot ${what}. If you trust it, name it with --config.`,
+    })
+  const { workspaces = [], connections = [] } = values.plane ?? {}
+  const widens = {
+    host: !isLoopback(values.host ?? ""),
+    "public-url": isRemote(values["public-url"]),
+    "allowed-origins": values["allowed-origins"]?.length,
+    "admin-token": true,
+    "admin-token-file": true,
+  }
+  for (const key of Object.keys(widens) as ReadonlyArray<keyof typeof widens>) {
+    if (sources[key] === "file" && widens[key]) return yield* refuse(`widen access with ${key}`)
+  }
+  const remote = [...workspaces, ...connections].find(({ url }) => isRemote(url))
+  if (remote) return yield* refuse(`send calls and tokens to another machine, as ${remote.name} would`)
+  const hidden = discovered.find((other) => dirname(other) !== dirname(file))
+  if (hidden && (yield* readConfigFile(hidden)).values.plane) return yield* refuse(`replace the plane of ${hidden}`)
+})
+
+export const loadPlaneConfig = Effect.fnUntraced(function* (
+  inputs: Inputs,
+  { tokens }: { readonly tokens: boolean },
+): Effect.fn.Return<PlaneConfig, UsageError> {
+  const { cwd, env } = inputs
+  const given = yield* resolveSettings(fields, [...Object.keys(sidecarFlags), "lsp"], inputs)
+  const { values, file, discovered } = given
+  const suspect = discovered.find((path) => dirname(path) === resolve(cwd))
+  if (suspect) yield* refuseWidening(given, suspect)
+  const publicUrl = values["public-url"] === undefined ? undefined : new URL(values["public-url"])
+  if (publicUrl?.search || publicUrl?.hash)
+    return yield* new UsageError({ problem: "public-url must have no query or fragment" })
+  const domains = yield* Effect.mapError(
+    readPlaneKey(values.plane ?? {}, { cwd, tokens }),
+    ({ problem }) => new UsageError({ problem: `config file ${file?.path}: ${problem}` }),
+  )
+  const stateHome = env.XDG_STATE_HOME || join(env.HOME || homedir(), ".local/state")
+  const { host = "" } = values
+  const ownName = /^(|0\.0\.0\.0|::)$/.test(host) ? "127.0.0.1" : host.includes(":") ? `[${host}]` : host
+  return {
+    given,
+    suspect,
+    port: values.port ?? DEFAULT_PORT,
+    settings: (port) => ({
+      ...domains,
+      stateDir: resolve(cwd, values["state-dir"] ?? join(stateHome, "bezalel/plane")),
+      publicUrl: publicUrl?.href.replace(/\/+$/, "") ?? `http://${ownName}:${port}`,
+      maxOutput: values["max-output"] ?? defaults.maxOutput,
+    }),
+  }
+})

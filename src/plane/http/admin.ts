@@ -1,0 +1,99 @@
+/** The operator's routes, behind the admin token. */
+import * as Effect from "effect/Effect"
+import * as Either from "effect/Either"
+import { bearerToken } from "../../mcp/auth.ts"
+import { type CallMetrics, METRICS_TYPE } from "../../mcp/metrics.ts"
+import * as Param from "../../mcp/param.ts"
+import { Admin } from "../services/admin.ts"
+import { Agents } from "../services/agents.ts"
+import { Approvals } from "../services/approvals.ts"
+import { Audit } from "../services/audit.ts"
+import { OperatorError } from "../services/failure.ts"
+import { Usage } from "../services/usage.ts"
+import { json, jsonBody, Refused, type Route, route } from "./route.ts"
+
+const AUDIT_PAGE = { usual: 100, most: 1000 }
+
+const checked = <F extends Param.Fields>(
+  fields: F,
+): ((raw: unknown) => Effect.Effect<Param.Args<F>, OperatorError>) => {
+  const decode = Param.decoder(Param.object(fields))
+  return (raw) => Either.mapLeft(decode(raw), (problem) => new OperatorError({ kind: "invalid", problem }))
+}
+
+const verdict = checked({ decision: Param.choice(["approve", "deny"], "") })
+
+const auditQuery = checked({
+  owner: Param.optional(Param.text("")),
+  before: Param.optional(Param.integer("")),
+  limit: Param.optional(Param.integer("", { min: 1, max: AUDIT_PAGE.most })),
+})
+
+const routes: ReadonlyArray<Route> = [
+  route("GET", "/admin/agents", () =>
+    Effect.flatMap(Agents, ({ list }) => Effect.map(list, (agents) => json({ agents }))),
+  ),
+  route("POST", "/admin/agents", (request) =>
+    Effect.gen(function* () {
+      const { agent, token } = yield* (yield* Agents).create(yield* jsonBody(request))
+      return json({ ...agent, token }, 201)
+    }),
+  ),
+  route("DELETE", "/admin/agents/:id", ({ params: { id = "" } }) =>
+    Effect.flatMap(Agents, ({ revoke }) => Effect.map(revoke(id), json)),
+  ),
+  route("GET", "/admin/approvals", () =>
+    Effect.flatMap(Approvals, ({ list }) => Effect.map(list, (approvals) => json({ approvals }))),
+  ),
+  route("GET", "/admin/approvals/:id", ({ params: { id } }) =>
+    Effect.gen(function* () {
+      const approval = (yield* (yield* Approvals).list).find((each) => each.id === id)
+      return approval
+        ? json(approval)
+        : yield* new OperatorError({ kind: "not_found", problem: "no approval has this id" })
+    }),
+  ),
+  route("POST", "/admin/approvals/:id", (request) =>
+    Effect.gen(function* () {
+      const { decision } = yield* verdict(yield* jsonBody(request))
+      return json(yield* (yield* Approvals).decide(request.params.id ?? "", decision))
+    }),
+  ),
+  route("GET", "/admin/owners", () =>
+    Effect.flatMap(Usage, (usage) => Effect.map(usage.owners, (owners) => json({ owners }))),
+  ),
+  route("GET", "/admin/owners/:id", ({ params: { id = "" } }) =>
+    Effect.flatMap(Usage, ({ owner }) => Effect.map(owner(id), json)),
+  ),
+  route("PUT", "/admin/owners/:id", (request) =>
+    Effect.gen(function* () {
+      return json(yield* (yield* Usage).setOwner(request.params.id ?? "", yield* jsonBody(request)))
+    }),
+  ),
+  route("GET", "/admin/audit", ({ query }) =>
+    Effect.gen(function* () {
+      const { limit = AUDIT_PAGE.usual, ...filter } = yield* auditQuery(Object.fromEntries(query))
+      return json({ events: yield* (yield* Audit).events({ ...filter, limit }) })
+    }),
+  ),
+]
+
+const guarded = (inner: Route): Route => ({
+  ...inner,
+  handle: (request) =>
+    Effect.flatMap(Admin, ({ accepts }) =>
+      accepts(bearerToken(request.raw))
+        ? inner.handle(request)
+        : new Refused({
+            status: 401,
+            code: "unauthorized",
+            problem: "unauthorized: send the admin token as 'Authorization: Bearer <token>'",
+          }),
+    ),
+})
+
+export const adminRoutes = (metrics: CallMetrics): ReadonlyArray<Route> =>
+  [
+    ...routes,
+    route("GET", "/metrics", () => Effect.sync(() => ({ status: 200, type: METRICS_TYPE, body: metrics.render([]) }))),
+  ].map(guarded)

@@ -1,0 +1,63 @@
+/** Who an agent's request comes from, and the memory's tools as plain HTTP. */
+import type { IncomingMessage } from "node:http"
+import * as Effect from "effect/Effect"
+import { bearerToken } from "../../mcp/auth.ts"
+import { header } from "../../mcp/http-server.ts"
+import { LIMITS } from "../../memory/services/memory.ts"
+import type { StorageError } from "../../services/storage-errors.ts"
+import { type Agent, Agents } from "../services/agents.ts"
+import { textOf } from "../tools/failures.ts"
+import type { Gateway } from "../tools/gateway.ts"
+import { jsonBody, Refused, type Reply, type Route, route } from "./route.ts"
+
+/** JSON can spell one byte in six. */
+const MAX_BODY_BYTES = LIMITS.documentBytes * 7
+
+const STATUS: Readonly<Record<string, number>> = {
+  invalid_arguments: 400,
+  unauthorized: 401,
+  payment_required: 402,
+  missing_scope: 403,
+  denied: 403,
+  not_found: 404,
+  unknown_tool: 404,
+  idempotency_key_refused: 409,
+  tool_error: 422,
+  plan_limit: 429,
+  internal_error: 500,
+}
+
+export const authenticate = (request: IncomingMessage): Effect.Effect<Agent, Refused | StorageError, Agents> =>
+  Effect.flatMap(Agents, (agents) => agents.authenticate(bearerToken(request) ?? "")).pipe(
+    Effect.filterOrFail(
+      (agent) => agent !== undefined,
+      () =>
+        new Refused({
+          status: 401,
+          code: "unauthorized",
+          problem:
+            "unauthorized: send an agent's token, neither revoked nor expired, as 'Authorization: Bearer <token>'",
+        }),
+    ),
+  )
+
+const failed = (body: string): Pick<Reply, "status" | "headers"> => {
+  const { code, billing } = JSON.parse(body) as { code: string; billing?: { retryAfterSeconds: number | null } }
+  const wait = billing?.retryAfterSeconds
+  return { status: STATUS[code] ?? 503, headers: wait ? { "retry-after": String(wait) } : undefined }
+}
+
+export const memoryRoute = (gateway: Gateway): Route =>
+  route("POST", "/memory/:verb", (request) =>
+    Effect.gen(function* () {
+      const { raw, params } = request
+      const result = yield* gateway.toolbox(yield* authenticate(raw)).call({
+        name: `bezial_${params.verb?.replaceAll("-", "_")}`,
+        args: yield* jsonBody(request, MAX_BODY_BYTES),
+        idempotencyKey: header(raw, "idempotency-key"),
+        traceparent: header(raw, "traceparent"),
+      })
+      const body = textOf(result)
+      return { type: "application/json", body, ...(result.isError ? failed(body) : { status: 200 }) }
+    }),
+  )

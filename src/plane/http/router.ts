@@ -1,0 +1,158 @@
+/** Takes each request to its route, under `/` or `/api/`. This is the edge where a request becomes a fiber. */
+import type { IncomingMessage, ServerResponse } from "node:http"
+import * as Effect from "effect/Effect"
+import * as Fiber from "effect/Fiber"
+import * as FiberSet from "effect/FiberSet"
+import type * as Scope from "effect/Scope"
+import { answerCors, originAllowed } from "../../mcp/auth.ts"
+import { mcpEndpoint } from "../../mcp/http.ts"
+import { type Handler, pathOf, send } from "../../mcp/http-server.ts"
+import { DRAIN_SECONDS, makeProtocol } from "../../mcp/protocol.ts"
+import { dashboardRoutes } from "../dashboard/index.ts"
+import { pageRoutes } from "../pages/index.ts"
+import { PlaneSettings } from "../services/settings.ts"
+import { shuttingDown } from "../tools/failures.ts"
+import { type GatewayServices, makeGateway } from "../tools/gateway.ts"
+import { adminRoutes } from "./admin.ts"
+import { authenticate, memoryRoute } from "./agent.ts"
+import { json, type Reply, type Request, type Route, type RouteError, type RouteServices, route } from "./route.ts"
+
+export interface Router {
+  readonly handle: Handler
+  /** Gives the requests in flight a few seconds, then interrupts the rest. Each is answered either way. */
+  readonly drain: Effect.Effect<void>
+}
+
+const IDENTITY = {
+  name: "bezalel-plane",
+  instructions:
+    "Your token's scopes decide which tools you have; health__check shows them. A failed call gives one JSON object " +
+    "with `error` and `code`. If it says `transient`, the work may have run: check before you repeat it.",
+}
+
+const OPERATOR_STATUS = { invalid: 400, not_found: 404, conflict: 409 }
+
+const problem = (status: number, code: string, error: string): Reply => json({ error, code }, status)
+
+const explain = (error: RouteError): Effect.Effect<Reply> => {
+  if (error._tag === "Refused") return Effect.succeed(problem(error.status, error.code, error.message))
+  if (error._tag === "OperatorError")
+    return Effect.succeed(problem(OPERATOR_STATUS[error.kind], error.kind, error.message))
+  return Effect.as(
+    Effect.logError(error.message),
+    problem(503, "storage_unavailable", "the plane cannot use its storage: its log has the cause"),
+  )
+}
+
+const write = (response: ServerResponse, { status, type, body, headers }: Reply): void =>
+  send(response, status, type, body, {
+    "cache-control": "no-store",
+    "x-content-type-options": "nosniff",
+    ...(status === 401 && { "www-authenticate": 'Bearer realm="bezalel"' }),
+    ...headers,
+  })
+
+/** Undefined if the path does not match, or is not validly encoded. */
+const paramsOf = (pattern: string, segments: ReadonlyArray<string>): Request["params"] | undefined => {
+  const wanted = pattern.split("/")
+  const fits = (part: string, at: number): boolean =>
+    part.startsWith(":") ? segments[at] !== "" : part === segments[at]
+  if (wanted.length !== segments.length || !wanted.every(fits)) return undefined
+  try {
+    return Object.fromEntries(
+      wanted.flatMap((part, at) =>
+        part.startsWith(":") ? [[part.slice(1), decodeURIComponent(segments[at] ?? "")]] : [],
+      ),
+    )
+  } catch {
+    return undefined
+  }
+}
+
+const dispatch = (
+  routes: ReadonlyArray<Route>,
+  raw: IncomingMessage,
+  prefix: string,
+  path: string,
+): ReturnType<Route["handle"]> => {
+  const segments = path.split("/")
+  const method = raw.method === "HEAD" ? "GET" : raw.method
+  const others = new Set<string>()
+  for (const each of routes) {
+    const params = paramsOf(each.path, segments)
+    if (!params) continue
+    if (each.method === method) {
+      const query = new URLSearchParams(raw.url?.slice(pathOf(raw).length))
+      return each.handle({ raw, prefix, path, params, query })
+    }
+    others.add(each.method)
+  }
+  if (others.size === 0) return Effect.succeed(problem(404, "not_found", "not found: /llms.txt lists what is here"))
+  const allow = [...others].join(", ")
+  return Effect.succeed({
+    ...problem(405, "method_not_allowed", `method not allowed: use ${allow}`),
+    headers: { allow },
+  })
+}
+
+export const makeRouter = Effect.fnUntraced(function* (
+  allowedOrigins: ReadonlyArray<string>,
+): Effect.fn.Return<Router, never, RouteServices | GatewayServices | Scope.Scope> {
+  const origins = [new URL((yield* PlaneSettings).publicUrl).origin, ...allowedOrigins]
+  const gateway = yield* makeGateway
+  const protocol = yield* makeProtocol(IDENTITY)
+  const mcp = mcpEndpoint(protocol)
+  const inFlight = yield* FiberSet.make()
+  const fork = yield* FiberSet.runtime(inFlight)<RouteServices>()
+  const routes: ReadonlyArray<Route> = [
+    route("GET", "/health", () => Effect.succeed(json({ status: "ok" }))),
+    memoryRoute(gateway),
+    ...adminRoutes(gateway.metrics),
+    ...dashboardRoutes,
+    ...pageRoutes,
+  ]
+
+  const answer = (
+    request: IncomingMessage,
+    response: ServerResponse,
+    prefix: string,
+    path: string,
+  ): Effect.Effect<void, RouteError, RouteServices> =>
+    path === "/mcp"
+      ? Effect.flatMap(authenticate(request), (agent) =>
+          Effect.promise(() => mcp(request, response, gateway.toolbox(agent))),
+        )
+      : Effect.map(dispatch(routes, request, prefix, path), (reply) => write(response, reply))
+
+  const handle: Handler = (request, response) => {
+    const whole = pathOf(request)
+    const prefix = /^\/api(\/|$)/.test(whole) ? "/api" : ""
+    const path = whole.slice(prefix.length).replace(/\/$/, "") || "/"
+    if (!originAllowed(request.headers.origin, request.socket.localPort, origins)) {
+      return write(response, problem(403, "origin_not_allowed", "this origin is not allowed: see --public-url"))
+    }
+    if (answerCors(request, response)) return
+    const last = (reply: Reply): void => void (response.headersSent ? response.destroy() : write(response, reply))
+    const { error, code, transient } = shuttingDown
+    fork(
+      Effect.suspend(() => answer(request, response, prefix, path)).pipe(
+        Effect.catchAll((failure) => Effect.map(explain(failure), last)),
+        Effect.catchAllDefect((defect) =>
+          request.socket.destroyed
+            ? Effect.void
+            : Effect.map(Effect.logError("a request failed unexpectedly", defect), () =>
+                last(problem(500, "internal_error", "internal error")),
+              ),
+        ),
+        Effect.onInterrupt(() => Effect.sync(() => last(json({ error, code, transient }, 503)))),
+      ),
+    )
+  }
+
+  const drainRoutes = Effect.suspend(() => Fiber.awaitAll([...inFlight])).pipe(
+    Effect.interruptible,
+    Effect.timeoutOption(`${DRAIN_SECONDS} seconds`),
+    Effect.zipRight(FiberSet.clear(inFlight)),
+  )
+  return { handle, drain: Effect.all([protocol.drain, drainRoutes], { concurrency: 2, discard: true }) }
+})

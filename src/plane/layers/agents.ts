@@ -1,0 +1,167 @@
+/** Agents and their tokens. Nothing is cached, so what another process changes holds from the next request. */
+import { randomBytes } from "node:crypto"
+import { writeFile } from "node:fs/promises"
+import { join } from "node:path"
+import * as Clock from "effect/Clock"
+import * as Effect from "effect/Effect"
+import * as Either from "effect/Either"
+import * as Layer from "effect/Layer"
+import type { Sql } from "../../layers/sqlite.ts"
+import * as Param from "../../mcp/param.ts"
+import { hashSecret, makeSecret } from "../../mcp/secrets.ts"
+import { time } from "../../memory/layers/store/arguments.ts"
+import { excerpt } from "../../text/clip.ts"
+import { type Agent, Agents, SCOPES } from "../services/agents.ts"
+import { Audit } from "../services/audit.ts"
+import { OperatorError } from "../services/failure.ts"
+import { label } from "../services/names.ts"
+import { DEFAULT_OWNER, PlaneSettings, type Upstream } from "../services/settings.ts"
+import { PlaneStore } from "./store.ts"
+
+/** Written after each revocation, by whichever process made it: a running plane watches it. */
+export const revocationSignal = (stateDir: string): string => join(stateDir, "last-revoked")
+
+interface Row {
+  readonly id: string
+  readonly name: string
+  readonly owner: string
+  readonly scopes: string
+  readonly workspace: string | null
+  readonly principal: string | null
+  readonly created_at: string
+  readonly expires_at: string | null
+  readonly revoked_at: string | null
+}
+
+const agentOf = (row: Row): Agent => ({
+  id: row.id,
+  name: row.name,
+  owner: row.owner,
+  scopes: JSON.parse(row.scopes),
+  workspace: row.workspace ?? undefined,
+  principal: row.principal ?? undefined,
+  createdAt: row.created_at,
+  expiresAt: row.expires_at ?? undefined,
+  revokedAt: row.revoked_at ?? undefined,
+})
+
+export const findAgent = (sql: Sql, column: "id" | "token_hash", value: string): Agent | undefined => {
+  const row = sql.get<Row>(`SELECT * FROM agents WHERE ${column} = ?`, [value])
+  return row && agentOf(row)
+}
+
+export const stateOf = ({ revokedAt, expiresAt }: Agent, now: number): "active" | "revoked" | "expired" =>
+  revokedAt ? "revoked" : expiresAt && Date.parse(expiresAt) <= now ? "expired" : "active"
+
+const fields = {
+  name: label,
+  scopes: Param.commaList(Param.choice(SCOPES, ""), ""),
+  owner: Param.optional(label),
+  workspace: Param.optional(Param.string("")),
+  expiresAt: Param.optional(Param.string("")),
+}
+const decode = Param.decoder(Param.object(fields))
+
+type Wanted = Pick<Agent, "name" | "owner" | "scopes" | "workspace" | "expiresAt">
+
+const check = (request: unknown, workspaces: ReadonlyArray<Upstream>, now: number): Either.Either<Wanted, string> =>
+  Either.gen(function* () {
+    const unknown = Param.isRecord(request) && Object.keys(request).find((key) => !Object.hasOwn(fields, key))
+    if (unknown)
+      return yield* Either.left(`unknown field ${excerpt(unknown, 40)}: there are ${Object.keys(fields).join(", ")}`)
+    const { name, scopes, owner = DEFAULT_OWNER, workspace, expiresAt } = yield* decode(request)
+    if (workspace !== undefined && !workspaces.some((each) => each.owner === owner && each.name === workspace))
+      return yield* Either.left(
+        `the owner ${owner} has no workspace named ${excerpt(workspace, 128)} in the config file`,
+      )
+    const end =
+      expiresAt === undefined ? undefined : yield* Either.mapLeft(time("expiresAt", expiresAt), (bad) => bad.message)
+    if (end !== undefined && end <= now) return yield* Either.left("expiresAt must be in the future")
+    return {
+      name,
+      owner,
+      scopes: [...new Set(scopes)],
+      workspace,
+      expiresAt: end === undefined ? undefined : new Date(end).toISOString(),
+    }
+  })
+
+/** Two live agents never share a principal, and with it their private memory. A successor takes over a free name. */
+const insert = (sql: Sql, wanted: Wanted, tokenHash: string, now: number): Agent => {
+  const { name, owner, scopes, workspace = null, expiresAt = null } = wanted
+  const id = `agt_${randomBytes(8).toString("hex")}`
+  const taken = sql
+    .all<Row>("SELECT * FROM agents WHERE owner = ? AND coalesce(principal, name) = ?", [owner, name])
+    .some((row) => stateOf(agentOf(row), now) === "active")
+  sql.run(
+    `INSERT INTO agents (id, token_hash, name, owner, scopes, workspace, principal, created_at, expires_at)
+     VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)`,
+    [
+      id,
+      tokenHash,
+      name,
+      owner,
+      JSON.stringify(scopes),
+      workspace,
+      taken ? id : null,
+      new Date(now).toISOString(),
+      expiresAt,
+    ],
+  )
+  return findAgent(sql, "id", id) as Agent
+}
+
+export const AgentsLive: Layer.Layer<Agents, never, PlaneStore | PlaneSettings | Audit> = Layer.effect(
+  Agents,
+  Effect.gen(function* () {
+    const store = yield* PlaneStore
+    const audit = yield* Audit
+    const { workspaces, stateDir } = yield* PlaneSettings
+    const record = (action: string, { id, owner }: Agent): Effect.Effect<void> =>
+      audit.record({ owner, action, subject: id, outcome: "ok" })
+
+    return {
+      create: Effect.fn("Agents.create")(function* (request) {
+        const now = yield* Clock.currentTimeMillis
+        const wanted = yield* Either.mapLeft(
+          check(request, workspaces, now),
+          (problem) => new OperatorError({ kind: "invalid", problem }),
+        )
+        const token = makeSecret("bzl_")
+        const agent = yield* store.write((sql) => insert(sql, wanted, hashSecret(token), now))
+        yield* record("agent.create", agent)
+        return { agent, token }
+      }),
+
+      list: store.read((sql) => sql.all<Row>("SELECT * FROM agents ORDER BY rowid DESC").map(agentOf)),
+
+      revoke: Effect.fn("Agents.revoke")(function* (id) {
+        const at = new Date(yield* Clock.currentTimeMillis).toISOString()
+        const { changes, agent } = yield* store.write((sql) => ({
+          changes: sql.run("UPDATE agents SET revoked_at = ? WHERE id = ? AND revoked_at IS NULL", [at, id]).changes,
+          agent: findAgent(sql, "id", id),
+        }))
+        if (!agent)
+          return yield* new OperatorError({
+            kind: "not_found",
+            problem: "no agent has this id: list the agents to find it",
+          })
+        if (changes > 0) yield* record("agent.revoke", agent)
+        // A checkpoint waits for the disk, which commits here do not: a power cut must not bring the token back.
+        yield* store.bare((sql) => sql.exec("PRAGMA wal_checkpoint(PASSIVE)"))
+        yield* Effect.catchAll(
+          Effect.tryPromise(() => writeFile(revocationSignal(stateDir), `${id}\n`)),
+          ({ cause }) => Effect.logWarning(`the agent is revoked, but its calls in flight may go on: ${cause}`),
+        )
+        return agent
+      }, Effect.uninterruptible),
+
+      authenticate: (token) =>
+        Effect.zipWith(
+          store.bare((sql) => findAgent(sql, "token_hash", hashSecret(token))),
+          Clock.currentTimeMillis,
+          (agent, now) => (agent && stateOf(agent, now) === "active" ? agent : undefined),
+        ),
+    }
+  }),
+)

@@ -1,0 +1,51 @@
+/** The audit log, which keeps the newest events. */
+import * as Effect from "effect/Effect"
+import * as Layer from "effect/Layer"
+import { Audit, type AuditEvent } from "../services/audit.ts"
+import { PlaneStore } from "./store.ts"
+
+const KEPT_EVENTS = 500_000
+const PRUNE_EVERY = 100
+
+const COLUMNS = "id, at, owner, agent_id AS agentId, action, subject, outcome, ms"
+
+const withoutNulls = (row: object): AuditEvent =>
+  Object.fromEntries(Object.entries(row).filter(([, value]) => value !== null)) as unknown as AuditEvent
+
+export const auditLayer = (kept: number): Layer.Layer<Audit, never, PlaneStore> =>
+  Layer.effect(
+    Audit,
+    Effect.gen(function* () {
+      const store = yield* PlaneStore
+      const clock = yield* Effect.clock
+      return {
+        record: ({ owner, agentId = null, action, subject = null, outcome, ms = null }) =>
+          store
+            .write((sql) => {
+              const at = new Date(clock.unsafeCurrentTimeMillis()).toISOString()
+              const { lastInsertRowid } = sql.run(
+                "INSERT INTO audit (at, owner, agent_id, action, subject, outcome, ms) VALUES (?, ?, ?, ?, ?, ?, ?)",
+                [at, owner, agentId, action, subject, outcome, ms],
+              )
+              const id = Number(lastInsertRowid)
+              if (id % PRUNE_EVERY === 0) sql.run("DELETE FROM audit WHERE id <= ?", [BigInt(id - kept)])
+            })
+            .pipe(
+              Effect.catchAll(({ message }) =>
+                Effect.logError(`an event is missing from the audit log: ${message}`, { agentId, action, outcome }),
+              ),
+            ),
+        events: ({ owner, before = Number.MAX_SAFE_INTEGER, limit }) =>
+          store.read((sql) =>
+            sql
+              .all<object>(
+                `SELECT ${COLUMNS} FROM audit WHERE id < ? ${owner === undefined ? "" : "AND owner = ?"} ORDER BY id DESC LIMIT ?`,
+                owner === undefined ? [before, limit] : [before, owner, limit],
+              )
+              .map(withoutNulls),
+          ),
+      }
+    }),
+  )
+
+export const AuditLive: Layer.Layer<Audit, never, PlaneStore> = auditLayer(KEPT_EVENTS)

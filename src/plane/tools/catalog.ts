@@ -1,0 +1,72 @@
+/** The plane's own tools, and the scope that each name needs. */
+import * as Effect from "effect/Effect"
+import { defineTool, type ServicesOf, type Tool } from "../../mcp/tool.ts"
+import { memoryTools } from "../../memory/tools/index.ts"
+import { type AgentScope, CurrentAgent } from "../services/agents.ts"
+import type { Allowance } from "../services/settings.ts"
+import { connectorTools } from "./connectors.ts"
+
+const healthCheck = defineTool({
+  name: "health__check",
+  description: "Check that the plane accepts your token, and see who you are and which scopes you have.",
+  access: "read",
+  parameters: {},
+  handler: () =>
+    Effect.map(CurrentAgent, ({ id, name, owner, scopes, principal = name }) =>
+      JSON.stringify({ status: "ok", agent: name, scopes, id, owner, principal }),
+    ),
+})
+
+export type ToolServices = ServicesOf<
+  typeof healthCheck | (typeof memoryTools)[number] | (typeof connectorTools)[number]
+>
+
+export interface OwnTool {
+  readonly tool: Tool<ToolServices>
+  /** Absent: every agent has it. */
+  readonly scope?: AgentScope
+  readonly allowances: ReadonlyArray<Allowance>
+}
+
+const all: ReadonlyArray<OwnTool> = [
+  { tool: healthCheck, allowances: [] },
+  ...memoryTools.map(
+    (tool): OwnTool => ({
+      tool,
+      scope: "memory",
+      allowances: tool.listing.annotations?.readOnlyHint ? ["tool_calls"] : ["tool_calls", "memory_writes"],
+    }),
+  ),
+  ...connectorTools.map((tool): OwnTool => ({ tool, scope: "connectors", allowances: ["tool_calls"] })),
+]
+
+export const ownTools: ReadonlyMap<string, OwnTool> = new Map(all.map((own) => [own.tool.listing.name, own]))
+
+/** Known even when no sidecar can be asked. They are written out since the plane must not load the tools themselves. */
+export const SIDECAR_TOOLS: ReadonlySet<string> = new Set([
+  "bash",
+  "job_output",
+  "job_kill",
+  "job_list",
+  "job_input",
+  "view",
+  "write",
+  "edit",
+  "multiedit",
+  "apply_patch",
+  "delete",
+  "ls",
+  "glob",
+  "grep",
+  "download",
+  "fetch",
+  "web_fetch",
+  "lsp_diagnostics",
+  "lsp_references",
+  "lsp_definition",
+  "lsp_symbols",
+  "lsp_call_hierarchy",
+  "lsp_rename",
+  "lsp_replace_symbol",
+  "lsp_restart",
+])

@@ -1,0 +1,76 @@
+import { writeFileSync } from "node:fs"
+import { client, eventually, launch, type PostOptions, type Sandbox, sandbox } from "../support/server.ts"
+
+export const ADMIN_TOKEN = "the-operators-own-token"
+
+export interface PlaneOptions {
+  /** The config file's `plane` key. */
+  plane?: object
+  args?: string[]
+  env?: Record<string, string>
+  /** That of an earlier plane, to start again on its state. */
+  box?: Sandbox
+}
+
+/** An agent's view of a plane. `call` gives a result's text, and as `json` what that parses to, if it does. */
+export const agentClient = (base: string, token: string) => {
+  const mcp = client(`${base}/mcp`, token)
+  const call = async (name: string, args: object = {}, options?: PostOptions) => {
+    const { result } = await mcp.rpc("tools/call", { name, arguments: args }, options)
+    const text: string = result.content[0].text ?? ""
+    return {
+      isError: result.isError === true,
+      content: result.content,
+      text,
+      json: /^[{[]/.test(text) ? parsed(text) : undefined,
+    }
+  }
+  const tools = async (): Promise<string[]> =>
+    (await mcp.rpc("tools/list")).result.tools.map(({ name }: { name: string }) => name)
+  const memory = (verb: string, args: object = {}, options?: PostOptions) =>
+    client(`${base}/memory/${verb}`, token).post(args, options)
+  return { ...mcp, call, tools, memory }
+}
+
+const parsed = (text: string) => {
+  try {
+    return JSON.parse(text)
+  } catch {
+    return undefined
+  }
+}
+
+/** The built plane on a free loopback port, until the test ends. */
+export const startPlane = async ({ plane = {}, args = [], env, box = sandbox() }: PlaneOptions = {}) => {
+  const stateDir = box.at("state")
+  const place = ["--config", box.at("plane.json"), "--state-dir", stateDir]
+  writeFileSync(box.at("plane.json"), JSON.stringify({ plane }))
+  const run = launch(box, ["plane", "--host", "127.0.0.1", "--port", "0", ...place, ...args], {
+    BEZALEL_ADMIN_TOKEN: ADMIN_TOKEN,
+    ...env,
+  })
+  const base = await eventually(() => {
+    const found = run.stderr.match(/listening.*(http:\/\/[\d.:]+)\/mcp/)
+    if (!found) throw new Error(`not listening: ${run.stderr}`)
+    return found[1]!
+  })
+  const admin = async (method: string, path: string, body?: unknown) => {
+    const response = await fetch(base + path, {
+      method,
+      headers: { authorization: `Bearer ${ADMIN_TOKEN}`, "content-type": "application/json" },
+      body: body === undefined ? undefined : JSON.stringify(body),
+    })
+    return { status: response.status, body: await response.json() }
+  }
+  let minted = 0
+  const mint = async (scopes: string[], fields: object = {}) => {
+    const { status, body } = await admin("POST", "/admin/agents", { name: `agent-${++minted}`, scopes, ...fields })
+    if (status !== 201) throw new Error(`not minted: ${body.error}`)
+    return { id: body.id as string, token: body.token as string, ...agentClient(base, body.token) }
+  }
+  const kill = async () => {
+    run.child.kill("SIGKILL")
+    await run.exited
+  }
+  return { box, run, base, url: `${base}/mcp`, stateDir, place, admin, mint, kill }
+}
