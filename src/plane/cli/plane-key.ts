@@ -15,7 +15,7 @@ import {
   type PlaneSettings,
   type Upstream,
 } from "../services/settings.ts"
-import { httpUrl } from "./commands.ts"
+import { httpUrl } from "./flags.ts"
 
 const upstream = {
   name: label,

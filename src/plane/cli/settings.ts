@@ -9,7 +9,7 @@ import { type Inputs, type Resolved, resolveSettings } from "../../cli/sources.t
 import { isLoopback } from "../../mcp/auth.ts"
 import { defaults } from "../../services/settings.ts"
 import type { PlaneSettings } from "../services/settings.ts"
-import { planeFlags } from "./commands.ts"
+import { planeFlags } from "./flags.ts"
 import { planeKey, readPlaneKey } from "./plane-key.ts"
 
 const DEFAULT_PORT = 3020

@@ -1,5 +1,6 @@
 /** The audit log, which keeps the newest events. */
 import * as Effect from "effect/Effect"
+import * as FiberSet from "effect/FiberSet"
 import * as Layer from "effect/Layer"
 import { Audit, type AuditEvent } from "../services/audit.ts"
 import { PlaneStore } from "./store.ts"
@@ -13,11 +14,18 @@ const withoutNulls = (row: object): AuditEvent =>
   Object.fromEntries(Object.entries(row).filter(([, value]) => value !== null)) as unknown as AuditEvent
 
 export const auditLayer = (kept: number): Layer.Layer<Audit, never, PlaneStore> =>
-  Layer.effect(
+  Layer.scoped(
     Audit,
     Effect.gen(function* () {
       const store = yield* PlaneStore
       const clock = yield* Effect.clock
+      // A write starts at once, and is over before the call is answered unless another process holds the lock.
+      const waiting = yield* FiberSet.make()
+      const fork = yield* FiberSet.runtime(waiting)()
+      const detach = (write: Effect.Effect<void>): Effect.Effect<void> => Effect.sync(() => void fork(write))
+      yield* Effect.addFinalizer(() =>
+        Effect.timeoutOption(Effect.interruptible(FiberSet.awaitEmpty(waiting)), "2 seconds"),
+      )
       return {
         record: ({ owner, agentId = null, action, subject = null, outcome, ms = null }) =>
           store
@@ -34,6 +42,7 @@ export const auditLayer = (kept: number): Layer.Layer<Audit, never, PlaneStore> 
               Effect.catchAll(({ message }) =>
                 Effect.logError(`an event is missing from the audit log: ${message}`, { agentId, action, outcome }),
               ),
+              detach,
             ),
         events: ({ owner, before = Number.MAX_SAFE_INTEGER, limit }) =>
           store.read((sql) =>

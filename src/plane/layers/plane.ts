@@ -11,6 +11,7 @@ import type { GatewayServices } from "../tools/gateway.ts"
 import { AgentsLive } from "./agents.ts"
 import { AuditLive } from "./audit.ts"
 import { ConnectionsLive } from "./connections/index.ts"
+import { OperatorAudit } from "./operator-audit.ts"
 import { PlaneStoreLive } from "./store.ts"
 import { TenureLive } from "./tenure.ts"
 import { UsageLive } from "./usage/index.ts"
@@ -20,14 +21,17 @@ export const planeLayer = (
   settings: PlaneSettings["Type"],
   adminToken: string,
 ): Layer.Layer<RouteServices | GatewayServices, StorageError> =>
-  Layer.mergeAll(
-    AgentsLive,
-    TenureLive,
-    WorkspacesLive,
-    ConnectionsLive,
-    memoryLayer({ root: join(settings.stateDir, "memory") }),
-    Layer.succeed(Admin, { accepts: tokenMatcher(adminToken) }),
-  ).pipe(
+  OperatorAudit.pipe(
+    Layer.provideMerge(
+      Layer.mergeAll(
+        AgentsLive,
+        TenureLive,
+        WorkspacesLive,
+        ConnectionsLive,
+        memoryLayer({ root: join(settings.stateDir, "memory") }),
+        Layer.succeed(Admin, { accepts: tokenMatcher(adminToken) }),
+      ),
+    ),
     Layer.provideMerge(UsageLive),
     Layer.provideMerge(AuditLive),
     Layer.provideMerge(PlaneStoreLive),
