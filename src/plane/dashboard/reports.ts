@@ -14,7 +14,7 @@ const allowanceCell = (usage: AllowanceUsage | undefined): Content => {
   if (!usage) return markup`<small>Not in the plan</small>`
   const { used, held, limit, per, resetsAt } = usage
   const running = held > 0 && markup` <small>+ ${count(held)} running</small>`
-  if (limit === undefined) return markup`${count(used)} <small>no limit</small>${running}`
+  if (limit === undefined) return markup`${count(used)} <small>this month, no limit</small>${running}`
   return markup`${count(used)} of ${count(limit)} <small>per ${per}</small>${running}
 <meter value="${used + held}" max="${limit}" low="${limit * 0.75}" high="${limit * 0.95}" optimum="0"></meter>
 ${resetsAt && markup`<small>resets ${time(resetsAt)}</small>`}`
