@@ -36,7 +36,6 @@ export const frame = (ownStyle: string, script = ""): Frame => {
     ].join("; "),
     "x-frame-options": "DENY",
     "x-content-type-options": "nosniff",
-    "cross-origin-opener-policy": "same-origin",
     // Under `no-referrer`, a browser would send the page's own forms with `Origin: null`.
     "referrer-policy": "same-origin",
     "cache-control": "no-store",
