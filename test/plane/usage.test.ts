@@ -118,7 +118,8 @@ describe("reasons", () => {
     const what = { feature: "running_calls", name: "Running calls", unit: "calls", used: 1, limit: 1 }
     expect((yield* refused()).billing).toStrictEqual({ ...PLAN_LIMIT, ...SOON, ...what, reason: "capacity_reached" })
     yield* first.end(Effect.void)
-    yield* call()
+    const usage = yield* Usage
+    yield* call(usage.metered("o", ["app_actions"], Effect.void))
   })
 
   test("held_by_running_requests", [free(1)], function* () {
@@ -295,5 +296,6 @@ test("setting an owner is partial, and a bad body changes nothing", [free(1)], f
     [null, "JSON object"],
   ]
   for (const [body, problem] of bad) expect((yield* Effect.flip(set(body))).message).toContain(problem)
+  expect((yield* Effect.flip((yield* Usage).setOwner(" o", {}))).message).toContain("owner")
   expect(yield* (yield* Usage).owners).toStrictEqual([before])
 })

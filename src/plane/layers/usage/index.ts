@@ -6,8 +6,10 @@ import * as Either from "effect/Either"
 import * as Exit from "effect/Exit"
 import * as Layer from "effect/Layer"
 import type { Sql } from "../../../layers/sqlite.ts"
+import * as Param from "../../../mcp/param.ts"
 import type { StorageError } from "../../../services/storage-errors.ts"
-import type { CallFailed } from "../../services/failure.ts"
+import { type CallFailed, OperatorError } from "../../services/failure.ts"
+import { label } from "../../services/names.ts"
 import { type Allowance, PlaneSettings } from "../../services/settings.ts"
 import { type OwnerUsage, Usage } from "../../services/usage.ts"
 import { PlaneStore } from "../store.ts"
@@ -17,6 +19,8 @@ import { giveBack, type Hold, reserve, type Situation, usageOf } from "./ledger.
 
 /** How long a call waits for another process to unlock the database. */
 const LOCK_WAIT = "2 seconds"
+
+const ownerName = Param.decoder(label, "owner")
 
 interface Row {
   readonly owner: string
@@ -104,6 +108,7 @@ const make = Effect.gen(function* () {
           ),
       ),
     setOwner: Effect.fn("Usage.setOwner")(function* (id, request) {
+      yield* Either.mapLeft(ownerName(id), (problem) => new OperatorError({ kind: "invalid", problem }))
       const amended = yield* store.write((sql) =>
         Either.map(amend(load(sql, id), request, plans), (account) => {
           save(sql, id, account)

@@ -22,7 +22,7 @@ export interface Situation {
   readonly plans: ReadonlyArray<Plan>
   readonly dashboardUrl: string
   readonly now: number
-  /** The owner's running calls. */
+  /** What the owner's running calls hold. */
   readonly running: ReadonlySet<Hold>
 }
 
@@ -78,7 +78,10 @@ const refuse = (account: Account, wanted: ReadonlyArray<Allowance>, situation: S
     const held = meters.find(({ used, limit }) => used < limit) ?? meters[0]
     if (held) return Billing.heldByRunningRequests(payer, held)
   }
-  return running.size >= capacityOf(account) ? Billing.capacityReached(payer, running.size) : undefined
+  // A call may reserve more as it runs, so it is known by its one unit of tool_calls.
+  if (running.size < capacityOf(account) || !wanted.includes("tool_calls")) return undefined
+  const calls = heldUnits(situation).filter(({ allowance }) => allowance === "tool_calls").length
+  return calls >= capacityOf(account) ? Billing.capacityReached(payer, calls) : undefined
 }
 
 const isFull = (account: Account, plan: Plan | undefined, allowance: Allowance, now: number): boolean => {
