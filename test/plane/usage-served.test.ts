@@ -1,0 +1,89 @@
+import { readFileSync, writeFileSync } from "node:fs"
+import { join } from "node:path"
+import Libsql from "libsql"
+import { expect, it } from "vitest"
+import { parse } from "yaml"
+import { eventually, launch, sandbox, startServer } from "../support/server.ts"
+import { agentClient, startPlane } from "./support.ts"
+
+const limited = async (limit: number) => {
+  const sidecar = await startServer()
+  const plane = {
+    workspaces: [{ name: "main", url: sidecar.url }],
+    connections: [{ name: "files", url: sidecar.url, tools: { ls: "allow" } }],
+    plans: { free: { allowances: { tool_calls: { limit, per: "month" } } } },
+  }
+  const served = await startPlane({ plane })
+  return { sidecar, plane, served, agent: await served.mint(["workspace", "memory", "connectors"]) }
+}
+
+it("runs exactly 50 of 200 parallel calls against an allowance of 50", async () => {
+  const { sidecar, agent } = await limited(50)
+  const results = await Promise.all(
+    Array.from({ length: 200 }, () => agent.call("bash", { command: "printf x >> ran" })),
+  )
+  expect(readFileSync(join(sidecar.dir, "ran"), "utf8")).toHaveLength(50)
+  expect(results.filter(({ json }) => json?.code === "plan_limit")).toHaveLength(150)
+  expect((await agent.call("ls")).json.billing).toMatchObject({ reason: "allowance_used_up", used: 50, limit: 50 })
+  expect((await agent.call("health__check")).isError).toBe(false)
+})
+
+it("keeps usage and terms across a kill, and counts the call that was running", async () => {
+  const { sidecar, plane, served, agent } = await limited(2)
+  await served.admin("PUT", "/admin/owners/default", { topUpBalance: 1 })
+  await agent.call("ls")
+  const lost = agent.call("bash", { command: "printf x > began; sleep 20" }).catch(() => undefined)
+  await eventually(() => readFileSync(join(sidecar.dir, "began")))
+  await served.kill()
+  await lost
+
+  const again = await startPlane({ plane, box: served.box })
+  const { body } = await again.admin("GET", "/admin/owners/default")
+  expect(body.allowances[0]).toMatchObject({ used: 2, held: 0 })
+  const same = agentClient(again.base, agent.token)
+  expect((await same.call("ls")).isError).toBe(false)
+  expect((await same.call("ls")).json.billing).toMatchObject({ reason: "allowance_used_up", topUpBalance: 0 })
+})
+
+it("lets memory writes and connectors run on a plan that limits only tool_calls", async () => {
+  const { served, agent } = await limited(9)
+  await served.admin("PUT", "/admin/owners/default", { maxRunningCalls: 1 })
+  expect((await agent.call("bezial_write", { path: "a.md", content: "A note." })).isError).toBe(false)
+  expect((await agent.call("connectors__execute", { slug: "files.ls", arguments: {} })).isError).toBe(false)
+  expect((await agent.call("connectors__execute", { slug: "files.bash", arguments: {} })).json.code).toBe("not_allowed")
+  const { body } = await served.admin("GET", "/admin/owners/default")
+  expect(body.allowances.map(({ used }: { used: number }) => used)).toEqual([2, 1, 1])
+})
+
+it("answers billing_busy while another process locks the database, and recovers", async () => {
+  const { served, agent } = await limited(9)
+  const other = new Libsql(join(served.stateDir, "plane.db"))
+  await eventually(() => other.exec("BEGIN IMMEDIATE"))
+  const { json } = await agent.call("ls")
+  other.exec("ROLLBACK")
+  other.close()
+  expect(json).toMatchObject({ code: "provider_unavailable", billing: { reason: "billing_busy" } })
+  expect((await agent.call("ls")).isError).toBe(false)
+})
+
+it("starts on the config of deploy/plane", async () => {
+  const box = sandbox({ token: "a-token" })
+  // Its pods' names are replaced, so that nothing is looked up.
+  const config = readFileSync("deploy/plane/server/bezalel.yaml", "utf8")
+    .replaceAll("/etc/bezalel-token/token", box.at("token"))
+    .replaceAll(/workspace-\d\.workspace:8080/g, new URL((await startServer()).url).host)
+  writeFileSync(box.at("deployed.yaml"), config)
+  const run = launch(box, [
+    "plane",
+    "--config",
+    box.at("deployed.yaml"),
+    "--host",
+    "127.0.0.1",
+    "--port",
+    "0",
+    "--state-dir",
+    box.at("state"),
+  ])
+  const base = await eventually(() => run.stderr.match(/http:\/\/127\.0\.0\.1:\d+/)![0])
+  expect(await (await fetch(`${base}/setup`)).text()).toContain(`${parse(config)["public-url"]}/mcp`)
+})
