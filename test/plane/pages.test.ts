@@ -103,6 +103,11 @@ it("the check, the skill installer and the hook work as written", async () => {
     expect(tools).toEqual(expect.arrayContaining(named))
   }
 
+  const own = join(home, ".claude/skills/memory/SKILL.md")
+  writeFileSync(own, "mine")
+  expect((await run(install!)).stderr).toContain(own)
+  expect(readFileSync(own, "utf8")).toBe("mine")
+
   mkdirSync(join(home, ".claude/hooks"))
   writeFileSync(join(home, ".claude/hooks/bezalel-memory.mjs"), blocks(body, "js")[0]!)
   const { command } = JSON.parse(blocks(body, "json").at(-1)!).hooks.Stop[0].hooks[0]

@@ -22,12 +22,11 @@ export const approvalsSection = (
 ): Html => {
   const card = (approval: Approval): Html => {
     const { id, slug, state, agentId, owner, createdAt, expiresAt } = approval
-    const json = exactJson(approval.arguments)
     const buttons = markup`<div class="row"><button name="decision" value="approve" class="primary">Approve</button>
-<button name="decision" value="deny" class="bad">Deny</button><small>${count(json.length)} characters · expires ${time(expiresAt)}</small></div>`
+<button name="decision" value="deny" class="bad">Deny</button><small>expires ${time(expiresAt)}</small></div>`
     return markup`<article><strong>${slug}</strong> ${badge(state === "pending" ? "warn" : "soft", state)}<br>
 <small>Asked by <bdi>${nameOf(agentId)}</bdi> (${agentId}) of <bdi>${owner}</bdi> at ${time(createdAt)} · ${id}</small>
-<pre tabindex="0">${json}</pre>${state === "pending" && form(view, `/approvals/${encodeURIComponent(id)}`, buttons)}</article>`
+<pre>${exactJson(approval.arguments)}</pre>${state === "pending" && form(view, `/approvals/${encodeURIComponent(id)}`, buttons)}</article>`
   }
   const pending = approvals.filter(({ state }) => state === "pending")
   const decided = approvals.filter(({ state }) => state !== "pending").slice(0, DECIDED_SHOWN)

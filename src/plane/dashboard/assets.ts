@@ -25,10 +25,10 @@ button.bad { border-color: currentColor; color: var(--bad) }
 .fields { display: grid; grid-template-columns: repeat(auto-fit, minmax(min(12rem, 100%), 1fr)); gap: .75rem }
 .fields label { display: grid; grid-template-columns: 100%; gap: .2rem }
 fieldset { margin: .75rem 0; padding: 0; border: 0 }
-fieldset label { padding: .25rem 0 }
+fieldset.row { gap: 0 1rem } fieldset label { padding: .35rem 0 } legend { padding: 0 }
 .search { flex-wrap: nowrap; gap: .5rem; margin-bottom: .5rem } .search input { flex: 0 1 20rem; min-width: 0 }
 article { padding: .75rem 0; border-top: 1px solid var(--line) }
-article pre { max-height: 24rem; margin: .5rem 0 .75rem; white-space: pre-wrap }
+article pre { margin: .5rem 0 .75rem }
 td { max-width: 20rem } td:last-child { padding-right: 0 }
 th, time { white-space: nowrap }
 td summary { color: var(--bad) } td details button { margin-top: .35rem }
@@ -42,7 +42,7 @@ meter { display: block; width: 100%; max-width: 12rem }
   input, select { font-size: 16px }
   thead, td:empty { display: none }
   tr { display: block; padding: .6rem 0; border-top: 1px solid var(--line) }
-  td { display: grid; grid-template-columns: 6.25rem 1fr; align-items: baseline; max-width: none; padding: .1rem 0; border: 0 }
+  td { display: grid; grid-template-columns: 7rem 1fr; align-items: baseline; max-width: none; padding: .1rem 0; border: 0 }
   td::before { content: attr(data-label); color: var(--soft); font-size: 13px }
 }
 `

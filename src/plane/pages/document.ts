@@ -12,7 +12,7 @@ const BASE_STYLE = `
 body { margin: 0; background: var(--page); color: var(--text); font: 15px/1.5 system-ui, sans-serif; overflow-wrap: anywhere }
 a { color: var(--accent) }
 code, pre { font: 13px/1.5 ui-monospace, monospace }
-pre { padding: .75rem; border: 1px solid var(--line); border-radius: 6px; background: var(--page); overflow: auto }
+pre { padding: .75rem; border: 1px solid var(--line); border-radius: 6px; background: var(--page); white-space: pre-wrap }
 table { width: 100%; border-collapse: collapse }
 th, td { padding: .5rem 1rem .5rem 0; border-top: 1px solid var(--line); text-align: left }
 th { border: 0; color: var(--soft); font-size: 13px; font-weight: 500 }

@@ -17,9 +17,8 @@ const article = frame(`
 body { max-width: 50rem; margin: auto; padding: 1rem 1rem 4rem; background: var(--card); font-size: 16px }
 nav { display: flex; flex-wrap: wrap; gap: 1rem }
 h2 { margin-top: 2.25rem }
-td { vertical-align: top }
-td:first-child { width: 30% }
-th, td:not(:first-child) { overflow-wrap: break-word }
+li { margin: .4rem 0 }
+th, td { vertical-align: top; overflow-wrap: normal }
 table { display: block; overflow-x: auto }
 blockquote { margin: 0; color: var(--soft) }
 `)

@@ -75,16 +75,17 @@ The plane takes no payments: the operator sets plans and top-up units.
 
 ## Routes
 
-Every route also answers under \`/api/\`. A page gives markdown for \`Accept: text/markdown\` or a \`.md\` suffix.
+The dashboard and \`/admin\` need the admin token. Every route also answers under \`/api/\`.
+A page gives markdown for \`Accept: text/markdown\` or a \`.md\` suffix.
 
-| Route | Needs | |
-| --- | --- | --- |
-| \`/mcp\`, \`POST /memory/<verb>\` | An agent's token | The tools |
-| \`/setup\`, \`/skills\`, \`/docs\`, \`/llms.txt\` | | These pages |
-| \`/status\`, \`/health\` | | Version, uptime and configured domains; liveness |
-| [\`/dashboard\`](${base}/dashboard) | The admin token | Agents, approvals, usage, workspaces and the audit log |
-| \`POST /admin/agents\` | The admin token | Takes \`{name, scopes, owner?, workspace?, expiresAt?}\` and gives \`{id, token}\`. The token is shown once. |
-| \`GET /admin/agents\`, \`DELETE /admin/agents/:id\` | The admin token | List, and revoke at once |
-| \`POST /admin/approvals/:id\` | The admin token | Takes \`{decision}\`: \`approve\` or \`deny\` |
-| \`PUT /admin/owners/:id\` | The admin token | Sets an owner's plan, standing and top-up units |
+| Route | Use |
+| --- | --- |
+| \`/mcp\`, \`POST /memory/<verb>\` | The tools, for an agent's token |
+| \`/setup\`, \`/skills\`, \`/docs\`, \`/llms.txt\` | These pages |
+| \`/status\`, \`/health\` | Version, uptime and configured domains; liveness |
+| [\`/dashboard\`](${base}/dashboard) | Agents, approvals, usage, workspaces and the audit log |
+| \`POST /admin/agents\` | Takes \`{name, scopes, owner?, workspace?, expiresAt?}\` and gives \`{id, token}\`. The token is shown once. |
+| \`GET /admin/agents\`, \`DELETE /admin/agents/:id\` | List, and revoke at once |
+| \`POST /admin/approvals/:id\` | Takes \`{decision}\`: \`approve\` or \`deny\` |
+| \`PUT /admin/owners/:id\` | Sets an owner's plan, standing and top-up units |
 `

@@ -27,7 +27,9 @@ const verify = (base: string): string => `curl -sS ${shellWord(`${base}/mcp`)} \
   -d '{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":"health__check","arguments":{}}}'`
 
 const install = (base: string): string => `for name in ${SCOPES.join(" ")}; do
-  curl -fsS --create-dirs -o "\${SKILLS_DIR:-$HOME/.claude/skills}/$name/SKILL.md" ${shellWord(`${base}/skills/`)}"$name.md"
+  file="\${SKILLS_DIR:-$HOME/.claude/skills}/$name/SKILL.md"
+  if [ -e "$file" ]; then echo "Left alone, as it exists: $file" >&2; continue; fi
+  curl -fsS --create-dirs -o "$file" ${shellWord(`${base}/skills/`)}"$name.md"
 done`
 
 export const setup = (base: string): string => `# Set up Bezalel
@@ -60,7 +62,8 @@ HTTP 401 means that the token is mistyped, expired or revoked. A tool that is mi
 
 There is one [playbook](${base}/skills) for each scope; leave out those of scopes that you lack. This installs
 them for Claude Code. For another client, first set \`SKILLS_DIR\` to the folder that it reads skills from, such as
-\`$HOME/.agents/skills\` for Codex.
+\`$HOME/.agents/skills\` for Codex. A skill that exists is left alone: if it is not Bezalel's, install this one under
+another name, in its folder and its front matter.
 
 ${fence("sh", install(base))}
 

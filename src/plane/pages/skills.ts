@@ -41,7 +41,7 @@ If the workspace is down, wait and try again: the plane reconnects by itself.`,
    document, so read it first. \`bezial_history\` and \`bezial_restore\` bring back an earlier text.
 4. **Tidy.** \`bezial_forget\` archives a stale fact, and \`bezial_pin\` ranks one higher.
 5. **Share on purpose.** A document is private to you. \`bezial_set_visibility\` opens it to your owner's other agents,
-   and \`bezial_grant\` to one of them.
+   and \`bezial_grant\` to one of them, by the \`principal\` that its \`health__check\` gives.
 
 A result with \`nextCursor\` is only a part: pass that back as \`cursor\`.`,
   },
