@@ -1,0 +1,97 @@
+import { readFileSync, statSync } from "node:fs"
+import { build } from "esbuild"
+import { expect, it } from "vitest"
+import { eventually, launch, sandbox } from "../support/server.ts"
+import { agentClient, startPlane } from "./support.ts"
+
+const url = "http://127.0.0.1:1/mcp"
+
+const refusal = async (file: string, config: object, args: string[] = []) => {
+  const box = sandbox({ [file]: JSON.stringify(config) })
+  const run = launch(box, ["plane", "--port", "0", ...args])
+  expect(await run.exited).toBe(1)
+  expect(run.stderr.trim()).not.toContain("\n")
+  return run.stderr
+}
+
+it.each([
+  [{ workspace: [] }, "unknown key plane.workspace"],
+  [{ workspaces: [{ name: "a", url: "ftp://x" }] }, "plane.workspaces[0].url must be"],
+  [{ workspaces: [{ name: "a", url, token: "" }] }, "token is empty"],
+  [{ workspaces: [{ name: "a", url, "token-file": "missing" }] }, "ENOENT"],
+  [{ workspaces: Array(2).fill({ name: "a", url }) }, "two named a"],
+  [{ connections: [{ name: "a.b", url }] }, "plane.connections[0].name must be"],
+  [{ connections: [{ name: "a", url, tools: { pay: "yes" } }] }, "tools.pay must be one of allow, approve"],
+  [{ plans: { free: { allowances: { calls: {} } } } }, "unknown key plane.plans.free.allowances.calls"],
+  [{ plans: { free: { allowances: { tool_calls: { limit: 1, per: "week" } } } } }, "per must be one of"],
+])("refuses %j in one line", async (plane, said) => {
+  expect(await refusal("named.json", { plane }, ["--config", "named.json"])).toContain(said)
+})
+
+it.each([{ "admin-token": "known" }, { "allowed-origins": "*" }, { "public-url": "https://plane.example" }])(
+  "does not let a file found in the current folder set %j",
+  async (config) => expect(await refusal("bezalel.json", config)).toContain("name it with --config"),
+)
+
+it("makes an admin token once, and tolerates the sidecar's keys", async () => {
+  const box = sandbox({ "bezalel.json": JSON.stringify({ workdir: "ws", "max-jobs": 3, "state-dir": "state" }) })
+  const file = box.at("state/admin-token")
+  let token: string | undefined
+  for (const _ of ["first", "second"]) {
+    const run = launch(box, ["plane", "--port", "0"])
+    const base = await eventually(() => run.stderr.match(/(http:\/\/127\.0\.0\.1:\d+)\/mcp/)![1])
+    token ??= readFileSync(file, "utf8").trim()
+    expect((await fetch(`${base}/metrics`, { headers: { authorization: `Bearer ${token}` } })).status).toBe(200)
+    expect([run.stderr.includes(file), run.stderr.includes(token), statSync(file).mode & 0o777]).toEqual([
+      true,
+      false,
+      0o600,
+    ])
+    run.child.kill()
+    await run.exited
+  }
+})
+
+it("manages agents whether or not the plane is running", async () => {
+  const box = sandbox()
+  const agent = async (...args: string[]) => {
+    const run = launch(box, ["plane", "agent", ...args, "--state-dir", "state"])
+    expect(await run.exited, run.stderr).toBe(0)
+    return run.stdout.trim()
+  }
+  const before = await agent("create", "ada", "--scopes", "memory,connectors")
+  const { base } = await startPlane({ box })
+  const during = JSON.parse(await agent("create", "--name", "bob", "--scopes", "memory", "--json"))
+  expect(await agentClient(base, before).tools()).toHaveLength(23)
+  expect(await agentClient(base, during.token).tools()).toHaveLength(19)
+  await agent("revoke", during.id)
+  expect(await agent("list")).toMatch(/bob .* revoked\n.*ada .* active$/)
+})
+
+it("keeps the sidecar and the plane out of each other's imports", async () => {
+  const { metafile } = await build({
+    entryPoints: ["src/main.ts"],
+    bundle: true,
+    packages: "external",
+    platform: "node",
+    format: "esm",
+    write: false,
+    metafile: true,
+  })
+  const loadedBy = (command: string) => {
+    const files = new Set(["src/main.ts", command])
+    for (const file of files) {
+      // A command's definition loads its code only when it is run.
+      const defines = /cli\/(root|commands)\.ts$/.test(file)
+      for (const { path, kind, external } of metafile.inputs[file]!.imports)
+        if (!external && !(defines && kind === "dynamic-import")) files.add(path)
+    }
+    return [...files]
+  }
+  expect(loadedBy("src/cli/serve.ts").filter((file) => file.startsWith("src/plane/"))).toEqual([
+    "src/plane/cli/commands.ts",
+    "src/plane/cli/flags.ts",
+  ])
+  const sidecars = /^src\/(tools\/|layers\/(shell|jobs|workspace|search|lsp|sidecar))/
+  expect(loadedBy("src/plane/cli/serve.ts").filter((file) => sidecars.test(file))).toEqual([])
+})
