@@ -2,6 +2,7 @@
 import * as Either from "effect/Either"
 import * as ParseResult from "effect/ParseResult"
 import * as Schema from "effect/Schema"
+import { time } from "../../../memory/layers/store/arguments.ts"
 import { OperatorError } from "../../services/failure.ts"
 import type { Allowance, Plan } from "../../services/settings.ts"
 import type { Tally } from "./periods.ts"
@@ -32,13 +33,7 @@ export const planOf = (account: Account, plans: ReadonlyArray<Plan>): Plan | und
 
 export const capacityOf = (account: Account): number => account.maxRunningCalls ?? DEFAULT_MAX_RUNNING_CALLS
 
-const ZONED_TIME = /^(\d{4}-\d\d-\d\d)T\d\d:\d\d(:\d\d(\.\d+)?)?(Z|[+-]\d\d:\d\d)$/
-
-/** Date.parse alone takes 30 February, and reads a time without a zone as local. */
-const isTime = (text: string): boolean => {
-  const day = ZONED_TIME.exec(text)?.[1]
-  return day !== undefined && !Number.isNaN(Date.parse(text)) && new Date(day).toISOString().startsWith(day)
-}
+const instant = (text: string): number | undefined => Either.getOrUndefined(time("graceEndsAt", text))
 
 const Count = Schema.Int.pipe(Schema.nonNegative())
 const Link = Schema.String.pipe(
@@ -49,7 +44,7 @@ const Link = Schema.String.pipe(
 const Change = Schema.Struct({
   plan: Schema.NullOr(Schema.String),
   standing: Schema.Literal(...STANDINGS),
-  graceEndsAt: Schema.NullOr(Schema.String.pipe(Schema.filter(isTime))),
+  graceEndsAt: Schema.NullOr(Schema.String.pipe(Schema.filter((text) => instant(text) !== undefined))),
   topUpBalance: Count,
   maxRunningCalls: Schema.NullOr(Count.pipe(Schema.positive())),
   billingUrl: Schema.NullOr(Link),
@@ -97,6 +92,6 @@ export const amend = (
     return invalid("the config has no plans, so nothing is limited and this would have no effect. Add plane.plans.")
   const next = { ...account, ...change }
   if (change.graceEndsAt && next.standing !== "past_due") return invalid("graceEndsAt needs the standing past_due.")
-  const grace = next.standing === "past_due" && next.graceEndsAt
-  return Either.right({ ...next, graceEndsAt: grace ? new Date(grace).toISOString() : null })
+  const grace = next.standing === "past_due" && next.graceEndsAt ? instant(next.graceEndsAt) : undefined
+  return Either.right({ ...next, graceEndsAt: grace === undefined ? null : new Date(grace).toISOString() })
 }
