@@ -13,7 +13,7 @@ const FAULTS = {
   down: ["upstream_unavailable", "cannot be reached"],
   unreachable: ["upstream_unavailable", "accepts no connection in time"],
   refused: ["upstream_unauthorized", "refused the plane's credential"],
-  status: ["upstream_error", "answered with an HTTP error"],
+  status: ["upstream_error", "answered with an unexpected status"],
   redirect: ["upstream_error", "answered with a redirect, which the plane does not follow"],
   rpc: ["upstream_error", "answered with an error"],
   silent: ["upstream_timeout", "did not answer in time"],
@@ -38,11 +38,11 @@ export class Fault extends Data.TaggedError("Fault")<{
 /** For a failure of something that comes before the call, such as a handshake. */
 export const beforeCall = ({ kind, status, detail }: Fault): Fault => new Fault({ kind, status, detail, ran: false })
 
-/** A 5xx or a 408 may come from a proxy that had already passed the request on. */
+/** Only a 4xx or a redirect turns a request away. A 5xx or a 408 may come from a proxy that had passed it on. */
 export const statusFault = (status: number): Fault =>
   new Fault({
     kind: status === 401 || status === 403 ? "refused" : status >= 300 && status < 400 ? "redirect" : "status",
-    ran: status >= 500 || status === 408 || status === 303,
+    ran: status < 300 || status >= 500 || status === 408 || status === 303,
     status,
   })
 

@@ -7,6 +7,8 @@ import { Fault } from "./fault.ts"
 const WAIT_ARGUMENTS = ["timeout", "auto_background_after"]
 /** Progress cannot keep a call open for longer than this, beyond its own wait. */
 const LONGEST_SECONDS = 3600
+/** How much of its own wait a call may spend in silence: another server's `timeout` may be in milliseconds. */
+const SILENT_WAIT_SECONDS = 600
 
 /** The seconds that a call's own arguments ask it to wait. */
 const ownWait = (args: Readonly<Record<string, unknown>>): number =>
@@ -25,9 +27,11 @@ export const whileAlive = <A>(
 ): Effect.Effect<A, Fault> =>
   Effect.clockWith((clock) => {
     const start = clock.unsafeCurrentTimeMillis()
+    const wait = ownWait(args)
+    const quiet = quietSeconds + Math.min(wait, SILENT_WAIT_SECONDS)
     let heard = start
     const expiry: Effect.Effect<never, Fault> = Effect.suspend(() => {
-      const end = Math.min(heard + quietSeconds * 1000, start + LONGEST_SECONDS * 1000) + ownWait(args) * 1000
+      const end = Math.min(heard + quiet * 1000, start + (LONGEST_SECONDS + wait) * 1000)
       const left = end - clock.unsafeCurrentTimeMillis()
       return left > 0 ? Effect.zipRight(Effect.sleep(left), expiry) : new Fault({ kind: "silent", ran: true })
     })

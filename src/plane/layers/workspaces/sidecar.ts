@@ -18,7 +18,8 @@ const SECONDS = {
   newListing: 0.5,
   /** Between probes while a call runs. */
   heartbeat: 4,
-  quiet: 120,
+  /** Over the longest default wait of a tool that may send no progress, a download. */
+  quiet: 130,
 }
 
 /** The names of the plane's own tools. */
