@@ -147,6 +147,15 @@ describe("connections", () => {
     expect(await echo()).toEqual({})
   })
 
+  it("reaches an older server that fails on a method it does not know", async () => {
+    const server = await scripted()
+    server.onAny = (response) => {
+      server.onAny = undefined
+      response.writeHead(500).end()
+    }
+    expect(await (await plane(server.url)).echo()).toEqual({})
+  })
+
   it("names a refused token and a server that is down, from the first contact", async () => {
     const server = await scripted()
     const { echo, use } = await plane(server.url)

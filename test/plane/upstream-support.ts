@@ -102,7 +102,12 @@ export const FAULTS: Array<[string, RegExp, true | undefined, Handler]> = [
   ["ends its stream early", /upstream_lost/, true, (response) => stream(response).end()],
   ["sends garbage", /upstream_invalid/, true, (response) => json(response).end(`<html>${SECRET}`)],
   ["sends a bad result", /upstream_invalid/, true, (response, message) => reply(response, message, { content: 1 })],
-  ["answers another request", /upstream_(invalid|lost)/, true, (out, message) => reply(out, { ...message, id: 99 }, {})],
+  [
+    "answers another request",
+    /upstream_(invalid|lost)/,
+    true,
+    (out, message) => reply(out, { ...message, id: 99 }, {}),
+  ],
   ["accepts without an answer", /upstream_/, true, (response) => response.writeHead(202).end()],
   ["never ends its JSON", /upstream_invalid/, true, (response) => flood(json(response))],
   ["never ends its event", /upstream_(invalid|lost)/, true, (response) => flood(stream(response))],

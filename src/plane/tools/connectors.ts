@@ -9,6 +9,7 @@ import { CurrentAgent } from "../services/agents.ts"
 import { Connections } from "../services/connections.ts"
 import { CallFailed } from "../services/failure.ts"
 import { Usage } from "../services/usage.ts"
+import { TOOL_ERROR, textOf } from "./failures.ts"
 import { fitContent, fitText } from "./fit.ts"
 
 const SUMMARY_LENGTH = 200
@@ -108,9 +109,9 @@ const execute = defineTool({
       })
       const { content, isError } = yield* usage.metered(agent.owner, ["app_actions"], action)
       if (!isError) return fitContent(content, room)
-      const said = content.flatMap((part) => (part.type === "text" ? [part.text] : [])).join("\n")
-      const error = head(said, MAX_ERROR_LENGTH) || `${args.slug} failed and gave no reason.`
-      return yield* new CallFailed({ code: "tool_error", error, transient: true })
+      const error =
+        head(textOf({ content }), Math.min(MAX_ERROR_LENGTH, room / 2)) || `${args.slug} failed and gave no reason.`
+      return yield* new CallFailed({ code: TOOL_ERROR, error })
     }),
 })
 

@@ -1,5 +1,6 @@
 /** A session of the official client with one server. Importing this loads the client. */
 import { Readable } from "node:stream"
+import { text } from "node:stream/consumers"
 import {
   type CallToolResult,
   Client,
@@ -10,11 +11,12 @@ import {
   StreamableHTTPClientTransport,
   type Tool,
 } from "@modelcontextprotocol/client"
+import { idOf } from "../../../mcp/json-rpc.ts"
 import type { Progress } from "../../../services/call.ts"
 import { version } from "../../../version.ts"
 import type { Upstream } from "../../services/settings.ts"
 import { Fault, redactor, rpcFault, statusFault } from "../upstream/fault.ts"
-import { bodyOf, type Wire } from "../upstream/wire.ts"
+import { bodyOf, isEventStream, type Wire } from "../upstream/wire.ts"
 
 /** The longest timer: deadlines are the caller's. */
 const NO_TIMEOUT = 2 ** 31 - 1
@@ -34,6 +36,11 @@ export interface Session {
   readonly close: () => Promise<void>
 }
 
+const settles = (sent: string, answer: string): boolean => {
+  const message: unknown = JSON.parse(sent)
+  return !isJSONRPCRequest(message) || [JSON.parse(answer)].flat().some((each) => idOf(each) === message.id)
+}
+
 const fetchOver =
   (wire: Wire): FetchLike =>
   async (_, init) => {
@@ -47,8 +54,13 @@ const fetchOver =
     const redirect = status >= 300 && status < 400
     if (redirect || BODILESS.has(status)) response.destroy()
     if (redirect) throw statusFault(status)
-    const stream = BODILESS.has(status) ? null : (Readable.toWeb(Readable.from(bodyOf(response))) as ReadableStream)
-    return new Response(stream, { status, headers: Object.entries(response.headers).map(([k, v]) => [k, String(v)]) })
+    const head = { status, headers: Object.entries(response.headers).map(([name, value]) => [name, String(value)]) }
+    const chunks = Readable.from(BODILESS.has(status) ? [] : bodyOf(response))
+    if (isEventStream(response)) return new Response(Readable.toWeb(chunks) as ReadableStream, head as ResponseInit)
+    const answer = await text(chunks)
+    // The client would go on waiting for an answer that can no longer come.
+    if (status < 300 && body && !settles(body, answer)) throw new Fault({ kind: "garbage", ran: true })
+    return new Response(answer || null, head as ResponseInit)
   }
 
 /** Left alone, the client waits out its timeout when a stream breaks, and keeps a cancelled request's socket. */
@@ -81,7 +93,12 @@ const faultOf = (error: unknown, redact: (json: string) => string): Fault => {
   return inner ? faultOf(inner, redact) : new Fault({ kind: "garbage", ran: true })
 }
 
-export const openSession = async (upstream: Upstream, wire: Wire, signal: AbortSignal): Promise<Session> => {
+const connect = async (
+  upstream: Upstream,
+  wire: Wire,
+  signal: AbortSignal,
+  mode: "auto" | "legacy",
+): Promise<Session> => {
   const redact = redactor(upstream, upstream.url.href)
   const safely = async <A>(work: Promise<A>): Promise<A> => {
     try {
@@ -90,7 +107,7 @@ export const openSession = async (upstream: Upstream, wire: Wire, signal: AbortS
       throw faultOf(error, redact)
     }
   }
-  const client = new Client({ name: "bezalel-plane", version }, { versionNegotiation: { mode: "auto" } })
+  const client = new Client({ name: "bezalel-plane", version }, { versionNegotiation: { mode } })
   const transport = new Transport(upstream.url, { fetch: fetchOver(wire) })
   let tools: ReadonlyArray<Tool> = []
 
@@ -138,3 +155,13 @@ export const openSession = async (upstream: Upstream, wire: Wire, signal: AbortS
     signal.removeEventListener("abort", abandon)
   }
 }
+
+/** An older server may stumble over the question of which protocol it speaks, and still answer the older handshake. */
+const STUMBLES: ReadonlyArray<Fault["kind"]> = ["status", "rpc", "garbage", "lost"]
+
+export const openSession = (upstream: Upstream, wire: Wire, signal: AbortSignal): Promise<Session> =>
+  connect(upstream, wire, signal, "auto").catch((fault: Fault) =>
+    STUMBLES.includes(fault.kind) && !signal.aborted
+      ? connect(upstream, wire, signal, "legacy")
+      : Promise.reject(fault),
+  )

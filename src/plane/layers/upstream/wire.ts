@@ -7,7 +7,7 @@ import { Fault } from "./fault.ts"
 const CONNECT_MS = 4000
 /** Node shortens this to what the server's Keep-Alive header allows. */
 const IDLE_MS = 30_000
-export const MAX_ANSWER_BYTES: number = 32 * 2 ** 20
+const MAX_ANSWER_BYTES = 32 * 2 ** 20
 
 export interface Outgoing {
   readonly method: string
@@ -61,6 +61,9 @@ export const makeWire = ({ url, token }: Upstream, onClose: () => void = () => {
   }
   return { send, close: () => agent?.destroy() }
 }
+
+export const isEventStream = ({ headers }: http.IncomingMessage): boolean =>
+  /^text\/event-stream/i.test(headers["content-type"] ?? "")
 
 /** An answer's bytes, up to the limit. Throws a `Fault`. */
 export async function* bodyOf(response: http.IncomingMessage): AsyncGenerator<Buffer> {

@@ -4,7 +4,7 @@ import { createParser } from "eventsource-parser"
 import { isRecord } from "../../../mcp/param.ts"
 import type { Progress } from "../../../services/call.ts"
 import { Fault, rpcFault, statusFault } from "../upstream/fault.ts"
-import { bodyOf, type Wire } from "../upstream/wire.ts"
+import { bodyOf, isEventStream, type Wire } from "../upstream/wire.ts"
 
 const HEADERS = { "content-type": "application/json", accept: "application/json, text/event-stream" }
 
@@ -46,7 +46,7 @@ export const makeRpc = (wire: Wire, redact: (json: string) => string): Rpc => {
         else if (message.id === id && isRecord(message.result)) result = message.result
       }
 
-      const streams = response.headers["content-type"]?.startsWith("text/event-stream") === true
+      const streams = isEventStream(response)
       if (streams) {
         const decoder = new TextDecoder()
         const parser = createParser({ onEvent: ({ data }) => data && receive(data) })
