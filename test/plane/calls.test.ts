@@ -128,15 +128,16 @@ it("guards the operator's routes and checks what they are sent", async () => {
   expect((await plane.admin("PUT", "/admin/agents", {})).status).toBe(405)
 })
 
-it("keeps only the newest audit events", async () => {
+it("keeps each owner's newest audit events", async () => {
   const settings = Layer.succeed(PlaneSettings, { stateDir: sandbox().dir } as never)
   const events = await Effect.gen(function* () {
     const audit = yield* Audit
+    yield* audit.record({ owner: "quiet", action: "a", outcome: "ok" })
     yield* Effect.repeatN(audit.record({ owner: "o", action: "a", outcome: "ok" }), 299)
     return yield* audit.events({ limit: 1000 })
   }).pipe(
     Effect.provide(auditLayer(50).pipe(Layer.provide(PlaneStoreLive), Layer.provide(settings))),
     Effect.runPromise,
   )
-  expect([events.length, events[0]?.id]).toEqual([50, 300])
+  expect([events.length, events[0]?.id, events.at(-1)?.owner]).toEqual([51, 301, "quiet"])
 })

@@ -1,10 +1,12 @@
 import { exec } from "node:child_process"
-import { mkdirSync, readFileSync, writeFileSync } from "node:fs"
+import { mkdirSync, readdirSync, readFileSync, writeFileSync } from "node:fs"
 import { get } from "node:http"
 import { join } from "node:path"
 import { text } from "node:stream/consumers"
 import { expect, it } from "vitest"
 import { parse } from "yaml"
+import { adminRoutes } from "../../src/plane/http/admin.ts"
+import { manual } from "../../src/plane/pages/manual.ts"
 import { SCOPES } from "../../src/plane/services/agents.ts"
 import { startServer } from "../support/server.ts"
 import { ADMIN_TOKEN, startPlane } from "./support.ts"
@@ -68,6 +70,22 @@ it("names the public URL, and nothing private or from the request", async () => 
   })
 })
 
+it("both manuals name every operator's route and every error code", () => {
+  const all = (folder: string, pattern: RegExp) =>
+    readdirSync(folder, { recursive: true, encoding: "utf8" })
+      .filter((file) => pattern.test(file))
+      .map((file) => readFileSync(join(folder, file), "utf8"))
+      .join()
+  const found = all("src/plane", /\.ts$/).matchAll(/(?:code: |problem\(\d+, )"(\w+)"|"((?:upstream|approval)_\w+)"/g)
+  const names = [
+    ...new Set([...found].map(([, code, other]) => code ?? other)),
+    ...adminRoutes(undefined as never).map(({ method, path }) => `${method} ${path}`),
+  ]
+  expect(names.length).toBeGreaterThan(30)
+  for (const page of [manual(""), all("docs", /^plane.*\.md$/)])
+    expect(names.filter((name) => !page.includes(`\`${name}\``))).toEqual([])
+})
+
 it("has a form for each client, with the URL and the token's variable", async () => {
   const { base, url } = await startPlane()
   const { body } = await read(`${base}/setup`)
@@ -89,7 +107,7 @@ it("the check, the skill installer and the hook work as written", async () => {
     new Promise<{ code: unknown; stdout: string; stderr: string }>((resolve) =>
       exec(command, { env: { ...plane.box.env, BEZALEL_TOKEN: token } }, (error, stdout, stderr) =>
         resolve({ code: error?.code ?? 0, stdout, stderr }),
-      ).stdin!.end(input),
+      ).stdin!.end(input || undefined),
     )
   const [verify, install] = blocks(body, "sh").slice(-2)
   expect((await run(verify!)).stdout).toContain("connectors")

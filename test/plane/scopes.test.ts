@@ -98,16 +98,24 @@ it("lets nothing cross owners", async () => {
   expect(foreign.status).toBe(400)
 })
 
-it("keeps live namesakes apart, and gives a successor the name's memory", async () => {
+it("gives an agent's private memory to no namesake, and to a successor only when told to", async () => {
   const plane = await startPlane()
-  const first = await plane.mint(["memory"], { name: "ada" })
-  await first.call("bezial_write", { path: "a.md", content: "Mine." })
-  const namesake = await plane.mint(["memory"], { name: "ada" })
-  expect((await namesake.call("bezial_read", { path: "a.md" })).json.code).toBe("not_found")
-  await plane.admin("DELETE", `/admin/agents/${first.id}`)
-  expect((await (await plane.mint(["memory"], { name: "ada" })).call("bezial_read", { path: "a.md" })).text).toContain(
-    "Mine.",
-  )
+  const mint = (fields = {}) => plane.mint(["memory"], { name: "ada", ...fields })
+  const read = async (agent, path) => (await agent.call("bezial_read", { path })).text
+  const [first, second] = [await mint(), await mint()]
+  await first.call("bezial_write", { path: "a.md", content: "First." })
+  await second.call("bezial_write", { path: "b.md", content: "Second." })
+  expect(await read(second, "a.md")).toContain("not_found")
+  for (const { id } of [first, second]) await plane.admin("DELETE", `/admin/agents/${id}`)
+  for (const name of ["ada", "Ada", first.id, second.id]) {
+    const stranger = await mint({ name })
+    for (const path of ["a.md", "b.md"]) expect(await read(stranger, path)).toContain("not_found")
+  }
+  expect(await read(await mint({ name: "grace", memoryOf: first.id }), "a.md")).toContain("First.")
+  const heir = await mint({ memoryOf: second.id })
+  expect(await read(await mint({ memoryOf: heir.id }), "b.md")).toContain("Second.")
+  for (const fields of [{ memoryOf: first.id, owner: "eve" }, { memoryOf: "ada" }, { memoryOf: "" }])
+    await expect(mint(fields)).rejects.toThrow("memoryOf")
 })
 
 it("keeps tokens out of the database, the logs and the pages, and arguments out of the audit", async () => {

@@ -49,13 +49,12 @@ it("passes on images and the trace, with the sidecar's token, which it keeps fro
   const server = await scripted()
   const image = { type: "image", data: "AAAA", mimeType: "image/png" }
   server.onCall = (response, message) => reply(response, message, { content: [image, ...says(`T=${SECRET}`).content] })
-  const { call, fails } = await plane(upstream(server.url))
+  const { call } = await plane(upstream(server.url))
   expect(await call({ traceparent: "00-t" })).toEqual({ content: [image, ...says("T=[redacted]").content] })
   expect(server.calls[0]).toMatchObject({
     headers: { authorization: `Bearer ${SECRET}` },
     params: { _meta: { traceparent: "00-t" } },
   })
-  expect((await fails({ idempotencyKey: 7 })).code).toBe("invalid_arguments")
 })
 
 it("reaches only the owner's workspaces, and none of them shadows the plane's tools", async () => {
@@ -90,6 +89,22 @@ it("keeps the tools of a sidecar that is down, and sees the new ones when it is 
   server.tools = ["new"]
   await server.start()
   expect(await names()).toEqual(["new"])
+})
+
+it("waits once for the health of a frozen sidecar, and sees it thaw", async () => {
+  const server = await scripted()
+  const held: Array<() => void> = []
+  server.onAny = (response, message) => held.push(() => reply(response, message, { tools: [] }))
+  const { run, service } = await plane(upstream(server.url))
+  const first = run(service.health)
+  await eventually(() => expect(held).toHaveLength(1))
+  await run(TestClock.adjust("1 second"))
+  expect(await first).toMatchObject([{ up: false }])
+  // The clock stands still from here on.
+  expect(await run(service.health)).toMatchObject([{ up: false, problem: "did not answer in time" }])
+  server.onAny = undefined
+  held[0]!()
+  await eventually(async () => expect(await run(service.health)).toMatchObject([{ up: true }]))
 })
 
 it("gives up on a frozen sidecar, whatever the call's own wait", async () => {

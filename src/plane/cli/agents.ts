@@ -10,10 +10,10 @@ import { loggingLayer } from "../../cli/logging.ts"
 import type { Inputs } from "../../cli/sources.ts"
 import { switchedOn } from "../../memory/cli/settings.ts"
 import { table } from "../../text/table.ts"
-import { AgentsLive, stateOf } from "../layers/agents.ts"
+import { AgentsLive } from "../layers/agents.ts"
 import { AuditLive } from "../layers/audit.ts"
 import { PlaneStoreLive } from "../layers/store.ts"
-import { Agents } from "../services/agents.ts"
+import { Agents, stateOf } from "../services/agents.ts"
 import { PlaneSettings } from "../services/settings.ts"
 import { loadPlaneConfig } from "./settings.ts"
 
@@ -35,12 +35,12 @@ const withAgents = Effect.fnUntraced(function* <A>(
 })
 
 export const create = Effect.fnUntraced(function* (inputs: Inputs, [operand]: ReadonlyArray<string>) {
-  const { name = operand, scopes, owner, workspace, "expires-at": expiresAt } = inputs.flags
+  const { name = operand, scopes, owner, workspace, "expires-at": expiresAt, "memory-of": memoryOf } = inputs.flags
   if (operand !== undefined && name !== operand)
     return yield* new UsageError({ problem: "give NAME or --name, not both" })
   const asJson = yield* switchedOn(inputs, "json")
   const { agent, token } = yield* withAgents(inputs, "may be new", (agents) =>
-    agents.create({ name, scopes, owner, workspace, expiresAt }),
+    agents.create({ name, scopes, owner, workspace, expiresAt, memoryOf }),
   )
   if (asJson) return yield* Console.log(JSON.stringify({ ...agent, token }, null, 2))
   yield* Console.error(`Created ${agent.id}. Its token is shown only this once.`)

@@ -27,6 +27,7 @@ export const planeCommand: CommandSpec = {
             owner: Param.string("Its owner (default: default)"),
             workspace: Param.string("Its sidecar (default: the owner's first)"),
             "expires-at": Param.string("When its token ends: an ISO 8601 time"),
+            "memory-of": Param.string("The id of an agent of the same owner, whose memory it takes over"),
             json,
             ...place,
           },

@@ -1,7 +1,7 @@
 /** The sections that mint, hand over, list and revoke agents. */
 import { type Content, type Html, markup } from "../pages/html.ts"
 import { setupPrompt } from "../pages/setup.ts"
-import { type Agent, SCOPES } from "../services/agents.ts"
+import { type Agent, SCOPES, stateOf } from "../services/agents.ts"
 import { DEFAULT_OWNER, type Upstream } from "../services/settings.ts"
 import { badge, count, form, paged, section, soft, table, time, type View } from "./parts.ts"
 import { randomId } from "./sessions.ts"
@@ -16,6 +16,7 @@ export const mintRequest = (sent: URLSearchParams, now: number): Record<string, 
   const optional = {
     owner: sent.get("owner")?.trim(),
     workspace: sent.get("workspace"),
+    memoryOf: sent.get("memoryOf")?.trim(),
     expiresAt: days && (new Date(now + Number(days) * DAY_MS).toJSON() ?? days),
   }
   return {
@@ -43,7 +44,8 @@ export const mintSection = (view: View, workspaces: ReadonlyArray<Upstream>, sen
 <label><small>Expires</small>${select(
     "days",
     Object.entries(LIFETIMES).sort(([a], [b]) => Number(a) - Number(b)),
-  )}</label></div>
+  )}</label>
+<label><small>Takes over the memory of</small><input name="memoryOf" value="${sent.get("memoryOf")}" placeholder="An id, if any" autocomplete="off" autocapitalize="none"></label></div>
 <fieldset class="row"><legend><small>Scopes</small></legend>${scopes}</fieldset><button class="primary">Mint token</button>`
   return section("mint", "New agent", "", form(view, "/agents", fields))
 }
@@ -57,11 +59,6 @@ export const mintedSection = (publicUrl: string, agent: Agent, token: string): H
 <textarea id="prompt" rows="8" readonly autocomplete="off" aria-label="Setup prompt">${setupPrompt(publicUrl, token, agent.scopes)}</textarea>
 <p class="row"><button id="copy" type="button" class="primary">Copy setup prompt</button><span id="copied" role="status"></span></p>`,
   )
-
-const stateOf = ({ revokedAt, expiresAt }: Agent, now: number): "active" | "expired" | "revoked" => {
-  if (revokedAt) return "revoked"
-  return expiresAt && Date.parse(expiresAt) <= now ? "expired" : "active"
-}
 
 const row = (view: View, agent: Agent): ReadonlyArray<Content> => {
   const state = stateOf(agent, view.now)

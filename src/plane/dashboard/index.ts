@@ -83,7 +83,9 @@ const signIn = Effect.fn("dashboard.signIn")(function* (request: Request) {
   const { home, ownOrigin, sessionId, cookie } = yield* visitOf(request)
   if (!ownOrigin) return refusalPage(home)
   const token = (yield* formBody(request)).get("token")?.trim()
-  if (!(yield* Admin).accepts(token)) return signInPage(home, 401, "That is not the admin token.")
+  const accepted = yield* Effect.either((yield* Admin).accepts(token))
+  if (accepted._tag === "Left") return signInPage(home, 429, accepted.left.message)
+  if (!accepted.right) return signInPage(home, 401, "That is not the admin token.")
   const sessions = yield* Sessions
   sessions.close(sessionId)
   return redirect(home, { "set-cookie": cookie(sessions.open(yield* Clock.currentTimeMillis), SESSION_SECONDS) })

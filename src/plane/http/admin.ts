@@ -81,14 +81,20 @@ const routes: ReadonlyArray<Route> = [
 const guarded = (inner: Route): Route => ({
   ...inner,
   handle: (request) =>
-    Effect.flatMap(Admin, ({ accepts }) =>
-      accepts(bearerToken(request.raw))
-        ? inner.handle(request)
-        : new Refused({
+    Effect.flatMap(Admin, ({ accepts }) => accepts(bearerToken(request.raw))).pipe(
+      Effect.filterOrFail(
+        (accepted) => accepted,
+        () =>
+          new Refused({
             status: 401,
             code: "unauthorized",
             problem: "unauthorized: send the admin token as 'Authorization: Bearer <token>'",
           }),
+      ),
+      Effect.flatMap(() => inner.handle(request)),
+      Effect.catchTag("TooManyGuesses", ({ message, seconds }) =>
+        Effect.succeed(json({ error: message, code: "too_many_guesses" }, 429, { "retry-after": String(seconds) })),
+      ),
     ),
 })
 

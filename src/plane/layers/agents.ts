@@ -11,7 +11,7 @@ import * as Param from "../../mcp/param.ts"
 import { hashSecret, makeSecret } from "../../mcp/secrets.ts"
 import { time } from "../../memory/layers/store/arguments.ts"
 import { excerpt } from "../../text/clip.ts"
-import { type Agent, Agents, SCOPES } from "../services/agents.ts"
+import { type Agent, Agents, principalOf, SCOPES, stateOf } from "../services/agents.ts"
 import { Audit } from "../services/audit.ts"
 import { OperatorError } from "../services/failure.ts"
 import { label } from "../services/names.ts"
@@ -50,26 +50,26 @@ export const findAgent = (sql: Sql, column: "id" | "token_hash", value: string):
   return row && agentOf(row)
 }
 
-export const stateOf = ({ revokedAt, expiresAt }: Agent, now: number): "active" | "revoked" | "expired" =>
-  revokedAt ? "revoked" : expiresAt && Date.parse(expiresAt) <= now ? "expired" : "active"
-
 const fields = {
   name: label,
   scopes: Param.commaList(Param.choice(SCOPES, ""), ""),
   owner: Param.optional(label),
   workspace: Param.optional(Param.string("")),
   expiresAt: Param.optional(Param.string("")),
+  memoryOf: Param.optional(label),
 }
 const decode = Param.decoder(Param.object(fields))
 
-type Wanted = Pick<Agent, "name" | "owner" | "scopes" | "workspace" | "expiresAt">
+type Wanted = Pick<Agent, "name" | "owner" | "scopes" | "workspace" | "expiresAt"> & {
+  readonly memoryOf: string | undefined
+}
 
 const check = (request: unknown, workspaces: ReadonlyArray<Upstream>, now: number): Either.Either<Wanted, string> =>
   Either.gen(function* () {
     const unknown = Param.isRecord(request) && Object.keys(request).find((key) => !Object.hasOwn(fields, key))
     if (unknown)
       return yield* Either.left(`unknown field ${excerpt(unknown, 40)}: there are ${Object.keys(fields).join(", ")}`)
-    const { name, scopes, owner = DEFAULT_OWNER, workspace, expiresAt } = yield* decode(request)
+    const { name, scopes, owner = DEFAULT_OWNER, workspace, expiresAt, memoryOf } = yield* decode(request)
     if (workspace !== undefined && !workspaces.some((each) => each.owner === owner && each.name === workspace))
       return yield* Either.left(
         `the owner ${owner} has no workspace named ${excerpt(workspace, 128)} in the config file`,
@@ -82,17 +82,19 @@ const check = (request: unknown, workspaces: ReadonlyArray<Upstream>, now: numbe
       owner,
       scopes: [...new Set(scopes)],
       workspace,
+      memoryOf,
       expiresAt: end === undefined ? undefined : new Date(end).toISOString(),
     }
   })
 
-/** Two live agents never share a principal, and with it their private memory. A successor takes over a free name. */
-const insert = (sql: Sql, wanted: Wanted, tokenHash: string, now: number): Agent => {
-  const { name, owner, scopes, workspace = null, expiresAt = null } = wanted
+/** A name is a principal only once, so that no agent comes by another's private memory unless the operator says so. */
+const insert = (sql: Sql, wanted: Wanted, tokenHash: string, now: number): Either.Either<Agent, string> => {
+  const { name, owner, scopes, workspace = null, expiresAt = null, memoryOf } = wanted
   const id = `agt_${randomBytes(8).toString("hex")}`
-  const taken = sql
-    .all<Row>("SELECT * FROM agents WHERE owner = ? AND coalesce(principal, name) = ?", [owner, name])
-    .some((row) => stateOf(agentOf(row), now) === "active")
+  const earlier = memoryOf === undefined ? undefined : findAgent(sql, "id", memoryOf)
+  if (memoryOf !== undefined && earlier?.owner !== owner)
+    return Either.left(`memoryOf must be the id of an agent of the owner ${owner}: list the agents to find it`)
+  const taken = sql.get("SELECT 1 FROM agents WHERE owner = ? AND coalesce(principal, name) = ?", [owner, name])
   sql.run(
     `INSERT INTO agents (id, token_hash, name, owner, scopes, workspace, principal, created_at, expires_at)
      VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)`,
@@ -103,13 +105,15 @@ const insert = (sql: Sql, wanted: Wanted, tokenHash: string, now: number): Agent
       owner,
       JSON.stringify(scopes),
       workspace,
-      taken ? id : null,
+      earlier ? principalOf(earlier) : taken ? id : null,
       new Date(now).toISOString(),
       expiresAt,
     ],
   )
-  return findAgent(sql, "id", id) as Agent
+  return Either.right(findAgent(sql, "id", id) as Agent)
 }
+
+const invalid = (problem: string): OperatorError => new OperatorError({ kind: "invalid", problem })
 
 export const AgentsLive: Layer.Layer<Agents, never, PlaneStore | PlaneSettings | Audit> = Layer.effect(
   Agents,
@@ -123,12 +127,10 @@ export const AgentsLive: Layer.Layer<Agents, never, PlaneStore | PlaneSettings |
     return {
       create: Effect.fn("Agents.create")(function* (request) {
         const now = yield* Clock.currentTimeMillis
-        const wanted = yield* Either.mapLeft(
-          check(request, workspaces, now),
-          (problem) => new OperatorError({ kind: "invalid", problem }),
-        )
+        const wanted = yield* Either.mapLeft(check(request, workspaces, now), invalid)
         const token = makeSecret("bzl_")
-        const agent = yield* store.write((sql) => insert(sql, wanted, hashSecret(token), now))
+        const inserted = yield* store.write((sql) => insert(sql, wanted, hashSecret(token), now))
+        const agent = yield* Either.mapLeft(inserted, invalid)
         yield* record("agent.create", agent)
         return { agent, token }
       }),

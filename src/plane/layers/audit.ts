@@ -1,12 +1,16 @@
-/** The audit log, which keeps the newest events. */
+/** The audit log, which keeps each owner's newest events. */
 import * as Effect from "effect/Effect"
 import * as FiberSet from "effect/FiberSet"
 import * as Layer from "effect/Layer"
 import { Audit, type AuditEvent } from "../services/audit.ts"
 import { PlaneStore } from "./store.ts"
 
-const KEPT_EVENTS = 500_000
-const PRUNE_EVERY = 100
+const KEPT_EVENTS = 100_000
+/** Pruning walks all that an owner keeps, so it waits until there is this share more. */
+const SLACK = 0.01
+
+const PRUNE = `DELETE FROM audit WHERE owner = ?1
+  AND id <= (SELECT id FROM audit WHERE owner = ?1 ORDER BY id DESC LIMIT 1 OFFSET ?2)`
 
 const COLUMNS = "id, at, owner, agent_id AS agentId, action, subject, outcome, ms"
 
@@ -19,6 +23,7 @@ export const auditLayer = (kept: number): Layer.Layer<Audit, never, PlaneStore> 
     Effect.gen(function* () {
       const store = yield* PlaneStore
       const clock = yield* Effect.clock
+      const written = new Map<string, number>()
       // A write starts at once, and is over before the call is answered unless another process holds the lock.
       const waiting = yield* FiberSet.make()
       const fork = yield* FiberSet.runtime(waiting)()
@@ -31,12 +36,13 @@ export const auditLayer = (kept: number): Layer.Layer<Audit, never, PlaneStore> 
           store
             .write((sql) => {
               const at = new Date(clock.unsafeCurrentTimeMillis()).toISOString()
-              const { lastInsertRowid } = sql.run(
+              sql.run(
                 "INSERT INTO audit (at, owner, agent_id, action, subject, outcome, ms) VALUES (?, ?, ?, ?, ?, ?, ?)",
                 [at, owner, agentId, action, subject, outcome, ms],
               )
-              const id = Number(lastInsertRowid)
-              if (id % PRUNE_EVERY === 0) sql.run("DELETE FROM audit WHERE id <= ?", [BigInt(id - kept)])
+              const count = written.get(owner) ?? 0
+              written.set(owner, count + 1)
+              if (count % Math.ceil(kept * SLACK) === 0) sql.run(PRUNE, [owner, BigInt(kept)])
             })
             .pipe(
               Effect.catchAll(({ message }) =>

@@ -1,13 +1,18 @@
 /** The composition of the plane. */
 import { join } from "node:path"
 import * as Layer from "effect/Layer"
-import { tokenMatcher } from "../../mcp/auth.ts"
 import { memoryLayer } from "../../memory/layers/memory.ts"
+import type { Memory } from "../../memory/services/memory.ts"
 import type { StorageError } from "../../services/storage-errors.ts"
-import type { RouteServices } from "../http/route.ts"
-import { Admin } from "../services/admin.ts"
+import type { Admin } from "../services/admin.ts"
+import type { Agents, Tenure } from "../services/agents.ts"
+import type { Approvals } from "../services/approvals.ts"
+import type { Audit } from "../services/audit.ts"
+import type { Connections } from "../services/connections.ts"
 import { PlaneSettings } from "../services/settings.ts"
-import type { GatewayServices } from "../tools/gateway.ts"
+import type { Usage } from "../services/usage.ts"
+import type { Workspaces } from "../services/workspaces.ts"
+import { adminLayer } from "./admin.ts"
 import { AgentsLive } from "./agents.ts"
 import { AuditLive } from "./audit.ts"
 import { ConnectionsLive } from "./connections/index.ts"
@@ -17,10 +22,12 @@ import { TenureLive } from "./tenure.ts"
 import { UsageLive } from "./usage/index.ts"
 import { WorkspacesLive } from "./workspaces/index.ts"
 
+type PlaneServices = Admin | Agents | Approvals | Audit | Connections | Memory | Tenure | Usage | Workspaces
+
 export const planeLayer = (
   settings: PlaneSettings["Type"],
   adminToken: string,
-): Layer.Layer<RouteServices | GatewayServices, StorageError> =>
+): Layer.Layer<PlaneServices | PlaneSettings, StorageError> =>
   OperatorAudit.pipe(
     Layer.provideMerge(
       Layer.mergeAll(
@@ -29,7 +36,7 @@ export const planeLayer = (
         WorkspacesLive,
         ConnectionsLive,
         memoryLayer({ root: join(settings.stateDir, "memory") }),
-        Layer.succeed(Admin, { accepts: tokenMatcher(adminToken) }),
+        adminLayer(adminToken),
       ),
     ),
     Layer.provideMerge(UsageLive),

@@ -4,10 +4,10 @@ import * as Deferred from "effect/Deferred"
 import * as Effect from "effect/Effect"
 import * as FiberSet from "effect/FiberSet"
 import * as Layer from "effect/Layer"
-import { type Agent, Tenure } from "../services/agents.ts"
+import { type Agent, stateOf, Tenure } from "../services/agents.ts"
 import { CallFailed } from "../services/failure.ts"
 import { PlaneSettings } from "../services/settings.ts"
-import { findAgent, revocationSignal, stateOf } from "./agents.ts"
+import { findAgent, revocationSignal } from "./agents.ts"
 import { PlaneStore } from "./store.ts"
 
 /** Effect takes a longer sleep as endless. No call lasts so long. */

@@ -50,8 +50,22 @@ A call that fails on the plane has \`isError\`, and its text is one JSON object:
 | \`billing\` | Which limit refused the call |
 | \`approvalId\` | With \`approval_required\` |
 
-To make a workspace call safe to repeat, put a random string in the \`Idempotency-Key\` header or in
-\`_meta["bezalel/idempotency-key"]\`, and send the same one on every retry.
+| \`code\` | What to do |
+| --- | --- |
+| \`invalid_arguments\`, \`tool_error\` | Correct the call, as \`error\` says |
+| \`unknown_tool\`, \`not_allowed\` | List the tools again |
+| \`denied\`, \`not_found\` | The memory has no such thing, or none for you |
+| \`unauthorized\`, \`missing_scope\`, \`no_workspace\`, \`upstream_unauthorized\` | Ask the operator |
+| \`approval_required\`, \`too_many_approvals\` | Wait for the operator |
+| \`approval_denied\` | Do not ask again |
+| \`approval_expired\`, \`approval_used\`, \`approval_invalid\` | If the work is still to be done, ask anew without the id |
+| \`upstream_unavailable\`, \`storage_unavailable\`, \`shutting_down\` | Try again later |
+| \`upstream_timeout\`, \`upstream_lost\`, \`upstream_invalid\`, \`upstream_error\`, \`internal_error\` | If \`transient\`, check the effect first; then try again |
+| \`idempotency_key_refused\` | \`error\` says whether to keep the key |
+
+To make a call safe to repeat, put a random string in the \`Idempotency-Key\` header or in
+\`_meta["bezalel/idempotency-key"]\`, and send the same one on every retry. A connection's call that failed with
+\`transient\` gives that failure again: once you know that it had no effect, use a new key.
 
 ## Approvals
 
@@ -75,7 +89,7 @@ The plane takes no payments: the operator sets plans and top-up units.
 
 ## Routes
 
-The dashboard and \`/admin\` need the admin token. Every route also answers under \`/api/\`.
+The dashboard, \`/admin\` and \`/metrics\` need the admin token. Every route also answers under \`/api/\`.
 A page gives markdown for \`Accept: text/markdown\` or a \`.md\` suffix.
 
 | Route | Use |
@@ -84,8 +98,12 @@ A page gives markdown for \`Accept: text/markdown\` or a \`.md\` suffix.
 | \`/setup\`, \`/skills\`, \`/docs\`, \`/llms.txt\` | These pages |
 | \`/status\`, \`/health\` | Version, uptime and configured domains; liveness |
 | [\`/dashboard\`](${base}/dashboard) | Agents, approvals, usage, workspaces and the audit log |
-| \`POST /admin/agents\` | Takes \`{name, scopes, owner?, workspace?, expiresAt?}\` and gives \`{id, token}\`. The token is shown once. |
-| \`GET /admin/agents\`, \`DELETE /admin/agents/:id\` | List, and revoke at once |
-| \`POST /admin/approvals/:id\` | Takes \`{decision}\`: \`approve\` or \`deny\` |
-| \`PUT /admin/owners/:id\` | Sets an owner's plan, standing and top-up units |
+| \`GET /admin/agents\`, \`POST /admin/agents\`, \`DELETE /admin/agents/:id\` | List, mint and revoke. Minting takes \`{name, scopes, owner?, workspace?, expiresAt?, memoryOf?}\` and gives the token, once. |
+| \`GET /admin/approvals\`, \`GET /admin/approvals/:id\`, \`POST /admin/approvals/:id\` | List, read and decide: \`{decision}\` is \`approve\` or \`deny\` |
+| \`GET /admin/owners\`, \`GET /admin/owners/:id\`, \`PUT /admin/owners/:id\` | Usage, and an owner's plan, standing and top-up units |
+| \`GET /admin/audit\`, \`GET /metrics\` | The audit log; counts and times of calls, for Prometheus |
+
+A request that is refused before any tool is called gets \`{error, code}\`: \`invalid\` (400), \`unauthorized\` (401),
+\`origin_not_allowed\` (403), \`not_found\` (404), \`method_not_allowed\` (405), \`conflict\` (409), \`too_large\` (413) or
+\`too_many_guesses\` (429).
 `

@@ -1,10 +1,18 @@
 import * as Context from "effect/Context"
+import * as Data from "effect/Data"
+import type * as Effect from "effect/Effect"
+
+export class TooManyGuesses extends Data.TaggedError("TooManyGuesses")<{ readonly seconds: number }> {
+  override get message(): string {
+    return `Too many wrong admin tokens have been sent. Try again in ${this.seconds} seconds.`
+  }
+}
 
 /** The operator's token. */
 export class Admin extends Context.Tag("bezalel/plane/Admin")<
   Admin,
   {
-    /** Compares in constant time. */
-    readonly accepts: (token: string | undefined) => boolean
+    /** Compares in constant time, and limits wrong guesses. */
+    readonly accepts: (token: string | undefined) => Effect.Effect<boolean, TooManyGuesses>
   }
 >() {}

@@ -14,17 +14,22 @@ export interface Agent {
   readonly scopes: ReadonlyArray<AgentScope>
   /** Absent: the owner's first. */
   readonly workspace?: string | undefined
-  /** Who it is to the memory, if not its name: its id, when a live agent of its owner already had that name. */
+  /** Who it is to the memory, if not its name: its id if the name has been used before, or what it inherited. */
   readonly principal?: string | undefined
   readonly createdAt: string
   readonly expiresAt?: string | undefined
   readonly revokedAt?: string | undefined
 }
 
+export const stateOf = ({ revokedAt, expiresAt }: Agent, now: number): "active" | "revoked" | "expired" =>
+  revokedAt ? "revoked" : expiresAt && Date.parse(expiresAt) <= now ? "expired" : "active"
+
+export const principalOf = ({ principal, name }: Agent): string => principal ?? name
+
 export class Agents extends Context.Tag("bezalel/plane/Agents")<
   Agents,
   {
-    /** Takes `{name, scopes, owner?, workspace?, expiresAt?}` as it was sent, and checks it. The token is not kept. */
+    /** Takes `{name, scopes, owner?, workspace?, expiresAt?, memoryOf?}` as it was sent, and checks it. The token is not kept. */
     readonly create: (
       request: unknown,
     ) => Effect.Effect<{ readonly agent: Agent; readonly token: string }, OperatorError | StorageError>

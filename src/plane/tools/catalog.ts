@@ -2,7 +2,7 @@
 import * as Effect from "effect/Effect"
 import { defineTool, type ServicesOf, type Tool } from "../../mcp/tool.ts"
 import { memoryTools } from "../../memory/tools/index.ts"
-import { type AgentScope, CurrentAgent } from "../services/agents.ts"
+import { type AgentScope, CurrentAgent, principalOf } from "../services/agents.ts"
 import type { Allowance } from "../services/settings.ts"
 import { connectorTools } from "./connectors.ts"
 
@@ -12,9 +12,10 @@ const healthCheck = defineTool({
   access: "read",
   parameters: {},
   handler: () =>
-    Effect.map(CurrentAgent, ({ id, name, owner, scopes, principal = name }) =>
-      JSON.stringify({ status: "ok", agent: name, scopes, id, owner, principal }),
-    ),
+    Effect.map(CurrentAgent, (agent) => {
+      const { id, name, owner, scopes } = agent
+      return JSON.stringify({ status: "ok", agent: name, scopes, id, owner, principal: principalOf(agent) })
+    }),
 })
 
 export type ToolServices = ServicesOf<

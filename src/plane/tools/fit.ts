@@ -1,15 +1,9 @@
 /** Fits another server's result into the room, so that what was JSON is still JSON. */
+import * as Either from "effect/Either"
 import type { Content } from "../../mcp/tool.ts"
 import { clipMiddle, head } from "../../text/clip.ts"
 
-const isJson = (text: string): boolean => {
-  try {
-    JSON.parse(text)
-    return true
-  } catch {
-    return false
-  }
-}
+const isJson = (text: string): boolean => Either.isRight(Either.try(() => JSON.parse(text)))
 
 /** JSON that is too long becomes an object that says so, and holds its start as a string. */
 export const fitText = (text: string, room: number): string => {

@@ -2,7 +2,6 @@
 import * as Context from "effect/Context"
 import * as Effect from "effect/Effect"
 import type * as Scope from "effect/Scope"
-import { idempotent, KEY_LIMITS, type KeyedRequest } from "../../mcp/idempotency.ts"
 import { CallMetrics } from "../../mcp/metrics.ts"
 import { observer } from "../../mcp/observe.ts"
 import type { CallRequest, CallResult, Listing } from "../../mcp/tool.ts"
@@ -10,7 +9,7 @@ import { type Toolbox, unknownArguments } from "../../mcp/toolbox.ts"
 import { Caller } from "../../memory/services/memory.ts"
 import { Call } from "../../services/call.ts"
 import { excerpt } from "../../text/clip.ts"
-import { type Agent, type AgentScope, CurrentAgent, Tenure } from "../services/agents.ts"
+import { type Agent, type AgentScope, CurrentAgent, principalOf, Tenure } from "../services/agents.ts"
 import { Audit } from "../services/audit.ts"
 import { CallFailed } from "../services/failure.ts"
 import { PlaneSettings } from "../services/settings.ts"
@@ -18,9 +17,7 @@ import { Usage } from "../services/usage.ts"
 import { Workspaces } from "../services/workspaces.ts"
 import { type OwnTool, ownTools, SIDECAR_TOOLS, type ToolServices } from "./catalog.ts"
 import { asCallFailed, failureResult, outcomeOf, shuttingDown, sidecarFailure, TOOL_ERROR } from "./failures.ts"
-
-/** All agents share one store of keys. */
-const KEYS = { ...KEY_LIMITS, keys: 200_000, running: 10_000 }
+import { type AgentRequest, oncePerKey } from "./keys.ts"
 
 export interface Gateway {
   readonly toolbox: (agent: Agent) => Toolbox
@@ -29,10 +26,6 @@ export interface Gateway {
 
 type Shared = Exclude<ToolServices, Call | Caller | CurrentAgent>
 export type GatewayServices = Shared | PlaneSettings | Workspaces | Usage | Audit | Tenure
-
-interface AgentRequest extends KeyedRequest {
-  readonly agent: Agent
-}
 
 const holds = ({ scopes }: Agent, scope: AgentScope | undefined): boolean =>
   scope === undefined || scopes.includes(scope)
@@ -45,6 +38,13 @@ const unknownTool = (name: string): CallFailed =>
     code: "unknown_tool",
     error: `Unknown tool: ${excerpt(name, 80)}. tools/list shows the ones you have.`,
   })
+
+/**
+ * Whether a failure is the answer to every repeat of its key. It is if the work ran or may have, unless a repeat is safe:
+ * a sidecar recognises the key itself, and storage that failed has kept nothing.
+ */
+const isFinal = ({ code, transient }: CallFailed, forwarded: boolean): boolean =>
+  code === TOOL_ERROR || (transient === true && !forwarded && code !== "storage_unavailable")
 
 const interrupted = failureResult(shuttingDown)
 
@@ -88,7 +88,7 @@ export const makeGateway: Effect.Effect<Gateway, never, GatewayServices | Scope.
       const error = `unknown argument ${unknown}: ${name} takes ${[...tool.accepts].join(", ") || "none"}`
       return new CallFailed({ code: "invalid_arguments", error })
     }
-    const actor = { principal: agent.principal ?? agent.name, space: "default", tenant: agent.owner }
+    const actor = { principal: principalOf(agent), space: "default", tenant: agent.owner }
     const context = services.pipe(
       Context.add(CurrentAgent, agent),
       Context.add(Caller, { current: Effect.succeed(actor) }),
@@ -110,7 +110,7 @@ export const makeGateway: Effect.Effect<Gateway, never, GatewayServices | Scope.
     const allowances = own?.allowances ?? ["tool_calls"]
     const work = Effect.catchIf(
       Effect.suspend(() => (own ? runOwn(own, request) : forward(request))),
-      ({ code }) => code === TOOL_ERROR,
+      (failure) => isFinal(failure, !own),
       (failure) => Effect.succeed(failureResult(failure)),
     )
     return tenure.during(
@@ -118,7 +118,7 @@ export const makeGateway: Effect.Effect<Gateway, never, GatewayServices | Scope.
       allowances.length > 0 ? usage.metered(request.agent.owner, allowances, work) : work,
     )
   }
-  const runOnce = yield* idempotent(run, KEYS)
+  const runOnce = yield* oncePerKey(run)
 
   /** Only a slug from the config file: anything else is a caller's own text. */
   const subjectOf = ({ owner }: Agent, { name, args: { slug } }: CallRequest): string | undefined => {
@@ -135,7 +135,7 @@ export const makeGateway: Effect.Effect<Gateway, never, GatewayServices | Scope.
     const start = performance.now()
     const known = ownTools.has(name) || SIDECAR_TOOLS.has(name)
     const answer = admit(agent, name).pipe(
-      Effect.flatMap(() => runOnce({ ...request, agent, keySpace: agent.id })),
+      Effect.flatMap(() => runOnce({ ...request, agent })),
       asCallFailed,
       Effect.catchAll((failure) => Effect.succeed(failureResult(failure))),
       Effect.onExit((exit) =>

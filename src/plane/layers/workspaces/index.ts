@@ -2,7 +2,7 @@
 import { hash } from "node:crypto"
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
-import { IDEMPOTENCY_META_KEY, KeyRefused } from "../../../mcp/idempotency.ts"
+import { IDEMPOTENCY_META_KEY } from "../../../mcp/idempotency.ts"
 import type { CallRequest } from "../../../mcp/tool.ts"
 import type { Agent } from "../../services/agents.ts"
 import { CallFailed } from "../../services/failure.ts"
@@ -11,15 +11,9 @@ import { type WorkspaceHealth, Workspaces } from "../../services/workspaces.ts"
 import { explain, type Fault } from "../upstream/fault.ts"
 import { makeSidecar, RESERVED, type Sidecar } from "./sidecar.ts"
 
-const MAX_KEY_LENGTH = 512
-
 /** Agents share a sidecar, so the key that it sees is made of the agent and the agent's key. */
-const keyOf = (agent: Agent, key: unknown): Effect.Effect<string | undefined, CallFailed> => {
-  if (key === undefined || key === null) return Effect.succeed(undefined)
-  return typeof key === "string" && key !== "" && key.length <= MAX_KEY_LENGTH
-    ? Effect.succeed(hash("sha256", JSON.stringify([agent.id, key]), "base64url"))
-    : new CallFailed({ code: "invalid_arguments", error: new KeyRefused({ reason: "malformed" }).message })
-}
+const keyOf = (agent: Agent, key: unknown): string | undefined =>
+  key === undefined || key === null ? undefined : hash("sha256", JSON.stringify([agent.id, key]), "base64url")
 
 const healthOf = ({ upstream: { name, owner }, check }: Sidecar): Effect.Effect<WorkspaceHealth> =>
   Effect.match(check, {
@@ -53,7 +47,7 @@ export const WorkspacesLive: Layer.Layer<Workspaces, never, PlaneSettings> = Lay
         if (RESERVED.test(request.name))
           return yield* new CallFailed({ code: "unknown_tool", error: "No workspace has this tool: see tools/list." })
         const meta = {
-          [IDEMPOTENCY_META_KEY]: yield* keyOf(agent, request.idempotencyKey),
+          [IDEMPOTENCY_META_KEY]: keyOf(agent, request.idempotencyKey),
           traceparent: typeof request.traceparent === "string" ? request.traceparent : undefined,
         }
         return yield* using(agent, (sidecar) => sidecar.call(request, meta))

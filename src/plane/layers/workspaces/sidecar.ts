@@ -16,6 +16,8 @@ const SECONDS = {
   /** How long a caller waits for a listing, without and with an older one to fall back on. */
   firstListing: 3,
   newListing: 0.5,
+  /** How long a report of health waits. */
+  health: 1,
   /** Between probes while a call runs. */
   heartbeat: 4,
   /** Over the longest default wait of a tool that may send no progress, a download. */
@@ -41,7 +43,7 @@ const isContent = Schema.is(
 export interface Sidecar {
   readonly upstream: Upstream
   readonly tools: Effect.Effect<ReadonlyArray<Listing>, Fault>
-  /** Asks the sidecar now. */
+  /** Asks the sidecar now. One that has been silent is reported so at once, until it answers. */
   readonly check: Effect.Effect<unknown, Fault>
   readonly call: (request: CallRequest, meta: Record<string, unknown>) => Effect.Effect<CallResult, Fault>
 }
@@ -52,6 +54,8 @@ export const makeSidecar = Effect.fnUntraced(function* (
   const clock = yield* Effect.clock
   let known: ReadonlyArray<Listing> | undefined
   let freshUntil = 0
+  let silent = false
+  const scope = yield* Effect.scope
   const distrust = (): void => {
     freshUntil = 0
   }
@@ -59,6 +63,10 @@ export const makeSidecar = Effect.fnUntraced(function* (
   yield* Effect.addFinalizer(() => Effect.sync(wire.close))
   const rpc = makeRpc(wire, redactor(upstream))
 
+  const hear = (fault?: Fault): Effect.Effect<void> =>
+    Effect.sync(() => {
+      silent = fault?.kind === "silent" || fault?.kind === "unreachable"
+    })
   const probe = shared(
     rpc("tools/list", {}).pipe(
       Effect.flatMap(({ tools }) => {
@@ -68,15 +76,20 @@ export const makeSidecar = Effect.fnUntraced(function* (
         return Effect.succeed(known)
       }),
       within(SECONDS.probe),
+      Effect.tapBoth({ onSuccess: () => hear(), onFailure: hear }),
       Effect.mapError(beforeCall),
     ),
-    yield* Effect.scope,
+    scope,
   )
-  const check = within(SECONDS.firstListing)(probe)
+  const check = Effect.suspend(() =>
+    silent
+      ? Effect.zipRight(Effect.forkIn(Effect.ignore(probe), scope), new Fault({ kind: "silent", ran: false }))
+      : Effect.tapError(within(SECONDS.health)(probe), hear),
+  )
 
   const tools = Effect.suspend(() => {
     const last = known
-    if (!last) return check
+    if (!last) return within(SECONDS.firstListing)(probe)
     if (clock.unsafeCurrentTimeMillis() < freshUntil) return Effect.succeed(last)
     return Effect.orElseSucceed(within(SECONDS.newListing)(probe), () => last)
   })

@@ -1,0 +1,29 @@
+import { Effect, TestClock, TestContext } from "effect"
+import { expect, it } from "vitest"
+import { adminLayer } from "../../src/plane/layers/admin.ts"
+import { Admin } from "../../src/plane/services/admin.ts"
+import { startPlane } from "./support.ts"
+
+it("takes 20 guesses a minute at a short token, and then not even the right one", () =>
+  Effect.gen(function* () {
+    const { accepts } = yield* Admin
+    for (let guess = 0; guess < 20; guess++)
+      expect([yield* accepts(undefined), yield* accepts("short"), yield* accepts("no")]).toEqual([false, true, false])
+    yield* TestClock.adjust("15 seconds")
+    for (const token of ["no", "short"]) expect((yield* Effect.flip(accepts(token))).seconds).toBe(45)
+    yield* TestClock.adjust("45 seconds")
+    expect(yield* accepts("short")).toBe(true)
+  }).pipe(Effect.provide([adminLayer("short"), TestContext.TestContext]), Effect.runPromise))
+
+it("counts guesses at the API and the dashboard together, and never locks out a long token", async () => {
+  const long = "t".repeat(32)
+  const { base } = await startPlane({ env: { BEZALEL_ADMIN_TOKEN: long } })
+  const api = (token) => fetch(`${base}/admin/agents`, { headers: { authorization: `Bearer ${token}` } })
+  const signIn = (token) =>
+    fetch(`${base}/dashboard/sign-in`, { method: "POST", redirect: "manual", body: new URLSearchParams({ token }) })
+  const both = async (token) => [(await api(token)).status, (await signIn(token)).status]
+  for (let round = 0; round < 10; round++) expect(await both("wrong")).toEqual([401, 401])
+  expect(await both("wrong")).toEqual([429, 429])
+  expect(Number((await api("wrong")).headers.get("retry-after"))).toBeGreaterThan(0)
+  expect(await both(long)).toEqual([200, 303])
+})

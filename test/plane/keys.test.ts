@@ -1,0 +1,73 @@
+import { Deferred, Effect, Fiber, TestClock, TestContext } from "effect"
+import { expect, it } from "vitest"
+import { oncePerKey } from "../../src/plane/tools/keys.ts"
+import { startPlane } from "./support.ts"
+import { agent, scripted } from "./upstream-support.ts"
+
+it("repeats a keyed call that may have run only to a sidecar, which knows the key", async () => {
+  const [shop, sidecar] = [await scripted(["refund"]), await scripted()]
+  const plane = await startPlane({
+    plane: {
+      workspaces: [{ name: "main", url: sidecar.url }],
+      connections: [{ name: "shop", url: shop.url, tools: { refund: "allow" } }],
+    },
+  })
+  const { call } = await plane.mint(["workspace", "connectors"])
+  const key = (value: string) => ({ headers: { "idempotency-key": value } })
+  const refund = async (id: string) => (await call("connectors__execute", { slug: "shop.refund" }, key(id))).json
+  const echo = async () => (await call("echo", {}, key("echo"))).json
+
+  shop.onCall = sidecar.onCall = (response) => response.destroy()
+  const lost = await refund("lost")
+  for (const failure of [lost, await echo()]) expect(failure).toMatchObject({ code: "upstream_lost", transient: true })
+  shop.onCall = (response) => response.writeHead(401).end()
+  expect((await refund("refused")).code).toBe("upstream_unauthorized")
+
+  shop.onCall = sidecar.onCall = shop.echo
+  expect([await refund("lost"), shop.calls.length]).toEqual([lost, 2])
+  expect([await refund("refused"), await echo()]).toEqual([{}, {}])
+  expect(sidecar.calls[1]!.params._meta).toEqual(sidecar.calls[0]!.params._meta)
+})
+
+const withKeys = (test) =>
+  Effect.gen(function* () {
+    const runs: string[] = []
+    const gate = yield* Deferred.make<void>()
+    const once = yield* oncePerKey(
+      ({ name, idempotencyKey }) =>
+        Effect.sync(() => runs.push(`${idempotencyKey}`)).pipe(
+          Effect.zipRight(name === "slow" ? gate : Effect.void),
+          Effect.as({ content: [] }),
+        ),
+      { minutes: 60, keys: 2, resultBytes: 1000, running: 1 },
+    )
+    const call = (owner, idempotencyKey, name = "quick") =>
+      once({ name, args: {}, idempotencyKey, agent: agent(owner, { owner }) })
+    yield* Effect.gen(() => test({ runs, gate, call }))
+  }).pipe(Effect.scoped, Effect.provide(TestContext.TestContext), Effect.runPromise)
+
+it("lets no owner evict or crowd out another's keys", () =>
+  withKeys(function* ({ runs, call }) {
+    yield* call("quiet", "kept")
+    for (const key of ["a", "b", "c"]) yield* call("busy", key)
+    yield* Effect.fork(call("busy", "d", "slow"))
+    yield* TestClock.adjust(1)
+    expect(yield* Effect.flip(call("busy", "e"))).toMatchObject({ reason: "crowded" })
+    for (const key of ["kept", "new"]) yield* call("quiet", key)
+    expect(runs).toEqual(["kept", "a", "b", "c", "d", "new"])
+  }))
+
+it("keeps a key for an hour after its call ends, however long ago the caller left", () =>
+  withKeys(function* ({ runs, gate, call }) {
+    const caller = yield* Effect.fork(call("o", "k", "slow"))
+    yield* TestClock.adjust(1)
+    yield* Fiber.interrupt(caller)
+    yield* TestClock.adjust("90 minutes")
+    yield* Deferred.succeed(gate, undefined)
+    yield* TestClock.adjust("59 minutes")
+    yield* call("o", "k", "slow")
+    expect(runs).toEqual(["k"])
+    yield* TestClock.adjust("61 minutes")
+    yield* call("o", "k", "slow")
+    expect(runs).toEqual(["k", "k"])
+  }))
