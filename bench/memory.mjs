@@ -66,7 +66,8 @@ const bezalel = async (folder, documents) => {
       if (JSON.parse(await server.call("bezial_recall", { query })).facts.length === 0)
         console.error(`nothing recalled for: ${query}`)
     },
-    write: (server, path, text) => server.call("bezial_write", { path, content: text }),
+    write: (server, path, lines) => server.call("bezial_write", { path, content: lines.join("\n\n") }),
+    map: (server) => server.call("bezial_file_map", { scope: "topic" }),
   }
 }
 
@@ -78,7 +79,7 @@ const peer = (folder, documents) => {
   return {
     start: () => overStdio(values.peer.split(" "), { env }),
     recall: (server, query) => server.call("search_nodes", { query }),
-    write: (server, path, text) => server.call("create_entities", { entities: [entity(path, [text])] }),
+    write: (server, path, lines) => server.call("create_entities", { entities: [entity(path, lines)] }),
   }
 }
 
@@ -96,8 +97,12 @@ const measure = async (subject, rounds) => {
     // In turns, so that no recall is answered from what the one before it left in a cache.
     for (const { query, path, text } of rounds) {
       recalls.push(await timed(() => subject.recall(server, query)))
-      writes.push(await timed(() => subject.write(server, path, text)))
+      writes.push(await timed(() => subject.write(server, path, [text])))
     }
+    const longWrites = []
+    for (const { path, long } of rounds) longWrites.push(await timed(() => subject.write(server, `long/${path}`, long)))
+    const maps = []
+    for (let i = 0; subject.map && i < STARTS; i++) maps.push(await timed(() => subject.map(server)))
     return {
       ...(subject.importMs && { "import, s": subject.importMs / 1000 }),
       "ready, ms": median(ready),
@@ -105,6 +110,8 @@ const measure = async (subject, rounds) => {
       "recall, ms": median(recalls),
       "slowest recall, ms": Math.max(...recalls),
       "write, ms": median(writes),
+      "write 100 facts, ms": median(longWrites),
+      ...(subject.map && { "file map, ms": median(maps) }),
       "peak memory, MB": memoryOf(server.pid).peak,
     }
   } finally {
@@ -113,7 +120,12 @@ const measure = async (subject, rounds) => {
 }
 
 const sentences = times(facts, sentence)
-const rounds = times(calls, (i) => ({ query: question(sentences), path: `new/${i}.md`, text: sentence() }))
+const rounds = times(calls, (i) => ({
+  query: question(sentences),
+  path: `new/${i}.md`,
+  text: sentence(),
+  long: times(100, sentence),
+}))
 const rounded = (row) => Object.fromEntries(Object.entries(row).map(([name, n]) => [name, Number(n.toPrecision(3))]))
 
 console.log(

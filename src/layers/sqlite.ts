@@ -1,4 +1,5 @@
 /** A SQLite file that many processes share: WAL, whole transactions, and a wait for locks that stalls no other call. */
+import { statSync, writeFileSync } from "node:fs"
 import { mkdir } from "node:fs/promises"
 import { dirname } from "node:path"
 import * as Effect from "effect/Effect"
@@ -8,6 +9,8 @@ import { NewerFormat, StorageBusy, type StorageError, StorageFailed } from "../s
 
 const BUSY_SECONDS = 20
 const BUSY_PAUSE_MS = 4
+/** The log is copied into the file, with two waits for the disk, once it has this many pages: 16 MB. */
+const CHECKPOINT_PAGES = 4000
 
 /** No booleans, no undefined. A number is bound as REAL, and text is read back only up to its first NUL. */
 export type SqlValue = string | number | bigint | Buffer | null
@@ -38,11 +41,16 @@ export interface DatabaseOptions {
   readonly file: string
   /** One script for each format version, oldest first. Those that the file lacks are run; a newer file is refused. */
   readonly formats: ReadonlyArray<string>
-  /** Whether a commit waits for the disk (the default). Without, it outlives a kill but not a power cut. */
+  /**
+   * Whether a commit waits for the disk, and is refused once the file is deleted (the default). Without, it outlives a
+   * kill but not a power cut.
+   */
   readonly durable?: boolean
 }
 
 const codeOf = (error: unknown): string => String((error as { code?: unknown } | null)?.code ?? "")
+
+const sqliteError = (code: string, message: string): Error => Object.assign(new Error(message), { code })
 
 const failure = (file: string, error: unknown): StorageFailed =>
   new StorageFailed({ file, code: codeOf(error), detail: error instanceof Error ? error.message : String(error) })
@@ -84,6 +92,33 @@ const statements = (connection: Libsql.Database): Sql => {
 
 const formatOf = (sql: Sql): number => sql.get<{ user_version: number }>("PRAGMA user_version")?.user_version ?? 0
 
+/** Tells a file from one that took its place. */
+export const inodeOf = (file: string): bigint | undefined =>
+  statSync(file, { bigint: true, throwIfNoEntry: false })?.ino
+
+/** SQLite gives its log the same mode. An existing file is never opened: closing it would drop this process's locks. */
+export const createPrivately = (file: string): void => {
+  try {
+    writeFileSync(file, "", { flag: "wx", mode: 0o600 })
+  } catch (error) {
+    if (codeOf(error) !== "EEXIST") throw error
+  }
+}
+
+/** Runs `work` with commits that do not wait for the disk, and then waits for all of them. */
+export const flushedOnce = <A, E, R>(
+  database: Database,
+  work: Effect.Effect<A, E, R>,
+): Effect.Effect<A, E | StorageError, R> =>
+  database
+    .bare((sql) => sql.exec("PRAGMA synchronous = NORMAL"))
+    .pipe(
+      Effect.zipRight(work),
+      Effect.zipLeft(database.bare((sql) => sql.exec("PRAGMA synchronous = FULL"))),
+      // One commit that waits flushes the whole log. This one rewrites the header as it is.
+      Effect.zipLeft(database.write((sql) => sql.exec(`PRAGMA user_version = ${formatOf(sql)}`))),
+    )
+
 export const openDatabase = Effect.fn("openDatabase")(function* ({
   file,
   formats,
@@ -93,6 +128,7 @@ export const openDatabase = Effect.fn("openDatabase")(function* ({
     Effect.tryPromise({
       try: async () => {
         await mkdir(dirname(file), { recursive: true, mode: 0o700 })
+        createPrivately(file)
         const { default: Connection } = await import("libsql")
         return new Connection(file)
       },
@@ -104,7 +140,7 @@ export const openDatabase = Effect.fn("openDatabase")(function* ({
   // The driver aborts the process when a closed connection is used.
   const bare: Run = (body) =>
     patiently(file, () => {
-      if (!connection.open) throw Object.assign(new Error("it is closed"), { code: "SQLITE_MISUSE" })
+      if (!connection.open) throw sqliteError("SQLITE_MISUSE", "it is closed")
       return body(sql)
     })
   const transaction =
@@ -120,14 +156,25 @@ export const openDatabase = Effect.fn("openDatabase")(function* ({
           if (connection.inTransaction) connection.exec("ROLLBACK")
         }
       })
-  const database: Database = { bare, read: transaction("BEGIN"), write: transaction("BEGIN IMMEDIATE") }
+  const inode = inodeOf(file)
+  const write: Run = (body) =>
+    transaction("BEGIN IMMEDIATE")((sql) => {
+      // SQLite would commit to a file that no one can open again.
+      if (durable && inodeOf(file) !== inode)
+        throw sqliteError("SQLITE_READONLY_DBMOVED", "it was deleted or replaced, so this program must be restarted")
+      return body(sql)
+    })
+  const database: Database = { bare, read: transaction("BEGIN"), write }
 
   const upgrade = (): number => {
     const found = formatOf(sql)
     if (found < formats.length) sql.exec(`${formats.slice(found).join(";")}; PRAGMA user_version = ${formats.length}`)
     return found
   }
-  yield* bare(() => sql.exec(`PRAGMA journal_mode = WAL; PRAGMA synchronous = ${durable ? "FULL" : "NORMAL"}`))
+  yield* bare(() =>
+    sql.exec(`PRAGMA journal_mode = WAL; PRAGMA synchronous = ${durable ? "FULL" : "NORMAL"};
+    PRAGMA wal_autocheckpoint = ${CHECKPOINT_PAGES}`),
+  )
   const seen = yield* database.read(formatOf)
   const found = seen < formats.length ? yield* database.write(upgrade) : seen
   if (found > formats.length) return yield* new NewerFormat({ file, found, known: formats.length })

@@ -1,4 +1,4 @@
-import { copyFileSync, rmSync, writeFileSync } from "node:fs"
+import { copyFileSync, readdirSync, rmSync, statSync, writeFileSync } from "node:fs"
 import { join } from "node:path"
 import { FastCheck } from "effect"
 import { describe, expect, it } from "vitest"
@@ -18,6 +18,46 @@ describe("recall", () => {
     await ann.write("b.md", "# Fresh\n\nA teapot.")
     expect(await ann.recall("fresh")).toMatchObject([{ id: teapot.id, pinned: true, validFrom: teapot.validFrom }])
     expect(before.validFrom).toBe(first.at)
+  })
+
+  it("keeps a fact forgotten when its lines are wrapped anew, and shows its new text", async () => {
+    const { ann, reindex } = await open()
+    await ann.write("a.md", "The quick brown\nfox is wrong.")
+    const [{ id, validFrom }] = await ann.recall("fox")
+    await ann.call("forget", { factId: id, reason: "wrong" })
+    const text = "The quick\nbrown fox  is wrong."
+    await ann.write("a.md", text)
+    await reindex()
+    expect(await ann.recall("fox")).toEqual([])
+    expect(await ann.recall("fox", { includeArchived: true })).toMatchObject([{ id, text, validFrom }])
+    await ann.write("a.md", "")
+    await ann.write("a.md", "The quick brown fox is wrong.")
+    expect(await ann.recall("fox")).toEqual([])
+  })
+
+  it("finds by the words of a path, after those of a text", async () => {
+    const { ann } = await open()
+    await ann.write("other.md", "Billing is monthly.")
+    await ann.write("ops/01-billing.md", "The port is 80.")
+    await ann.write("ops/incident-4711.md", "The port is 90.")
+    expect(await ann.texts("billing")).toEqual(["Billing is monthly.", "The port is 80."])
+    expect((await ann.texts("billing port"))[0]).toBe("The port is 80.")
+    expect(await ann.texts("4711")).toEqual(["The port is 90."])
+    expect(await ann.texts("md 01")).toEqual([])
+  })
+
+  it.each([
+    ["# Buy milk", "Buy milk", 1],
+    ["Buy milk\n---", "Buy milk", 1],
+    ["# List\n\n## Buy milk\n\n## Done\n\nBread.", "Buy milk", 3],
+    ["# Milk\n\n## Shop\n\nOn Monday.", "On Monday.", 5],
+    ["| Buy | milk |\n|---|---|\n\nBread.", "Buy | milk", 1],
+    ["| a | b |\n|---|---|\n| `x|y` | milk \\| tea |", "`x | y` | milk | tea", 3],
+    [`# ${"long ".repeat(50)}milk\n\nBread.`, `${"long ".repeat(50)}milk`, 1],
+  ])("finds a word wherever it stands: %#", async (content, text, line) => {
+    const { ann } = await open()
+    await ann.write("a.md", content)
+    expect((await ann.recall("milk"))[0]).toMatchObject({ text, line })
   })
 
   it("reads what was valid at a time", async () => {
@@ -87,6 +127,20 @@ describe("recall", () => {
     })
     await FastCheck.assert(property, { seed: 7, numRuns: 8 })
   }, 60_000)
+})
+
+describe("the root", () => {
+  it("holds files that only their owner can read, even if it was made by someone else", async () => {
+    const { ann, root } = await open()
+    await ann.write("a", "Secret.")
+    expect(new Set(readdirSync(root).map((name) => statSync(join(root, name)).mode & 0o777))).toEqual(new Set([0o600]))
+  })
+
+  it("acknowledges no write once it is deleted", async () => {
+    const { ann, root } = await open()
+    rmSync(root, { recursive: true })
+    await expect(ann.write("a", "Lost.")).rejects.toThrow("deleted or replaced")
+  })
 })
 
 describe("the index file", () => {

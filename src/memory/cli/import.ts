@@ -9,7 +9,7 @@ import type { Inputs } from "../../cli/sources.ts"
 import { nextTurn } from "../../services/call.ts"
 import { plural } from "../../text/clip.ts"
 import { encodingOf, isBinary, markLength, toUtf8 } from "../../text/file-encoding.ts"
-import { inBulk } from "../layers/bulk.ts"
+import { inBulk } from "../layers/memory.ts"
 import { type Actor, LIMITS, Memory } from "../services/memory.ts"
 import { actorOf, flag, permissionsOf, rootOf } from "./settings.ts"
 

@@ -1,18 +1,35 @@
 /** The composition of the memory: the engine over its store and its index, both in one root. */
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
+import { type Database, flushedOnce } from "../../layers/sqlite.ts"
 import type { StorageError } from "../../services/storage-errors.ts"
+import { FactIndex, type IndexUnusable } from "../services/fact-index.ts"
 import type { Memory, MemoryOptions } from "../services/memory.ts"
 import { factIndexLayer } from "./index/index.ts"
-import { engineLayer } from "./store/index.ts"
+import { engineLayer, type Indexing } from "./store/index.ts"
 import { openStore } from "./store/schema.ts"
 
-export const memoryLayer = ({ root, permissions = "acl" }: MemoryOptions): Layer.Layer<Memory, StorageError> =>
-  Layer.unwrapScoped(
-    Effect.map(openStore(root), (store) =>
-      Layer.provide(
-        engineLayer(store, permissions),
-        factIndexLayer({ root, store, allowAll: permissions === "allow-all" }),
-      ),
-    ),
+const over = (
+  store: Database,
+  { root, permissions = "acl" }: MemoryOptions,
+  indexing: Indexing,
+): Layer.Layer<Memory | FactIndex> =>
+  Layer.provideMerge(
+    engineLayer(store, permissions, indexing),
+    factIndexLayer({ root, store, allowAll: permissions === "allow-all" }),
   )
+
+export const memoryLayer = (options: MemoryOptions): Layer.Layer<Memory, StorageError> =>
+  Layer.unwrapScoped(Effect.map(openStore(options.root), (store) => over(store, options, "after each write")))
+
+/** For many writes that are acknowledged together: the disk and the index are waited for once, at the end. */
+export const inBulk = <A, E>(
+  options: MemoryOptions,
+  work: Effect.Effect<A, E, Memory>,
+): Effect.Effect<A, E | StorageError | IndexUnusable> =>
+  Effect.flatMap(openStore(options.root), (store) =>
+    flushedOnce(store, work).pipe(
+      Effect.zipLeft(Effect.flatMap(FactIndex, (index) => index.catchUp)),
+      Effect.provide(over(store, options, "when asked")),
+    ),
+  ).pipe(Effect.scoped)

@@ -2,12 +2,16 @@
 import { ASKS_WHEN, TELLS_WHEN } from "./english.ts"
 import type { ParsedFact } from "./facts.ts"
 import { referencesOf } from "./links.ts"
-import { counted, IN_HEADING, IN_LABEL, Trait } from "./rank.ts"
+import { counted, IN_HEADING, IN_LABEL, IN_PATH, Trait } from "./rank.ts"
 import { isStopWord, labelTerms, termsOf } from "./tokens.ts"
 
 /** Each is posted for every fact below it, so their number is bounded. */
 const MAX_HEADING_TERMS = 48
+const MAX_PATH_TERMS = 16
 const MAX_QUERY_TERMS = 256
+
+/** The extension, and the small numbers that put files in order: they would match the day of every date. */
+const PATH_NOISE = /\.(?:md|markdown|txt)$|(?<![\p{L}\p{N}.])\d\d?(?![\p{L}\p{N}]|\.\d)/giu
 
 export interface Analysis {
   /** The bits of each term's posting. */
@@ -19,21 +23,30 @@ export interface Analysis {
 /** No query gives such a term: it is there for the graph. */
 export const nameTerm = (name: string): string => `@${name}`
 
-/** The nearest heading comes first. */
-export const headingTerms = (titles: ReadonlyArray<string>): Array<string> =>
-  [...new Set(titles.toReversed().flatMap(termsOf))].slice(0, MAX_HEADING_TERMS)
+const nearest = (names: ReadonlyArray<string>, most: number): Array<string> =>
+  [...new Set(names.toReversed().flatMap(termsOf))].slice(0, most)
 
-export const analyse = ({ text, code }: ParsedFact, headings: ReadonlyArray<string>): Analysis => {
-  const terms = new Map<string, number>()
+/** The bits that every fact under these headings takes from them, and from its document's path. */
+export const contextTerms = (path: string, titles: ReadonlyArray<string>): ReadonlyMap<string, number> =>
+  new Map([
+    ...nearest(path.replace(PATH_NOISE, "").split("/"), MAX_PATH_TERMS).map((term) => [term, IN_PATH] as const),
+    ...nearest(titles, MAX_HEADING_TERMS).map((term) => [term, IN_HEADING] as const),
+  ])
+
+export const analyse = ({ text, code }: ParsedFact, context: ReadonlyMap<string, number>): Analysis => {
+  const terms = new Map(context)
   let length = 0
   for (const term of termsOf(text)) {
     terms.set(term, counted(terms.get(term) ?? 0))
     if (!isStopWord(term)) length++
   }
-  for (const term of headings) terms.set(term, (terms.get(term) ?? 0) | IN_HEADING)
   for (const term of code ? [] : labelTerms(text)) terms.set(term, (terms.get(term) ?? 0) | IN_LABEL)
-  for (const name of referencesOf(text, code).names) terms.set(nameTerm(name), 0)
-  const traits = (/[?？]$/.test(text) ? Trait.question : 0) | (TELLS_WHEN.test(text) ? Trait.dated : 0)
+  const { names, links } = referencesOf(text, code)
+  for (const name of names) terms.set(nameTerm(name), 0)
+  const traits =
+    (/[?？]$/.test(text) ? Trait.question : 0) |
+    (TELLS_WHEN.test(text) ? Trait.dated : 0) |
+    (links.length > 0 ? Trait.linking : 0)
   return { terms, length, traits }
 }
 

@@ -87,9 +87,18 @@ const pieces = (text: string, code: boolean): Array<string> => {
 
 const newlines = (text: string): number => text.split("\n").length - 1
 
+/** The parser drops the cells that the header has no column for, as after a pipe in inline code. */
+const cellsOf = (row: string): Array<string> =>
+  row
+    .replace(/^[\s>]*\|?|(?<!\\)\|$/g, "")
+    .split(/(?<!\\)\|/)
+    .map((cell) => cell.trim().replaceAll("\\|", "|"))
+
 export const parseFacts = (content: string): Parsed => {
   const tokens: Array<Token> = []
-  markdown.block.parse(clean(content), markdown, {}, tokens)
+  const source = clean(content)
+  markdown.block.parse(source, markdown, {}, tokens)
+  let lines: Array<string> | undefined
 
   const facts: Array<ParsedFact> = []
   const sections: Array<Section> = []
@@ -97,19 +106,30 @@ export const parseFacts = (content: string): Parsed => {
   let section = -1
   let cells: Array<string> = []
   let line = 1
+  /** The last heading, until a fact or a section comes below it. */
+  let bare: { title: string; line: number; section: number } | undefined
 
-  const add = (block: string, first: number, code: boolean): void => {
+  const add = (block: string, first: number, code: boolean, under: number = section): void => {
     let at = first
     for (const piece of (code ? [block] : block.split(PROPERTY_LINE)).flatMap((part) =>
       pieces(part, code).map((text, index, all) => (index === all.length - 1 ? `${text}\n` : text)),
     )) {
       const indent = piece.slice(0, piece.length - piece.trimStart().length)
-      if (MEANINGFUL.test(piece)) facts.push({ text: piece.trim(), line: at + newlines(indent), section, code })
+      if (MEANINGFUL.test(piece)) {
+        facts.push({ text: piece.trim(), line: at + newlines(indent), section: under, code })
+        bare = undefined
+      }
       at += newlines(piece)
     }
   }
+  /** Words that are the context of nothing would never be found, so they are a fact themselves. */
+  const addBare = (): void => bare && add(bare.title, bare.line, false, bare.section)
   const enter = (title: string, table?: true): number => {
-    section = sections.push({ title: head(title, MAX_TITLE_LENGTH), parent: open.at(-1)?.index ?? -1, table }) - 1
+    const parent = open.at(-1)?.index ?? -1
+    if (bare?.section !== parent || !MEANINGFUL.test(title)) addBare()
+    section = sections.push({ title: head(title, MAX_TITLE_LENGTH), parent, table }) - 1
+    bare = { title, line, section }
+    if (title.length > MAX_TITLE_LENGTH) addBare()
     return section
   }
 
@@ -118,10 +138,15 @@ export const parseFacts = (content: string): Parsed => {
     if (token.map) line = token.map[0] + 1
     if (token.type === "fence") add(token.content, line + 1, true)
     else if (token.type === "code_block") add(token.content, line, true)
-    else if (token.type === "table_close") section = open.at(-1)?.index ?? -1
-    else if (token.type === "tr_close") {
+    else if (token.type === "table_close") {
+      addBare()
+      section = open.at(-1)?.index ?? -1
+    } else if (token.type === "tr_close") {
       if (before?.type === "th_close") enter(cells.join(" | "), true)
-      else add(cells.join(" | "), line, false)
+      else {
+        lines ??= source.split("\n")
+        add([...cells, ...cellsOf(lines[line - 1] ?? "").slice(cells.length)].join(" | "), line, false)
+      }
       cells = []
     } else if (token.type !== "inline") continue
     else if (before?.type === "paragraph_open") add(token.content, line, false)
@@ -130,6 +155,7 @@ export const parseFacts = (content: string): Parsed => {
       open.push({ level: before.tag, index: enter(token.content) })
     } else cells.push(token.content)
   }
+  addBare()
   return { facts, sections }
 }
 

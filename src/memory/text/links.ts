@@ -26,11 +26,14 @@ const nameIn = (phrase: string): string =>
 
 export const referencesOf = (text: string, code: boolean): References => {
   const prose = code ? "" : text.replace(/`[^`\n]*`/g, "`")
-  const captured = (pattern: RegExp): Array<string> => [...prose.matchAll(pattern)].map((match) => match[1] ?? "")
+  // Testing first spares most facts the cost of an iterator.
+  const matches = (pattern: RegExp): Array<RegExpExecArray> =>
+    prose.search(pattern) < 0 ? [] : [...prose.matchAll(pattern)]
+  const captured = (pattern: RegExp): Array<string> => matches(pattern).map((match) => match[1] ?? "")
   return {
     links: distinct(captured(LINK).map((target) => target.trim())),
     tags: distinct(captured(TAG).map((tag) => tag.toLowerCase())),
-    properties: [...prose.matchAll(PROPERTY)].map(([, key = "", value = ""]) => [key.trim(), value.trim()] as const),
+    properties: matches(PROPERTY).map(([, key = "", value = ""]) => [key.trim(), value.trim()] as const),
     names: distinct((prose.replace(LINK, "[]").match(NAME) ?? []).map(nameIn)),
   }
 }

@@ -13,21 +13,23 @@ const AFTER = [0.4, 0.25]
 const ANSWER = 0.85
 const QUESTION = 0.85
 const HEADING = 1
+const PATH = 0.5
 /** What a fact takes of a term's best score among the rest of its section. */
 const SECTION = 0.2
 const LABEL = 1.6
 const DATED = 1.5
 const PINNED = 2
 
-export const Trait = { question: 1, dated: 2 } as const
+export const Trait = { question: 1, dated: 2, linking: 4 } as const
 export const Mark = { none: 0, pinned: 1, archived: 2 } as const
 
-/** A posting is one number: the fact's, times 16, plus these bits. */
+/** A posting is one number: the fact's, times 32, plus these bits. */
 const COUNT = 3
 export const IN_HEADING = 4
 export const IN_LABEL = 8
-export const posting = (fact: number, bits: number): number => fact * 16 + bits
-export const factOf = (entry: number): number => entry >>> 4
+export const IN_PATH = 16
+export const posting = (fact: number, bits: number): number => fact * 32 + bits
+export const factOf = (entry: number): number => entry >>> 5
 export const counted = (bits: number): number => ((bits & COUNT) === COUNT ? bits : bits + 1)
 
 /** Columns by fact number. */
@@ -76,7 +78,7 @@ const bitsIn = (entries: Uint32Array, fact: number): number => {
     else high = middle
   }
   const entry = entries[low] ?? 0
-  return factOf(entry) === fact ? entry & 15 : 0
+  return factOf(entry) === fact ? entry & 31 : 0
 }
 
 export const rank = ({ visible, length, traits, mark }: Corpus, search: Search): Array<Ranked> => {
@@ -90,7 +92,7 @@ export const rank = ({ visible, length, traits, mark }: Corpus, search: Search):
   const perWord = (K1 * B * total) / Math.max(words, 1)
   const inText = (fact: number, bits: number): number =>
     ((bits & COUNT) * (K1 + 1)) / ((bits & COUNT) + K1 * (1 - B) + perWord * (length[fact] ?? 0))
-  const inHeading = (bits: number): number => (bits & IN_HEADING ? HEADING : 0)
+  const inContext = (bits: number): number => (bits & IN_HEADING ? HEADING : bits & IN_PATH ? PATH : 0)
 
   const scores = new Float32Array(visible.length)
   const named = new Uint8Array(visible.length)
@@ -101,7 +103,7 @@ export const rank = ({ visible, length, traits, mark }: Corpus, search: Search):
     for (const entry of entries) {
       const fact = factOf(entry)
       if (!visible[fact]) continue
-      scores[fact] = (scores[fact] ?? 0) + rarity * Math.max(inText(fact, entry), inHeading(entry))
+      scores[fact] = (scores[fact] ?? 0) + rarity * Math.max(inText(fact, entry), inContext(entry))
       if (entry & IN_LABEL) named[fact] = 1
     }
     return { entries, rarity }
@@ -134,7 +136,7 @@ export const rank = ({ visible, length, traits, mark }: Corpus, search: Search):
         const fact = section[place] ?? 0
         const bits = bitsIn(entries, fact)
         own[place] = inText(fact, bits)
-        headed[place] = inHeading(bits)
+        headed[place] = inContext(bits)
         // A label tells what its own fact is about, not what the next is.
         lent[place] = bits & IN_LABEL ? 0 : (own[place] ?? 0)
         top = Math.max(top, lent[place] ?? 0)

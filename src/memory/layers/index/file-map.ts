@@ -1,17 +1,20 @@
 /** Documents with their headings, fact counts and links. One too large for a page goes on in the next. */
 import type { FileMap, MappedDocument } from "../../services/fact-index.ts"
 import { referencesOf } from "../../text/links.ts"
+import { Trait } from "../../text/rank.ts"
+import { cursorOf, documentsFrom, type Position, roomFor, sizeOf } from "./pages.ts"
+import { factRows } from "./tables.ts"
 import type { View } from "./view.ts"
-import { cursorOf, documentsFrom, factsFrom, type Position, roomFor, sizeOf } from "./walk.ts"
 
 export const fileMap = (view: View, start: Position, room: number): FileMap => {
   const documents: Array<MappedDocument> = []
   let left = roomFor(room)
   for (const { layout, skip } of documentsFrom(view, start)) {
     const { path, version } = layout
-    const facts = [...factsFrom(view, layout, 0)]
+    const facts = layout.places.map(([fact]) => fact).filter((fact) => view.visible[fact])
+    const linking = facts.filter((fact) => (view.columns.traits[fact] ?? 0) & Trait.linking)
     const headings = layout.sections.filter(({ table }) => !table).map(({ title }) => title)
-    const links = [...new Set(facts.flatMap(({ text, code }) => referencesOf(text, code === 1).links))]
+    const links = [...new Set(factRows(view.index, linking).flatMap(({ text }) => referencesOf(text, false).links))]
     const part = (end: number): MappedDocument => ({
       path,
       version,

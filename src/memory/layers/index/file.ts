@@ -1,10 +1,10 @@
 /** The connection to index.db, which anyone may delete at any time. */
-import { existsSync, rmSync, statSync, writeFileSync } from "node:fs"
+import { existsSync, rmSync } from "node:fs"
 import { join } from "node:path"
 import * as Effect from "effect/Effect"
 import * as Exit from "effect/Exit"
 import * as Scope from "effect/Scope"
-import { type Database, openDatabase } from "../../../layers/sqlite.ts"
+import { createPrivately, type Database, inodeOf, openDatabase } from "../../../layers/sqlite.ts"
 import type { StorageError } from "../../../services/storage-errors.ts"
 import { FORMAT_1 } from "./tables.ts"
 
@@ -24,22 +24,21 @@ export const indexFile = Effect.fnUntraced(function* <Cache>(
   let scope = yield* Scope.make()
   const close = Effect.suspend(() => Scope.close(scope, Exit.void))
   yield* Effect.addFinalizer(() => close)
-  const inode = (): bigint | undefined => statSync(file, { bigint: true, throwIfNoEntry: false })?.ino
 
   // Under the store's write lock, so that no process removes the log of a file that another has just made.
   const create = store.write(() => {
     if (existsSync(file)) return
     for (const suffix of ["-wal", "-shm"]) rmSync(file + suffix, { force: true })
-    writeFileSync(file, "", { flag: "a", mode: 0o600 })
+    createPrivately(file)
   })
 
   const current = Effect.gen(function* () {
-    while (open?.inode === undefined || open.inode !== inode()) {
+    while (open?.inode === undefined || open.inode !== inodeOf(file)) {
       open = undefined
       yield* close
       scope = yield* Scope.make()
       if (!existsSync(file)) yield* create
-      const before = inode()
+      const before = inodeOf(file)
       const database = yield* Scope.extend(openDatabase({ file, formats: [FORMAT_1], durable: false }), scope)
       open = { database, cache: newCache(), inode: before }
     }

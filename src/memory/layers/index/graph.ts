@@ -3,9 +3,9 @@ import type { Graph, GraphEdge, GraphNode } from "../../services/fact-index.ts"
 import { nameTerm } from "../../text/analysis.ts"
 import { linkKey, linkName, referencesOf } from "../../text/links.ts"
 import { factOf } from "../../text/rank.ts"
+import { cursorOf, documentsFrom, factsFrom, type Position, roomFor, sizeOf } from "./pages.ts"
 import { type FactRow, list } from "./tables.ts"
 import type { View } from "./view.ts"
-import { cursorOf, documentsFrom, factsFrom, type Position, roomFor, sizeOf } from "./walk.ts"
 
 const documentNode = (path: string): GraphNode => ({ id: `document:${path}`, type: "document", label: path, path })
 const node = (type: GraphNode["type"], label: string): GraphNode => ({ id: `${type}:${label}`, type, label })

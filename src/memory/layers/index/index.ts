@@ -8,11 +8,11 @@ import type { StorageError } from "../../../services/storage-errors.ts"
 import { FactIndex, IndexUnusable, type PageRequest, UnknownViewCursor } from "../../services/fact-index.ts"
 import { Columns } from "./columns.ts"
 import { indexFile } from "./file.ts"
+import { positionOf } from "./pages.ts"
 import { Postings } from "./postings.ts"
 import { applied, follows, lastChange, nextBatch } from "./progress.ts"
 import { scalar } from "./tables.ts"
 import { Readers, type Snapshot, viewOf } from "./view.ts"
-import { positionOf } from "./walk.ts"
 
 export interface FactIndexOptions {
   readonly root: string
@@ -21,7 +21,7 @@ export interface FactIndexOptions {
   readonly allowAll: boolean
 }
 
-type Engine = typeof import("./engine.ts")
+type Heavy = typeof import("./heavy.ts")
 
 /** A large document takes a second to index, which must not hold up the rest of the process. */
 const ingestAside = (root: string): Effect.Effect<void> =>
@@ -40,7 +40,7 @@ export const factIndexLayer = ({ root, store: truth, allowAll }: FactIndexOption
         postings: new Postings(),
       }))
       const turn = yield* Effect.makeSemaphore(1)
-      const engine = yield* Effect.cached(Effect.uninterruptible(Effect.promise(() => import("./engine.ts"))))
+      const heavy = yield* Effect.cached(Effect.uninterruptible(Effect.promise(() => import("./heavy.ts"))))
 
       /** Up to the changes that the store has now: later ones must not keep a caller waiting. */
       const caughtUp = Effect.gen(function* () {
@@ -58,7 +58,7 @@ export const factIndexLayer = ({ root, store: truth, allowAll }: FactIndexOption
             triedAside = seq
             yield* Effect.uninterruptible(ingestAside(root))
           } else {
-            const { ingest } = yield* engine
+            const { ingest } = yield* heavy
             yield* database.write((index) => ingest(index, store))
             yield* nextTurn
           }
@@ -72,10 +72,10 @@ export const factIndexLayer = ({ root, store: truth, allowAll }: FactIndexOption
           turn.withPermits(1),
         )
 
-      const answer = <A>(body: (engine: Engine, snapshot: Snapshot) => A): Effect.Effect<A, IndexUnusable> =>
+      const answer = <A>(body: (heavy: Heavy, snapshot: Snapshot) => A): Effect.Effect<A, IndexUnusable> =>
         guarded(
           Effect.gen(function* () {
-            const loaded = yield* engine
+            const loaded = yield* heavy
             const { database, cache, store } = yield* caughtUp
             for (;;) {
               const done = yield* database.read(
@@ -93,8 +93,7 @@ export const factIndexLayer = ({ root, store: truth, allowAll }: FactIndexOption
           const start = positionOf(request.cursor)
           if (!start) return yield* new UnknownViewCursor()
           return yield* answer(
-            (views, snapshot) =>
-              views[name](viewOf(snapshot, request), start, request.room) as ReturnType<Engine[Name]>,
+            (views, snapshot) => views[name](viewOf(snapshot, request), start, request.room) as ReturnType<Heavy[Name]>,
           )
         })
 

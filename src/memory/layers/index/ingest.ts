@@ -1,7 +1,7 @@
 /** Applies the store's new versions to the index. A batch and its progress commit together, so a kill loses nothing. */
-import { createHash } from "node:crypto"
+import { hash } from "node:crypto"
 import type { Sql } from "../../../layers/sqlite.ts"
-import { analyse, headingTerms } from "../../text/analysis.ts"
+import { analyse, contextTerms } from "../../text/analysis.ts"
 import { type ParsedFact, parseFacts, trail } from "../../text/facts.ts"
 import { linkName } from "../../text/links.ts"
 import { posting } from "../../text/rank.ts"
@@ -18,6 +18,18 @@ interface Version {
   readonly content: string
 }
 
+interface Comparable {
+  readonly text: string
+  readonly context: string
+  readonly code: boolean | number
+}
+
+/** What the facts of one section share. */
+interface Context {
+  readonly key: string
+  readonly terms: ReadonlyMap<string, number>
+}
+
 /** Rows that wait to be inserted, each table's in one statement. */
 interface Batch {
   last: number
@@ -28,15 +40,19 @@ interface Batch {
   readonly postings: Map<string, { block: number; space: string; terms: Map<string, Array<number>> }>
 }
 
-const digest = (parts: ReadonlyArray<unknown>): string =>
-  createHash("sha256").update(JSON.stringify(parts)).digest("hex").slice(0, 20)
+const digest = (parts: ReadonlyArray<unknown>, digits: number): string =>
+  hash("sha256", JSON.stringify(parts)).slice(0, digits)
+
+/** Prose that is wrapped anew is the same fact, and keeps its pin or stays forgotten. */
+const wording = ({ text, code }: Comparable): string => (code ? text : text.replace(/\s{2,}|[^\S ]/g, " "))
 
 /** Gives each fact that has none yet an unclaimed earlier fact with the same key, in order. */
 const pair = (
   earlier: Set<FactRow>,
-  facts: ReadonlyArray<{ text: string; context: string; before?: FactRow | undefined }>,
-  keyOf: (fact: { text: string; context: string }) => string,
+  facts: ReadonlyArray<Comparable & { before?: FactRow | undefined }>,
+  keyOf: (fact: Comparable) => string,
 ): void => {
+  if (earlier.size === 0) return
   const byKey = new Map<string, Array<FactRow>>()
   for (const row of [...earlier].reverse()) {
     const key = keyOf(row)
@@ -50,33 +66,34 @@ const pair = (
 
 const addVersion = (index: Sql, batch: Batch, { seq, document, version, at, space, path, content }: Version): void => {
   const { facts: parsed, sections } = parseFacts(content)
-  const contexts = new Map<number, { key: string; terms: Array<string> }>()
-  const contextOf = (section: number): { key: string; terms: Array<string> } => {
+  const contexts = new Map<number, Context>()
+  const contextOf = (section: number): Context => {
     let context = contexts.get(section)
     if (!context) {
       const titles = trail(sections, section).map(({ title }) => title)
-      context = { key: titles.length > 0 ? digest(titles) : "", terms: headingTerms(titles) }
+      context = { key: titles.length > 0 ? digest(titles, 20) : "", terms: contextTerms(path, titles) }
       contexts.set(section, context)
     }
     return context
   }
-  const facts: Array<ParsedFact & { context: string; before?: FactRow | undefined }> = parsed.map((fact) => ({
-    ...fact,
-    context: contextOf(fact.section).key + (fact.code ? "`" : ""),
-  }))
+  const facts: Array<ParsedFact & { context: string; before?: FactRow | undefined }> = parsed.map((fact) =>
+    Object.assign(fact, { context: contextOf(fact.section).key + (fact.code ? "`" : "") }),
+  )
 
   const previous = version > 1 ? (layoutsAt(index, [document], NOW).get(document)?.places ?? []) : []
   const ended = new Set(previous.map(([fact]) => fact))
   const earlier = new Set(ended.size > 0 ? factRows(index, [...ended]) : [])
   pair(earlier, facts, ({ context, text }) => `${context} ${text}`)
-  pair(earlier, facts, ({ text }) => text)
+  pair(earlier, facts, wording)
 
   // Equal texts in one document are told apart by the lowest count that is free.
   const taken = new Set(facts.map(({ before }) => before?.id))
   const repeats = new Map<string, number>()
+  // The ids of a document begin alike, so that they share pages of facts_by_id however large it grows.
+  const start = `f_${digest([space, path], 6)}`
   const newId = (text: string): string => {
     for (let count = repeats.get(text) ?? 0; ; count++) {
-      const id = `f_${digest([space, path, text, count])}`
+      const id = start + digest([space, path, text, count], 14)
       repeats.set(text, count + 1)
       if (!taken.has(id)) return id
     }
@@ -84,13 +101,13 @@ const addVersion = (index: Sql, batch: Batch, { seq, document, version, at, spac
 
   const places = facts.map((fact): Place => {
     const { before, context, text, line, section } = fact
-    if (before?.context === context) {
+    if (before?.context === context && before.text === text) {
       ended.delete(before.n)
       return [before.n, line, section]
     }
     const n = ++batch.last
     const { terms, length, traits } = analyse(fact, contextOf(section).terms)
-    batch.facts.push([n, before?.id ?? newId(text), context, before?.since ?? at, Number(fact.code), text])
+    batch.facts.push([n, before?.id ?? newId(wording(fact)), context, before?.since ?? at, Number(fact.code), text])
     batch.spans.push([n, document, at, length, traits])
     const block = blockOf(n)
     const group = batch.postings.get(`${block} ${space}`) ?? { block, space, terms: new Map<string, Array<number>>() }
@@ -120,11 +137,12 @@ const flush = (index: Sql, batch: Batch): void => {
   insert("layouts", 5, batch.layouts)
   insert("facts", 6, batch.facts)
   insert("spans (n, document, born, length, traits)", 5, batch.spans)
+  // Sorted, so that each page is visited once.
   for (const { block, space, terms } of batch.postings.values())
     index.run(
       `INSERT INTO postings SELECT ?, ?, key, value FROM json_each(?) WHERE true
        ON CONFLICT DO UPDATE SET entries = entries || ',' || excluded.entries`,
-      [block, space, `{${Array.from(terms, ([term, entries]) => `${JSON.stringify(term)}:"${entries}"`)}}`],
+      [block, space, `{${[...terms.keys()].sort().map((term) => `${JSON.stringify(term)}:"${terms.get(term)}"`)}}`],
     )
   batch.postings.clear()
 }

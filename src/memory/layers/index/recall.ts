@@ -3,13 +3,12 @@ import type { Fact, Reader, Recalled, RecallRequest } from "../../services/fact-
 import { analyseQuery } from "../../text/analysis.ts"
 import { trail } from "../../text/facts.ts"
 import { Mark, rank } from "../../text/rank.ts"
+import { iso } from "../store/access.ts"
 import { type FactRow, factRows, type Layout, layoutsAt, NOW, type Place, scalar } from "./tables.ts"
 import { accessOf, type Snapshot, viewOf } from "./view.ts"
 
 const EXTRACT_FACTS = 5
 const SCORE_DIGITS = 4
-
-const iso = (time: number): string => new Date(time).toISOString()
 
 /** When the id stopped being valid: it passes to a new number when only its headings change. */
 const endOf = ({ index }: Snapshot, { id, since }: FactRow): number | undefined =>

@@ -14,7 +14,13 @@ import { walk } from "./walk.ts"
 /** How long a write waits for the index. After that it is acknowledged, and the next reader waits instead. */
 const INDEX_WAIT = "250 millis"
 
-export const engineLayer = (store: Database, permissions: Permissions): Layer.Layer<Memory, never, FactIndex> =>
+export type Indexing = "after each write" | "when asked"
+
+export const engineLayer = (
+  store: Database,
+  permissions: Permissions,
+  indexing: Indexing,
+): Layer.Layer<Memory, never, FactIndex> =>
   Layer.scoped(
     Memory,
     Effect.gen(function* () {
@@ -28,7 +34,7 @@ export const engineLayer = (store: Database, permissions: Permissions): Layer.La
         Effect.asVoid,
       )
       return Memory.of({
-        ...documentMethods(admit, changed),
+        ...documentMethods(admit, indexing === "when asked" ? Effect.void : changed),
         ...sharingMethods(admit),
         ...factMethods(admit, index),
         walk: walk(store),
