@@ -3,19 +3,21 @@ import type { IncomingMessage } from "node:http"
 import { text } from "node:stream/consumers"
 import * as Console from "effect/Console"
 import * as Effect from "effect/Effect"
-import { isRecord } from "../mcp/param.ts"
+import * as Param from "../mcp/param.ts"
 import type { CallResult } from "../mcp/tool.ts"
 import { excerpt } from "../text/clip.ts"
 import { withoutCredentials } from "../text/url.ts"
+import type { Failure } from "./command.ts"
 import { firstLine, UsageError } from "./errors.ts"
-import { loadSidecarConfig } from "./sidecar-settings.ts"
-import type { Inputs } from "./sources.ts"
+import { loadSidecarConfig, sidecarFlags } from "./sidecar-settings.ts"
+import { type Inputs, settingsFrom } from "./sources.ts"
+import { findToken } from "./token.ts"
 
 const readArguments = (json: string): Effect.Effect<Record<string, unknown>, UsageError> =>
   Effect.tryPromise({
     try: async () => {
       const args: unknown = JSON.parse((json === "-" ? await text(process.stdin) : json).trim())
-      if (!isRecord(args)) throw new Error("not an object")
+      if (!Param.isRecord(args)) throw new Error("not an object")
       return args
     },
     catch: (error) => new UsageError({ problem: `the arguments must be a JSON object: ${firstLine(error)}` }),
@@ -38,11 +40,31 @@ const post = async (
   return result
 }
 
-export const call = Effect.fnUntraced(function* (inputs: Inputs, [name, json = "{}"]: ReadonlyArray<string>) {
+const direct = {
+  url: Param.string(""),
+  "auth-token": sidecarFlags["auth-token"],
+  "auth-token-file": sidecarFlags["auth-token-file"],
+}
+
+/** Given a URL and a token, nothing else matters: the server's own settings may be broken, or for another machine. */
+const findServer = (inputs: Inputs): Effect.Effect<{ address: string; token: string | undefined }, UsageError> =>
+  Effect.gen(function* () {
+    const given = yield* settingsFrom(direct, inputs)
+    const { url } = given.values
+    const auth = url === undefined ? undefined : yield* findToken("auth-token", given, inputs.cwd)
+    if (url !== undefined && auth) return { address: url, token: auth.token }
+    const { host, port, token } = yield* loadSidecarConfig(inputs)
+    const local = !host || /^(0\.0\.0\.0|::)$/.test(host) ? "127.0.0.1" : host.includes(":") ? `[${host}]` : host
+    return { address: url ?? `http://${local}:${port}`, token }
+  })
+
+export const call = Effect.fnUntraced(function* (
+  inputs: Inputs,
+  [name, json = "{}"]: ReadonlyArray<string>,
+): Effect.fn.Return<void, Failure> {
   const args = yield* readArguments(json)
-  const { host, port, token } = yield* loadSidecarConfig(inputs)
-  const local = !host || /^(0\.0\.0\.0|::)$/.test(host) ? "127.0.0.1" : host.includes(":") ? `[${host}]` : host
-  const url = URL.parse(String(inputs.flags.url || inputs.env.BEZALEL_URL || `http://${local}:${port}`))
+  const { address, token } = yield* findServer(inputs)
+  const url = URL.parse(address)
   if (!url || !/^https?:$/.test(url.protocol))
     return yield* new UsageError({ problem: "--url must be an http or https URL" })
   if (url.pathname === "/") url.pathname = "/mcp"

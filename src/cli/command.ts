@@ -77,6 +77,8 @@ const tidy = (root: CommandSpec, words: ReadonlyArray<string>): Either.Either<Ti
     const value = joined ?? (isSwitch ? undefined : rest.shift())
     if (value === undefined ? !isSwitch : joined === undefined && value.startsWith("--"))
       return Either.left(`--${name} needs a value`)
+    // Of a flag that is given twice, the last counts.
+    delete lifted[name]
     if (value === undefined) flags.set(name, `--${name}`)
     else if (name === "log-level" || isSwitch || !/^.+$/.test(value)) lifted[name] = value
     else flags.set(name, `--${name}=${value}`)

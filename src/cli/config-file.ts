@@ -15,10 +15,21 @@ export interface ConfigFile {
 const syntaxError = (format: string, line: unknown): Error =>
   new Error(`not valid ${format}${line ? ` at line ${line}` : ""}`)
 
+/** Keys whose values go to a language server with the types that the file gives them. */
+const PASSED_ON = ["settings", "initialization_options"]
+
 const yaml = async (text: string): Promise<unknown> => {
-  const document = (await import("yaml")).default.parseDocument(text)
+  const { parseDocument, visit } = (await import("yaml")).default
+  const document = parseDocument(text)
   const [error] = document.errors
   if (error) throw syntaxError(`YAML (${error.code.toLowerCase().replaceAll("_", " ")})`, error.linePos?.[0].line)
+  // A token such as 007 or 12e3 is not the number that YAML takes it for. Numeric settings read their text as well.
+  visit(document, {
+    Pair: (_, { key }) => (PASSED_ON.includes(String(key)) ? visit.SKIP : undefined),
+    Scalar: (_, node) => {
+      if (typeof node.value === "number" && String(node.value) !== node.source) node.value = node.source
+    },
+  })
   return document.toJS()
 }
 
@@ -57,7 +68,8 @@ export const readConfigFile = (path: string): Effect.Effect<ConfigFile, UsageErr
     try: async () => {
       const parse = parsers[extname(path).slice(1).toLowerCase()]
       if (!parse) throw new Error("its name must end in .yaml, .yml, .json or .toml")
-      const parsed = (await parse(await readText(path))) ?? {}
+      // The YAML parser takes a lone CR for no line end, so a first comment would swallow every setting.
+      const parsed = (await parse((await readText(path)).replace(/\r(?!\n)/g, "\n"))) ?? {}
       if (!isRecord(parsed)) throw new Error("it must hold keys and values")
       return {
         path,

@@ -73,7 +73,7 @@ const folderRow = (name: string, path: string, severity: string): Row => {
   }
 }
 
-export const doctor = Effect.fnUntraced(function* (inputs: Inputs) {
+export const doctor = Effect.fnUntraced(function* (inputs: Inputs): Effect.fn.Return<void, UsageError> {
   const config = yield* loadSidecarConfig(inputs)
   const { env, workdir } = config.settings
   const program = (name: string, command: string, note = ""): Row => {

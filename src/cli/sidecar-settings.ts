@@ -99,7 +99,10 @@ const cameWithWorkspace = ({ discovered: [file], sources }: Given, workdir: stri
   )
 
 /** A file that may have come with a cloned repository can narrow access, but not widen it. */
-const refuseWidening = Effect.fnUntraced(function* ({ values, sources, discovered }: Given, hasToken: boolean) {
+const refuseWidening = Effect.fnUntraced(function* (
+  { values, sources, discovered }: Given,
+  hasToken: boolean,
+): Effect.fn.Return<void, UsageError> {
   const advice = `config file ${discovered[0]} was found inside the workspace, so it cannot`
   const widens = {
     host: !isLoopback(values.host ?? ""),
@@ -134,6 +137,9 @@ export const loadSidecarConfig = (inputs: Inputs): Effect.Effect<SidecarConfig, 
     const host = values.host ?? (auth && !confined ? undefined : "127.0.0.1")
     if (!auth && !isLoopback(host ?? "") && (given.blank.has("auth-token") || given.blank.has("auth-token-file"))) {
       return yield* refuse(`the auth token is empty, and host ${host} would open the server to the network without one`)
+    }
+    if (values["read-only"] === undefined && given.file?.values["read-only"] === null) {
+      return yield* refuse(`config file ${given.file.path}: read-only has no value. Write true or false.`)
     }
     const twice = values.lsp?.find(({ name }, index, all) => all.findIndex((other) => other.name === name) !== index)
     if (twice) return yield* refuse(`two language servers are named ${twice.name}`)

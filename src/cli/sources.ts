@@ -54,9 +54,10 @@ export const unknownKeys = (
 export const resolveSettings = <F extends Param.Fields>(
   fields: F,
   others: ReadonlyArray<string>,
-  { flags, env, cwd }: Inputs,
+  inputs: Inputs,
 ): Effect.Effect<Resolved<F>, UsageError> =>
   Effect.gen(function* () {
+    const { flags, env, cwd } = inputs
     const named = flags.config || fromEnvironment(env, "config")
     const discovered = named ? [] : discoverConfigFiles(cwd, env.HOME)
     const path = named ? resolve(cwd, String(named)) : discovered[0]
@@ -64,7 +65,16 @@ export const resolveSettings = <F extends Param.Fields>(
 
     const unknown = file && unknownKeys(file.values, Param.object(fields).json, "").find((key) => !others.includes(key))
     if (unknown) return yield* new UsageError({ problem: `config file ${path}: unknown key ${unknown}` })
+    return { ...(yield* settingsFrom(fields, inputs, file)), discovered }
+  })
 
+/** Looks for no config file: only the one given counts. */
+export const settingsFrom = <F extends Param.Fields>(
+  fields: F,
+  { flags, env }: Inputs,
+  file?: ConfigFile,
+): Effect.Effect<Omit<Resolved<F>, "discovered">, UsageError> =>
+  Effect.gen(function* () {
     const values: Record<string, unknown> = {}
     const sources: Record<string, Source> = {}
     const blank = new Set<string>()
@@ -72,7 +82,7 @@ export const resolveSettings = <F extends Param.Fields>(
       const offers = {
         flag: { raw: flags[name], label: `--${name}` },
         environment: { raw: fromEnvironment(env, name), label: variableOf(name) },
-        file: { raw: file?.values[name], label: `config file ${path}: ${name}` },
+        file: { raw: file?.values[name], label: `config file ${file?.path}: ${name}` },
       }
       for (const source of SOURCES) {
         const { raw, label } = offers[source]
@@ -89,5 +99,5 @@ export const resolveSettings = <F extends Param.Fields>(
         break
       }
     }
-    return { values, sources, blank, file, discovered } as Resolved<F>
+    return { values, sources, blank, file } as Omit<Resolved<F>, "discovered">
   })

@@ -24,7 +24,11 @@ interface Given {
 }
 
 /** Of the settings `NAME` and `NAME-file`, the one from the stronger source counts. */
-export const findToken = Effect.fnUntraced(function* (name: string, { values, sources }: Given, cwd: string) {
+export const findToken = Effect.fnUntraced(function* (
+  name: string,
+  { values, sources }: Given,
+  cwd: string,
+): Effect.fn.Return<{ readonly token: string; readonly source: Source } | undefined, UsageError> {
   const inFile = `${name}-file`
   const source = SOURCES.find((each) => each === sources[name] || each === sources[inFile])
   if (!source) return undefined

@@ -110,6 +110,15 @@ it("call prints a result, and fails for an error, a bad token or bad JSON", asyn
   expect(await call([])).toEqual([1, expect.stringMatching(/TOOL is required/)])
 })
 
+it("call needs none of the server's settings when it has a URL and a token", async () => {
+  const s = await startServer({ token: "t" })
+  const box = sandbox({ "home/.config/bezalel/bezalel.yaml": "port: [" })
+  const run = launch(box, ["call", "job_list", "--url", s.url], { BEZALEL_AUTH_TOKEN: "t", BEZALEL_WORKDIR: "gone" })
+  expect([await run.exited, run.stdout + run.stderr]).toEqual([0, "No jobs.\n"])
+  const tokenless = launch(box, ["call", "job_list", "--url", s.url])
+  expect([await tokenless.exited, tokenless.stderr]).toEqual([1, expect.stringMatching(/not valid YAML/)])
+})
+
 it("takes a flag's value that is also a command's name", async () => {
   expect(await (await startServer({ args: ["--auth-token", "doctor"], token: "doctor" })).text("job_list")).toBe(
     "No jobs.",

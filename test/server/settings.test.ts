@@ -24,6 +24,20 @@ describe("settings", () => {
     })
   })
 
+  it("keeps text that YAML would read as another number", async () => {
+    const lsp = "lsp: [{name: a, command: b, extensions: .c, args: [3.10], settings: {n: 1.0}}]"
+    expect(await load({ [HOME]: `auth-token: 0012e3\nauto-background-after: 1.50\n${lsp}` })).toMatchObject({
+      token: "0012e3",
+      settings: { autoBackgroundAfter: 1.5, lsp: [{ args: ["3.10"], settings: { n: 1 } }] },
+    })
+  })
+
+  it("takes the last of a flag that is given twice", async () => {
+    const run = launch(sandbox(), ["doctor", "--read-only=false", "--read-only"])
+    await run.exited
+    expect(run.stdout).toMatch(/read-only +true/)
+  })
+
   it("takes a flag over the environment over the file", async () => {
     const files = { [HOME]: "port: 1\nmax-jobs: 1\nmax-output: 1000\nauth-token: file", token: "mounted" }
     const env = {
@@ -42,6 +56,7 @@ describe("settings", () => {
 
   it.each([
     ["yaml", "\ufeffPort: 9\r\n\r\nlsp:\r\n  - {name: a, command: b, extensions: [.c]}\r\nplane: {}\r\n"],
+    ["yaml", "# Ours\rport: 9\rlsp: [{name: a, command: b, extensions: .c}]\r"],
     ["yml", Buffer.from("\ufeffport: '9'\nlsp: [{name: a, command: b, extensions: .c}]", "utf16le")],
     ["json", '\ufeff{"port": 9, "host": null, "lsp": [{"name": "a", "command": "b", "extensions": [".c"]}]}'],
     ["toml", '\ufeffport = 9\r\n[[lsp]]\r\nname = "a"\r\ncommand = "b"\r\nextensions = [".c"]\r\n'],
@@ -56,6 +71,7 @@ describe("settings", () => {
     [{ [HOME]: "auth-token: [s3cret\n" }, {}, /bezalel\.yaml: not valid YAML[^\n]* at line \d$/],
     [{ "ws/bezalel.json": '{"auth-token": s3cret}' }, {}, /bezalel\.json: not valid JSON( at line 1)?$/],
     [{ "ws/bezalel.toml": "a = s3cret" }, {}, /not valid TOML at line 1$/],
+    [{ [HOME]: "read-only:" }, {}, /read-only has no value/],
     [{ [HOME]: "prot: 1" }, {}, /unknown key prot$/],
     [{ [HOME]: "lsp: [{name: a, command: b, extension: c}]" }, {}, /unknown key lsp\[0\]\.extension$/],
     [{ [HOME]: "lsp: [{name: a, extensions: c}]" }, {}, /lsp\[0\]\.command is required$/],
