@@ -11,13 +11,21 @@ const ENDINGS: ReadonlyArray<readonly [RegExp, Syntax]> = [
 
 export const syntaxOf = (path: string): Syntax => ENDINGS.find(([ending]) => ending.test(path))?.[1] ?? "other"
 
-const PYTHON_TOKENS = /#.*|("""|''')(?:\\[\s\S]|[^\\])*?\1|(["'])(?:\\\r?[\s\S]|[^\\\n])*?\2/g
-const OTHER_TOKENS = /\/\/.*|\/\*[\s\S]*?\*\/|`(?:\\[\s\S]|[^\\])*?`|(["'])(?:\\\r?[\s\S]|[^\\\n])*?\1/g
+// An escaped quote opens nothing, so a string that is never closed is scanned once.
+const PYTHON_TOKENS = /#.*|(?<!\\)(?:("""|''')(?:\\[\s\S]|[^\\])*?\1|(["'])(?:\\\r?[\s\S]|[^\\\n])*?\2)/g
+const OTHER_TOKENS = /\/\/.*|\/\*[\s\S]*?\*\/|(?<!\\)(?:`(?:\\[\s\S]|[^\\])*?`|(["'])(?:\\\r?[\s\S]|[^\\\n])*?\1)/g
+
+/** Each `/*` that nothing closes would start a scan to the end of the text. */
+const withoutOpenComments = (text: string): string => {
+  const last = text.lastIndexOf("*/")
+  return text.replace(/(?<=\/)\*/g, (star, at: number) => (at > last ? " " : star))
+}
 
 /** The text at its own length, with comments as spaces and strings as quotes, their line ends included. */
 export const masked = (text: string, syntax: Syntax): string =>
-  text.replace(syntax === "python" ? PYTHON_TOKENS : OTHER_TOKENS, (token) =>
-    /^[#/]/.test(token) ? token.replace(/./g, " ") : '"'.repeat(token.length),
+  (syntax === "python" ? text : withoutOpenComments(text)).replace(
+    syntax === "python" ? PYTHON_TOKENS : OTHER_TOKENS,
+    (token) => (/^[#/]/.test(token) ? token.replace(/./g, " ") : '"'.repeat(token.length)),
   )
 
 /** gopls and clangd refuse reserved words themselves. */

@@ -1,23 +1,9 @@
-import { mkdirSync, mkdtempSync, renameSync, rmSync, writeFileSync } from "node:fs"
-import { tmpdir } from "node:os"
-import { delimiter, join, resolve } from "node:path"
-import { afterAll, describe, expect, it } from "vitest"
+import { renameSync, rmSync } from "node:fs"
+import { describe, expect, it } from "vitest"
 import { which } from "../../src/layers/which.ts"
 import { sidecar } from "../support/sidecar.ts"
+import { env } from "./environment.ts"
 
-// Go reads its telemetry mode from a file only.
-const config = mkdtempSync(join(tmpdir(), "bezalel-config-"))
-mkdirSync(join(config, "go/telemetry"), { recursive: true })
-writeFileSync(join(config, "go/telemetry/mode"), "off")
-afterAll(() => rmSync(config, { recursive: true, force: true }))
-
-const env = {
-  ...process.env,
-  PATH: resolve("node_modules/.bin") + delimiter + process.env.PATH,
-  GOPROXY: "off",
-  GOTOOLCHAIN: "local",
-  XDG_CONFIG_HOME: config,
-}
 const start = (files: Record<string, string>) => sidecar({ files, settings: { env } })
 
 /** basedpyright warns of much in these files. */

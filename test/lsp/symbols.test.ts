@@ -1,16 +1,8 @@
-import { mkdirSync, mkdtempSync, readdirSync, rmSync, writeFileSync } from "node:fs"
-import { tmpdir } from "node:os"
-import { delimiter, join, resolve } from "node:path"
-import { afterAll, describe, expect, it } from "vitest"
+import { readdirSync, writeFileSync } from "node:fs"
+import { describe, expect, it } from "vitest"
 import { which } from "../../src/layers/which.ts"
 import { sidecar } from "../support/sidecar.ts"
-
-const home = mkdtempSync(join(tmpdir(), "bezalel-config-"))
-mkdirSync(join(home, "go/telemetry"), { recursive: true })
-writeFileSync(join(home, "go/telemetry/mode"), "off")
-afterAll(() => rmSync(home, { recursive: true, force: true }))
-const PATH = resolve("node_modules/.bin") + delimiter + process.env.PATH
-const env = { ...process.env, PATH, GOPROXY: "off", GOTOOLCHAIN: "local", XDG_CONFIG_HOME: home }
+import { env } from "./environment.ts"
 
 /** Each edit is [text, symbol, action or replacement, result], where a result that is a pattern is an error. */
 const languages = [
@@ -177,6 +169,41 @@ it.skipIf(!which("clangd", env))("renames a C global in macros and inactive code
   const s = await sidecar({ files: { "compile_flags.txt": "-xc\n", "a.c": `${text}// area\n` }, settings: { env } })
   expect(await s.ok("lsp_rename", { symbol: "area", new_name: "size" })).toContain("Renamed by text")
   expect(s.read("a.c")).toBe(`${text.replaceAll("area", "size")}// area\n`)
+})
+
+describe.skipIf(!which("clangd", env))("a C name that the server cannot see", { timeout: 120_000 }, () => {
+  const inactive = (code: string) => `#if 0\n${code}\n#endif\n`
+  const rename = { symbol: "area", new_name: "size", path: "a.c", line: 1 }
+  const start = (a: string, b: string) =>
+    sidecar({ files: { "compile_flags.txt": "-xc\n", "a.c": a, "b.c": b }, settings: { env } })
+
+  it.each([
+    ["a member", "int area(void);\n", "struct s { int area; };\nint g(struct s v) { return v.area; }"],
+    ["a local", "int area;\n", "int g(void) { int area = 1; return area; }"],
+    ["a pointer that hides it", "int area(void);\n", "int g(int (*area)(void)) { return area(); }"],
+    ["a method", "int area(void);\n", "class S {\n  int area();\n};"],
+    ["another file's static", "int area(void);\n", "static int area(void) { return 1; }"],
+    ["no static's user", "static int area(void) { return 1; }\n", "int g(void) { return area(); }"],
+    ["part of a pasted name", "int area(void);\n", "#define P(x) x##area()"],
+  ])("stays when it is %s", async (_, a, b) => {
+    const s = await start(a, inactive(b))
+    expect(await s.ok("lsp_rename", rename)).toMatch(/old name remains.*b\.c:\d/)
+    expect([s.read("a.c"), s.read("b.c")]).toEqual([a.replace("area", "size"), inactive(b)])
+  })
+
+  it("changes when it is the function for another platform", async () => {
+    const b = inactive("int area(void) { return 1; }\nint g(void) {\n  return area();\n}")
+    const s = await start("int area(void);\n", b)
+    await s.ok("lsp_rename", rename)
+    expect(s.read("b.c")).toBe(b.replaceAll("area", "size"))
+  })
+
+  it("stops the rename when a macro pastes it together", async () => {
+    const a = "int area(void);\n#define CALL(x) ar##x()\nint f(void) { return CALL(ea); }\n"
+    const s = await start(a, "")
+    expect(await s.fails("lsp_rename", rename)).toMatch(/through a macro/)
+    expect(s.read("a.c")).toBe(a)
+  })
 })
 
 it.skipIf(!which("gopls", env))("moves a renamed package's folder", { timeout: 120_000 }, async () => {

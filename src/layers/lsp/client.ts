@@ -3,6 +3,7 @@ import { basename, join } from "node:path"
 import { fileURLToPath, pathToFileURL } from "node:url"
 import type * as Lsp from "vscode-languageserver-protocol"
 import type { LanguageServerConfig } from "../../services/settings.ts"
+import { compileGlob, type Matcher } from "../../text/glob.ts"
 import { CAPABILITIES } from "./capabilities.ts"
 import type { Quirks } from "./catalog.ts"
 import { attempt, statOf } from "./disk.ts"
@@ -11,7 +12,16 @@ export const uriOf = (path: string): string => pathToFileURL(path).href
 /** Undefined for a document that is no file. */
 export const pathOf = (uri: string): string | undefined => attempt(() => fileURLToPath(uri))
 
-type Matcher = (path: string) => boolean
+/** A pattern that we cannot read may mean any file. */
+const compile = (glob: string): Matcher => {
+  const matches = compileGlob(glob, true)
+  return typeof matches === "string" ? () => true : matches
+}
+
+const below = (base: string, matches: Matcher): Matcher => {
+  const prefix = join(base, "/")
+  return (path) => path.startsWith(prefix) && matches(path.slice(prefix.length))
+}
 
 const sectionOf = (settings: unknown, section: string | undefined): unknown => {
   const at = (value: unknown, key: string): unknown => (value as Record<string, unknown> | undefined)?.[key]
@@ -28,18 +38,18 @@ export class Client {
   private readonly server: LanguageServerConfig
   private readonly quirks: Quirks
   private readonly folder: Lsp.WorkspaceFolder
-  private readonly compile: (glob: string) => Matcher
+  private readonly root: string
   private readonly registrations = new Map<string, { method: string; matchers: ReadonlyArray<Matcher> }>()
   private readonly work = new Set<Lsp.ProgressToken>()
   private readonly failures = new Map<Lsp.ProgressToken, string>()
   /** Modification times of the package folders that the server reads, which may lie anywhere. */
   private readonly libraries = new Map<string, number | undefined>()
 
-  constructor(server: LanguageServerConfig, quirks: Quirks, root: string, compile: (glob: string) => Matcher) {
+  constructor(server: LanguageServerConfig, quirks: Quirks, root: string) {
     this.server = server
     this.quirks = quirks
     this.folder = { uri: uriOf(root), name: basename(root) }
-    this.compile = compile
+    this.root = root
     this.listing = quirks.listed ? "running" : "done"
   }
 
@@ -115,8 +125,12 @@ export class Client {
         } else if (value.kind !== "report") this.setWorking(token, value.kind === "begin")
         return null
       }
-      case "experimental/serverStatus":
-        return this.setWorking(method, !(params as { quiescent: boolean }).quiescent)
+      case "experimental/serverStatus": {
+        const { quiescent, health, message } = params as { quiescent: boolean; health?: string; message?: string }
+        this.setWorking(method, !quiescent)
+        if (health === "error") this.failures.set(method, message ?? "it could not load the project")
+        return null
+      }
       default:
         return /^window\/(workDoneProgress\/create|showMessageRequest)$|\/refresh$/.test(method) ? null : undefined
     }
@@ -135,15 +149,14 @@ export class Client {
   private register({ id, method, registerOptions }: Lsp.Registration): void {
     const { watchers = [] } = (registerOptions ?? {}) as Partial<Lsp.DidChangeWatchedFilesRegistrationOptions>
     const matchers = watchers.map(({ globPattern: glob }): Matcher => {
-      if (typeof glob === "string") return this.compile(glob)
+      if (typeof glob === "string") return /^(\/|\*\*|\{)/.test(glob) ? compile(glob) : below(this.root, compile(glob))
       const base = pathOf(typeof glob.baseUri === "string" ? glob.baseUri : glob.baseUri.uri) ?? ""
       if (this.quirks.restartOnInstall) {
         for (const folder of [base, join(base, "site-packages")].filter((path) => path.endsWith("-packages"))) {
           if (!this.libraries.has(folder)) this.libraries.set(folder, statOf(folder)?.mtimeMs)
         }
       }
-      const matches = this.compile(glob.pattern)
-      return (path) => path.startsWith(`${base}/`) && matches(path.slice(base.length + 1))
+      return below(base, compile(glob.pattern))
     })
     this.registrations.set(id, { method, matchers })
   }

@@ -1,11 +1,12 @@
 /** One server process and the JSON-RPC channel to it, for as long as a scope lasts. */
-import { spawn } from "node:child_process"
+import { type ChildProcessWithoutNullStreams as ChildProcess, spawn } from "node:child_process"
 import { Writable } from "node:stream"
 import { setTimeout as delay } from "node:timers/promises"
 import * as Data from "effect/Data"
 import * as Deferred from "effect/Deferred"
 import * as Effect from "effect/Effect"
 import type * as Scope from "effect/Scope"
+import type { MessageConnection as Channel } from "vscode-jsonrpc"
 import { RequestRefused, ServerFailed } from "../../services/lsp-pool.ts"
 import type { LanguageServerConfig } from "../../services/settings.ts"
 import { excerpt, tail } from "../../text/clip.ts"
@@ -31,7 +32,7 @@ export interface Connection {
   readonly stderr: () => string
 }
 
-const METHOD_NOT_FOUND = -32601
+export const METHOD_NOT_FOUND = -32601
 /** Cancelled by the server, or overtaken by a change: the protocol asks for a repeat. */
 const REPEATABLE = [-32800, -32801, -32802]
 const REPEATS = 5
@@ -63,7 +64,7 @@ export const connect = Effect.fn("lsp.connect")(function* (
   const program = which(server.command, env)
   if (!program) return yield* failure(`could not start: the command ${server.command} was not found`)
 
-  const open = () => {
+  const open = (): { child: ChildProcess; channel: Channel; exited: Promise<void> } => {
     const child = spawn(program, server.args ?? [], { cwd: root, env, detached: true })
     // The library leaves a failed write as an unhandled rejection. The exit that follows tells the cause better.
     const input = new Writable({ write: (chunk, _, done) => void child.stdin.write(chunk, () => done()) })

@@ -21,6 +21,8 @@ import {
   withCapable,
 } from "./asking.ts"
 import { handles, quirksOf } from "./catalog.ts"
+import { METHOD_NOT_FOUND } from "./connection.ts"
+import { isWithin } from "./disk.ts"
 import { kindOf } from "./outline.ts"
 import { resolve } from "./resolve.ts"
 import type { Session, SessionError } from "./session.ts"
@@ -29,7 +31,6 @@ import { outlineOf } from "./symbols.ts"
 
 const DEFINITION = "textDocument/definition"
 const PREPARE = "textDocument/prepareCallHierarchy"
-const METHOD_NOT_FOUND = -32601
 
 const sourceAt = (session: Session, place: Place): Effect.Effect<Described["sources"][number], SessionError> =>
   Effect.gen(function* () {
@@ -123,9 +124,9 @@ export const calls = Effect.fn("LspPool.calls")(function* (
   const symbols = yield* Effect.forEach(found.symbols, ({ name, definition, anchor, references }) =>
     Effect.gen(function* () {
       const own = references.filter(
-        (reference) => keyOf(reference) === keyOf(definition) && reference.path.startsWith(job.workdir),
+        (reference) => keyOf(reference) === keyOf(definition) && isWithin(job.workdir, reference.path),
       )
-      const places = [...own, anchor, ...references.filter(({ path }) => path.startsWith(job.workdir))]
+      const places = [...own, anchor, ...references.filter(({ path }) => isWithin(job.workdir, path))]
       const answers = yield* Effect.forEach(
         direction === "incoming" ? onePerRoot(job, places) : places.slice(0, 1),
         (at) => withCapable(job, at.path, PREPARE, (session) => callsAt(session, at, direction)),

@@ -36,7 +36,10 @@ export const restamp = (path: string, stats: Stats, before?: Stamp): Stamp & { r
   return { stat, hash: recent ? hash : undefined, differs }
 }
 
-/** ext, XFS, Btrfs, tmpfs, overlay, ZFS, F2FS and bcachefs. Elsewhere, another machine may write unannounced. */
+/**
+ * ext, XFS, Btrfs, tmpfs, overlay, ZFS, F2FS and bcachefs. Elsewhere, another machine may write unannounced. The kernel
+ * is asked for each folder: the mount table of `inline-io.ts` knows neither links nor later mounts.
+ */
 const LOCAL_FILE_SYSTEMS = [0xef53, 0x58465342, 0x9123683e, 0x01021994, 0x794c7630, 0x2fc12fc1, 0xf2f52010, 0xca451a4e]
 
 /** Whether every change in the folder has queued an event by the time that the write returns. Only inotify promises it. */

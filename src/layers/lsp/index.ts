@@ -33,7 +33,7 @@ export const LspPoolLive: Layer.Layer<LspPool, never, Settings | FileSystem | Se
       () => new NoLanguageServer({ extensions: [], readOnly }),
     )
 
-    const begin = Effect.fn("LspPool.begin")(function* (given: string) {
+    const begin = Effect.fn("LspPool.begin")(function* (given: string): Effect.fn.Return<Job, LspError> {
       const deadline = { at: (yield* Clock.currentTimeMillis) + seconds * 1000, seconds }
       const servers = yield* available
       // Servers and the watcher know folders by their real paths. A linked file is a module where the link is.
@@ -49,7 +49,7 @@ export const LspPoolLive: Layer.Layer<LspPool, never, Settings | FileSystem | Se
           readOnly,
         })
       }
-      return { pool, deadline, servers, workdir, path, isFolder } satisfies Job
+      return { pool, deadline, servers, workdir, path, isFolder }
     })
 
     const about = <A, E>(

@@ -6,14 +6,15 @@ import type * as Lsp from "vscode-languageserver-protocol"
 import type { LspError, Place, Reference, ResolvedSymbol } from "../../services/lsp-pool.ts"
 import { type RenamePlan, RenameRefused } from "../../services/lsp-symbols.ts"
 import { nameParts, standsAt } from "../../text/symbol-name.ts"
-import { masked, nameFault, syntaxOf } from "../../text/syntax.ts"
+import { nameFault, syntaxOf } from "../../text/syntax.ts"
 import { offsetsIn, type TextEdit } from "../../text/text-edits.ts"
 import { can, keyOf, onePerRoot, positionOf, withCapable } from "./asking.ts"
 import { pathOf } from "./client.ts"
 import { isWithin } from "./disk.ts"
 import type { Job } from "./sites.ts"
-import { readSource, unreadable } from "./source.ts"
+import { MARK_WIDTHS, readSource, unreadable } from "./source.ts"
 import { outlineOf } from "./symbols.ts"
+import { unseenUses } from "./unseen.ts"
 
 const RENAME = "textDocument/rename"
 const INSTALLED = /\/(node_modules|site-packages|dist-packages|pkg\/mod)\//
@@ -59,8 +60,7 @@ const fitted = (
   const offsetOf = offsetsIn(text)
   const unique = new Map<string, TextEdit>()
   for (const { range, newText } of edits) {
-    // Some servers count the byte order mark of a file that they read themselves, as one unit or as three.
-    const spans = (range.start.line === 0 ? [0, 1, 3] : [0]).map((by) => ({
+    const spans = (range.start.line === 0 ? MARK_WIDTHS : [0]).map((by) => ({
       start: offsetOf({ ...range.start, character: range.start.character - by }),
       end: offsetOf({ ...range.end, character: range.end.character - (range.end.line === 0 ? by : 0) }),
     }))
@@ -97,26 +97,19 @@ const gather = (
     return { edits, moves: [...moves].map(([from, to]) => ({ from, to })) }
   })
 
-/** Those of the places that are code in the symbol's language. */
-const inCode = (
-  places: ReadonlyArray<Reference>,
-  like: string,
-  name: string,
-): Effect.Effect<ReadonlyArray<Reference>, LspError, FileSystem> =>
-  Effect.gen(function* () {
-    const syntax = syntaxOf(like)
-    const codeOf = yield* Effect.cachedFunction((path: string) =>
-      Effect.map(readSource(path), (text) => ({ code: masked(text, syntax), offsetOf: offsetsIn(text) })),
-    )
-    return yield* Effect.filter(
-      places.filter(({ path }) => syntaxOf(path) === syntax),
-      (place) =>
-        Effect.map(codeOf(place.path), ({ code, offsetOf }) => {
-          const at = offsetOf(positionOf(place))
-          return code.startsWith(name, at) && !/#\s*include\s*<[^>\n]*$/.test(code.slice(Math.max(0, at - 200), at))
-        }),
-    )
-  })
+/** Those of the places that no edit touches. */
+const untouched = (places: ReadonlyArray<Place>, files: RenamePlan["files"]): ReadonlyArray<Place> => {
+  const edited = new Map(
+    files.map(({ path, text, edits }) => {
+      const offsetOf = offsetsIn(text)
+      const covered = new Set(
+        edits.flatMap(({ start, end }) => Array.from({ length: end - start + 1 }, (_, i) => start + i)),
+      )
+      return [path, (place: Place): boolean => covered.has(offsetOf(positionOf(place)))]
+    }),
+  )
+  return places.filter((place) => !edited.get(place.path)?.(place))
+}
 
 /** A folder moves as its files, so that each is locked and can be both edited and moved. */
 const fileByFile = (
@@ -148,21 +141,20 @@ export const planRename = Effect.fn("LspPool.planRename")(function* (
   const name = nameParts(symbol.name).at(-1) ?? symbol.name
   if (name === newName) return yield* refuse(`it is already named ${name}.`)
   yield* mustBeOwn(job, symbol.definition.path)
-  const written = symbol.references.filter(({ text, column }) => standsAt(text, name, column - 1))
+  const isWritten = ({ text, column }: Reference): boolean => standsAt(text, name, column - 1)
+  const written = symbol.references.filter(isWritten)
   // Asked at a use, TypeScript renames only that file's import.
   const origin = written.find((reference) => keyOf(reference) === keyOf(symbol.definition)) ?? symbol.anchor
   yield* checkName(job, origin, newName)
 
-  // clangd sees into neither macros nor inactive branches. A global with no namesake is what its name means there too.
-  const unseen = yield* inCode(symbol.unresolved, origin.path, name)
-  const isC = syntaxOf(origin.path) === "c"
-  const textual =
-    isC && symbol.name === name && !symbol.hasNamesakes
-      ? unseen.filter(({ text, column }) => !/(\.|->)\s*$/.test(text.slice(0, column - 1)))
-      : []
-  if (isC && textual.length < unseen.length && written.length < symbol.references.length) {
+  const { places: unseen, certain: textual } = yield* unseenUses(symbol, name)
+  // The server reports a use inside a macro at the macro's name. In C++ it also reports calls that are not written at all.
+  const expanded = syntaxOf(origin.path) === "c" ? symbol.references.filter((at) => !isWritten(at)) : []
+  const pasted = textual.length === 0 && expanded.some(({ path }) => path.endsWith(".c"))
+  if (pasted || (expanded.length > 0 && textual.length < unseen.length)) {
+    const see = [...unseen, ...expanded].slice(0, 5).map(keyOf).join(", ")
     return yield* refuse(
-      `${name} is used through a macro, which the server cannot change. See ${unseen.slice(0, 5).map(keyOf).join(", ")}, and use apply_patch.`,
+      `${name} is used through a macro, which the server cannot change. See ${see}, and use apply_patch.`,
     )
   }
 
@@ -204,10 +196,7 @@ export const planRename = Effect.fn("LspPool.planRename")(function* (
         ? Effect.succeed({ path, text, edits })
         : refuse(`the server's edits do not fit ${path}. Call again.`)
     })
-    const lines = new Set(
-      [...edits].flatMap(([path, list]) => list.map(({ range }) => `${path}:${range.start.line + 1}`)),
-    )
-    const kept = [...written, ...unseen].filter(({ path, line }) => !lines.has(`${path}:${line}`))
+    const kept = untouched([...written, ...unseen], files)
     return { files, ...(yield* fileByFile(moves)), kept, textual }
   }
 })

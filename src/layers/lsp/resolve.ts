@@ -23,7 +23,7 @@ import { limits } from "./limits.ts"
 import { containersOf, type Outline } from "./outline.ts"
 import type { Session, SessionError } from "./session.ts"
 import { bySite, type Job } from "./sites.ts"
-import { readSource } from "./source.ts"
+import { MARK_WIDTHS, readSource } from "./source.ts"
 import { filesDeclaring } from "./symbols.ts"
 
 type Located = Effect.Effect<ReadonlyArray<Reference>, SessionError>
@@ -77,8 +77,9 @@ export const resolve = Effect.fn("LspPool.resolve")(function* (
         const lines = yield* Effect.option(linesOf(place.path))
         if (Option.isNone(lines) && !(yield* Effect.orElseSucceed(fs.exists(place.path), () => true))) return []
         const text = Option.getOrUndefined(lines)?.[place.line - 1] ?? ""
-        // Some servers count the byte order mark of a file that they read themselves, as one unit or as three.
-        const shift = (place.line === 1 ? [0, 1, 3] : []).find((by) => Name.standsAt(text, name, place.column - 1 - by))
+        const shift = (place.line === 1 ? MARK_WIDTHS : []).find((by) =>
+          Name.standsAt(text, name, place.column - 1 - by),
+        )
         return [{ ...place, column: place.column - (shift ?? 0), text }]
       }),
     ).pipe(Effect.map((quoted) => quoted.flat()))

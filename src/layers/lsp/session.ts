@@ -53,8 +53,7 @@ export const startSession = Effect.fn("lsp.startSession")(function* (
 ): Effect.fn.Return<Session, ServerFailed, Scope.Scope | Settings | FileSystem> {
   const fs = yield* FileSystem
   const quirks = quirksOf(server)
-  const { default: picomatch } = yield* Effect.promise(() => import("picomatch"))
-  const client = new Client(server, quirks, root, (glob) => picomatch(glob, { dot: true }))
+  const client = new Client(server, quirks, root)
   const lock = yield* Effect.makeSemaphore(1)
   const pending = new Map<string, Change>()
   const unindexed = new Set<string>()

@@ -3,7 +3,13 @@ import * as Effect from "effect/Effect"
 import { SourceUnreadable } from "../../services/lsp-pool.ts"
 import { limits } from "./limits.ts"
 
-export const unreadable = (path: string, error: { readonly message: string; readonly reason?: string }) =>
+/** Some servers count the byte order mark of a file that they read themselves, as one unit or as three. */
+export const MARK_WIDTHS: ReadonlyArray<number> = [0, 1, 3]
+
+export const unreadable = (
+  path: string,
+  error: { readonly message: string; readonly reason?: string },
+): SourceUnreadable =>
   new SourceUnreadable({ path, reason: error.reason === "NotFound" ? "file not found" : error.message })
 
 /** A source file's text, without its byte order mark. */
