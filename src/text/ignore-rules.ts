@@ -12,6 +12,16 @@ export interface IgnoreRule {
 
 export const nameOf = (path: string): string => path.slice(path.lastIndexOf("/") + 1)
 
+const NOT_ASCII = /[^ -~]/
+const asBytes = (text: string): string => Buffer.from(text).toString("latin1")
+
+/** To git and ripgrep, `?` and a class stand for one byte, not one character. */
+const compile = (glob: string): Matcher | string => {
+  if (!/[?[]/.test(glob)) return compileGlob(glob)
+  const matches = compileGlob(asBytes(glob))
+  return typeof matches === "string" ? matches : (path) => matches(NOT_ASCII.test(path) ? asBytes(path) : path)
+}
+
 const parseLine = (line: string): ReadonlyArray<IgnoreRule> => {
   const trimmed = line.endsWith("\\ ") ? line : line.trimEnd()
   if (trimmed === "" || trimmed.startsWith("#")) return []
@@ -19,7 +29,7 @@ const parseLine = (line: string): ReadonlyArray<IgnoreRule> => {
   const foldersOnly = trimmed.endsWith("/")
   const body = trimmed.slice(negated ? 1 : 0, foldersOnly ? -1 : undefined)
   const glob = body.replace(/^\//, "")
-  const matches = compileGlob(glob)
+  const matches = compile(glob)
   return typeof matches === "string" ? [] : [{ glob, negated, foldersOnly, anchored: body.includes("/"), matches }]
 }
 

@@ -14,6 +14,7 @@ const MAX_LINE = 16_384
 const TOKEN =
   /\x1b\[[0-?]{0,64}[ -/]{0,4}[@-~]|\x1b[\]P^_X][^\x07\x1b\n]{0,4096}(?:\x07|\x1b\\)|\x1b(?![[\]P^_X])[ -/]{0,4}[0-~]|[\x1b\r\x08\x07]/g
 const UNFINISHED = /\x1b(?:\[[0-?]{0,64}[ -/]{0,4}|[\]P^_X][^\x07\x1b\n]{0,4096}\x1b?|[ -/]{0,4})$/
+const OPEN_STRING = /^\x1b[\]P^_X]/
 const TO_LINE_START = /^(?:\r|\x1b\[[01]?G)$/
 const ERASE_TO_END = /^\x1b\[0?[KJ]$/
 const ERASE_LINE = /^\x1b\[[12]K$/
@@ -60,8 +61,11 @@ export class TerminalCleaner {
   }
 
   end(): void {
+    // A string that never ended was text after a stray escape, as it is when a line feed follows.
+    if (OPEN_STRING.test(this.#carry)) this.#print(this.#carry.replaceAll("\x1b", ""))
     this.#commit(this.#line)
     this.#line = ""
+    this.#carry = ""
   }
 
   #commit(text: string): void {

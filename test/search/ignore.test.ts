@@ -129,3 +129,8 @@ test("the three tools agree on any tree", { timeout: 120_000 }, async () => {
     { seed: 7, numRuns: 150 },
   )
 })
+
+test("a wildcard for one character in an ignore file takes one byte, in all three tools", async () => {
+  const s = await sidecar({ files: { ".gitignore": "?\n[!a]x\n", a: "x", é: "x", éx: "x" } })
+  expect(await seen(s)).toEqual(["é", "éx"])
+})

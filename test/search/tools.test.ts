@@ -179,12 +179,12 @@ describe("ls", () => {
 })
 
 test("the service lists sources and finds whole words", async () => {
-  const s = await sidecar({ files: { "b.go": "fn()\r\nfnx", "a/c.go": "", "d.txt": "fn", "node_modules/e.go": "fn" } })
+  const s = await sidecar({ files: { "b.go": "fn()\r\nfnx", "a/c.GO": "", "d.txt": "fn", "node_modules/e.go": "fn" } })
   const sources = { path: s.dir, extensions: [".go"] }
   const found = await Effect.runPromise(
     Effect.flatMap(Search, (search) => Effect.all([search.files(sources), search.occurrences("fn", sources)])).pipe(
       Effect.provide(sidecarLayer({ ...defaults, workdir: s.dir, env: {} })),
     ),
   )
-  expect(found).toEqual([[s.at("a/c.go"), s.at("b.go")], [{ path: s.at("b.go"), line: 1, text: "fn()" }]])
+  expect(found).toEqual([[s.at("a/c.GO"), s.at("b.go")], [{ path: s.at("b.go"), line: 1, text: "fn()" }]])
 })

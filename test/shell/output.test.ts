@@ -28,6 +28,10 @@ const clean = (text: string, size = 1e6) => {
 }
 
 describe("terminal clean-up", () => {
+  it("keeps the text after a stray escape at the end of the output", () => {
+    for (const size of [1, 100]) expect(clean("a\x1b]last words", size)).toBe("a]last words")
+  })
+
   it.each([
     ["a\r\nb\r\r\n", "a\nb\n"],
     ["10%\r100%\r", "100%"],

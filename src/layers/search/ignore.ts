@@ -4,7 +4,8 @@
  */
 import { readFileSync } from "node:fs"
 import { readdir, readFile } from "node:fs/promises"
-import { dirname, join, resolve } from "node:path"
+import { join, resolve } from "node:path"
+import { ancestors } from "../../text/ancestors.ts"
 import { decidingRule, type IgnoreRule, nameOf, parseIgnoreRules, rebased } from "../../text/ignore-rules.ts"
 import { inlineOr, statOrNothing } from "../inline-io.ts"
 
@@ -111,14 +112,14 @@ const isEmptied = async (files: ReadonlyArray<IgnoreFile>, folder: string): Prom
     (entry) => entry.name.startsWith(".") || isIgnored(files, join(folder, entry.name), entry.isDirectory()),
   )
 
-const lineage = (folder: string): Array<string> => (folder === "/" ? [folder] : [...lineage(dirname(folder)), folder])
-
 /**
  * The rule inside the folder where a search starts, given by its real path. What lies above an ignored folder has no
  * say inside it, and neither has what lies above a workspace that is in no repository.
  */
 export const ruleAt = async (root: string, workspace: string): Promise<RuleAtRoot> => {
-  const chain = await Promise.all(lineage(root).map(async (path) => ({ path, ...(await probeFolder(path)) })))
+  const chain = await Promise.all(
+    [...ancestors(root).reverse(), root].map(async (path) => ({ path, ...(await probeFolder(path)) })),
+  )
   const inRepository = chain.some((folder) => folder.isRepository)
   let all: ReadonlyArray<IgnoreFile> = []
   let files = all

@@ -7,19 +7,22 @@ import {
   type Area,
   BadPattern,
   type GrepQuery,
+  type Hit,
   NotAFolder,
+  type Page,
   type Paging,
   Search,
   type SearchError,
   SearchFailed,
   SearchTimedOut,
   type Sources,
+  type TreeEntry,
   type TreeQuery,
 } from "../../services/search.ts"
 import { Settings } from "../../services/settings.ts"
 import { Workspace } from "../../services/workspace.ts"
 import { flawOf, toRegex } from "../../text/search-pattern.ts"
-import { openRoot } from "./root.ts"
+import { openRoot, type Root } from "./root.ts"
 import { scan } from "./scan.ts"
 import { anchor, everything, select, withExtensions } from "./selection.ts"
 import { listTree } from "./tree.ts"
@@ -29,12 +32,14 @@ const MAX_LS_GLOBS = 100
 
 const ALL: Paging = { offset: 0, limit: Number.POSITIVE_INFINITY, room: Number.POSITIVE_INFINITY }
 
-const openFolder = Effect.fnUntraced(function* (area: Area) {
+type Searching<A> = Effect.fn.Return<A, SearchError, Workspace | Scratch>
+
+const openFolder = Effect.fnUntraced(function* (area: Area): Searching<Root> {
   const root = yield* openRoot(area)
   return root.isFolder ? root : yield* new NotAFolder({ path: (yield* Workspace).display(area.path) })
 })
 
-const tree = Effect.fn("Search.tree")(function* (query: TreeQuery) {
+const tree = Effect.fn("Search.tree")(function* (query: TreeQuery): Searching<TreeEntry> {
   if (query.ignore.length > MAX_LS_GLOBS) {
     return yield* new SearchFailed({ reason: `ignore holds more than ${MAX_LS_GLOBS} globs. Use fewer, wider ones.` })
   }
@@ -47,7 +52,7 @@ const tree = Effect.fn("Search.tree")(function* (query: TreeQuery) {
   return yield* Effect.promise((signal) => listTree(root, query, isLeftOut, signal))
 })
 
-const glob = Effect.fn("Search.glob")(function* (pattern: string, area: Area, paging: Paging) {
+const glob = Effect.fn("Search.glob")(function* (pattern: string, area: Area, paging: Paging): Searching<Page> {
   const { path, glob } = anchor(area.path, pattern)
   const selection = yield* select(glob)
   return yield* scan({ root: yield* openFolder({ ...area, path }), selection }, paging)
@@ -61,7 +66,7 @@ const matchFlags = ({ pattern, literal, ignoreCase, multiline }: GrepQuery): Rea
   ...(multiline || pattern.includes("\n") ? ["--multiline"] : []),
 ]
 
-const grep = Effect.fn("Search.grep")(function* (query: GrepQuery, paging: Paging) {
+const grep = Effect.fn("Search.grep")(function* (query: GrepQuery, paging: Paging): Searching<Page> {
   const { pattern, include, literal = false, context = 0, filesOnly = false } = query
   if (pattern.length > MAX_PATTERN_LENGTH) {
     return yield* new BadPattern({ reason: `it is longer than ${MAX_PATTERN_LENGTH} characters` })
@@ -76,12 +81,15 @@ const grep = Effect.fn("Search.grep")(function* (query: GrepQuery, paging: Pagin
   return yield* scan({ root, selection: root.isFolder ? wanted : everything, match }, paging)
 })
 
-const files = Effect.fn("Search.files")(function* (sources: Sources) {
+const files = Effect.fn("Search.files")(function* (sources: Sources): Searching<ReadonlyArray<string>> {
   const { hits } = yield* scan({ root: yield* openRoot(sources), selection: withExtensions(sources.extensions) }, ALL)
   return hits.map(({ path }) => path)
 })
 
-const occurrences = Effect.fn("Search.occurrences")(function* (word: string, sources: Sources) {
+const occurrences = Effect.fn("Search.occurrences")(function* (
+  word: string,
+  sources: Sources,
+): Searching<ReadonlyArray<Pick<Hit, "path" | "line" | "text">>> {
   const match = { regex: toRegex(word, true), flags: ["--word-regexp"], context: 0, filesOnly: false }
   const root = yield* openRoot(sources)
   const { hits } = yield* scan({ root, selection: withExtensions(sources.extensions), match }, ALL)

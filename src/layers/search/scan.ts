@@ -51,7 +51,9 @@ const temporaryFile = (text: string): Effect.Effect<string, SearchFailed, Scratc
     ),
   )
 
-const ruleFlags = Effect.fnUntraced(function* ({ rule }: Root) {
+const ruleFlags = Effect.fnUntraced(function* ({
+  rule,
+}: Root): Effect.fn.Return<ReadonlyArray<string>, SearchFailed, Scratch | Scope.Scope> {
   if (!rule) return ["--no-ignore"]
   const flags = ["--no-ignore-global", "--no-ignore-messages", ...ALWAYS_IGNORED.map((name) => `--glob=!${name}`)]
   if (!rule.files) flags.push("--no-ignore")

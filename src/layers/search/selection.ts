@@ -28,13 +28,17 @@ const departures = (glob: string): ReadonlyArray<string> =>
     (next, at) => `${glob.slice(0, at)}${next === "/" ? "?" : `[!${next}]`}*`,
   )
 
-export const withExtensions = (extensions: ReadonlyArray<string> | undefined): Selection =>
-  extensions
-    ? {
-        matches: (path) => extensions.some((ending) => path.endsWith(ending)),
-        names: asNames(extensions.map((ending) => `*${ending}`)),
-      }
-    : everything
+const inEitherCase = (glob: string): string => glob.replace(/[a-z]/g, (letter) => `[${letter}${letter.toUpperCase()}]`)
+
+/** Letter case does not count, as it does not when a language server is chosen for a file. */
+export const withExtensions = (extensions: ReadonlyArray<string> | undefined): Selection => {
+  if (!extensions) return everything
+  const endings = extensions.map((ending) => ending.toLowerCase())
+  return {
+    matches: (path) => endings.some((ending) => path.toLowerCase().endsWith(ending)),
+    names: asNames(endings.map((ending) => `*${ending}`)).map(inEitherCase),
+  }
+}
 
 /** A glob with no slash is for names at any depth. A leading `!` selects the other files. */
 export const select = (given: string): Either.Either<Selection, BadGlob> => {
