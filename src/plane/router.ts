@@ -1,4 +1,7 @@
-/** Takes each request to its route, under `/` or `/api/`. This is the edge where a request becomes a fiber. */
+/**
+ * Takes each request to its route, under `/` or `/api/`, and under the public URL's path.
+ * This is the edge where a request becomes a fiber.
+ */
 import type { IncomingMessage, ServerResponse } from "node:http"
 import * as Effect from "effect/Effect"
 import * as Fiber from "effect/Fiber"
@@ -98,7 +101,8 @@ const dispatch = (
 export const makeRouter = Effect.fnUntraced(function* (
   allowedOrigins: ReadonlyArray<string>,
 ): Effect.fn.Return<Router, never, RouteServices | GatewayServices | Scope.Scope> {
-  const origins = [new URL((yield* PlaneSettings).publicUrl).origin, ...allowedOrigins]
+  const publicUrl = new URL((yield* PlaneSettings).publicUrl)
+  const origins = [publicUrl.origin, ...allowedOrigins]
   const gateway = yield* makeGateway
   const protocol = yield* makeProtocol(IDENTITY)
   const mcp = mcpEndpoint(protocol)
@@ -111,6 +115,12 @@ export const makeRouter = Effect.fnUntraced(function* (
     ...dashboardRoutes,
     ...pageRoutes,
   ]
+
+  // A proxy may leave the public URL's path on a request. One that starts like a route could not be told from the route.
+  const base = publicUrl.pathname.replace(/\/$/, "")
+  const first = (path: string): string | undefined => path.split("/")[1]
+  const distinct = !["/mcp", ...routes.map(({ path }) => path)].some((path) => first(path) === first(base))
+  const prefixes = distinct ? [`${base}/api`, base, "/api"] : ["/api"]
 
   const answer = (
     request: IncomingMessage,
@@ -126,7 +136,7 @@ export const makeRouter = Effect.fnUntraced(function* (
 
   const handle: Handler = (request, response) => {
     const whole = pathOf(request)
-    const prefix = /^\/api(\/|$)/.test(whole) ? "/api" : ""
+    const prefix = prefixes.find((each) => `${whole}/`.startsWith(`${each}/`)) ?? ""
     const path = whole.slice(prefix.length).replace(/\/$/, "") || "/"
     if (!originAllowed(request.headers.origin, request.socket.localPort, origins)) {
       return write(response, problem(403, "origin_not_allowed", "this origin is not allowed: see --public-url"))

@@ -3,7 +3,7 @@ import { expect, it } from "vitest"
 import { exactJson } from "../../src/plane/dashboard/approvals.ts"
 import { SESSION_SECONDS, sessionStore } from "../../src/plane/dashboard/sessions.ts"
 import { markup } from "../../src/plane/pages/html.ts"
-import { ADMIN_TOKEN, startPlane } from "./support.ts"
+import { ADMIN_TOKEN, agentClient, startPlane } from "./support.ts"
 
 const post = (url: string, fields: Record<string, string>, headers: Record<string, string> = {}) =>
   fetch(url, { method: "POST", redirect: "manual", headers, body: new URLSearchParams(fields) })
@@ -58,6 +58,26 @@ it.each(["/dashboard", "/api/dashboard"])("%s signs in with the admin token alon
   await post(`${home}/sign-out`, fields, { cookie })
   expect(await page()).not.toContain("private-name")
   expect((await post(`${home}/agents`, fields, { cookie })).status).toBe(401)
+})
+
+it.each([
+  ["/tools/bzl", "/tools/bzl", "/tools/bzl"],
+  ["/tools/bzl", "/tools/bzl/api", "/tools/bzl/api"],
+  ["/tools/bzl", "", "/tools/bzl"],
+  ["/tools/bzl", "/api", "/tools/bzl/api"],
+  ["/api", "/api", "/api"],
+  ["/mcp", "", "/mcp"],
+])("below the public path '%s', a request to '%s' is at home in '%s'", async (path, arrives, home) => {
+  const plane = await startPlane({ args: ["--public-url", `https://plane.example${path}/`] })
+  const base = plane.base + arrives
+  const { headers } = await post(
+    `${base}/dashboard/sign-in`,
+    { token: ADMIN_TOKEN },
+    { "x-forwarded-host": "plane.example" },
+  )
+  expect(headers.get("location")).toBe(`${home}/dashboard`)
+  expect(headers.get("set-cookie")).toContain(`; Path=${home}/dashboard;`)
+  expect(await agentClient(base, (await plane.mint([])).token).tools()).toEqual(["health__check"])
 })
 
 it("marks the cookie Secure over HTTPS", async () => {

@@ -20,9 +20,10 @@ export const visitOf: (request: Request) => Effect.Effect<Visit, never, PlaneSet
   function* ({ raw, prefix }: Request) {
     const publicUrl = new URL((yield* PlaneSettings).publicUrl)
     const { host, origin, cookie = "", "sec-fetch-site": site } = raw.headers
-    // A proxy may serve the plane below a path, which it takes off.
+    // A proxy may serve the plane below a path, and take that off.
     const proxied = [host, raw.headers["x-forwarded-host"]].includes(publicUrl.host)
-    const home = `${proxied ? publicUrl.pathname.replace(/\/$/, "") : ""}${prefix}/dashboard`
+    const base = publicUrl.pathname.replace(/\/$/, "")
+    const home = `${proxied && !`${prefix}/`.startsWith(`${base}/`) ? base : ""}${prefix}/dashboard`
     // Cookies ignore ports, and two planes on one host must not sign each other out.
     const name = `bezalel_session_${raw.socket.localPort}`
     const sessionId = new RegExp(`(?:^|;\\s*)${name}=([\\w-]+)`).exec(cookie)?.[1] ?? ""

@@ -19,9 +19,9 @@ const MAX_BODY_BYTES = 64 * 1024
 export type RouteServices = PlaneSettings | Admin | Agents | Approvals | Audit | Usage | Workspaces
 
 export interface Request {
-  /** Without the query, the `/api` prefix or a slash at the end. */
+  /** Without the query, the prefix or a slash at the end. */
   readonly path: string
-  /** `/api` if the request came that way, or else empty. */
+  /** What came before the path: the public URL's path, `/api`, both or nothing. */
   readonly prefix: string
   /** The decoded `:name` segments of the route's path. */
   readonly params: Readonly<Record<string, string>>
