@@ -1,6 +1,7 @@
 import { Deferred, Effect, Fiber, TestClock, TestContext } from "effect"
 import { expect, it } from "vitest"
 import { oncePerKey } from "../../src/plane/tools/keys.ts"
+import { eventually } from "../support/server.ts"
 import { startPlane } from "./support.ts"
 import { agent, scripted } from "./upstream-support.ts"
 
@@ -27,6 +28,32 @@ it("repeats a keyed call that may have run only to a sidecar, which knows the ke
   expect([await refund("lost"), shop.calls.length]).toEqual([lost, 2])
   expect([await refund("refused"), await echo()]).toEqual([{}, {}])
   expect(sidecar.calls[1]!.params._meta).toEqual(sidecar.calls[0]!.params._meta)
+})
+
+it("audits how a keyed call ended after its caller left", async () => {
+  const shop = await scripted(["refund"])
+  const plane = await startPlane({
+    plane: { connections: [{ name: "shop", url: shop.url, tools: { refund: "allow" } }] },
+  })
+  const { call } = await plane.mint(["connectors"])
+  const received = new Promise<() => void>((resolve) => {
+    shop.onCall = (...given) => resolve(() => shop.echo(...given))
+  })
+  const leave = new AbortController()
+  const options = { headers: { "idempotency-key": "k" }, signal: leave.signal }
+  call("connectors__execute", { slug: "shop.refund" }, options).catch(() => {})
+  const lastIs = (outcome: string) =>
+    eventually(async () =>
+      expect((await plane.admin("GET", "/admin/audit")).body.events[0]).toMatchObject({
+        subject: "shop.refund",
+        outcome,
+      }),
+    )
+  const finish = await received
+  leave.abort()
+  await lastIs("cancelled")
+  finish()
+  await lastIs("ok")
 })
 
 const withKeys = (test) =>

@@ -113,9 +113,13 @@ export const makeGateway: Effect.Effect<Gateway, never, GatewayServices | Scope.
       (failure) => isFinal(failure, !own),
       (failure) => Effect.succeed(failureResult(failure)),
     )
-    return tenure.during(
-      request.agent,
-      allowances.length > 0 ? usage.metered(request.agent.owner, allowances, work) : work,
+    const { agent, onEnd = () => Effect.void } = request
+    return Effect.tapBoth(
+      tenure.during(agent, allowances.length > 0 ? usage.metered(agent.owner, allowances, work) : work),
+      {
+        onSuccess: (result) => onEnd(outcomeOf(result)),
+        onFailure: ({ code }) => onEnd(code),
+      },
     )
   }
   const runOnce = yield* oncePerKey(run)
@@ -134,21 +138,27 @@ export const makeGateway: Effect.Effect<Gateway, never, GatewayServices | Scope.
     const { name } = request
     const start = performance.now()
     const known = ownTools.has(name) || SIDECAR_TOOLS.has(name)
+    const record = (outcome: string): Effect.Effect<void> =>
+      audit.record({
+        owner: agent.owner,
+        agentId: agent.id,
+        // A token is longer than this allows.
+        action: /^[\w.-]{1,64}$/.test(name) ? name : "unknown",
+        subject: subjectOf(agent, request),
+        outcome,
+        ms: Math.round(performance.now() - start),
+      })
+    // A keyed call goes on without its caller, and `cancelled` must not be the last word on it.
+    let left = false
+    const onEnd = (outcome: string): Effect.Effect<void> => (left ? record(outcome) : Effect.void)
     const answer = admit(agent, name).pipe(
-      Effect.flatMap(() => runOnce({ ...request, agent })),
+      Effect.flatMap(() => runOnce({ ...request, agent, onEnd })),
       asCallFailed,
       Effect.catchAll((failure) => Effect.succeed(failureResult(failure))),
-      Effect.onExit((exit) =>
-        audit.record({
-          owner: agent.owner,
-          agentId: agent.id,
-          // A token is longer than this allows.
-          action: /^[\w.-]{1,64}$/.test(name) ? name : "unknown",
-          subject: subjectOf(agent, request),
-          outcome: exit._tag === "Success" ? outcomeOf(exit.value) : "cancelled",
-          ms: Math.round(performance.now() - start),
-        }),
-      ),
+      Effect.onExit((exit) => {
+        left = true
+        return record(exit._tag === "Success" ? outcomeOf(exit.value) : "cancelled")
+      }),
     )
     return observe(known ? name : "unknown", request, answer)
   }

@@ -12,6 +12,8 @@ const OWNER_LIMITS: KeyLimits = { ...KEY_LIMITS, running: 10_000 }
 
 export interface AgentRequest extends KeyedRequest {
   readonly agent: Agent
+  /** Told how the work ended, even if the caller has left. */
+  readonly onEnd?: (outcome: string) => Effect.Effect<void>
 }
 
 type Run<E> = (request: AgentRequest) => Effect.Effect<CallResult, E>
