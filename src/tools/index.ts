@@ -5,6 +5,7 @@ import type { ServicesOf, Tool } from "../mcp/tool.ts"
 import { makeToolbox, type Toolbox } from "../mcp/toolbox.ts"
 import type { Call } from "../services/call.ts"
 import { Settings } from "../services/settings.ts"
+import { withDialects } from "./dialects.ts"
 import { fileTools } from "./files/index.ts"
 import { lspTools } from "./lsp/index.ts"
 import { searchTools } from "./search/index.ts"
@@ -13,7 +14,9 @@ import { webTools } from "./web/index.ts"
 
 const all = [...shellTools, ...fileTools, ...searchTools, ...webTools, ...lspTools]
 
-export const sidecarTools: ReadonlyArray<Tool<ServicesOf<(typeof all)[number]>>> = all
+export const sidecarTools: ReadonlyArray<Tool<ServicesOf<(typeof all)[number]>>> = all.map(
+  withDialects<ServicesOf<(typeof all)[number]>>,
+)
 
 export const sidecarToolbox: Effect.Effect<
   Toolbox,

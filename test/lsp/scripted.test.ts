@@ -81,6 +81,14 @@ it("labels references from a loading server partial", async () => {
   expect(await s.ok("lsp_references", { symbol: "area" })).toMatch(/a\.x:1:1 area\n\[Partial: script is still loading/)
 })
 
+it("refuses a rename while the server loads", async () => {
+  const s = await start(["loading"], { "a.x": "area\n" }, { autoBackgroundAfter: 5 })
+  expect(await s.fails("lsp_rename", { symbol: "area", new_name: "size" })).toMatch(
+    /may be missing: script is still loading/,
+  )
+  expect(s.read("a.x")).toBe("area\n")
+})
+
 it("names the files that it did not reach", async () => {
   const s = await start([], { "z.x": "SLOW\n" }, { autoBackgroundAfter: 4 })
   rmSync(s.at("z.x"))

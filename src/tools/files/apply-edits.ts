@@ -4,9 +4,11 @@ import * as Effect from "effect/Effect"
 import * as Param from "../../mcp/param.ts"
 import type { ToolFailure } from "../../mcp/tool.ts"
 import type { Call } from "../../services/call.ts"
+import type { LspPool } from "../../services/lsp-pool.ts"
 import { type Entry, MAX_FILE_BYTES, Workspace } from "../../services/workspace.ts"
 import { countLines } from "../../text/byte-lines.ts"
 import { excerpt } from "../../text/clip.ts"
+import { slipOf } from "../../text/edit-slip.ts"
 import { encodingOf, fromUtf8, toUtf8 } from "../../text/file-encoding.ts"
 import { type Replaced, replace } from "../../text/replace.ts"
 import { compose, type Revision } from "../../text/splice.ts"
@@ -55,8 +57,11 @@ function* applyAll(
   let edited: Edited = { bytes: old, changed: [], replacements: 0, loose: [] }
   for (const [index, edit] of edits.entries()) {
     const result = yield* applyOne(edited.bytes, edit, kind === "missing" && index === 0)
-    if (result._tag !== "Replaced")
-      return new EditRefused({ path, problem: result, utf8: isUtf8(old), position: numbered ? index + 1 : undefined })
+    if (result._tag !== "Replaced") {
+      const slip = result._tag === "NoMatch" ? yield* slipOf(edited.bytes, edit.old_string, edit.new_string) : undefined
+      const position = numbered ? index + 1 : undefined
+      return new EditRefused({ path, problem: result, slip, utf8: isUtf8(old), position })
+    }
     edited = {
       bytes: result.bytes,
       changed: yield* compose(edited.changed, result.changed),
@@ -81,7 +86,7 @@ export const applyEdits = ({
   edits,
   expected,
   numbered,
-}: Request): Effect.Effect<string, ToolFailure, Workspace | Call> =>
+}: Request): Effect.Effect<string, ToolFailure, Workspace | Call | LspPool> =>
   changeFiles([{ path }], ([entry]) =>
     Effect.gen(function* () {
       for (const [index, { old_string, new_string }] of edits.entries()) {

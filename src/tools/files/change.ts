@@ -1,6 +1,5 @@
 /** What all tools that change files share: the version check, and the one way from a plan to a result. */
 import * as Effect from "effect/Effect"
-import * as Option from "effect/Option"
 import * as Param from "../../mcp/param.ts"
 import { Call } from "../../services/call.ts"
 import type { FileError } from "../../services/file-errors.ts"
@@ -52,7 +51,7 @@ export interface Outcome extends Plan {
 export const changeFiles = <const T extends ReadonlyArray<Target>, E, R>(
   targets: T,
   plan: (entries: Entries<T>) => Effect.Effect<Outcome, E, R>,
-): Effect.Effect<string, E | FileError, R | Workspace | Call> =>
+): Effect.Effect<string, E | FileError, R | Workspace | Call | LspPool> =>
   Effect.gen(function* () {
     const { change, display } = yield* Workspace
     const { summary, detail, survivors } = yield* change(targets, (entries) =>
@@ -61,11 +60,8 @@ export const changeFiles = <const T extends ReadonlyArray<Target>, E, R>(
       ),
     )
     const { room } = yield* Call
-    const pool = yield* Effect.serviceOption(LspPool)
-    let closing = summary.join("\n")
-    if (Option.isSome(pool)) {
-      const recheck = yield* pool.value.recheck([...survivors.keys()])
-      closing += describeErrors(recheck, survivors, display, Math.floor((room - closing.length) / 2))
-    }
+    const recheck = yield* (yield* LspPool).recheck([...survivors.keys()])
+    const done = summary.join("\n")
+    const closing = done + describeErrors(recheck, survivors, display, Math.floor((room - done.length) / 2))
     return (detail?.(room - closing.length) ?? "") + closing
   })

@@ -1,6 +1,7 @@
 /** Why a file tool refuses what it was asked. */
 import * as Data from "effect/Data"
 import { MAX_FILE_BYTES } from "../../services/workspace.ts"
+import type { Slip } from "../../text/edit-slip.ts"
 import { MAX_COUNTED, MAX_REPLACEMENTS, type Refusal } from "../../text/replace.ts"
 
 export class StaleVersion extends Data.TaggedError("StaleVersion")<{
@@ -46,7 +47,18 @@ export const NOT_UTF8 =
 
 export type EditProblem = Refusal | { readonly _tag: "Identical" | "EmptyOld" }
 
-const explain = (problem: EditProblem, path: string, utf8: boolean): string => {
+const explainSlip = (slip: Slip): string => {
+  switch (slip._tag) {
+    case "Numbered":
+      return " Its lines start with line numbers, which are not in the file: take them out of old_string and new_string."
+    case "Escaped":
+      return " It is escaped twice: send real line breaks, tabs and quotes, with no backslash, in old_string and new_string."
+    case "Done":
+      return ` new_string is already at line ${slip.line}, so this edit may have been made.`
+  }
+}
+
+const explain = ({ problem, path, utf8, slip }: EditRefused): string => {
   switch (problem._tag) {
     case "NoMatch": {
       const encoding = utf8 ? "" : NOT_UTF8
@@ -54,7 +66,7 @@ const explain = (problem: EditProblem, path: string, utf8: boolean): string => {
         problem.nearest.length > 0
           ? `The nearest lines are:\n${problem.nearest.join("\n")}`
           : "View the file, and copy the text without line numbers."
-      return `old_string not found in ${path}.${encoding} ${next}`
+      return `old_string not found in ${path}.${encoding}${slip ? explainSlip(slip) : ""} ${next}`
     }
     case "Ambiguous": {
       const { count, lines, loose } = problem
@@ -79,12 +91,13 @@ const explain = (problem: EditProblem, path: string, utf8: boolean): string => {
 export class EditRefused extends Data.TaggedError("EditRefused")<{
   readonly path: string
   readonly problem: EditProblem
+  readonly slip: Slip | undefined
   readonly utf8: boolean
   /** Counted from 1, for one of several edits. */
   readonly position: number | undefined
 }> {
   override get message(): string {
-    const reason = explain(this.problem, this.path, this.utf8)
+    const reason = explain(this)
     return this.position === undefined ? reason : `edit ${this.position}: ${reason}\nNo edit was applied.`
   }
 }

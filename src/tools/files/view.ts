@@ -74,7 +74,7 @@ export const view = defineTool({
   access: "read",
   parameters: {
     file_path: filePath,
-    offset: Param.optional(Param.integer("Lines to skip")),
+    offset: Param.optional(Param.integer("Lines to skip: 0 starts at line 1")),
     limit: Param.optional(Param.integer(`Most lines to show (${DEFAULT_LINES})`)),
     column: Param.optional(Param.integer("Characters to skip in each line, to read on in a cut one")),
   },

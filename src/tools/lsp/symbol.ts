@@ -7,10 +7,14 @@ import { Workspace } from "../../services/workspace.ts"
 
 const SYMBOL_CHARS = 500
 
+/** What a copied declaration has before its name. */
+const KEYWORDS =
+  /^(?:(?:export|pub|async|def|func|fn|function|class|interface|struct|enum|type|const|let|var) )+(?=[\p{L}_$])/u
+
 export const symbolParameters = {
   symbol: Param.string("A name, or Class.method"),
   path: Param.alias("file_path", Param.optional(Param.path("A file or folder that declares or uses it"))),
-  line: Param.optional(Param.integer("Its line in that file", { min: 1 })),
+  line: Param.optional(Param.integer("Its line in that file, from 1", { min: 1 })),
 }
 
 export const symbolQuery = ({
@@ -19,7 +23,7 @@ export const symbolQuery = ({
   line,
 }: Param.Args<typeof symbolParameters>): Effect.Effect<SymbolQuery, InvalidArguments, Workspace> =>
   Effect.gen(function* () {
-    const name = symbol.trim()
+    const name = symbol.trim().replace(KEYWORDS, "")
     if (name === "") return yield* new InvalidArguments({ problem: "symbol is required" })
     if (name.length > SYMBOL_CHARS || /[\0\r\n]/.test(name)) {
       return yield* new InvalidArguments({ problem: `symbol must be one name of at most ${SYMBOL_CHARS} characters` })
@@ -45,6 +49,8 @@ export const notFound = (
 ): string => {
   const where = `${path ?? "the project"}${line === undefined ? "" : ` at line ${line}`}`
   if (found.doubts.length > 0) return `Incomplete: "${symbol}" could not be resolved in ${where} yet.`
+  if (line !== undefined && found.mentions === 0)
+    return `Symbol "${symbol}" not found in ${where}. The name is not written on that line, counting from 1. Correct line, or leave it out.`
   const hint =
     found.mentions > 0
       ? `The name is written ${found.mentions} time(s), but in comments, strings, unresolved code or with another qualifier.`

@@ -2,7 +2,8 @@ import * as Effect from "effect/Effect"
 import * as Param from "../../mcp/param.ts"
 import { defineTool } from "../../mcp/tool.ts"
 import { Search } from "../../services/search.ts"
-import { areaOf, areaParameters, paged, pagingParameters } from "./shared.ts"
+import { explainPath, globAdvice } from "./advice.ts"
+import { areaOf, areaParameters, NO_MATCHES, paged, pagingParameters } from "./shared.ts"
 
 export const glob = defineTool({
   name: "glob",
@@ -14,6 +15,9 @@ export const glob = defineTool({
   handler: Effect.fnUntraced(function* (args) {
     const search = yield* Search
     const area = yield* areaOf(args)
-    return yield* paged(args, (paging) => search.glob(args.pattern, area, paging))
+    const text = yield* paged(args, (paging) => search.glob(args.pattern, area, paging)).pipe(
+      explainPath(args.path, "glob"),
+    )
+    return text === NO_MATCHES ? text + (yield* globAdvice("pattern", args.pattern, area)) : text
   }),
 })

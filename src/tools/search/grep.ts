@@ -2,20 +2,21 @@ import * as Effect from "effect/Effect"
 import * as Param from "../../mcp/param.ts"
 import { defineTool } from "../../mcp/tool.ts"
 import { Search } from "../../services/search.ts"
-import { areaOf, areaParameters, paged, pagingParameters } from "./shared.ts"
+import { explainPath, globAdvice, patternAdvice } from "./advice.ts"
+import { areaOf, areaParameters, NO_MATCHES, paged, pagingParameters } from "./shared.ts"
 
 const MAX_CONTEXT = 200
 
 export const grep = defineTool({
   name: "grep",
   description:
-    "Search a folder or file by regex (ripgrep syntax). Gives path:line:text. " +
+    "Search a folder or file by regex (ripgrep syntax: a|b, \\( for a bracket). Gives path:line:text. " +
     "Skips .git, node_modules, ignored and binary files, and symlinks.",
   access: "read",
   parameters: {
     pattern: Param.string(""),
     ...areaParameters,
-    include: Param.optional(Param.string("File glob: *.{ts,tsx}")),
+    include: Param.optional(Param.string("File glob: *.{ts,tsx}. With a slash, relative to path")),
     literal_text: Param.optional(Param.boolean("Not a regex")),
     ignore_case: Param.optional(Param.boolean("")),
     multiline: Param.optional(Param.boolean(". and \\n match line breaks")),
@@ -35,6 +36,12 @@ export const grep = defineTool({
       context: args.files_only ? 0 : args.context,
       filesOnly: args.files_only,
     }
-    return yield* paged(args, (paging) => search.grep(query, paging), Boolean(query.context))
+    const text = yield* paged(args, (paging) => search.grep(query, paging), Boolean(query.context)).pipe(
+      explainPath(args.path, "grep"),
+    )
+    if (text !== NO_MATCHES) return text
+    return (
+      text + (yield* globAdvice("include", args.include, query)) + (query.literal ? "" : patternAdvice(args.pattern))
+    )
   }),
 })

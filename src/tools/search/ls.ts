@@ -4,6 +4,7 @@ import { defineTool } from "../../mcp/tool.ts"
 import { Call } from "../../services/call.ts"
 import { Search, type TreeEntry } from "../../services/search.ts"
 import { Workspace } from "../../services/workspace.ts"
+import { explainPath } from "./advice.ts"
 import { areaOf, areaParameters, printable } from "./shared.ts"
 
 const DEFAULT_DEPTH = 3
@@ -43,14 +44,16 @@ export const ls = defineTool({
     const area = yield* areaOf(args)
     const name = (yield* Workspace).display(area.path).replace(/\/$/, "")
     const heading: TreeEntry = { name, kind: "folder", children: [], cut: false }
-    const tree = yield* (yield* Search).tree({
-      ...area,
-      depth: args.depth || DEFAULT_DEPTH,
-      ignore: args.ignore ?? [],
-      limit: MAX_ENTRIES,
-      room: (yield* Call).room - cost(heading, 0) - cutNote(MAX_ENTRIES).length,
-      cost,
-    })
+    const tree = yield* (yield* Search)
+      .tree({
+        ...area,
+        depth: args.depth || DEFAULT_DEPTH,
+        ignore: args.ignore ?? [],
+        limit: MAX_ENTRIES,
+        room: (yield* Call).room - cost(heading, 0) - cutNote(MAX_ENTRIES).length,
+        cost,
+      })
+      .pipe(explainPath(args.path, "glob"))
     const shown = lines({ ...tree, name }, "")
     return shown.join("\n") + (isCut(tree) ? cutNote(shown.length - 1) : "")
   }),

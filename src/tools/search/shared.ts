@@ -9,7 +9,7 @@ import { excerpt, head, plural } from "../../text/clip.ts"
 const DEFAULT_LIMIT = 100
 
 export const areaParameters = {
-  path: Param.optional(Param.path("Default: the workspace")),
+  path: Param.optional(Param.path("Not a glob. Default: the workspace")),
   include_ignored: Param.optional(Param.boolean("")),
 }
 
@@ -32,9 +32,11 @@ const moreNote = (shown: number, offset: number): string =>
 
 const CONTEXT_DROPPED = "\n[No room for the context: use view]"
 
+export const NO_MATCHES = "No matches found."
+
 const nothing = ({ passed, skipped }: Page): string => {
   if (passed > 0) return `The offset is past the end: the search has ${plural(passed, "result")}.`
-  return skipped.count > 0 ? "Nothing to show from the files that could be searched as text." : "No matches found."
+  return skipped.count > 0 ? "Nothing to show from the files that could be searched as text." : NO_MATCHES
 }
 
 const hitText = (hit: Hit, path: string): string => {

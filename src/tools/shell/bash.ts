@@ -7,23 +7,27 @@ import { type Job, JobRegistry } from "../../services/job-registry.ts"
 import { Settings } from "../../services/settings.ts"
 import { Workspace } from "../../services/workspace.ts"
 import { showJob } from "./report.ts"
-import { matcherOf, unmatched, waitFor, waitUpTo } from "./wait.ts"
+import { matcherOf, timeoutNote, unmatched, waitFor, waitOf, waitUpTo } from "./wait.ts"
 
 /** A command that ends this soon, often by failing, is answered whole instead of becoming a job. */
 const QUICK_MS = 100
 
-const show = (job: Job, promoted: boolean, note: string | undefined): Effect.Effect<string, never, Call> => {
+const show = (
+  job: Job,
+  promoted: boolean,
+  notes: ReadonlyArray<string | undefined>,
+): Effect.Effect<string, never, Call> => {
   const { running, exit } = job.state()
   if (running && !exit) {
     const heading = promoted
       ? `Command is taking longer than expected and has been moved to background.\n\nBackground job ID: ${job.id}`
       : `Background job started with ID: ${job.id}`
-    return showJob(job, { heading, notes: [note] })
+    return showJob(job, { heading, notes: [...notes, timeoutNote(job.request.timeout)] })
   }
   const survivors = running
     ? `The shell has exited; what it left running goes on. Background job ID: ${job.id}`
     : undefined
-  return showJob(job, { silence: exit?.code ? undefined : "no output", notes: [note, survivors] })
+  return showJob(job, { silence: exit?.code ? undefined : "no output", notes: [...notes, survivors] })
 }
 
 export const bash = defineTool({
@@ -39,7 +43,7 @@ export const bash = defineTool({
     working_dir: Param.optional(Param.path("Default: the workspace")),
     run_in_background: Param.optional(Param.boolean("Return a job id at once")),
     auto_background_after: Param.optional(Param.number("Seconds to wait before it goes on as a job")),
-    timeout: Param.optional(Param.number("Seconds until it is killed (default: never)")),
+    timeout: Param.optional(Param.number("Seconds, not ms, until it is killed (default: never)")),
     wait_for: waitFor,
     tty: Param.optional(Param.boolean("Give it a terminal, for job_input")),
   },
@@ -47,7 +51,11 @@ export const bash = defineTool({
     const jobs = yield* JobRegistry
     const matcher = yield* matcherOf(args.wait_for)
     const background = args.run_in_background ?? false
-    const seconds = args.auto_background_after || (yield* Settings).autoBackgroundAfter
+    const { seconds, note } = waitOf(
+      "auto_background_after",
+      args.auto_background_after,
+      (yield* Settings).autoBackgroundAfter,
+    )
     const job = yield* jobs.start({
       command: args.command,
       description: args.description,
@@ -63,6 +71,9 @@ export const bash = defineTool({
     if (outcome === "matched" && quick > 0) yield* Effect.timeoutOption(job.exited, quick)
 
     if (job.state().running) yield* jobs.keep(job)
-    return yield* show(job, outcome === "deadline" && !background, matcher && unmatched(outcome, seconds))
+    return yield* show(job, outcome === "deadline" && !background, [
+      matcher && unmatched(outcome, seconds),
+      outcome === "deadline" ? note : undefined,
+    ])
   }, Effect.scoped),
 })

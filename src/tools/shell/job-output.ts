@@ -4,7 +4,7 @@ import { defineTool } from "../../mcp/tool.ts"
 import { JobRegistry, UnknownCursor } from "../../services/job-registry.ts"
 import { Settings } from "../../services/settings.ts"
 import { showStatus } from "./report.ts"
-import { jobId, matcherOf, unmatched, waitFor, waitUpTo } from "./wait.ts"
+import { jobId, matcherOf, unmatched, waitFor, waitOf, waitUpTo } from "./wait.ts"
 
 export const jobOutput = defineTool({
   name: "job_output",
@@ -21,9 +21,9 @@ export const jobOutput = defineTool({
     const job = yield* (yield* JobRegistry).get(job_id)
     if (!job.output.has(cursor)) return yield* new UnknownCursor({ cursor })
     const matcher = yield* matcherOf(wait_for)
-    const seconds = timeout || (yield* Settings).autoBackgroundAfter
+    const { seconds, note } = waitOf("timeout", timeout, (yield* Settings).autoBackgroundAfter)
     const outcome = matcher && (yield* waitUpTo(seconds, job, job.output.find(matcher, cursor)))
     if (wait && !matcher) yield* waitUpTo(seconds, job, job.ended)
-    return yield* showStatus(job, cursor, outcome && unmatched(outcome, seconds))
+    return yield* showStatus(job, cursor, outcome && unmatched(outcome, seconds), note)
   }),
 })

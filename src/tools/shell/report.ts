@@ -33,13 +33,17 @@ export const showJob = (
     return top + output + (bottom && output && !output.endsWith("\n") ? "\n" : "") + bottom
   })
 
-export const showStatus = (job: Job, from: Cursor, note: string | undefined): Effect.Effect<string, never, Call> =>
+export const showStatus = (
+  job: Job,
+  from: Cursor,
+  ...notes: ReadonlyArray<string | undefined>
+): Effect.Effect<string, never, Call> =>
   Effect.suspend(() => {
     const { running, exit, stopped } = job.state()
     return showJob(job, {
       heading: `Status: ${running ? "running" : "completed"}${stopped ? ` (${stopped})` : ""}`,
       from,
       silence: from === 0 ? "no output" : "no new output",
-      notes: [!running && exit?.code === 0 ? "Exit code 0" : undefined, note],
+      notes: [!running && exit?.code === 0 ? "Exit code 0" : undefined, ...notes],
     })
   })

@@ -21,6 +21,25 @@ export const matcherOf = (pattern: string | undefined): Effect.Effect<Matcher | 
       new InvalidArguments({ problem: `wait_for: ${(error as Error).message}. Escape special characters with \\.` }),
   })
 
+const looksLikeMilliseconds = (time: number): boolean => time >= 1000 && time % 500 === 0
+
+interface Wait {
+  readonly seconds: number
+  readonly note?: string
+}
+
+/** Taken as seconds, a wait that was meant in milliseconds would hold the call for hours. A short one loses nothing. */
+export const waitOf = (name: string, given: number | undefined, usual: number): Wait =>
+  given && looksLikeMilliseconds(given)
+    ? { seconds: given / 1000, note: `[${name} is in seconds: ${given} was taken to mean ${given / 1000} s]` }
+    : { seconds: given || usual }
+
+/** A time to kill is never shortened on a guess. */
+export const timeoutNote = (timeout: number | undefined): string | undefined =>
+  timeout && looksLikeMilliseconds(timeout)
+    ? `[timeout is in seconds: it is killed after ${Math.round(timeout / 60)} minutes. job_kill ends it now]`
+    : undefined
+
 export type Outcome = WaitResult | "deadline"
 
 export const waitUpTo = <A>(

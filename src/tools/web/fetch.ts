@@ -6,7 +6,7 @@ import { parameters, readPage } from "./page.ts"
 export const fetch = defineTool({
   name: "fetch",
   description:
-    "Read a URL. HTML becomes Markdown with tables, code and links; JSON and other text come as they are. Runs no scripts. A long result gives the offset to go on from. For binaries, use download.",
+    "GET a URL. HTML becomes Markdown with tables, code and links; JSON and other text come as they are. Runs no scripts. A long result gives the offset to go on from. For binaries, use download.",
   access: "read",
   parameters,
   handler: (args) =>

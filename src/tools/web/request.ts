@@ -8,8 +8,11 @@ import { isWebUrl } from "../../text/url.ts"
 export const MAX_TIMEOUT = 600
 export const DOWNLOAD_TIMEOUT = 120
 
+/** A loopback address with no scheme, as development servers print it. Elsewhere, a guess could send secrets in the clear. */
+const LOCAL = /^(?:localhost|127(?:\.\d+){3}|0\.0\.0\.0|\[::1\])(?::\d+)?(?:[/?#]|$)/i
+
 export const parseUrl = (text: string): Effect.Effect<URL, InvalidUrl> => {
-  const url = URL.parse(text)
+  const url = URL.parse(LOCAL.test(text) ? `http://${text}` : text)
   if (url && isWebUrl(url)) return Effect.succeed(url)
   if (!url) return Effect.fail(new InvalidUrl({}))
   // In "token:secret@host", what parses as a scheme is a user name.
