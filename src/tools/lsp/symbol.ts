@@ -50,7 +50,7 @@ export const notFound = (
   const where = `${path ?? "the project"}${line === undefined ? "" : ` at line ${line}`}`
   if (found.doubts.length > 0) return `Incomplete: "${symbol}" could not be resolved in ${where} yet.`
   if (line !== undefined && found.mentions === 0)
-    return `Symbol "${symbol}" not found in ${where}. The name is not written on that line, counting from 1. Correct line, or leave it out.`
+    return `Symbol "${symbol}" not found in ${where}. The name is not written on that line, counting from 1, or no language server handles the file. Correct line, or leave it out.`
   const hint =
     found.mentions > 0
       ? `The name is written ${found.mentions} time(s), but in comments, strings, unresolved code or with another qualifier.`
