@@ -16,6 +16,8 @@ interface Row {
   readonly parent: number
   readonly group: number
   readonly session: number
+  /** Read on first use. */
+  environment?: string
 }
 
 const GRACE_MS = 2000
@@ -46,14 +48,39 @@ const liveProcesses = (from: number): ReadonlyArray<Row> => {
   })
 }
 
-const membersOf = ({ pid, marker }: ProcessTree, known: ReadonlyArray<number>, from = 1): ReadonlyArray<Row> => {
-  const rows = liveProcesses(from)
+let thisTurn: ReadonlyArray<Row> | undefined
+
+/** One list serves all the kills of a turn, or ending every job would take the square of their number. */
+const sharedProcesses = (): ReadonlyArray<Row> => {
+  if (!thisTurn) {
+    thisTurn = liveProcesses(1)
+    setImmediate(() => {
+      thisTurn = undefined
+    })
+  }
+  return thisTurn
+}
+
+const isMarked = (row: Row, marker: string): boolean => {
+  row.environment ??= readProc(`${row.pid}/environ`)
+  return row.environment.includes(`${marker}\0`)
+}
+
+const membersOf = (
+  { pid, marker }: ProcessTree,
+  known: ReadonlyArray<number>,
+  list = (): ReadonlyArray<Row> => liveProcesses(1),
+): ReadonlyArray<Row> => {
+  let rows: ReadonlyArray<Row>
+  try {
+    rows = list()
+  } catch {
+    // With no descriptor or process to spare for the list, the group can still be signalled.
+    return signal(-pid, 0) ? [{ pid, parent: 0, group: pid, session: pid }] : []
+  }
   const members = new Set(
     rows.filter(
-      (row) =>
-        row.session === pid ||
-        known.includes(row.pid) ||
-        (marker !== undefined && readProc(`${row.pid}/environ`).includes(`${marker}\0`)),
+      (row) => row.session === pid || known.includes(row.pid) || (marker !== undefined && isMarked(row, marker)),
     ),
   )
   for (const member of members) for (const row of rows) if (row.parent === member.pid) members.add(row)
@@ -75,7 +102,7 @@ const signal = (target: number, name: NodeJS.Signals | 0): boolean => {
 export const hasSurvivors = (tree: ProcessTree, ageMs: number): boolean => {
   if (!linux) return signal(-tree.pid, 0)
   const newest = ageMs < 1000 ? Number(readProc("loadavg").split(" ")[4]) : 0
-  return newest !== tree.pid && membersOf(tree, [], newest > tree.pid ? tree.pid : 1).length > 0
+  return newest !== tree.pid && membersOf(tree, [], () => liveProcesses(newest > tree.pid ? tree.pid : 1)).length > 0
 }
 
 /** Node has no event for the exit of a process that is not its child, so this asks, ever less often, in real time. */
@@ -109,7 +136,12 @@ export const terminateTree = (tree: ProcessTree): Effect.Effect<ReadonlyArray<nu
   Effect.suspend(() => {
     let alive: ReadonlyArray<number> = []
     const sweep = (...signals: ReadonlyArray<NodeJS.Signals>): boolean => {
-      const members = membersOf(tree, alive)
+      let members = membersOf(tree, alive, sharedProcesses)
+      // The shared list may be older than a tree that has not been seen yet.
+      if (members.length === 0 && alive.length === 0) {
+        thisTurn = undefined
+        members = membersOf(tree, alive, sharedProcesses)
+      }
       alive = members.map((row) => row.pid)
       const targets = new Set(members.map((row) => (row.group === tree.pid ? -tree.pid : row.pid)))
       for (const name of signals) for (const target of targets) signal(target, name)

@@ -18,6 +18,12 @@ export class TooManyJobs extends Data.TaggedError("TooManyJobs")<{ readonly limi
   }
 }
 
+export class JobsPiledUp extends Data.TaggedError("JobsPiledUp")<{ readonly count: number }> {
+  override get message(): string {
+    return `${this.count} jobs are still running, so no command can start. See them with job_list, and end some with job_kill.`
+  }
+}
+
 export class UnknownCursor extends Data.TaggedError("UnknownCursor")<{ readonly cursor: number }> {
   override get message(): string {
     return `cursor ${this.cursor} was not given out for this job. Pass the N of its last [Cursor: N], or leave cursor out.`
@@ -82,7 +88,7 @@ export class JobRegistry extends Context.Tag("bezalel/JobRegistry")<
   JobRegistry,
   {
     /** Runs a command. Closing the scope kills it, unless `keep` has handed it to the registry by then. */
-    readonly start: (request: JobRequest) => Effect.Effect<Job, CannotStart | TooManyJobs, Scope.Scope>
+    readonly start: (request: JobRequest) => Effect.Effect<Job, CannotStart | TooManyJobs | JobsPiledUp, Scope.Scope>
     /** Never refused for want of a slot: the work is already under way, and ending it could lose something. */
     readonly keep: (job: Job) => Effect.Effect<void>
     readonly get: (id: string) => Effect.Effect<Job, JobNotFound>

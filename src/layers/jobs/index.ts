@@ -12,6 +12,7 @@ import {
   JobRegistry,
   type JobRequest,
   type JobState,
+  JobsPiledUp,
   TooManyJobs,
 } from "../../services/job-registry.ts"
 import { Scratch } from "../../services/scratch.ts"
@@ -21,6 +22,8 @@ import { head } from "../../text/clip.ts"
 import { OutputLog } from "./output-log.ts"
 import { Spool } from "./spool.ts"
 
+/** Any command may become a job, and none is killed for that. This far past the limit, no new one starts. */
+const MAX_OVERFLOW = 200
 const MAX_FINISHED = 500
 const FINISHED_LIFETIME_MS = 8 * 3_600_000
 const LISTED_CHARACTERS = 2000
@@ -138,9 +141,12 @@ export const JobRegistryLive: Layer.Layer<JobRegistry, never, ShellService | Scr
       return job
     })
 
-    const launchInSlot = (request: JobRequest): ReturnType<JobRegistry["Type"]["start"]> =>
+    const admit = (request: JobRequest): ReturnType<JobRegistry["Type"]["start"]> =>
       Effect.suspend((): ReturnType<JobRegistry["Type"]["start"]> => {
-        if (listed.size - finished.size + reserved >= maxJobs) return new TooManyJobs({ limit: maxJobs })
+        const count = listed.size - finished.size
+        if (count >= maxJobs + MAX_OVERFLOW) return new JobsPiledUp({ count })
+        if (!request.background) return launch(request)
+        if (count + reserved >= maxJobs) return new TooManyJobs({ limit: maxJobs })
         reserved++
         return Effect.ensuring(
           launch(request),
@@ -152,7 +158,7 @@ export const JobRegistryLive: Layer.Layer<JobRegistry, never, ShellService | Scr
       kept.has(job) ? Effect.void : Effect.map(job.state().running ? job.kill : Effect.void, () => forget(job.id))
 
     return {
-      start: (request) => Effect.acquireRelease(request.background ? launchInSlot(request) : launch(request), abandon),
+      start: (request) => Effect.acquireRelease(admit(request), abandon),
       keep: (job) =>
         Effect.sync(() => {
           kept.add(job)

@@ -21,6 +21,9 @@ export interface SpoolLimits {
 /** Head, gap notice and tail come to at most 64 MiB. */
 export const SPOOL_LIMITS: SpoolLimits = { memory: 32 * KIB, batch: 512 * KIB, head: 62 * MIB - KIB, tail: 2 * MIB }
 
+/** What a finished job keeps of its end when the disk took none of it: enough for a result. */
+const UNSAVED_BYTES = 96 * KIB
+
 const NOTHING = Buffer.alloc(0)
 
 export class Spool {
@@ -95,7 +98,12 @@ export class Spool {
   /** No more output comes. Unless there is little, what is held in memory moves to the file. */
   close(): void {
     if ((this.#file || this.size > this.#limits.memory) && this.publish()) this.#buffer = NOTHING
-    else this.#buffer = Buffer.from(this.#buffer.subarray(0, this.#held))
+    else {
+      const dropped = Math.max(0, this.#held - UNSAVED_BYTES)
+      if (dropped > 0 && this.#tailStart === 0) this.#opening = Buffer.concat([this.#buffer], this.#limits.memory)
+      this.#buffer = Buffer.from(this.#buffer.subarray(dropped, this.#held))
+      this.#held -= dropped
+    }
     this.#release()
     this.#closed = true
   }

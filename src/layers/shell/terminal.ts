@@ -1,10 +1,10 @@
 /** Runs a shell on a pseudo-terminal. */
-import type { EventEmitter } from "node:events"
 import { writeSync } from "node:fs"
+import type { Socket } from "node:net"
 import * as Deferred from "effect/Deferred"
 import * as Effect from "effect/Effect"
 import { CannotStart, CannotType, type ExitStatus } from "../../services/shell.ts"
-import { drain, type Launcher, signalled } from "./launch.ts"
+import { drain, type Launcher, signalled, terminalMasters, withoutTerminals } from "./launch.ts"
 
 /** Results are lines, not a screen, so programs are told not to draw one; and a wide one keeps them from wrapping. */
 const SCREEN = { name: "dumb", cols: 200, rows: 50 }
@@ -13,26 +13,39 @@ const MAX_LINE_BYTES = process.platform === "linux" ? 4095 : 1023
 const RETRY_MS = 10
 const RETRIES = 200
 
+/** What the library has but does not declare. */
+interface Internals {
+  readonly fd: number
+  readonly _socket: Socket
+}
+
 export const launchOnTerminal: Launcher = Effect.fnUntraced(function* ({ program, args, cwd, env, onOutput }) {
   const terminal = yield* Effect.tryPromise({
-    // Any encoding but UTF-8 would switch off the terminal's own handling of multi-byte characters.
-    try: async () => (await import("@lydell/node-pty")).spawn(program, [...args], { ...SCREEN, cwd, env }),
+    try: async () => {
+      const { spawn } = await import("@lydell/node-pty")
+      // Any encoding but UTF-8 would switch off the terminal's own handling of multi-byte characters.
+      const started = spawn(program, withoutTerminals(program, args), { ...SCREEN, cwd, env })
+      terminalMasters.add((started as unknown as Internals).fd)
+      return started
+    },
     catch: (error) => new CannotStart({ reason: `no terminal is available: ${(error as Error).message}` }),
   })
-  const { fd } = terminal as unknown as { readonly fd: number }
+  const { fd, _socket: stream } = terminal as unknown as Internals
   const exit = yield* Deferred.make<ExitStatus>()
   let open = true
-  const stream = terminal as unknown as EventEmitter & { readonly setEncoding: (encoding: string) => void }
   stream.setEncoding("latin1")
   terminal.onData((text) => onOutput(Buffer.from(text, "latin1")))
-  // Node takes a hang-up for the end of the stream while the terminal still holds the last lines.
-  stream.on("end", () => {
-    drain(fd, onOutput)
-    open = false
-  })
-  stream.on("close", () => {
-    open = false
-  })
+  // The terminal may still hold the last lines when it is closed: Node takes a hang-up for the end of the stream, and
+  // the library closes it 200 ms after the exit, which a busy server may have spent on other calls.
+  const destroy = stream.destroy.bind(stream)
+  stream.destroy = (error) => {
+    if (open) {
+      open = false
+      drain(fd, onOutput)
+      terminalMasters.delete(fd)
+    }
+    return destroy(error)
+  }
   terminal.onExit(({ exitCode, signal }) =>
     Deferred.unsafeDone(exit, Effect.succeed(signal ? signalled(signal) : { code: exitCode })),
   )
