@@ -78,7 +78,13 @@ export const makeScratchLayer = (limits: ScratchLimits): Layer.Layer<Scratch> =>
           try: async () => {
             const file = unsafeFile(name)
             if (!file.grow(Buffer.byteLength(text))) throw new Error("the logs of running jobs fill its budget")
-            await writeFile(file.path, text).finally(file.finish)
+            await writeFile(file.path, text)
+              .catch(async (error) => {
+                // Half a file would only keep the disk full.
+                await rm(file.path, { force: true })
+                throw error
+              })
+              .finally(file.finish)
             return file.path
           },
           catch: (error) => new ScratchUnavailable({ reason: (error as Error).message }),

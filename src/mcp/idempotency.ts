@@ -76,7 +76,7 @@ export const idempotent = <Q extends KeyedRequest, E = never>(
     const running = new Map<string, Running<E>>()
     // Both oldest first. Results are kept as bytes, off the heap, whose size slows every spawn.
     const ended = new Map<string, { readonly fingerprint: string; readonly expires: number }>()
-    const results = new Map<string, Buffer>()
+    const results = new Map<string, Uint8Array>()
     let resultBytes = 0
 
     const dropResult = (key: string): void => {
@@ -98,7 +98,8 @@ export const idempotent = <Q extends KeyedRequest, E = never>(
     }
 
     const remember = (key: string, fingerprint: string, result: CallResult): void => {
-      const bytes = Buffer.from(JSON.stringify(result))
+      // A small Buffer would share a slab of 8 KiB with passing ones, and keep all of it.
+      const bytes = new TextEncoder().encode(JSON.stringify(result))
       ended.set(key, { fingerprint, expires: clock.unsafeCurrentTimeMillis() + limits.minutes * 60_000 })
       results.set(key, bytes)
       resultBytes += bytes.length
@@ -151,7 +152,7 @@ export const idempotent = <Q extends KeyedRequest, E = never>(
         if ("fiber" in known) return Effect.succeed(follow(known, request))
         const stored = results.get(key)
         return stored
-          ? Effect.succeed(Effect.succeed(JSON.parse(stored.toString())))
+          ? Effect.succeed(Effect.succeed(JSON.parse(new TextDecoder().decode(stored))))
           : new KeyRefused({ reason: "forgotten" })
       })
     const alone = (yield* Effect.makeSemaphore(1)).withPermits(1)

@@ -222,3 +222,18 @@ test("only paths on a local file system are handled on the main thread", () => {
   expect(paths.filter(isLocal)).toEqual(paths.slice(0, 3))
   expect(localPaths("")("/a")).toBe(false)
 })
+
+test("a file that is written, and then moved with its folder, leaves no backup", async () => {
+  const w = await workspace({ files: { "d/a": "old" } })
+  await w.run((ws) =>
+    ws.change([{ path: "d/a" }, { path: "d", itself: true }, { path: "e" }], ([a, d, to]) =>
+      Effect.succeed({
+        changes: [
+          { _tag: "Write", entry: a, content: Buffer.from("new") },
+          { _tag: "Move", entry: d, to },
+        ] as const,
+      }),
+    ),
+  )
+  expect(tree(w.dir)).toEqual({ e: "/", "e/a": "384 new" })
+})

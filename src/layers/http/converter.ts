@@ -2,6 +2,7 @@
 import type { Worker } from "node:worker_threads"
 import * as Effect from "effect/Effect"
 import * as Exit from "effect/Exit"
+import * as Fiber from "effect/Fiber"
 import * as FiberHandle from "effect/FiberHandle"
 import type * as Scope from "effect/Scope"
 import { ConversionFailed } from "../../services/http-fetch.ts"
@@ -13,6 +14,8 @@ const LARGE_BYTES = 2 ** 20
 const WORKERS = { small: 2, large: 1 }
 const HEAP = { maxOldGenerationSizeMb: 256, maxYoungGenerationSizeMb: 8 }
 const IDLE = "30 seconds"
+/** A worker costs about 30 MB, so a second one for small pages starts only behind a conversion this slow. */
+const HEAD_START = "500 millis"
 
 export type Convert = (source: Source) => Effect.Effect<Rendered | undefined, ConversionFailed>
 
@@ -37,20 +40,31 @@ export const makeConverter: Effect.Effect<Convert, never, Scope.Scope> = Effect.
   const large = yield* Effect.makeSemaphore(WORKERS.large)
 
   const keep = (worker: Worker): Effect.Effect<unknown> =>
-    Effect.suspend(() => {
+    Effect.suspend((): Effect.Effect<unknown> => {
+      if (idle.length > 0) return end(worker)
       idle.push(worker)
       return FiberHandle.run(timer, Effect.interruptible(Effect.delay(endIdle, IDLE)))
     })
 
+  const inTurn = (yield* Effect.makeSemaphore(1)).withPermits(1)
+  const staggered = (work: ReturnType<Convert>): ReturnType<Convert> =>
+    Effect.forkScoped(work).pipe(
+      Effect.tap((fiber) => Effect.timeoutOption(Fiber.await(fiber), HEAD_START)),
+      inTurn,
+      Effect.flatMap(Fiber.join),
+      Effect.scoped,
+    )
+
   return (source) => {
     const isLarge = source.bytes.length > LARGE_BYTES
-    return Effect.acquireUseRelease(
+    const work = Effect.acquireUseRelease(
       Effect.try({
         try: () => (isLarge ? undefined : idle.pop()) ?? startWorker("convert", { resourceLimits: HEAP }),
         catch: (error) => new ConversionFailed({ reason: (error as Error).message }),
       }),
       (worker) => ask(worker, source),
       (worker, exit) => (Exit.isSuccess(exit) && !isLarge ? keep(worker) : end(worker)),
-    ).pipe((isLarge ? large : small).withPermits(1))
+    )
+    return isLarge ? large.withPermits(1)(work) : small.withPermits(1)(staggered(work))
   }
 })

@@ -197,6 +197,21 @@ const remove = (
   return during("remove", path)(Effect.zipRight(tx.fs.rename(real, backup), restoreFrom(tx, backup, entry)))
 }
 
+/** Backups of earlier steps travel with a folder. If the move cannot be undone they stay, as the only copies. */
+const followLitter = (tx: Transaction, from: string, to: string): Effect.Effect<void> =>
+  Effect.suspend(() => {
+    const { paths } = tx.litter
+    const moved = [...paths].filter((path) => path.startsWith(`${from}/`)).map((path) => to + path.slice(from.length))
+    for (const path of moved) paths.add(path)
+    return onUndo(
+      tx,
+      to,
+      Effect.sync(() => {
+        for (const path of moved) paths.delete(path)
+      }),
+    )
+  })
+
 const prepare = (tx: Transaction, step: Step): Effect.Effect<Apply, FileError> =>
   Effect.gen(function* () {
     const entry = step.entry as OpenEntry
@@ -234,6 +249,7 @@ const prepare = (tx: Transaction, step: Step): Effect.Effect<Apply, FileError> =
     return () =>
       moveWithParents(tx, from, to.real).pipe(
         Effect.zipRight(onUndo(tx, to.path, tx.fs.rename(to.real, from))),
+        Effect.zipRight(entry.kind === "directory" ? followLitter(tx, from, to.real) : Effect.void),
         during("move", entry.path),
       )
   })
