@@ -145,7 +145,7 @@ export const isRecord = (value: unknown): value is Record<string, unknown> =>
 export const record = (description: string): Param<Record<string, unknown>> =>
   param({ type: "object", ...described(description) }, "an object", isRecord, fromJsonText)
 
-const spelling = (name: string): string => name.toLowerCase().replace(/[-_]/g, "")
+export const spelling = (name: string): string => name.toLowerCase().replace(/[-_]/g, "")
 
 /** A known name in another spelling is refused: going on without it would do something else than the caller meant. */
 const misspelling = (raw: Record<string, unknown>, fields: Fields): string | undefined => {

@@ -3,7 +3,7 @@
  * the listing. Any other is refused where going on without it could do harm, as with `append` or `dry_run`.
  */
 import * as Effect from "effect/Effect"
-import { isRecord } from "../mcp/param.ts"
+import { isRecord, spelling } from "../mcp/param.ts"
 import { InvalidArguments, type Tool } from "../mcp/tool.ts"
 import { excerpt } from "../text/clip.ts"
 
@@ -68,8 +68,6 @@ const STEERING =
 
 const steers = (name: string, value: unknown): boolean =>
   value !== "" && STEERING.test(name.replace(/(?<=[a-z])(?=[A-Z])/g, "_").toLowerCase())
-
-const spelling = (name: string): string => name.toLowerCase().replace(/[-_]/g, "")
 
 /** The arguments under our names, or what is wrong with them. */
 const translate = (

@@ -73,11 +73,11 @@ it("gives the call to make for a glob as path", async () => {
 
 it("does not hold a call for a wait in milliseconds, and never kills early for one", async () => {
   const s = await start()
-  const started = await s.ok("bash", { command: "sleep 600", timeout: 120_000, auto_background_after: 1000 })
-  expect(started).toContain("1000 was taken to mean 1 s")
+  const started = await s.ok("bash", { command: "sleep 600", timeout: 120_000, auto_background_after: 4000 })
+  expect(started).toContain("4000 was taken to mean 4 s")
   expect(started).toContain("killed after 2000 minutes")
-  const status = await s.ok("job_output", { id: idOf(started), wait: true, timeout: 1000 })
-  expect(status).toMatch(/^Status: running[\s\S]*taken to mean 1 s/)
+  const status = await s.ok("job_output", { id: idOf(started), wait: true, timeout: 4000 })
+  expect(status).toMatch(/^Status: running[\s\S]*taken to mean 4 s/)
 })
 
 it.each(["\\u0003", "\\x03", "^C"])("types %s as a key, and notes a missing Enter", async (input) => {

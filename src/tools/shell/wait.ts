@@ -21,7 +21,8 @@ export const matcherOf = (pattern: string | undefined): Effect.Effect<Matcher | 
       new InvalidArguments({ problem: `wait_for: ${(error as Error).message}. Escape special characters with \\.` }),
   })
 
-const looksLikeMilliseconds = (time: number): boolean => time >= 1000 && time % 500 === 0
+/** Up to an hour, seconds are a plausible reading, and they are what the tools ask for. */
+const looksLikeMilliseconds = (time: number): boolean => time > 3600 && time % 500 === 0
 
 interface Wait {
   readonly seconds: number
