@@ -29,6 +29,12 @@ export const configFlag = {
   config: Param.path("The config file (default: bezalel.{yaml,yml,json,toml} in ., ~/.config/bezalel, /etc/bezalel)"),
 }
 
+export const decoded = <A>(param: Param.Param<A>, label: string, raw: unknown): Effect.Effect<A, UsageError> =>
+  Either.mapLeft(Param.decoder(param, label)(raw), (problem) => new UsageError({ problem }))
+
+export const switchedOn = ({ flags }: Inputs, name: string): Effect.Effect<boolean, UsageError> =>
+  decoded(Param.boolean(""), `--${name}`, flags[name] ?? false)
+
 export const variableOf = (name: string): string => `BEZALEL_${name.toUpperCase().replaceAll("-", "_")}`
 
 const fromEnvironment = (env: NodeJS.ProcessEnv, name: string): string | undefined => {
@@ -92,9 +98,7 @@ export const settingsFrom = <F extends Param.Fields>(
           blank.add(name)
           continue
         }
-        const decoded = Param.decoder(field as Param.Param<unknown>, label)(raw)
-        if (Either.isLeft(decoded)) return yield* new UsageError({ problem: decoded.left })
-        values[name] = decoded.right
+        values[name] = yield* decoded(field as Param.Param<unknown>, label, raw)
         sources[name] = source
         break
       }

@@ -4,11 +4,11 @@ import * as Effect from "effect/Effect"
 import type { Failure } from "../../cli/command.ts"
 import { UsageError } from "../../cli/errors.ts"
 import { logFields, loggingLayer } from "../../cli/logging.ts"
-import type { Inputs } from "../../cli/sources.ts"
+import { decoded, type Inputs } from "../../cli/sources.ts"
 import * as Param from "../../mcp/param.ts"
 import { memoryLayer } from "../layers/memory.ts"
 import type { Memory } from "../services/memory.ts"
-import { decoded, permissionsOf, rootOf } from "./settings.ts"
+import { permissionsOf, rootOf } from "./settings.ts"
 
 const logFlags = Param.object({
   "log-level": Param.optional(logFields["log-level"]),

@@ -6,14 +6,14 @@ import * as Effect from "effect/Effect"
 import * as Option from "effect/Option"
 import * as Stream from "effect/Stream"
 import { firstLine, UsageError } from "../../cli/errors.ts"
-import type { Inputs } from "../../cli/sources.ts"
+import { type Inputs, switchedOn } from "../../cli/sources.ts"
 import { nextTurn } from "../../services/call.ts"
 import { plural } from "../../text/clip.ts"
 import { type Actor, type Content, Memory } from "../services/memory.ts"
 import type { MemoryError } from "../services/memory-errors.ts"
 import { requireRoot, withMemory } from "./engine.ts"
 import { fileNamer } from "./file-names.ts"
-import { actorOf, flag, switchedOn } from "./settings.ts"
+import { actorOf, flag } from "./settings.ts"
 
 interface Selection {
   readonly paths: Stream.Stream<string, MemoryError>

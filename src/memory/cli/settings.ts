@@ -1,10 +1,9 @@
 /** What the memory's commands share: their settings, from a flag or else a `BEZIAL_*` variable, and who they act for. */
 import { join, resolve } from "node:path"
 import * as Effect from "effect/Effect"
-import * as Either from "effect/Either"
 import type * as Layer from "effect/Layer"
 import { UsageError } from "../../cli/errors.ts"
-import type { Inputs } from "../../cli/sources.ts"
+import { decoded, type Inputs } from "../../cli/sources.ts"
 import * as Param from "../../mcp/param.ts"
 import { keysLayer } from "../layers/keys.ts"
 import { Keys, TokenRefused } from "../services/keys.ts"
@@ -14,12 +13,6 @@ import type { Actor, Permissions } from "../services/memory.ts"
 const given = (value: unknown): string | undefined => (typeof value === "string" && value.trim()) || undefined
 
 export const flag = ({ flags }: Inputs, name: string): string | undefined => given(flags[name])
-
-export const decoded = <A>(param: Param.Param<A>, label: string, raw: unknown): Effect.Effect<A, UsageError> =>
-  Either.mapLeft(Param.decoder(param, label)(raw), (problem) => new UsageError({ problem }))
-
-export const switchedOn = ({ flags }: Inputs, name: string): Effect.Effect<boolean, UsageError> =>
-  decoded(Param.boolean(""), `--${name}`, flags[name] ?? false)
 
 export const rootOf = (inputs: Inputs): string =>
   resolve(inputs.cwd, flag(inputs, "root") ?? given(inputs.env.BEZIAL_ROOT) ?? ".bezial-data")

@@ -3,11 +3,11 @@ import * as Clock from "effect/Clock"
 import * as Console from "effect/Console"
 import * as Effect from "effect/Effect"
 import { UsageError } from "../../cli/errors.ts"
-import type { Inputs } from "../../cli/sources.ts"
+import { type Inputs, switchedOn } from "../../cli/sources.ts"
 import { table } from "../../text/table.ts"
 import * as check from "../layers/store/arguments.ts"
 import { type KeyRecord, Keys } from "../services/keys.ts"
-import { flag, keysOf, spaceOf, switchedOn } from "./settings.ts"
+import { flag, keysOf, spaceOf } from "./settings.ts"
 
 const SIGNED_LIFETIME = "24h"
 const UNIT_SECONDS: Readonly<Record<string, number>> = { "": 1, s: 1, m: 60, h: 3600, d: 86_400, w: 604_800 }

@@ -9,8 +9,8 @@ import * as Layer from "effect/Layer"
 import type { Sql } from "../../layers/sqlite.ts"
 import * as Param from "../../mcp/param.ts"
 import { hashSecret, makeSecret } from "../../mcp/secrets.ts"
-import { time } from "../../memory/layers/store/arguments.ts"
 import { excerpt } from "../../text/clip.ts"
+import { parseIsoTime } from "../../text/iso-time.ts"
 import { type Agent, Agents, principalOf, SCOPES, stateOf } from "../services/agents.ts"
 import { Audit } from "../services/audit.ts"
 import { OperatorError } from "../services/failure.ts"
@@ -75,7 +75,9 @@ const check = (request: unknown, workspaces: ReadonlyArray<Upstream>, now: numbe
         `the owner ${owner} has no workspace named ${excerpt(workspace, 128)} in the config file`,
       )
     const end =
-      expiresAt === undefined ? undefined : yield* Either.mapLeft(time("expiresAt", expiresAt), (bad) => bad.message)
+      expiresAt === undefined
+        ? undefined
+        : yield* Either.mapLeft(parseIsoTime(expiresAt), (fault) => `expiresAt ${fault}`)
     if (end !== undefined && end <= now) return yield* Either.left("expiresAt must be in the future")
     return {
       name,

@@ -1,6 +1,6 @@
 /** Checks of what a caller sends. None looks at the store, so none can tell what it holds. */
 import * as Either from "effect/Either"
-import { excerpt } from "../../../text/clip.ts"
+import { parseIsoTime } from "../../../text/iso-time.ts"
 import { LIMITS } from "../../services/memory.ts"
 import { BadArgument } from "../../services/memory-errors.ts"
 
@@ -62,18 +62,5 @@ export const count = (argument: string, value: number, max: number = Number.MAX_
     ? Either.right(value)
     : bad(argument, `must be a whole number from 1 to ${max}`)
 
-const ISO = /^(\d{4}-\d\d-\d\d)(?:[T ](\d\d:\d\d(?::\d\d(?:[.,]\d{1,9})?)?)(Z|[+-]\d\d(?::?\d\d)?)?)?$/
-
-/** Milliseconds since the epoch. `Date.parse` alone takes 30 February for a day in March, and guesses at a zone. */
-export const time = (argument: string, value: string): Checked<number> => {
-  const refuse = (fault: string): Checked<never> =>
-    bad(argument, `"${excerpt(value, 40)}" ${fault}. Give an ISO 8601 time, such as 2026-01-31T09:00:00Z`)
-  const [, day, clock, zone] = ISO.exec(value.trim().toUpperCase()) ?? []
-  if (!day) return refuse("is not a valid date")
-  if (clock && !zone) return refuse("has no time zone")
-  const offset = !zone || zone === "Z" ? "Z" : `${zone.slice(0, 3)}:${zone.length > 3 ? zone.slice(-2) : "00"}`
-  const at = Date.parse(`${day}T${clock?.replace(",", ".") ?? "00:00"}${offset}`)
-  return Number.isNaN(at) || !new Date(day).toISOString().startsWith(day)
-    ? refuse("is not a valid date")
-    : Either.right(at)
-}
+export const time = (argument: string, value: string): Checked<number> =>
+  Either.orElse(parseIsoTime(value), (fault) => bad(argument, fault))

@@ -2,7 +2,7 @@
 import * as Either from "effect/Either"
 import * as ParseResult from "effect/ParseResult"
 import * as Schema from "effect/Schema"
-import { time } from "../../../memory/layers/store/arguments.ts"
+import { parseIsoTime } from "../../../text/iso-time.ts"
 import { OperatorError } from "../../services/failure.ts"
 import type { Allowance, Plan } from "../../services/settings.ts"
 import type { Tally } from "./periods.ts"
@@ -33,7 +33,7 @@ export const planOf = (account: Account, plans: ReadonlyArray<Plan>): Plan | und
 
 export const capacityOf = (account: Account): number => account.maxRunningCalls ?? DEFAULT_MAX_RUNNING_CALLS
 
-const instant = (text: string): number | undefined => Either.getOrUndefined(time("graceEndsAt", text))
+const instant = (text: string): number | undefined => Either.getOrUndefined(parseIsoTime(text))
 
 const Count = Schema.Int.pipe(Schema.nonNegative())
 const Link = Schema.String.pipe(
