@@ -1,8 +1,13 @@
 import { setFlagsFromString } from "node:v8"
 
+const FLAGS = "--semi-space-growth-factor=1 --heap-growing-percent=50 --no-parallel-scavenge"
+
 /**
  * V8 sizes its heap for a machine that it has to itself, and lets a busy server grow to several times what it holds.
  * A sidecar's memory is limited, and the cost of each spawn rises with it.
  */
-export const keepHeapSmall = (): void =>
-  setFlagsFromString("--semi-space-growth-factor=1 --heap-growing-percent=100 --no-parallel-scavenge")
+export const keepHeapSmall = (): void => {
+  setFlagsFromString(FLAGS)
+  // Setting up a worker's heap puts the growth factor back, for every thread.
+  process.on("worker", (worker) => worker.once("online", () => setFlagsFromString(FLAGS)))
+}
