@@ -69,7 +69,7 @@ export class SourceUnreadable extends Data.TaggedError("SourceUnreadable")<{
   readonly reason: string
 }> {
   override get message(): string {
-    return `cannot read ${this.path}: ${this.reason}. Find source files with glob or ls.`
+    return `cannot read ${this.path}: ${this.reason}.`
   }
 }
 

@@ -1,6 +1,7 @@
 import { FileSystem } from "@effect/platform/FileSystem"
 import * as Effect from "effect/Effect"
 import { SourceUnreadable } from "../../services/lsp-pool.ts"
+import { plainReason } from "../../text/errno.ts"
 import { limits } from "./limits.ts"
 
 /** Some servers count the byte order mark of a file that they read themselves, as one unit or as three. */
@@ -10,7 +11,11 @@ export const unreadable = (
   path: string,
   error: { readonly message: string; readonly reason?: string },
 ): SourceUnreadable =>
-  new SourceUnreadable({ path, reason: error.reason === "NotFound" ? "file not found" : error.message })
+  new SourceUnreadable({
+    path,
+    reason:
+      error.reason === "NotFound" ? "file not found. Find source files with glob or ls" : plainReason(error.message),
+  })
 
 /** A source file's text, without its byte order mark. */
 export const readSource = (path: string): Effect.Effect<string, SourceUnreadable, FileSystem> =>

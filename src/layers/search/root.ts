@@ -4,6 +4,7 @@ import { access, constants, realpath, stat } from "node:fs/promises"
 import * as Effect from "effect/Effect"
 import { type Area, Unsearchable } from "../../services/search.ts"
 import { Workspace } from "../../services/workspace.ts"
+import { plainReason } from "../../text/errno.ts"
 import { inlineOr } from "../inline-io.ts"
 import { type RuleAtRoot, ruleAt } from "./ignore.ts"
 
@@ -14,12 +15,6 @@ export interface Root {
   readonly isFolder: boolean
   /** Absent: nothing is ignored. */
   readonly rule: RuleAtRoot | undefined
-}
-
-/** Node words an error as `CODE: reason, call 'path'`. */
-const reasonOf = (error: unknown): string => {
-  const message = error instanceof Error ? error.message : String(error)
-  return /^[A-Z]+: ([^,]+)/.exec(message)?.[1] ?? message
 }
 
 export const openRoot = ({ path, includeIgnored }: Area): Effect.Effect<Root, Unsearchable, Workspace> =>
@@ -36,6 +31,7 @@ export const openRoot = ({ path, includeIgnored }: Area): Effect.Effect<Root, Un
         const rule = isFolder && !includeIgnored ? await ruleAt(real, workspace.root) : undefined
         return { path, real, isFolder, rule }
       },
-      catch: (error) => new Unsearchable({ path: workspace.display(path), reason: reasonOf(error) }),
+      catch: (error) =>
+        new Unsearchable({ path: workspace.display(path), reason: plainReason((error as Error).message) }),
     }),
   )

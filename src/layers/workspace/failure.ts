@@ -1,6 +1,7 @@
 import type { PlatformError } from "@effect/platform/Error"
 import * as Effect from "effect/Effect"
 import { FileSystemFailure } from "../../services/file-errors.ts"
+import { plainReason } from "../../text/errno.ts"
 
 const CODES: Readonly<Record<string, string>> = {
   NotFound: "ENOENT",
@@ -22,6 +23,6 @@ export const during =
   (action: string, path: string) =>
   <A, R>(work: Effect.Effect<A, PlatformError, R>): Effect.Effect<A, FileSystemFailure, R> =>
     Effect.mapError(work, (error) => {
-      const detail = (error.description ?? error.message).replace(/^E[A-Z]+: ([^,]*),.*/s, "$1")
+      const detail = plainReason(error.description ?? error.message)
       return new FileSystemFailure({ action, path, code: codeOf(error), detail })
     })
