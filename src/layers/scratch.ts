@@ -11,6 +11,8 @@ export interface ScratchLimits {
   readonly hours: number
 }
 
+const unavailable = (error: unknown): ScratchUnavailable => new ScratchUnavailable({ reason: (error as Error).message })
+
 export const makeScratchLayer = (limits: ScratchLimits): Layer.Layer<Scratch> =>
   Layer.scoped(
     Scratch,
@@ -87,10 +89,23 @@ export const makeScratchLayer = (limits: ScratchLimits): Layer.Layer<Scratch> =>
               .finally(file.finish)
             return file.path
           },
-          catch: (error) => new ScratchUnavailable({ reason: (error as Error).message }),
+          catch: unavailable,
         })
 
-      return { unsafePath, unsafeFile, save }
+      const lend: Scratch["Type"]["lend"] = (name, text) =>
+        Effect.acquireRelease(
+          Effect.tryPromise({
+            try: async () => {
+              const path = unsafePath(name)
+              await writeFile(path, text)
+              return path
+            },
+            catch: unavailable,
+          }),
+          (path) => Effect.ignore(Effect.tryPromise(() => rm(path))),
+        )
+
+      return { unsafePath, unsafeFile, save, lend }
     }),
   )
 

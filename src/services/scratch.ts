@@ -1,6 +1,7 @@
 import * as Context from "effect/Context"
 import * as Data from "effect/Data"
 import type * as Effect from "effect/Effect"
+import type * as Scope from "effect/Scope"
 
 export class ScratchUnavailable extends Data.TaggedError("ScratchUnavailable")<{ readonly reason: string }> {
   override get message(): string {
@@ -27,5 +28,7 @@ export class Scratch extends Context.Tag("bezalel/Scratch")<
     readonly unsafeFile: (name: string) => ScratchFile
     /** Keeps the text in a new file whose path ends in `name`, and gives that path. */
     readonly save: (name: string, text: string) => Effect.Effect<string, ScratchUnavailable>
+    /** As `save`, for a file that a child process reads: it is outside the budget, and goes when the scope closes. */
+    readonly lend: (name: string, text: string) => Effect.Effect<string, ScratchUnavailable, Scope.Scope>
   }
 >() {}

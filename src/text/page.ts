@@ -1,8 +1,10 @@
 /** From the bytes of a response to the text that a caller reads. */
+
 import { isUtf8 } from "node:buffer"
 import { TextDecoder } from "@exodus/bytes/encoding.js"
 import sniffEncoding from "html-encoding-sniffer"
 import { convertHtml } from "./html/convert.ts"
+import { isJson } from "./json.ts"
 import { type Format, mediaTypeOf } from "./media.ts"
 
 /** How far to look for a charset or for signs of binary content. */
@@ -68,13 +70,4 @@ export const renderPage = (source: Source): Rendered | undefined => {
   // Servers often label JSON as HTML, which is their default.
   if (!isHtml(text) || (/^\s*[[{]/.test(text) && isJson(text))) return { text, format: "text" }
   return { text: format === "html" ? text : convertHtml(text, url, format), format }
-}
-
-const isJson = (text: string): boolean => {
-  try {
-    JSON.parse(text)
-    return true
-  } catch {
-    return false
-  }
 }

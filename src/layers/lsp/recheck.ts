@@ -17,9 +17,7 @@ const freshAmong = (now: ReadonlyArray<Problem>, before: ReadonlyArray<Problem>)
 
 export const recheck = (pool: Pool, workdir: string, changed: ReadonlyArray<string>): Effect.Effect<Recheck> =>
   Effect.gen(function* () {
-    const deadline = { at: 0, seconds: 0 }
-    const job = { pool, deadline, servers: pool.runningServers(), workdir, path: workdir, isFolder: true }
-    const groups = bySite(job, changed).filter(({ site }) => pool.runs(site))
+    const groups = bySite({ servers: pool.runningServers(), workdir }, changed).filter(({ site }) => pool.runs(site))
     if (groups.length === 0) return { checked: [], pending: [], doubts: [] }
     const found = new Map<string, Rechecked>()
     const doubts = new Set<string>()

@@ -27,7 +27,7 @@ const holds = (folder: string, marker: string): boolean =>
  * the workspace. With no marker it is the workspace, or for a file outside, the file's own folder.
  */
 export const bySite = (
-  { servers, workdir }: Job,
+  { servers, workdir }: Pick<Job, "servers" | "workdir">,
   paths: Iterable<string>,
 ): ReadonlyArray<{ readonly site: Site; readonly paths: ReadonlyArray<string> }> =>
   servers.flatMap((server) => {

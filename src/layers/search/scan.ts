@@ -2,7 +2,6 @@
  * One page of files or lines from ripgrep. Its sorted walk has a single thread, so a parallel run goes first: few
  * results are sorted here, and many mean that a sorted run will fill the page early.
  */
-import { rm, writeFile } from "node:fs/promises"
 import { join } from "node:path"
 import * as Effect from "effect/Effect"
 import type * as Scope from "effect/Scope"
@@ -38,16 +37,9 @@ export interface Scan {
 
 const temporaryFile = (text: string): Effect.Effect<string, SearchFailed, Scratch | Scope.Scope> =>
   Effect.flatMap(Scratch, (scratch) =>
-    Effect.acquireRelease(
-      Effect.tryPromise({
-        try: async () => {
-          const path = scratch.unsafePath("ignore")
-          await writeFile(path, text)
-          return path
-        },
-        catch: (error) => new SearchFailed({ reason: `${String(error)}. Give the server a writable TMPDIR.` }),
-      }),
-      (path) => Effect.ignore(Effect.tryPromise(() => rm(path))),
+    Effect.mapError(
+      scratch.lend("ignore", text),
+      ({ reason }) => new SearchFailed({ reason: `${reason}. Give the server a writable TMPDIR.` }),
     ),
   )
 

@@ -1,11 +1,10 @@
 /** Starts a new shell for each command, set up so that nothing in it waits for a person. */
 import { randomBytes } from "node:crypto"
-import { accessSync, constants, rmSync, statSync } from "node:fs"
-import { writeFile } from "node:fs/promises"
+import { accessSync, constants, statSync } from "node:fs"
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
 import type * as Scope from "effect/Scope"
-import { Scratch, ScratchUnavailable } from "../../services/scratch.ts"
+import { Scratch } from "../../services/scratch.ts"
 import { Settings } from "../../services/settings.ts"
 import { CannotStart, type ShellCommand, ShellService } from "../../services/shell.ts"
 import { awaitTreeGone, hasSurvivors, terminateTree } from "../process-tree.ts"
@@ -63,18 +62,7 @@ export const ShellServiceLive: Layer.Layer<ShellService, never, Scratch | Settin
     let serial = 0
 
     const scriptFile = (command: string): Effect.Effect<string, CannotStart, Scope.Scope> =>
-      Effect.acquireRelease(
-        Effect.tryPromise({
-          try: async () => {
-            const path = scratch.unsafePath("command.sh")
-            await writeFile(path, command)
-            return path
-          },
-          catch: (error) =>
-            new CannotStart({ reason: new ScratchUnavailable({ reason: (error as Error).message }).message }),
-        }),
-        (path) => Effect.sync(() => rmSync(path, { force: true })),
-      )
+      Effect.mapError(scratch.lend("command.sh", command), ({ message }) => new CannotStart({ reason: message }))
 
     const spawn = Effect.fn("ShellService.spawn")(function* (request: ShellCommand) {
       const { command, cwd, tty, onOutput } = request

@@ -1,9 +1,7 @@
 /** Fits another server's result into the room, so that what was JSON is still JSON. */
-import * as Either from "effect/Either"
 import type { Content } from "../../mcp/tool.ts"
 import { clipMiddle, head } from "../../text/clip.ts"
-
-const isJson = (text: string): boolean => Either.isRight(Either.try(() => JSON.parse(text)))
+import { isJson } from "../../text/json.ts"
 
 /** JSON that is too long becomes an object that says so, and holds its start as a string. */
 export const fitText = (text: string, room: number): string => {
