@@ -2,6 +2,7 @@
 import { realpathSync } from "node:fs"
 import * as Layer from "effect/Layer"
 import { defaults, Settings, type SidecarSettings, withoutOwnVariables } from "../services/settings.ts"
+import { FileTreeLive } from "./file-tree/index.ts"
 import { HttpFetchLive } from "./http/index.ts"
 import { JobRegistryLive } from "./jobs/index.ts"
 import { LspPoolLive } from "./lsp/index.ts"
@@ -17,6 +18,7 @@ const live = {
   workspace: WorkspaceLive,
   shell: ShellServiceLive,
   jobs: JobRegistryLive,
+  fileTree: FileTreeLive,
   search: SearchLive,
   http: HttpFetchLive,
   lsp: LspPoolLive,
@@ -40,7 +42,7 @@ export const sidecarSettings = (given: Partial<SidecarSettings> = {}): SidecarSe
 export const sidecarLayer = (settings: SidecarSettings, overrides: Overrides = {}): Layer.Layer<SidecarServices> => {
   const use = { ...live, ...overrides }
   return Layer.mergeAll(use.jobs, use.http, use.lsp).pipe(
-    Layer.provideMerge(Layer.mergeAll(use.shell, use.search)),
+    Layer.provideMerge(Layer.mergeAll(use.shell, use.search, use.fileTree)),
     Layer.provideMerge(use.workspace),
     Layer.provideMerge(Layer.mergeAll(use.fileSystem, use.scratch)),
     Layer.provideMerge(Layer.succeed(Settings, settings)),

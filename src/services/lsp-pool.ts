@@ -1,7 +1,7 @@
 import * as Context from "effect/Context"
 import * as Data from "effect/Data"
 import type * as Effect from "effect/Effect"
-import type { Calls, Described, Direction, FileOutline, Matches, RenamePlan, RenameRefused } from "./lsp-symbols.ts"
+import type { SymbolQuestions } from "./lsp-symbols.ts"
 import type { SearchError } from "./search.ts"
 
 export class NoLanguageServer extends Data.TaggedError("NoLanguageServer")<{
@@ -115,61 +115,14 @@ export interface Recheck extends Pick<Diagnosis, "doubts"> {
   readonly pending: ReadonlyArray<string>
 }
 
-export interface SymbolQuery {
-  /** A name, which may be qualified: `Class.method`, `module.function`, `Type::method`. */
-  readonly symbol: string
-  /** A file or folder in which the symbol is declared or used. */
-  readonly path: string
-  readonly line?: number | undefined
-}
-
-export interface Reference extends Place {
-  /** The line. */
-  readonly text: string
-}
-
-export interface ResolvedSymbol {
-  /** With the names of what contains it, where the server gives them. */
-  readonly name: string
-  readonly definition: Place
-  /** Where the name is written and the server knows it: the place to put further questions about this symbol. */
-  readonly anchor: Place
-  /** In the whole project, declarations included. */
-  readonly references: ReadonlyArray<Reference>
-  /** Where the name is written and the server gives it no meaning: comments, strings, and code that it cannot follow. */
-  readonly unresolved: ReadonlyArray<Reference>
-  /** Whether the name was seen to mean something else too. */
-  readonly hasNamesakes: boolean
-}
-
-export interface Resolution<A = ResolvedSymbol> {
-  readonly symbols: ReadonlyArray<A>
-  /** How often the name is written in the files that were searched, in comments and strings too. */
-  readonly mentions: number
-  /** Why symbols or references may be missing. Empty when the answer is complete. */
-  readonly doubts: ReadonlyArray<string>
-}
-
 /** Language servers, one for each root, whose answers describe the files as they are on disk at the time of the call. */
 export class LspPool extends Context.Tag("bezalel/LspPool")<
   LspPool,
-  {
+  SymbolQuestions & {
     /** Of one file, or of every source file in a folder. Fails if there are files and none could be checked. */
     readonly diagnose: (path: string) => Effect.Effect<Diagnosis, LspError>
     /** Of the changed files whose server is running, within a short wait. Leaves the others out, and starts no server. */
     readonly recheck: (paths: ReadonlyArray<string>) => Effect.Effect<Recheck>
-    /** Every distinct symbol that the query names. */
-    readonly resolve: (query: SymbolQuery) => Effect.Effect<Resolution, LspError>
-    /** The declarations that the query names, without a search for their uses. */
-    readonly define: (query: SymbolQuery) => Effect.Effect<Resolution<Described>, LspError>
-    readonly calls: (query: SymbolQuery, direction: Direction) => Effect.Effect<Resolution<Calls>, LspError>
-    readonly outline: (path: string) => Effect.Effect<FileOutline, LspError>
-    /** Declarations in a file or folder whose names match, the best first. */
-    readonly findSymbols: (path: string, query: string) => Effect.Effect<Matches, LspError>
-    readonly planRename: (
-      symbol: ResolvedSymbol,
-      newName: string,
-    ) => Effect.Effect<RenamePlan, LspError | RenameRefused>
     /** How many server processes there are. */
     readonly running: Effect.Effect<number>
     /** Stops the named server, or all, and gives the names of those that were running. Each starts on its next use. */

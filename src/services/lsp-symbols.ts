@@ -1,13 +1,49 @@
 /** What language servers tell about symbols, beyond where they are used. */
 import * as Data from "effect/Data"
+import type * as Effect from "effect/Effect"
 import type { Declared } from "../text/declaration.ts"
 import type { TextEdit } from "../text/text-edits.ts"
-import type { Place } from "./lsp-pool.ts"
+import type { LspError, Place } from "./lsp-pool.ts"
 
 export class RenameRefused extends Data.TaggedError("RenameRefused")<{ readonly reason: string }> {
   override get message(): string {
     return `nothing was renamed: ${this.reason}`
   }
+}
+
+export interface SymbolQuery {
+  /** A name, which may be qualified: `Class.method`, `module.function`, `Type::method`. */
+  readonly symbol: string
+  /** A file or folder in which the symbol is declared or used. */
+  readonly path: string
+  readonly line?: number | undefined
+}
+
+export interface Reference extends Place {
+  /** The line. */
+  readonly text: string
+}
+
+export interface ResolvedSymbol {
+  /** With the names of what contains it, where the server gives them. */
+  readonly name: string
+  readonly definition: Place
+  /** Where the name is written and the server knows it: the place to put further questions about this symbol. */
+  readonly anchor: Place
+  /** In the whole project, declarations included. */
+  readonly references: ReadonlyArray<Reference>
+  /** Where the name is written and the server gives it no meaning: comments, strings, and code that it cannot follow. */
+  readonly unresolved: ReadonlyArray<Reference>
+  /** Whether the name was seen to mean something else too. */
+  readonly hasNamesakes: boolean
+}
+
+export interface Resolution<A = ResolvedSymbol> {
+  readonly symbols: ReadonlyArray<A>
+  /** How often the name is written in the files that were searched, in comments and strings too. */
+  readonly mentions: number
+  /** Why symbols or references may be missing. Empty when the answer is complete. */
+  readonly doubts: ReadonlyArray<string>
 }
 
 export interface Described {
@@ -63,4 +99,16 @@ export interface RenamePlan {
   readonly kept: ReadonlyArray<Place>
   /** Places that the server cannot see into, which are renamed by their text. */
   readonly textual: ReadonlyArray<Place>
+}
+
+export interface SymbolQuestions {
+  /** Every distinct symbol that the query names. */
+  readonly resolve: (query: SymbolQuery) => Effect.Effect<Resolution, LspError>
+  /** The declarations that the query names, without a search for their uses. */
+  readonly define: (query: SymbolQuery) => Effect.Effect<Resolution<Described>, LspError>
+  readonly calls: (query: SymbolQuery, direction: Direction) => Effect.Effect<Resolution<Calls>, LspError>
+  readonly outline: (path: string) => Effect.Effect<FileOutline, LspError>
+  /** Declarations in a file or folder whose names match, the best first. */
+  readonly findSymbols: (path: string, query: string) => Effect.Effect<Matches, LspError>
+  readonly planRename: (symbol: ResolvedSymbol, newName: string) => Effect.Effect<RenamePlan, LspError | RenameRefused>
 }

@@ -18,6 +18,8 @@ export interface Quirks {
   readonly listed?: RegExp
   /** It reads a file's imports anew only when the file is opened, and indexes a changed file only then. */
   readonly readsOnOpen?: boolean
+  /** One symbol may be declared in several places, and the server leads from each to another. */
+  readonly redeclares?: boolean
   /** It gives final diagnostics only through a command, and sees changes to files that are not open only after a delay. */
   readonly wrapsTsserver?: boolean
 }
@@ -49,7 +51,14 @@ const QUIRKS: ReadonlyArray<readonly [program: RegExp, quirks: Quirks]> = [
       wrapsTsserver: true,
     },
   ],
-  [/^clangd/, { readsOnOpen: true, restartOn: /^(compile_commands\.json|compile_flags\.txt|\.clangd|\.clang-tidy)$/ }],
+  [
+    /^clangd/,
+    {
+      readsOnOpen: true,
+      redeclares: true,
+      restartOn: /^(compile_commands\.json|compile_flags\.txt|\.clangd|\.clang-tidy)$/,
+    },
+  ],
 ]
 
 /** The program may be an argument of a launcher, such as node or npx. */

@@ -2,11 +2,11 @@
 import { basename, join } from "node:path"
 import { fileURLToPath, pathToFileURL } from "node:url"
 import type * as Lsp from "vscode-languageserver-protocol"
+import { attempt, statOf } from "../../platform/stat.ts"
 import type { LanguageServerConfig } from "../../services/settings.ts"
 import { compileGlob, type Matcher } from "../../text/glob.ts"
 import { CAPABILITIES } from "./capabilities.ts"
 import type { Quirks } from "./catalog.ts"
-import { attempt, statOf } from "./disk.ts"
 
 export const uriOf = (path: string): string => pathToFileURL(path).href
 /** Undefined for a document that is no file. */

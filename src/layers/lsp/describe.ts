@@ -2,8 +2,16 @@
 import type { FileSystem } from "@effect/platform/FileSystem"
 import * as Effect from "effect/Effect"
 import type * as Lsp from "vscode-languageserver-protocol"
-import type { LspError, Place, Resolution, ResolvedSymbol, SymbolQuery } from "../../services/lsp-pool.ts"
-import type { Calls, Described, Direction } from "../../services/lsp-symbols.ts"
+import { isWithin } from "../../domain/path/within.ts"
+import type { LspError, Place } from "../../services/lsp-pool.ts"
+import type {
+  Calls,
+  Described,
+  Direction,
+  Resolution,
+  ResolvedSymbol,
+  SymbolQuery,
+} from "../../services/lsp-symbols.ts"
 import type { Search } from "../../services/search.ts"
 import { extentsOf } from "../../text/declaration.ts"
 import { sourceLines } from "../../text/symbol-name.ts"
@@ -20,9 +28,8 @@ import {
   positionOf,
   withCapable,
 } from "./asking.ts"
-import { handles, quirksOf } from "./catalog.ts"
+import { handles } from "./catalog.ts"
 import { METHOD_NOT_FOUND } from "./connection.ts"
-import { isWithin } from "./disk.ts"
 import { kindOf } from "./outline.ts"
 import { resolve } from "./resolve.ts"
 import type { Session, SessionError } from "./session.ts"
@@ -63,7 +70,7 @@ const describe = (
 ): Effect.Effect<Described, SessionError> =>
   Effect.gen(function* () {
     // clangd leads from a definition to its prototype and back.
-    const from = quirksOf(session.server).readsOnOpen && handles(session.server, definition.path) ? definition : anchor
+    const from = session.adapter.redeclares && handles(session.server, definition.path) ? definition : anchor
     const others = placesOf(yield* session.ask<Locations>(DEFINITION, from.path, { position: positionOf(from) }))
     const found = yield* Effect.forEach([definition, ...others], (place) => sourceAt(session, place))
     const sources = found.filter(

@@ -47,7 +47,7 @@ export const diagnose = Effect.fn("LspPool.diagnose")(function* (
           }
           const rest = paths.filter((path) => !results.has(path))
           yield* Effect.forEach(rest, (path) => check(session, path), { concurrency: limits.parallelFiles })
-          for (const doubt of session.doubts()) doubts.add(doubt)
+          for (const doubt of session.warnings()) doubts.add(doubt)
         })
       return job.pool.use(site, job.deadline, checkAll).pipe(
         Effect.catchAll((error) =>

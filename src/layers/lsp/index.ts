@@ -4,6 +4,7 @@ import * as Clock from "effect/Clock"
 import * as Context from "effect/Context"
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
+import type { FileTree } from "../../services/file-tree.ts"
 import { type LspError, LspPool, NoLanguageServer, UnknownServer } from "../../services/lsp-pool.ts"
 import { Search } from "../../services/search.ts"
 import { Settings } from "../../services/settings.ts"
@@ -18,7 +19,7 @@ import type { Job } from "./sites.ts"
 import { unreadable } from "./source.ts"
 import { findSymbols, outline } from "./symbols.ts"
 
-export const LspPoolLive: Layer.Layer<LspPool, never, Settings | FileSystem | Search> = Layer.scoped(
+export const LspPoolLive: Layer.Layer<LspPool, never, Settings | FileSystem | Search | FileTree> = Layer.scoped(
   LspPool,
   Effect.gen(function* () {
     const settings = yield* Settings

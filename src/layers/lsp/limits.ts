@@ -19,9 +19,4 @@ export const limits = {
   symbols: 25,
   /** The share of a call's time spent waiting for a loading server. The rest is for a partial answer. */
   loadingShare: 0.75,
-  watchedEntries: 500_000,
-  /** Installed packages are watched level by level, up to this many folders. */
-  dependencyFolders: 4000,
-  /** The longest stretch of scanning between turns of the event loop. */
-  sliceMs: 4,
 } as const

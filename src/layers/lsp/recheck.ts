@@ -34,7 +34,7 @@ export const recheck = (pool: Pool, workdir: string, changed: ReadonlyArray<stri
           fresh: new Set([...(other?.fresh ?? []), ...freshAmong(problems, before)]),
         })
         left.delete(path)
-        for (const doubt of session.doubts()) doubts.add(doubt)
+        for (const doubt of session.warnings()) doubts.add(doubt)
       })
 
     yield* Effect.forEach(

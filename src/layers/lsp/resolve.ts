@@ -6,19 +6,12 @@
 import { FileSystem } from "@effect/platform/FileSystem"
 import * as Effect from "effect/Effect"
 import * as Option from "effect/Option"
-import type {
-  LspError,
-  Place,
-  Reference,
-  RequestRefused,
-  Resolution,
-  ServerError,
-  SymbolQuery,
-} from "../../services/lsp-pool.ts"
+import type { LspError, Place, RequestRefused, ServerError } from "../../services/lsp-pool.ts"
+import type { Reference, Resolution, SymbolQuery } from "../../services/lsp-symbols.ts"
 import { Search } from "../../services/search.ts"
 import * as Name from "../../text/symbol-name.ts"
 import { awaitLoaded, byPlace, can, incapable, keyOf, type Locations, placesOf, positionOf } from "./asking.ts"
-import { extensionsOf, handles, quirksOf } from "./catalog.ts"
+import { extensionsOf, handles } from "./catalog.ts"
 import { limits } from "./limits.ts"
 import { containersOf, type Outline } from "./outline.ts"
 import type { Session, SessionError } from "./session.ts"
@@ -138,7 +131,7 @@ export const resolve = Effect.fn("LspPool.resolve")(function* (
       const chains = Name.moduleChains(definition.path).map((chain) => [...chain, ...containers])
       const wanted = asked && (written || chains.some((chain) => Name.endsWithParts(chain, qualifiers)))
       // In C, one symbol may be declared in many places, and only its references show that they are the same.
-      const redeclares = quirksOf(session.server).readsOnOpen ?? false
+      const redeclares = session.adapter.redeclares ?? false
       const uses = brief && !redeclares ? Effect.succeed([at]) : referencesAt(session, at)
       const references = symbol || wanted || (redeclares && !asked) ? yield* uses : undefined
       if (redeclares) {
@@ -197,7 +190,7 @@ export const resolve = Effect.fn("LspPool.resolve")(function* (
                   })
                 } else unable.set(path, incapable(site.server.name, needed))
               }
-              for (const doubt of session.doubts()) doubts.add(doubt)
+              for (const doubt of session.warnings()) doubts.add(doubt)
             }),
           )
           .pipe(Effect.catchAll(fail))

@@ -6,24 +6,25 @@ import * as Fiber from "effect/Fiber"
 import * as Option from "effect/Option"
 import type * as Scope from "effect/Scope"
 import type * as Lsp from "vscode-languageserver-protocol"
+import { isWithin } from "../../domain/path/within.ts"
+import { type FileChange, FileTree } from "../../services/file-tree.ts"
 import { RequestRefused, ServerFailed, SourceUnreadable } from "../../services/lsp-pool.ts"
 import { type LanguageServerConfig, Settings } from "../../services/settings.ts"
 import { excerpt } from "../../text/clip.ts"
-import { handles, quirksOf } from "./catalog.ts"
+import { handles, type Quirks, quirksOf } from "./catalog.ts"
 import { Client, uriOf } from "./client.ts"
 import { type Connection, connect, type Ending, Retired } from "./connection.ts"
-import { isWithin } from "./disk.ts"
 import { type Document, Documents } from "./documents.ts"
 import { limits } from "./limits.ts"
 import { readSource } from "./source.ts"
 import { askTsserver } from "./tsserver.ts"
-import type { Change, TreeWatcher } from "./watcher.ts"
 
 export type SessionError = Ending | RequestRefused | SourceUnreadable
 type Diagnostics = ReadonlyArray<Lsp.Diagnostic>
 
 export interface Session {
   readonly server: LanguageServerConfig
+  readonly adapter: Quirks
   readonly client: Client
   readonly connection: Connection
   /** Waits for the handshake, then tells the server of every change on disk. Comes before any question. */
@@ -41,7 +42,7 @@ export interface Session {
   /** Brings the server's index of these files up to date. True if any was behind. */
   readonly reindex: (paths: Iterable<string>) => Effect.Effect<boolean, SessionError>
   /** Why even a finished answer may be incomplete. */
-  readonly doubts: () => ReadonlyArray<string>
+  readonly warnings: () => ReadonlyArray<string>
 }
 
 const CHANGE_TYPES = { created: 1, changed: 2, deleted: 3 } as const
@@ -49,13 +50,11 @@ const CHANGE_TYPES = { created: 1, changed: 2, deleted: 3 } as const
 export const startSession = Effect.fn("lsp.startSession")(function* (
   server: LanguageServerConfig,
   root: string,
-  watcher: TreeWatcher,
-): Effect.fn.Return<Session, ServerFailed, Scope.Scope | Settings | FileSystem> {
+): Effect.fn.Return<Session, ServerFailed, Scope.Scope | Settings | FileSystem | FileTree> {
   const fs = yield* FileSystem
   const quirks = quirksOf(server)
   const client = new Client(server, quirks, root)
   const lock = yield* Effect.makeSemaphore(1)
-  const pending = new Map<string, Change>()
   const unindexed = new Set<string>()
   let answers = new Map<string, { readonly upheavals: number; readonly items: Diagnostics }>()
   let outdated = false
@@ -63,24 +62,16 @@ export const startSession = Effect.fn("lsp.startSession")(function* (
   const read = (path: string): Effect.Effect<string, SourceUnreadable> =>
     Effect.provideService(readSource(path), FileSystem, fs)
 
-  const hear = (change: Change): void => {
-    const { path, kind, installed } = change
+  const needsRestart = ({ path, installed }: FileChange): boolean => {
     const name = basename(path)
     const configures = quirks.restartOn?.test(name) ?? server.root_markers?.includes(name)
-    if (installed ? quirks.restartOnInstall && handles(server, path) : configures) outdated = true
-    if (!handles(server, path) && !path.endsWith(".json") && !client.watches(path)) return
-    const before = pending.get(path)?.kind
-    if (before === "created" && kind === "changed") return
-    pending.set(path, before === "deleted" && kind === "created" ? { ...change, kind: "changed" } : change)
+    return Boolean(installed ? quirks.restartOnInstall && handles(server, path) : configures)
   }
+  const concerns = ({ path }: FileChange): boolean =>
+    handles(server, path) || path.endsWith(".json") || client.watches(path)
 
-  // The server starts after the first look, so whatever it reads is either known to the watcher or reported later.
-  const look = Effect.promise(() => watcher.look())
-  yield* look
-  yield* Effect.acquireRelease(
-    Effect.sync(() => watcher.listeners.add(hear)),
-    () => Effect.sync(() => watcher.listeners.delete(hear)),
-  )
+  // The server starts after the feed, so whatever it reads is either known to the file tree or reported later.
+  const feed = yield* (yield* FileTree).follow(root, (change) => concerns(change) || needsRestart(change))
   const connection = yield* connect(server, root, (yield* Settings).env, client.receive)
   const { request, notify, until } = connection
   const documents = new Documents(server, quirks, client, notify)
@@ -100,8 +91,9 @@ export const startSession = Effect.fn("lsp.startSession")(function* (
   )
 
   const tellChanges = Effect.gen(function* () {
-    const changes = [...pending.values()]
-    pending.clear()
+    const changes = yield* feed.take
+    if (changes.some(needsRestart)) outdated = true
+    if (outdated || changes.length === 0) return
     answers = new Map()
     const rewritten = new Map<string, string>()
     // A few changed sources are opened and edited, which no server can miss. For more, the open ones are announced as new.
@@ -198,15 +190,16 @@ export const startSession = Effect.fn("lsp.startSession")(function* (
 
   return {
     server,
+    adapter: quirks,
     client,
     connection,
     read,
     diagnose,
     catchUp: Effect.gen(function* () {
       yield* Fiber.join(handshake)
-      yield* look
+      yield* feed.refresh
       if (outdated || client.librariesChanged) return yield* new Retired()
-      yield* lock.withPermits(1)(Effect.uninterruptible(Effect.when(tellChanges, () => pending.size > 0)))
+      yield* lock.withPermits(1)(Effect.uninterruptible(tellChanges))
       if (outdated) return yield* new Retired()
     }),
     loaded: until(() => {
@@ -235,11 +228,9 @@ export const startSession = Effect.fn("lsp.startSession")(function* (
           ),
         { concurrency: limits.parallelFiles },
       ).pipe(Effect.map((done) => done.length > 0)),
-    doubts: () => [
+    warnings: () => [
       ...client.complaints.map((complaint) => `${server.name} reports: ${excerpt(complaint, 400)}`),
-      ...(watcher.truncated
-        ? [`only ${limits.watchedEntries} files are watched: after a change, use lsp_restart`]
-        : []),
+      ...feed.warnings(),
     ],
   }
 })

@@ -1,9 +1,9 @@
 /** Which server, in which root, answers for a file. */
 import { readdirSync } from "node:fs"
 import { dirname, join } from "node:path"
+import { attempt, statOf } from "../../platform/stat.ts"
 import type { LanguageServerConfig } from "../../services/settings.ts"
 import { handles } from "./catalog.ts"
-import { attempt, statOf } from "./disk.ts"
 import type { Deadline, Pool, Site } from "./pool.ts"
 
 /** What one call works with. */

@@ -1,6 +1,7 @@
 /** The symbols that a file or a project declares. */
 import * as Effect from "effect/Effect"
 import type * as Lsp from "vscode-languageserver-protocol"
+import { isWithin } from "../../domain/path/within.ts"
 import { type LspError, SourceUnreadable } from "../../services/lsp-pool.ts"
 import type { FileOutline, Match, Matches } from "../../services/lsp-symbols.ts"
 import { Search } from "../../services/search.ts"
@@ -8,7 +9,6 @@ import { endsWithParts, moduleChains, nameParts, wordIndexes } from "../../text/
 import { syntaxOf } from "../../text/syntax.ts"
 import { awaitLoaded, byPlace, can, incapable, keyOf, placesOf, withCapable } from "./asking.ts"
 import { extensionsOf } from "./catalog.ts"
-import { isWithin } from "./disk.ts"
 import { declaredIn, kindOf, type Outline } from "./outline.ts"
 import type { Session, SessionError } from "./session.ts"
 import { bySite, type Job } from "./sites.ts"
@@ -50,7 +50,7 @@ const matchesAmong = (job: Job, files: Iterable<string>, name: string): Effect.E
           yield* session.reindex(paths)
           yield* awaitLoaded(job, session, doubts)
           const found = yield* session.connection.request<Array<Lsp.SymbolInformation> | null>(SEARCH, { query: name })
-          for (const doubt of session.doubts()) doubts.add(doubt)
+          for (const doubt of session.warnings()) doubts.add(doubt)
           if (
             SERVER_CAPS.includes(found?.length ?? 0) &&
             found?.at(-1)?.name.toLowerCase().includes(name.toLowerCase())

@@ -2,7 +2,8 @@
 import * as Effect from "effect/Effect"
 import * as Param from "../../mcp/param.ts"
 import { InvalidArguments } from "../../mcp/tool.ts"
-import { type LspError, LspPool, type Resolution, type SymbolQuery } from "../../services/lsp-pool.ts"
+import { type LspError, LspPool } from "../../services/lsp-pool.ts"
+import type { Resolution, SymbolQuery } from "../../services/lsp-symbols.ts"
 import { Workspace } from "../../services/workspace.ts"
 
 const SYMBOL_CHARS = 500

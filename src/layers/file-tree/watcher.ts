@@ -5,7 +5,9 @@
 import { type FSWatcher, lstatSync, readdirSync, realpathSync, type Stats, watch } from "node:fs"
 import { basename, join } from "node:path"
 import { setImmediate as turn } from "node:timers/promises"
-import { announcesChanges, attempt, isWithin, restamp, type Stamp, safeEventCount, statOf } from "./disk.ts"
+import { isWithin } from "../../domain/path/within.ts"
+import { attempt, statOf } from "../../platform/stat.ts"
+import { announcesChanges, restamp, type Stamp, safeEventCount } from "./disk.ts"
 import { limits } from "./limits.ts"
 
 export interface Change {

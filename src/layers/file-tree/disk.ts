@@ -1,21 +1,8 @@
 /** What the watcher needs to know of the file system. Calls are synchronous: a scan makes very many, each of microseconds. */
 import { createHash } from "node:crypto"
-import { readFileSync, type Stats, statfsSync, statSync } from "node:fs"
-import { sep } from "node:path"
+import { readFileSync, type Stats, statfsSync } from "node:fs"
+import { attempt } from "../../platform/stat.ts"
 import { limits } from "./limits.ts"
-
-export const attempt = <A>(action: () => A): A | undefined => {
-  try {
-    return action()
-  } catch {
-    return undefined
-  }
-}
-
-export const statOf = (path: string): Stats | undefined => attempt(() => statSync(path, { throwIfNoEntry: false }))
-
-export const isWithin = (folder: string, path: string): boolean =>
-  path === folder || path.startsWith(folder.endsWith(sep) ? folder : folder + sep)
 
 export interface Stamp {
   readonly stat: string

@@ -3,7 +3,7 @@ import { tmpdir } from "node:os"
 import { join, relative } from "node:path"
 import { FastCheck as fc } from "effect"
 import { expect, it, onTestFinished, vi } from "vitest"
-import { TreeWatcher } from "../../src/layers/lsp/watcher.ts"
+import { TreeWatcher } from "../../src/layers/file-tree/watcher.ts"
 import { writeFiles } from "../../src/testing/harness.ts"
 
 const faults = vi.hoisted(() => ({ noWatches: false }))

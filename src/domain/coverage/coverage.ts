@@ -1,0 +1,66 @@
+/** What an answer left out, and why. Search, diagnostics, references and rename all report it in this form. */
+
+/** Why a search passed over a path. */
+export type SkipCause = "ignored" | "binary" | "link" | "unreadable" | "not UTF-8"
+
+export type GapCause =
+  | SkipCause
+  /** A source file for which no language server gave diagnostics. */
+  | "not checked"
+  /** A place that holds a symbol's name, but that no language server listed or changed. */
+  | "holds the name"
+
+export interface GapPlace {
+  /** Absolute. A folder's ends in a slash. */
+  readonly path: string
+  readonly line?: number | undefined
+}
+
+export interface Gap {
+  readonly cause: GapCause
+  /** How many were left out. `places` may hold only the first few. */
+  readonly count: number
+  readonly places: ReadonlyArray<GapPlace>
+  /** The exact reason, or the next step. It replaces the usual advice for the cause. */
+  readonly detail?: string | undefined
+}
+
+export interface Coverage {
+  readonly gaps: ReadonlyArray<Gap>
+  /** Reasons why the answer may be incomplete that concern no known file, such as a server that is still loading. */
+  readonly warnings: ReadonlyArray<string>
+}
+
+export const complete: Coverage = { gaps: [], warnings: [] }
+
+export const isComplete = ({ gaps, warnings }: Coverage): boolean => gaps.length === 0 && warnings.length === 0
+
+/** The coverage of an answer that leaves out these paths, if there are any. */
+export const leftOut = (cause: GapCause, paths: ReadonlyArray<string>, detail?: string): Coverage => {
+  if (paths.length === 0) return complete
+  const places = paths.map((path) => ({ path }))
+  return { gaps: [{ cause, count: paths.length, places, detail }], warnings: [] }
+}
+
+export const withWarnings = (warnings: Iterable<string>): Coverage => ({ gaps: [], warnings: [...warnings] })
+
+const mergeGaps = (gaps: ReadonlyArray<Gap>): ReadonlyArray<Gap> => {
+  const groups = new Map<string, Array<Gap>>()
+  for (const gap of gaps) {
+    const key = `${gap.cause}\0${gap.detail ?? ""}`
+    const group = groups.get(key)
+    if (group) group.push(gap)
+    else groups.set(key, [gap])
+  }
+  return [...groups.values()].map((group) => ({
+    ...(group[0] as Gap),
+    count: group.reduce((sum, gap) => sum + gap.count, 0),
+    places: group.flatMap((gap) => gap.places),
+  }))
+}
+
+/** Gaps with the same cause and detail become one, and a repeated warning is kept once. */
+export const combine = (parts: ReadonlyArray<Coverage>): Coverage => ({
+  gaps: mergeGaps(parts.flatMap((part) => part.gaps)),
+  warnings: [...new Set(parts.flatMap((part) => part.warnings))],
+})
