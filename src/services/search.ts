@@ -1,6 +1,7 @@
 import * as Context from "effect/Context"
 import * as Data from "effect/Data"
 import type * as Effect from "effect/Effect"
+import type { Coverage } from "../domain/coverage/coverage.ts"
 import { excerpt } from "../text/clip.ts"
 
 export class SearchFailed extends Data.TaggedError("SearchFailed")<{ readonly reason: string }> {
@@ -83,18 +84,12 @@ export interface Hit extends Occurrence {
   readonly after: ReadonlyArray<Line>
 }
 
-export interface Skipped {
-  readonly count: number
-  /** The first few, each as `path: reason`. */
-  readonly examples: ReadonlyArray<string>
-}
-
 export interface Page {
   readonly hits: ReadonlyArray<Hit>
   /** Hits that lay before the offset. */
   readonly passed: number
   readonly more: boolean
-  readonly skipped: Skipped
+  readonly coverage: Coverage
 }
 
 export interface TreeQuery extends Area {
@@ -122,6 +117,12 @@ export interface Sources {
   readonly extensions?: ReadonlyArray<string> | undefined
 }
 
+/** What a search found, and the files and folders that it could not read. Ignored and binary files are no gap here. */
+export interface Covered<A> {
+  readonly found: ReadonlyArray<A>
+  readonly coverage: Coverage
+}
+
 /** Finds files and text, by one ignore rule. Paths are absolute, and results come in a stable order. */
 export class Search extends Context.Tag("bezalel/Search")<
   Search,
@@ -133,5 +134,12 @@ export class Search extends Context.Tag("bezalel/Search")<
     readonly files: (sources: Sources) => Effect.Effect<ReadonlyArray<string>, SearchError>
     /** Every line that holds `word` literally, as a whole word. */
     readonly occurrences: (word: string, sources: Sources) => Effect.Effect<ReadonlyArray<Occurrence>, SearchError>
+    /** As `files`, for an answer that must say what it left out. */
+    readonly filesWithCoverage: (sources: Sources) => Effect.Effect<Covered<string>, SearchError>
+    /** As `occurrences`, for an answer that must say what it left out. */
+    readonly occurrencesWithCoverage: (
+      word: string,
+      sources: Sources,
+    ) => Effect.Effect<Covered<Occurrence>, SearchError>
   }
 >() {}

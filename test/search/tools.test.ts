@@ -109,8 +109,12 @@ describe("grep", () => {
 
   test("a binary file that matches is noted", async () => {
     const s = await sidecar({ files: { bin: "x\0", late: `x\n${"y\n".repeat(100_000)}\0x`, z: "x" } })
-    expect(await s.ok("grep", { pattern: "x", path: "bin" })).toMatch(/^Nothing to show.*\n.*bin: binary file matches/)
-    expect(await s.ok("grep", { pattern: "x" })).toBe("late:1:x\nz:1:x\n[Skipped 1 path: late: binary file matches]")
+    expect(await s.ok("grep", { pattern: "x", path: "bin" })).toMatch(
+      /^Nothing to show.*\n.*\(bin\): binary file matches/,
+    )
+    expect(await s.ok("grep", { pattern: "x" })).toBe(
+      "late:1:x\nz:1:x\n[Skipped 1 binary file (late): binary file matches]",
+    )
   })
 
   test("a path that cannot be opened is noted", async () => {
@@ -120,7 +124,7 @@ describe("grep", () => {
     execFileSync("bash", ["-c", `for i in {1..18}; do mkdir ${name}; cd ${name}; done`], { cwd: s.dir })
     const texts = [await s.ok("grep", { pattern: "x" }), await s.ok("ls", { depth: 20 })]
     execFileSync("rm", ["-r", s.at(name)])
-    expect(texts[0]).toMatch(/^a:1:x\n\[Skipped 1 path/)
+    expect(texts[0]).toMatch(/^a:1:x\n\[Skipped 1 unreadable path/)
     expect(texts[1]).toContain("(unreadable)")
   })
 

@@ -6,9 +6,10 @@ import { Scratch } from "../../services/scratch.ts"
 import {
   type Area,
   BadPattern,
+  type Covered,
   type GrepQuery,
-  type Hit,
   NotAFolder,
+  type Occurrence,
   type Page,
   type Paging,
   Search,
@@ -81,19 +82,22 @@ const grep = Effect.fn("Search.grep")(function* (query: GrepQuery, paging: Pagin
   return yield* scan({ root, selection: root.isFolder ? wanted : everything, match }, paging)
 })
 
-const files = Effect.fn("Search.files")(function* (sources: Sources): Searching<ReadonlyArray<string>> {
-  const { hits } = yield* scan({ root: yield* openRoot(sources), selection: withExtensions(sources.extensions) }, ALL)
-  return hits.map(({ path }) => path)
+const files = Effect.fn("Search.files")(function* (sources: Sources): Searching<Covered<string>> {
+  const { hits, coverage } = yield* scan(
+    { root: yield* openRoot(sources), selection: withExtensions(sources.extensions) },
+    ALL,
+  )
+  return { found: hits.map(({ path }) => path), coverage }
 })
 
 const occurrences = Effect.fn("Search.occurrences")(function* (
   word: string,
   sources: Sources,
-): Searching<ReadonlyArray<Pick<Hit, "path" | "line" | "text">>> {
+): Searching<Covered<Occurrence>> {
   const match = { regex: toRegex(word, true), flags: ["--word-regexp"], context: 0, filesOnly: false }
   const root = yield* openRoot(sources)
-  const { hits } = yield* scan({ root, selection: withExtensions(sources.extensions), match }, ALL)
-  return hits.map(({ path, line, text }) => ({ path, line, text }))
+  const { hits, coverage } = yield* scan({ root, selection: withExtensions(sources.extensions), match }, ALL)
+  return { found: hits.map(({ path, line, text }) => ({ path, line, text })), coverage }
 })
 
 export const SearchLive: Layer.Layer<Search, never, Settings | Workspace | Scratch> = Layer.effect(
@@ -114,8 +118,10 @@ export const SearchLive: Layer.Layer<Search, never, Settings | Workspace | Scrat
       tree: served(tree),
       glob: served(glob),
       grep: served(grep),
-      files: served(files),
-      occurrences: served(occurrences),
+      files: (sources) => Effect.map(served(files)(sources), ({ found }) => found),
+      occurrences: (word, sources) => Effect.map(served(occurrences)(word, sources), ({ found }) => found),
+      filesWithCoverage: served(files),
+      occurrencesWithCoverage: served(occurrences),
     }
   }),
 )

@@ -5,9 +5,9 @@
 import { join } from "node:path"
 import * as Effect from "effect/Effect"
 import type * as Scope from "effect/Scope"
+import { type Coverage, combine, leftOut } from "../../domain/coverage/coverage.ts"
 import { Scratch } from "../../services/scratch.ts"
-import { type Page, type Paging, type SearchError, SearchFailed, type Skipped } from "../../services/search.ts"
-import { Workspace } from "../../services/workspace.ts"
+import { type Page, type Paging, type SearchError, SearchFailed } from "../../services/search.ts"
 import { escapeGlob } from "../../text/glob.ts"
 import { byPath, toBytes, toText } from "./bytes.ts"
 import { ALWAYS_IGNORED } from "./ignore.ts"
@@ -19,7 +19,6 @@ import type { Selection } from "./selection.ts"
 
 /** Rows held from the parallel run before it is given up. */
 const MAX_UNSORTED = 1000
-const MAX_EXAMPLES = 3
 /** A hit count that ripgrep can parse, and that no file reaches. */
 const UNLIMITED = Number.MAX_SAFE_INTEGER
 
@@ -66,10 +65,9 @@ const modeFlags = ({ match }: Scan, { offset, limit }: Paging): ReadonlyArray<st
   ]
 }
 
-export const scan = (job: Scan, paging: Paging): Effect.Effect<Page, SearchError, Scratch | Workspace> =>
+export const scan = (job: Scan, paging: Paging): Effect.Effect<Page, SearchError, Scratch> =>
   Effect.gen(function* () {
     const { root, selection, match } = job
-    const workspace = yield* Workspace
     const args = [
       ...["--hidden", "--null", "--no-mmap"],
       ...(yield* ruleFlags(root)),
@@ -86,38 +84,34 @@ export const scan = (job: Scan, paging: Paging): Effect.Effect<Page, SearchError
       return last.selected
     }
 
-    const run = (extra: ReadonlyArray<string>, take: (row: Row) => boolean): Effect.Effect<Skipped, SearchError> => {
-      const skipped = { count: 0, examples: [] as Array<string> }
-      const skip = (path: string, reason: string): void => {
-        skipped.count++
-        skipped.examples = [...skipped.examples, `${workspace.display(asGiven(path))}: ${reason}`]
-          .sort()
-          .slice(0, MAX_EXAMPLES)
-      }
+    const run = (extra: ReadonlyArray<string>, take: (row: Row) => boolean): Effect.Effect<Coverage, SearchError> => {
+      const gaps: Array<Coverage> = []
+      const skip = (path: string, reason: string): void =>
+        void gaps.push(leftOut("unreadable", [asGiven(path)], reason))
       let wantsMore = true
       const emit = (row: Row): void => {
         if (wantsMore && isSelected(row.path)) wantsMore = take(row)
       }
       const onBinary = (path: string): void => {
-        if (wantsMore && isSelected(toBytes(path))) skip(path, "binary file matches")
+        if (wantsMore && isSelected(toBytes(path))) gaps.push(leftOut("binary", [asGiven(path)], "binary file matches"))
       }
       const reader = match && !match.filesOnly ? lineReader(emit, onBinary) : pathReader(emit)
       const read = (chunk: string): boolean => {
         reader(chunk)
         return wantsMore
       }
-      return Effect.as(
+      return Effect.map(
         ripgrep({ args: [...args, ...extra], target: root.real, regex: match?.regex, read, onUnreadable: skip }),
-        skipped,
+        () => combine(gaps),
       )
     }
 
     const pager = new Pager(paging, match?.context ?? 0)
-    const page = (skipped: Skipped): Page => ({
+    const page = (coverage: Coverage): Page => ({
       hits: pager.hits.map((hit) => ({ ...hit, path: asGiven(hit.path) })),
       passed: pager.passed,
       more: pager.more,
-      skipped,
+      coverage,
     })
 
     if (root.isFolder && paging.offset < MAX_UNSORTED) {

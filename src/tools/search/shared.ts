@@ -1,10 +1,11 @@
 /** The parameters and the wording that the search tools have in common. */
 import * as Effect from "effect/Effect"
+import { renderCoverage } from "../../domain/coverage/render.ts"
 import * as Param from "../../mcp/param.ts"
 import { Call } from "../../services/call.ts"
-import type { Area, Hit, Line, Page, Paging, SearchError, Skipped } from "../../services/search.ts"
+import type { Area, Hit, Line, Page, Paging, SearchError } from "../../services/search.ts"
 import { Workspace } from "../../services/workspace.ts"
-import { excerpt, head, plural } from "../../text/clip.ts"
+import { head, plural } from "../../text/clip.ts"
 
 const DEFAULT_LIMIT = 100
 
@@ -24,9 +25,6 @@ export const areaOf = (args: Param.Args<typeof areaParameters>): Effect.Effect<A
 /** A name with a line break or another control character is quoted, so that it cannot pass for two results. */
 export const printable = (name: string): string => (/\p{Cc}/u.test(name) ? JSON.stringify(name) : name)
 
-const skippedNote = ({ count, examples }: Skipped, room: number): string =>
-  count === 0 ? "" : `\n[Skipped ${plural(count, "path")}: ${excerpt(examples.join("; "), Math.min(400, room / 4))}]`
-
 const moreNote = (shown: number, offset: number): string =>
   `\n\n... (truncated at ${shown} results) [Next offset: ${offset + shown}]`
 
@@ -34,9 +32,9 @@ const CONTEXT_DROPPED = "\n[No room for the context: use view]"
 
 export const NO_MATCHES = "No matches found."
 
-const nothing = ({ passed, skipped }: Page): string => {
+const nothing = ({ passed, coverage }: Page): string => {
   if (passed > 0) return `The offset is past the end: the search has ${plural(passed, "result")}.`
-  return skipped.count > 0 ? "Nothing to show from the files that could be searched as text." : NO_MATCHES
+  return coverage.gaps.length > 0 ? "Nothing to show from the files that could be searched as text." : NO_MATCHES
 }
 
 const hitText = (hit: Hit, path: string): string => {
@@ -58,7 +56,9 @@ export const paged = Effect.fnUntraced(function* (
   const { display } = yield* Workspace
   const offset = args.offset ?? 0
   const page = yield* search({ offset, limit: args.limit || DEFAULT_LIMIT, room })
-  const note = skippedNote(page.skipped, room)
+  const note = renderCoverage(page.coverage, { display, room: Math.min(400, room / 4) })
+    .map((line) => `\n${line}`)
+    .join("")
   const [first] = page.hits
   if (!first) return nothing(page) + note
 
