@@ -5,6 +5,7 @@ import * as Param from "../../mcp/param.ts"
 import type { ToolFailure } from "../../mcp/tool.ts"
 import type { Call } from "../../services/call.ts"
 import type { LspPool } from "../../services/lsp-pool.ts"
+import { runWork } from "../../services/run-work.ts"
 import { type Entry, MAX_FILE_BYTES, Workspace } from "../../services/workspace.ts"
 import { countLines } from "../../text/byte-lines.ts"
 import { excerpt } from "../../text/clip.ts"
@@ -16,7 +17,6 @@ import { unifiedDiff } from "../../text/unified-diff.ts"
 import type { Work } from "../../text/work.ts"
 import { changeFiles, checkVersion, mustBeWellFormed, versionLine } from "./change.ts"
 import { DamagedText, type EditProblem, EditRefused } from "./errors.ts"
-import { runWork } from "./run-work.ts"
 
 export const editFields = {
   old_string: Param.text(""),

@@ -1,6 +1,7 @@
 import * as Effect from "effect/Effect"
 import * as Param from "../../mcp/param.ts"
 import { defineTool } from "../../mcp/tool.ts"
+import { runWork } from "../../services/run-work.ts"
 import { type Entry, type Target, Workspace } from "../../services/workspace.ts"
 import { ancestors } from "../../text/ancestors.ts"
 import { BadPatch, type Section } from "../../text/patch/model.ts"
@@ -9,7 +10,6 @@ import { changeFiles, mustBeWellFormed } from "./change.ts"
 import { draftPatch } from "./patch-draft.ts"
 import { PatchConflict } from "./patch-errors.ts"
 import { planPatch } from "./patch-plan.ts"
-import { runWork } from "./run-work.ts"
 
 /** A link is followed where a file is only read or changed, and not where a name is made or given up. */
 const targetsOf = (sections: ReadonlyArray<Section>): Array<Target> => {

@@ -2,13 +2,13 @@
 import { isUtf8 } from "node:buffer"
 import * as Effect from "effect/Effect"
 import type { FileError } from "../../services/file-errors.ts"
+import { runWork } from "../../services/run-work.ts"
 import { type Entry, MAX_FILE_BYTES } from "../../services/workspace.ts"
 import { encodingOf, fromUtf8, markLength, toUtf8 } from "../../text/file-encoding.ts"
 import { applyHunks } from "../../text/patch/apply.ts"
 import type { Hunk, Section } from "../../text/patch/model.ts"
 import { DamagedText } from "./errors.ts"
 import { HunkRefused, MAX_PATCHED_BYTES, PatchConflict } from "./patch-errors.ts"
-import { runWork } from "./run-work.ts"
 
 export interface Draft {
   /** The file on disk that it is, or with `copied`, that it is a copy of. */

@@ -2,12 +2,12 @@
 import * as Data from "effect/Data"
 import * as Effect from "effect/Effect"
 import type { ToolFailure } from "../../mcp/tool.ts"
+import { runWork } from "../../services/run-work.ts"
 import { type Entry, MAX_FILE_BYTES, Workspace } from "../../services/workspace.ts"
 import { encodingOf, fromUtf8, toUtf8 } from "../../text/file-encoding.ts"
 import { applyTextEdits, decodedText, type TextEdit } from "../../text/text-edits.ts"
 import { unifiedDiff } from "../../text/unified-diff.ts"
 import { DamagedText } from "../files/errors.ts"
-import { runWork } from "../files/run-work.ts"
 
 const RETRIES = 2
 

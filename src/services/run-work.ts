@@ -1,6 +1,6 @@
 import * as Effect from "effect/Effect"
-import { nextTurn } from "../../services/call.ts"
-import type { Work } from "../../text/work.ts"
+import type { Work } from "../text/work.ts"
+import { nextTurn } from "./call.ts"
 
 const SLICE_MS = 8
 
