@@ -23,11 +23,12 @@ const yaml = async (text: string): Promise<unknown> => {
   const document = parseDocument(text)
   const [error] = document.errors
   if (error) throw syntaxError(`YAML (${error.code.toLowerCase().replaceAll("_", " ")})`, error.linePos?.[0].line)
-  // A token such as 007 or 12e3 is not the number that YAML takes it for. Numeric settings read their text as well.
+  // A token such as 007, 1.10 or 12e3 is not the number that YAML takes it for. Numeric settings read their text as well.
   visit(document, {
     Pair: (_, { key }) => (PASSED_ON.includes(String(key)) ? visit.SKIP : undefined),
     Scalar: (_, node) => {
-      if (typeof node.value === "number" && String(node.value) !== node.source) node.value = node.source
+      if (typeof node.value === "number" && !(Number.isSafeInteger(node.value) && String(node.value) === node.source))
+        node.value = node.source
     },
   })
   return document.toJS()

@@ -47,7 +47,7 @@ const languageServer = Param.object({
   name: Param.string(""),
   command: Param.string(""),
   extensions: Param.list(Param.string(""), ""),
-  args: Param.optional(Param.list(Param.text(""), "")),
+  args: Param.optional(Param.list(Param.orEmpty(Param.string("")), "")),
   env: Param.optional(
     Param.list(
       Param.matching("", "KEY=value", (pair) => pair.indexOf("=") > 0),

@@ -5,6 +5,8 @@
 import * as Either from "effect/Either"
 import * as ParseResult from "effect/ParseResult"
 import * as Schema from "effect/Schema"
+import type { ParseOptions } from "effect/SchemaAST"
+import { excerpt } from "../text/clip.ts"
 
 export interface JsonSchema {
   readonly type: "string" | "integer" | "number" | "boolean" | "array" | "object"
@@ -46,7 +48,7 @@ const param = <A>(
   schema: loosely(Schema.declare(is, { message: () => `must be ${expected}` }), loosen),
 })
 
-const fromJsonText = (raw: unknown): unknown => {
+export const fromJsonText = (raw: unknown): unknown => {
   if (typeof raw !== "string") return raw
   try {
     return JSON.parse(raw)
@@ -55,18 +57,21 @@ const fromJsonText = (raw: unknown): unknown => {
   }
 }
 
-const UNKNOWN = "unknown argument"
-
 const isString = (value: unknown): value is string => typeof value === "string"
-const numberAsText = (raw: unknown): unknown => (typeof raw === "number" ? String(raw) : raw)
+/** Any other number has lost its spelling when the JSON was parsed: 1.10 would become "1.1". */
+const numberAsText = (raw: unknown): unknown => (Number.isSafeInteger(raw) ? String(raw) : raw)
 const described = (description: string): { description?: string } => (description ? { description } : {})
 
 /** A command, pattern, name or URL: an empty one counts as missing. */
 export const string = (description: string): Param<string> =>
   param({ type: "string", ...described(description) }, "a string", isString, numberAsText)
 
-/** Text to write, match or type, which may be empty. */
-export const text = (description: string): Param<string> => ({ ...string(description), keepsEmpty: true })
+/** Makes "" a value, where it would stand for an absent argument. */
+export const orEmpty = <A>(inner: Param<A>): Param<A> => ({ ...inner, keepsEmpty: true })
+
+/** Text to write, match or type, which may be empty. A number is refused: 1.0 would be written as "1". */
+export const text = (description: string): Param<string> =>
+  orEmpty(param({ type: "string", ...described(description) }, "a string", isString, (raw) => raw))
 
 /** A string that passes `test`; `expected` completes the sentence "it must be". */
 export const matching = (description: string, expected: string, test: (value: string) => boolean): Param<string> =>
@@ -95,14 +100,16 @@ export const boolean = (description: string): Param<boolean> =>
 interface Range {
   readonly min?: number
   readonly max?: number
+  /** Named in a refusal. */
+  readonly unit?: string
 }
 
 const numeric =
   (type: "integer" | "number", noun: string, is: (value: unknown) => boolean) =>
-  (description: string, { min = 0, max }: Range = {}): Param<number> =>
+  (description: string, { min = 0, max, unit }: Range = {}): Param<number> =>
     param(
       { type, ...described(description) },
-      max === undefined ? `${noun} of at least ${min}` : `${noun} from ${min} to ${max}`,
+      `${noun} ${max === undefined ? `of at least ${min}` : `from ${min} to ${max}`}${unit ? `, in ${unit}` : ""}`,
       (value): value is number => is(value) && Number(value) >= min && Number(value) <= (max ?? Infinity),
       fromJsonText,
     )
@@ -145,20 +152,44 @@ export const isRecord = (value: unknown): value is Record<string, unknown> =>
 export const record = (description: string): Param<Record<string, unknown>> =>
   param({ type: "object", ...described(description) }, "an object", isRecord, fromJsonText)
 
-export const spelling = (name: string): string => name.toLowerCase().replace(/[-_]/g, "")
+const spelling = (name: string): string => name.toLowerCase().replace(/[-_]/g, "")
 
-/** A known name in another spelling is refused: going on without it would do something else than the caller meant. */
-const misspelling = (raw: Record<string, unknown>, fields: Fields): string | undefined => {
-  for (const key in raw) {
-    const meant = Object.hasOwn(fields, key)
-      ? undefined
-      : Object.keys(fields).find((name) => spelling(name) === spelling(key))
-    if (meant && raw[key] !== null) return `${UNKNOWN} ${key}: it is spelled ${meant}`
-  }
-  return undefined
+const rightSpelling = (name: string, known: ReadonlyArray<string>): string | undefined =>
+  known.find((each) => spelling(each) === spelling(name))
+
+const UNKNOWN = "unknown argument"
+
+/** Names the unknown arguments, and what `owner` takes in their place. */
+export const unknownArgumentProblem = (
+  unknown: ReadonlyArray<string>,
+  owner: string,
+  known: ReadonlyArray<string>,
+): string => {
+  const [first = ""] = unknown
+  const meant = rightSpelling(first, known)
+  if (meant) return `${UNKNOWN} ${first}: it is spelled ${meant}`
+  return `${UNKNOWN} ${excerpt(unknown.join(", "), 100)}: ${owner} takes ${known.join(", ") || "none"}. Nothing was done.`
 }
 
-export const object = <F extends Fields>(fields: F): Param<Args<F>> => {
+const isGiven = (value: unknown): boolean => value !== undefined && value !== null && value !== ""
+
+/** A known name in another spelling is always refused: going on without it would do something else than was meant. */
+const problemWithNames = (raw: Record<string, unknown>, fields: Fields, refuseUnknown: boolean): string | undefined => {
+  const known = Object.keys(fields)
+  const refused: Array<string> = []
+  for (const [key, value] of Object.entries(raw)) {
+    if (value === null || Object.hasOwn(fields, key)) continue
+    const ownName = known.find((name) => fields[name]?.alias === key)
+    if (ownName === undefined) {
+      if (refuseUnknown || rightSpelling(key, known)) refused.push(key)
+    } else if (isGiven(value) && isGiven(raw[ownName]) && value !== raw[ownName]) {
+      return `${key} and ${ownName} disagree`
+    }
+  }
+  return refused.length === 0 ? undefined : unknownArgumentProblem(refused, "it", known)
+}
+
+const objectOf = <F extends Fields>(fields: F, refusesUnknown: (options: ParseOptions) => boolean): Param<Args<F>> => {
   const entries = Object.entries(fields)
   const required = entries.filter(([, field]) => field.required).map(([name]) => name)
   const struct = Schema.Struct(
@@ -185,29 +216,44 @@ export const object = <F extends Fields>(fields: F): Param<Args<F>> => {
     },
     required: true,
     schema: Schema.compose(
-      record("").schema.pipe(Schema.filter((raw) => misspelling(raw, fields))),
+      record("").schema.pipe(Schema.filter((raw, options) => problemWithNames(raw, fields, refusesUnknown(options)))),
       loosely(struct, (raw) => present(raw as Record<string, unknown>)),
-      {
-        strict: false,
-      },
+      { strict: false },
     ) as Schema.Schema<Args<F>, unknown>,
   }
 }
+
+/** An object that refuses an unknown field, if its decoder does. */
+export const object = <F extends Fields>(fields: F): Param<Args<F>> =>
+  objectOf(fields, ({ onExcessProperty }) => onExcessProperty === "error")
 
 export const optional = <A>(inner: Param<A>): Param<A | undefined> =>
   ({ ...inner, required: false }) as Param<A | undefined>
 
 export const alias = <A>(name: string, inner: Param<A>): Param<A> => ({ ...inner, alias: name })
 
-/** A decoder whose failure is one sentence about the first fault, such as `edits[1].old_string is required`. */
-export const decoder = <A>({ schema }: Param<A>, root = ""): ((raw: unknown) => Either.Either<A, string>) => {
-  const decode = ParseResult.decodeUnknownEither(schema)
-  return (raw) =>
-    Either.mapLeft(decode(raw), (issue) => {
-      const [first] = ParseResult.ArrayFormatter.formatIssueSync(issue)
-      if (first?.message.startsWith(UNKNOWN)) return first.message
-      const steps = first?.path.map((key) => (typeof key === "number" ? `[${key}]` : `.${String(key)}`)) ?? []
-      const name = (root + steps.join("")).replace(/^\./, "")
-      return `${name} ${first?._tag === "Missing" ? "is required" : first?.message}`
-    })
+type Decoder<A> = (raw: unknown) => Either.Either<A, string>
+
+/** One sentence about the first fault, such as `edits[1].old_string is required`. */
+const describeIssue = (issue: ParseResult.ParseIssue, root: string): string => {
+  const [first] = ParseResult.ArrayFormatter.formatIssueSync(issue)
+  const steps = first?.path.map((key) => (typeof key === "number" ? `[${key}]` : `.${String(key)}`)) ?? []
+  const name = (root + steps.join("")).replace(/^\./, "")
+  const problem = first?._tag === "Missing" ? "is required" : (first?.message ?? "")
+  if (name === "") return problem
+  return problem.startsWith(UNKNOWN) ? `${name} has an ${problem}` : `${name} ${problem}`
+}
+
+/** `root` names the value in a failure. */
+export const decoder = <A>({ schema }: Param<A>, root = "", options?: ParseOptions): Decoder<A> => {
+  const decode = ParseResult.decodeUnknownEither(schema, options)
+  return (raw) => Either.mapLeft(decode(raw), (issue) => describeIssue(issue, root))
+}
+
+/** A tool's arguments. An object inside them refuses an unknown field; those at the top are for the call path to judge. */
+export const toolArguments = <F extends Fields>(
+  fields: F,
+): { readonly json: JsonSchema; readonly decode: Decoder<Args<F>> } => {
+  const input = objectOf(fields, () => false)
+  return { json: input.json, decode: decoder(input, "", { onExcessProperty: "error" }) }
 }

@@ -67,13 +67,12 @@ interface Definition<F extends Param.Fields, R> {
 
 export const defineTool = <F extends Param.Fields, R>(definition: Definition<F, R>): Tool<R> => {
   const { name, description, access, parameters, handler } = definition
-  const input = Param.object(parameters)
-  const decode = Param.decoder(input)
+  const { json, decode } = Param.toolArguments(parameters)
   return {
     listing: {
       name,
       description,
-      inputSchema: input.json,
+      inputSchema: json,
       annotations: { readOnlyHint: access === "read", destructiveHint: access === "destroy" },
     },
     accepts: new Set(Object.entries(parameters).flatMap(([key, { alias }]) => (alias ? [key, alias] : [key]))),

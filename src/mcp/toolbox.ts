@@ -10,6 +10,7 @@ import { idempotent } from "./idempotency.ts"
 import { CallMetrics } from "./metrics.ts"
 import { observer } from "./observe.ts"
 import type { CallRequest, CallResult, Content, Listing, Tool, ToolFailure, ToolOutput } from "./tool.ts"
+import { checkArgumentNames } from "./unknown-arguments.ts"
 
 /** The tools that one caller can see and call. A transport serves this and knows nothing else. */
 export interface Toolbox {
@@ -26,16 +27,11 @@ export interface ToolboxOptions {
   readonly metrics?: CallMetrics | undefined
   /** Neither lists nor runs a tool that changes anything. */
   readonly readOnly?: boolean
-  /** Refuses a call with an unknown argument, where a note after the result would spoil it, as with JSON. */
+  /** Even a tool that changes nothing refuses an unknown argument: a note would spoil its result, as with JSON. */
   readonly refuseUnknown?: boolean
 }
 
 export const SHUTTING_DOWN = "the server is shutting down and stopped this call, which may have had a partial effect."
-
-export const unknownArguments = (tool: Tool<unknown>, args: CallRequest["args"]): string | undefined => {
-  const unknown = Object.keys(args).filter((key) => !tool.accepts.has(key) && args[key] !== null)
-  return unknown.length === 0 ? undefined : excerpt(unknown.join(", "), 100)
-}
 
 const cutNotice = (cut: number): string => `\n... [${cut} characters truncated: ask for less at a time] ...\n`
 
@@ -83,11 +79,9 @@ export const makeToolbox = <R>(
       }
       if (!offered(tool.listing))
         return Effect.fail({ message: `${name} is not available: this server is read-only (--read-only).` })
-      const unknown = unknownArguments(tool, args)
-      if (unknown !== undefined && refuseUnknown)
-        return Effect.fail({ message: `unknown argument ${unknown}: ${name} takes ${[...tool.accepts].join(", ")}` })
-      // Some clients add arguments of their own, so by default an unknown one is only noted.
-      const note = unknown === undefined ? "" : `\n[Ignored unknown arguments: ${unknown}]`
+      const checked = checkArgumentNames(tool, args, refuseUnknown)
+      if (checked._tag === "Left") return Effect.fail(checked.left)
+      const note = checked.right
       const call = Call.of({
         room: maxOutput - note.length,
         report: (progress) => (onProgress ? Effect.sync(() => onProgress(progress)) : Effect.void),

@@ -1,11 +1,8 @@
-/**
- * Arguments that models learned from other agents' tools. A name with one clear meaning is translated, at no cost to
- * the listing. Any other is refused where going on without it could do harm, as with `append` or `dry_run`.
- */
+/** Arguments that models learned from other agents' tools. Each has one clear meaning, and costs the listing nothing. */
 import * as Effect from "effect/Effect"
-import { isRecord, spelling } from "../mcp/param.ts"
+import * as Either from "effect/Either"
+import { fromJsonText, isRecord } from "../mcp/param.ts"
 import { InvalidArguments, type Tool } from "../mcp/tool.ts"
-import { excerpt } from "../text/clip.ts"
 
 type Args = Readonly<Record<string, unknown>>
 
@@ -25,6 +22,10 @@ const job: Dialect = { id: "job_id" }
 const web: Dialect = {
   method: (method) => (String(method).toUpperCase() === "GET" ? {} : undefined),
 }
+const onlyEmpty: Reading = (value) =>
+  value === "" || (isRecord(value) && Object.keys(value).length === 0) ? {} : undefined
+/** A web tool that went on without these would show the answer to another request. */
+const requestParts: Dialect = { headers: onlyEmpty, body: onlyEmpty }
 const edit: Dialect = { old_str: "old_string", new_str: "new_string", oldText: "old_string", newText: "new_string" }
 
 const dialects: Readonly<Record<string, Dialect>> = {
@@ -62,59 +63,51 @@ const dialects: Readonly<Record<string, Dialect>> = {
   lsp_symbols: { symbol: "query" },
 }
 
-/** Words in a name that say how, where or whether to act. Clients add remarks and ids of their own, which pass. */
-const STEERING =
-  /(?:^|[^a-z])(?:dry|dryrun|preview|check|simulate|confirm|append|prepend|insert|mode|overwrite|force|create|exists?|backup|trash|encoding|base64|regex|lines?|range|start|end|offset|count|occurrences?|replacements|all|reverse|dir|directory|folder|cwd|root|env|stdin|shell|timeout|headers|body)(?![a-z])/
-
-const steers = (name: string, value: unknown): boolean =>
-  value !== "" && STEERING.test(name.replace(/(?<=[a-z])(?=[A-Z])/g, "_").toLowerCase())
-
 /** The arguments under our names, or what is wrong with them. */
-const translate = (
-  args: Args,
-  dialect: Dialect,
-  isRefused: (name: string, value: unknown) => boolean,
-): Args | string => {
+const translate = (args: Args, dialect: Dialect): Either.Either<Args, string> => {
   const ours: Record<string, unknown> = { ...args }
-  for (const [name, value] of Object.entries(args)) {
+  for (const [name, reading] of Object.entries(dialect)) {
+    const value = args[name] ?? null
     if (value === null) continue
-    const reading = Object.hasOwn(dialect, name) ? dialect[name] : undefined
-    if (reading === undefined && !isRefused(name, value)) continue
-    const meant = typeof reading === "string" ? { [reading]: value } : reading?.(value, args)
-    if (!meant) return `${excerpt(name, 100)} is not supported${reading ? " with this value" : ""}`
+    const meant = typeof reading === "string" ? { [reading]: value } : reading(value, args)
+    if (!meant) return Either.left(`${name} is not supported with this value`)
     delete ours[name]
     for (const [key, given] of Object.entries(meant)) {
       const present = ours[key] ?? ""
       if (present === "") ours[key] = given
-      else if (given !== "" && given !== present) return `${name} and ${key} disagree`
+      else if (given !== "" && given !== present) return Either.left(`${name} and ${key} disagree`)
     }
   }
-  return ours
+  return Either.right(ours)
+}
+
+/** Translates each item of `edits`, in every form that a list may be sent in. */
+const translateEdits = (args: Args): Either.Either<Args, string> => {
+  if (!args.edits) return Either.right(args)
+  const items = [fromJsonText(args.edits)].flat().map(fromJsonText)
+  const translated = items.map((item) => (isRecord(item) ? translate(item, edit) : Either.right(item)))
+  return Either.map(Either.all(translated), (edits) => ({ ...args, edits }))
 }
 
 export const withDialects = <R>(tool: Tool<R>): Tool<R> => {
-  const { name, inputSchema, annotations } = tool.listing
+  const { name, inputSchema } = tool.listing
   const dialect = dialects[name] ?? {}
   const isWeb = Object.hasOwn(dialect, "method")
+  const understood = isWeb ? { ...dialect, ...requestParts } : dialect
   const published = Object.keys((inputSchema as { readonly properties: object }).properties)
-  // Another spelling of a known name is left to the decoder, which gives the right one.
-  const known = new Set([...tool.accepts].map(spelling))
-  const isRefused = (key: string, value: unknown): boolean =>
-    (!annotations?.readOnlyHint || isWeb) && !known.has(spelling(key)) && steers(key, value)
-  const eachEdit = (item: unknown): unknown => {
-    const ours = isRecord(item) ? translate(item, edit, () => false) : item
-    return typeof ours === "string" ? item : ours
-  }
+  const instead = isWeb ? " It sends a plain GET: use curl in bash for more." : ""
+  const refuse = (problem: string): InvalidArguments =>
+    new InvalidArguments({
+      problem: `${problem}, so nothing was done. ${name} takes ${published.join(", ")}.${instead}`,
+    })
   return {
     listing: tool.listing,
     accepts: new Set([...tool.accepts, ...Object.keys(dialect)]),
-    run: (args) => {
-      const ours = translate(args, dialect, isRefused)
-      if (typeof ours !== "string")
-        return tool.run(Array.isArray(ours.edits) ? { ...ours, edits: ours.edits.map(eachEdit) } : ours)
-      const instead = isWeb ? " It sends a plain GET: use curl in bash for more." : ""
-      const problem = `${ours}, so nothing was done. ${name} takes ${published.join(", ")}.${instead}`
-      return Effect.fail(new InvalidArguments({ problem }))
-    },
+    run: (args) =>
+      translate(args, understood).pipe(
+        Either.flatMap(translateEdits),
+        Either.mapLeft(refuse),
+        Effect.flatMap(tool.run),
+      ),
   }
 }

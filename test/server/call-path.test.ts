@@ -47,7 +47,7 @@ describe("the call path", () => {
     [{ file_path: "a", edits: [{ old: "" }, {}] }, "edits[1].old is required"],
     [{ file_path: "a", edits: "[{" }, "edits[0] must be an object"],
     [{ filePath: "a" }, "unknown argument filePath: it is spelled file_path"],
-    [{ file_path: "a", edits: [{ old: "", Old: "x" }] }, "unknown argument Old: it is spelled old"],
+    [{ file_path: "a", edits: [{ old: "", Old: "x" }] }, "edits[0] has an unknown argument Old: it is spelled old"],
   ])("refuses %j", async (args, problem) => expect(await call(args)).toBe(`Error: ${problem}`))
 
   it("notes an unknown argument, and names the tools for an unknown one", async () => {

@@ -18,20 +18,18 @@ describe("the arguments of other agents' tools", () => {
     ["grep", { pattern: "area", output_mode: "files_with_matches" }, /^app\/src\/a\.ts$/],
     ["edit", { path: file_path, old_str: " * 2", new_str: "" }, /\+ {2}return w\n/],
     ["multiedit", { file_path, edits: [{ oldText: "2", newText: "3" }] }, /\+ {2}return w \* 3\n/],
-    ["write", { path: "c", contents: "x", explanation: "why", sessionId: "1" }, /^Created c/],
+    ["multiedit", { file_path, edits: '[{"old_str":"2","new_str":"3"}]' }, /\+ {2}return w \* 3\n/],
+    ["write", { path: "c", contents: "x" }, /^Created c/],
   ])("%s takes %j", async (tool, args, result) => expect(await (await start()).ok(tool, args)).toMatch(result))
 
   it.each([
-    ["write", { file_path, content: "x", append: true }, "append is not supported, so nothing was done. write takes"],
-    ["write", { file_path, content: "x", overwrite: false }, "overwrite is not supported"],
-    ["write", { file_path, content: "eA==", encoding: "base64" }, "encoding is not supported"],
-    ["delete", { file_path, dryRun: true }, "dryRun is not supported"],
     ["delete", { file_path, path: "app/b.md" }, "path and file_path disagree"],
     ["edit", { file_path, old_string: "2", new_string: "3", replaceAll: true }, "it is spelled replace_all"],
-    ["bash", { command: `rm ${file_path}`, working_directory: "app" }, "working_directory is not supported"],
+    ["multiedit", { file_path, edits: [{ old_str: "w", old_string: "2", new_string: "3" }] }, "disagree"],
+    ["job_kill", { job_id: "a", shell_id: "b" }, "shell_id and job_id disagree"],
+    ["edit", { file_path, old_string: "2", new_string: 1.0 }, "new_string must be a string"],
+    ["write", { file_path: 1.1, content: "" }, "file_path must be a path"],
     ["view", { file_path, start_line: 3, end_line: 2 }, "start_line is not supported with this value"],
-    ["fetch", { url: "http://127.0.0.1:1/", method: "POST" }, "use curl"],
-    ["fetch", { url: "http://127.0.0.1:1/", headers: { a: "b" } }, "use curl"],
   ])("%s refuses %j", async (tool, args, problem) => {
     const s = await start()
     expect(await s.fails(tool, args)).toContain(problem)
@@ -71,13 +69,22 @@ it("gives the call to make for a glob as path", async () => {
   expect(await s.fails("grep", { pattern: "a", path: "app lib" })).toContain("one file or folder")
 })
 
-it("does not hold a call for a wait in milliseconds, and never kills early for one", async () => {
+it("refuses a wait of over an hour before it does anything, and names the unit", async () => {
   const s = await start()
-  const started = await s.ok("bash", { command: "sleep 600", timeout: 120_000, auto_background_after: 4000 })
-  expect(started).toContain("4000 was taken to mean 4 s")
+  const refusal = "must be a number from 0 to 3600, in seconds, not milliseconds"
+  expect(await s.fails("bash", { command: "touch ran", auto_background_after: 3601 })).toContain(refusal)
+  const job_id = idOf(await s.ok("bash", { command: "echo ready; cat", tty: true, wait_for: "ready" }))
+  expect(await s.fails("job_output", { id: job_id, wait: true, timeout: "30000" })).toContain(refusal)
+  expect(await s.fails("job_input", { job_id, input: "typed\n", timeout: 5000 })).toContain(refusal)
+  expect(await s.ok("job_input", { job_id, input: "next\n", wait_for: "next", timeout: 3600 })).toContain("next")
+  expect(await s.ok("job_output", { job_id })).not.toContain("typed")
+  expect(await s.ok("ls", {})).not.toContain("ran")
+})
+
+it("takes a long time to kill as seconds, and says so", async () => {
+  const s = await start()
+  const started = await s.ok("bash", { command: "sleep 600", timeout: 120_000, run_in_background: true })
   expect(started).toContain("killed after 2000 minutes")
-  const status = await s.ok("job_output", { id: idOf(started), wait: true, timeout: 4000 })
-  expect(status).toMatch(/^Status: running[\s\S]*taken to mean 4 s/)
 })
 
 it.each(["\\u0003", "\\x03", "^C"])("types %s as a key, and notes a missing Enter", async (input) => {

@@ -27,6 +27,8 @@ const UNATTENDED: Readonly<Record<string, string>> = {
   GCM_INTERACTIVE: "never",
   GH_PROMPT_DISABLED: "1",
   DEBIAN_FRONTEND: "noninteractive",
+  // On a pipe, Python holds back its output: a ready line would come late, and a killed program's last lines never.
+  PYTHONUNBUFFERED: "1",
 }
 
 /** Linux takes 128 KiB in one argument. A longer command runs from a file. */

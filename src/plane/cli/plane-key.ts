@@ -21,8 +21,8 @@ const upstream = {
   name: label,
   owner: Param.optional(label),
   url: httpUrl(""),
-  token: Param.optional(Param.text("")),
-  "token-file": Param.optional(Param.text("")),
+  token: Param.optional(Param.orEmpty(Param.string(""))),
+  "token-file": Param.optional(Param.orEmpty(Param.string(""))),
 }
 
 const connection = Param.object({

@@ -5,7 +5,8 @@ import type * as Scope from "effect/Scope"
 import { CallMetrics } from "../../mcp/metrics.ts"
 import { observer } from "../../mcp/observe.ts"
 import type { CallRequest, CallResult, Listing } from "../../mcp/tool.ts"
-import { type Toolbox, unknownArguments } from "../../mcp/toolbox.ts"
+import type { Toolbox } from "../../mcp/toolbox.ts"
+import { checkArgumentNames } from "../../mcp/unknown-arguments.ts"
 import { Caller } from "../../memory/services/memory.ts"
 import { Call } from "../../services/call.ts"
 import { excerpt } from "../../text/clip.ts"
@@ -81,20 +82,16 @@ export const makeGateway: Effect.Effect<Gateway, never, GatewayServices | Scope.
   }
 
   const runOwn = ({ tool, scope }: OwnTool, request: AgentRequest): Effect.Effect<CallResult, CallFailed> => {
-    const { agent, name, args, onProgress } = request
-    // A result is JSON, which a note about an ignored argument would spoil.
-    const unknown = scope && unknownArguments(tool, args)
-    if (unknown) {
-      const error = `unknown argument ${unknown}: ${name} takes ${[...tool.accepts].join(", ") || "none"}`
-      return new CallFailed({ code: "invalid_arguments", error })
-    }
+    const { agent, args, onProgress } = request
     const actor = { principal: principalOf(agent), space: "default", tenant: agent.owner }
     const context = services.pipe(
       Context.add(CurrentAgent, agent),
       Context.add(Caller, { current: Effect.succeed(actor) }),
       Context.add(Call, { room: maxOutput, report: (progress) => Effect.sync(() => onProgress?.(progress)) }),
     )
-    return Effect.suspend(() => tool.run(args)).pipe(
+    // A result is JSON, which a note about an ignored argument would spoil. Only the health check lets one pass.
+    return checkArgumentNames(tool, args, scope !== undefined).pipe(
+      Effect.flatMap(() => tool.run(args)),
       Effect.provide(context),
       asCallFailed,
       Effect.map((output) => ({ content: typeof output === "string" ? [{ type: "text", text: output }] : output })),

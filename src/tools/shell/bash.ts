@@ -7,7 +7,7 @@ import { type Job, JobRegistry } from "../../services/job-registry.ts"
 import { Settings } from "../../services/settings.ts"
 import { Workspace } from "../../services/workspace.ts"
 import { showJob } from "./report.ts"
-import { matcherOf, timeoutNote, unmatched, waitFor, waitOf, waitUpTo } from "./wait.ts"
+import { matcherOf, timeoutNote, unmatched, waitFor, waitSeconds, waitUpTo } from "./wait.ts"
 
 /** A command that ends this soon, often by failing, is answered whole instead of becoming a job. */
 const QUICK_MS = 100
@@ -42,7 +42,7 @@ export const bash = defineTool({
     description: Param.optional(Param.string("A label for job_list")),
     working_dir: Param.optional(Param.path("Default: the workspace")),
     run_in_background: Param.optional(Param.boolean("Return a job id at once")),
-    auto_background_after: Param.optional(Param.number("Seconds to wait before it goes on as a job")),
+    auto_background_after: waitSeconds("Seconds to wait before it goes on as a job"),
     timeout: Param.optional(Param.number("Seconds, not ms, until it is killed (default: never)")),
     wait_for: waitFor,
     tty: Param.optional(Param.boolean("Give it a terminal, for job_input")),
@@ -51,11 +51,7 @@ export const bash = defineTool({
     const jobs = yield* JobRegistry
     const matcher = yield* matcherOf(args.wait_for)
     const background = args.run_in_background ?? false
-    const { seconds, note } = waitOf(
-      "auto_background_after",
-      args.auto_background_after,
-      (yield* Settings).autoBackgroundAfter,
-    )
+    const seconds = args.auto_background_after || (yield* Settings).autoBackgroundAfter
     const job = yield* jobs.start({
       command: args.command,
       description: args.description,
@@ -71,9 +67,6 @@ export const bash = defineTool({
     if (outcome === "matched" && quick > 0) yield* Effect.timeoutOption(job.exited, quick)
 
     if (job.state().running) yield* jobs.keep(job)
-    return yield* show(job, outcome === "deadline" && !background, [
-      matcher && unmatched(outcome, seconds),
-      outcome === "deadline" ? note : undefined,
-    ])
+    return yield* show(job, outcome === "deadline" && !background, [matcher && unmatched(outcome, seconds, job)])
   }, Effect.scoped),
 })

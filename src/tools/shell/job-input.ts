@@ -6,7 +6,7 @@ import { type Cursor, type Job, JobRegistry } from "../../services/job-registry.
 import { Settings } from "../../services/settings.ts"
 import { CannotType } from "../../services/shell.ts"
 import { showStatus } from "./report.ts"
-import { jobId, matcherOf, unmatched, waitFor, waitOf, waitUpTo } from "./wait.ts"
+import { jobId, matcherOf, unmatched, waitFor, waitSeconds, waitUpTo } from "./wait.ts"
 
 /** Without a pattern, nothing tells when a reply is complete: it is taken to be, once the output has paused. */
 const PAUSE_MS = 200
@@ -41,7 +41,7 @@ export const jobInput = defineTool({
     job_id: jobId,
     input: Param.text(""),
     wait_for: waitFor,
-    timeout: Param.optional(Param.number("Seconds to wait at most")),
+    timeout: waitSeconds("Seconds to wait at most"),
   },
   handler: Effect.fnUntraced(function* ({ job_id, input: given, wait_for, timeout }) {
     const job = yield* (yield* JobRegistry).get(job_id)
@@ -58,14 +58,10 @@ export const jobInput = defineTool({
     yield* job.type(input)
     // The terminal repeats what is typed, and that is no reply.
     const echo = /^[^\r\n]*(?=[\r\n])/.exec(input)?.[0].concat("\n") ?? ""
-    const { seconds, note } = waitOf(
-      "timeout",
-      timeout,
-      matcher ? (yield* Settings).autoBackgroundAfter : REPLY_SECONDS,
-    )
+    const seconds = timeout || (matcher ? (yield* Settings).autoBackgroundAfter : REPLY_SECONDS)
     const outcome = matcher && (yield* waitUpTo(seconds, job, job.output.find(matcher, from, echo)))
     if (!matcher) yield* waitUpTo(seconds, job, reply(job, from, echo))
     const typing = outcome === "matched" && input === given ? undefined : typingNote(given, input)
-    return yield* showStatus(job, from, outcome && unmatched(outcome, seconds), typing, note)
+    return yield* showStatus(job, from, outcome && unmatched(outcome, seconds, job), typing)
   }),
 })

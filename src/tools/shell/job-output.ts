@@ -4,7 +4,7 @@ import { defineTool } from "../../mcp/tool.ts"
 import { JobRegistry, UnknownCursor } from "../../services/job-registry.ts"
 import { Settings } from "../../services/settings.ts"
 import { showStatus } from "./report.ts"
-import { jobId, matcherOf, unmatched, waitFor, waitOf, waitUpTo } from "./wait.ts"
+import { jobId, matcherOf, unmatched, waitFor, waitSeconds, waitUpTo } from "./wait.ts"
 
 export const jobOutput = defineTool({
   name: "job_output",
@@ -14,16 +14,16 @@ export const jobOutput = defineTool({
     job_id: jobId,
     wait: Param.optional(Param.boolean("Wait for the job to end")),
     wait_for: waitFor,
-    timeout: Param.optional(Param.number("Seconds to wait at most; the job goes on")),
+    timeout: waitSeconds("Seconds to wait at most; the job goes on"),
     cursor: Param.optional(Param.integer("The last [Cursor: N], to get only what is new")),
   },
   handler: Effect.fnUntraced(function* ({ job_id, wait, wait_for, timeout, cursor = 0 }) {
     const job = yield* (yield* JobRegistry).get(job_id)
     if (!job.output.has(cursor)) return yield* new UnknownCursor({ cursor })
     const matcher = yield* matcherOf(wait_for)
-    const { seconds, note } = waitOf("timeout", timeout, (yield* Settings).autoBackgroundAfter)
+    const seconds = timeout || (yield* Settings).autoBackgroundAfter
     const outcome = matcher && (yield* waitUpTo(seconds, job, job.output.find(matcher, cursor)))
     if (wait && !matcher) yield* waitUpTo(seconds, job, job.ended)
-    return yield* showStatus(job, cursor, outcome && unmatched(outcome, seconds), note)
+    return yield* showStatus(job, cursor, outcome && unmatched(outcome, seconds, job))
   }),
 })

@@ -21,23 +21,15 @@ export const matcherOf = (pattern: string | undefined): Effect.Effect<Matcher | 
       new InvalidArguments({ problem: `wait_for: ${(error as Error).message}. Escape special characters with \\.` }),
   })
 
-/** Up to an hour, seconds are a plausible reading, and they are what the tools ask for. */
-const looksLikeMilliseconds = (time: number): boolean => time > 3600 && time % 500 === 0
+const MAX_WAIT_SECONDS = 3600
 
-interface Wait {
-  readonly seconds: number
-  readonly note?: string
-}
+/** A longer wait was most likely meant in milliseconds, and would hold the call for hours. */
+export const waitSeconds = (description: string): Param.Param<number | undefined> =>
+  Param.optional(Param.number(description, { max: MAX_WAIT_SECONDS, unit: "seconds, not milliseconds" }))
 
-/** Taken as seconds, a wait that was meant in milliseconds would hold the call for hours. A short one loses nothing. */
-export const waitOf = (name: string, given: number | undefined, usual: number): Wait =>
-  given && looksLikeMilliseconds(given)
-    ? { seconds: given / 1000, note: `[${name} is in seconds: ${given} was taken to mean ${given / 1000} s]` }
-    : { seconds: given || usual }
-
-/** A time to kill is never shortened on a guess. */
+/** The time to kill holds no call, so it may be longer than a wait. A caller who meant milliseconds is told. */
 export const timeoutNote = (timeout: number | undefined): string | undefined =>
-  timeout && looksLikeMilliseconds(timeout)
+  timeout && timeout > MAX_WAIT_SECONDS
     ? `[timeout is in seconds: it is killed after ${Math.round(timeout / 60)} minutes. job_kill ends it now]`
     : undefined
 
@@ -64,11 +56,13 @@ export const waitUpTo = <A>(
     return yield* Effect.raceFirst(event, deadline)
   })
 
+const BUFFERING_HINT = ". Some programs hold back their output unless started with tty"
+
 /** What to tell a caller whose `wait_for` did not match. */
-export const unmatched = (outcome: Outcome, seconds: number): string | undefined =>
+export const unmatched = (outcome: Outcome, seconds: number, { request }: Job): string | undefined =>
   ({
     matched: undefined,
     ended: "[wait_for never matched: the command ended first]",
-    deadline: `[wait_for did not match within ${seconds} s]`,
+    deadline: `[wait_for did not match within ${seconds} s${request.tty ? "" : BUFFERING_HINT}]`,
     "too slow": "[wait_for was given up and did not match: the pattern is too slow on this output. Use a simpler one]",
   })[outcome]
