@@ -48,6 +48,16 @@ export class WrittenTwice extends Data.TaggedError("WrittenTwice")<{ readonly pa
   }
 }
 
+export class ChangedByAnother extends Data.TaggedError("ChangedByAnother")<{ readonly path: string }> {
+  get fact(): string {
+    return `another writer changed ${this.path} during this call.`
+  }
+
+  override get message(): string {
+    return `${this.fact} Its work was kept, and this call changed nothing. Wait for it to finish, look at the file, and call again.`
+  }
+}
+
 const ADVICE: Readonly<Record<string, string>> = {
   EACCES: "permission denied. Check the mode and owner of the file and its directory",
   EPERM: "operation not permitted. Check the owner and attributes of the file and its directory",
@@ -67,19 +77,21 @@ export class FileSystemFailure extends Data.TaggedError("FileSystemFailure")<{
   readonly path: string
   readonly code: string
   readonly detail: string
+  readonly cause?: unknown
 }> {
   override get message(): string {
     return `cannot ${this.action} ${this.path}: ${ADVICE[this.code] ?? this.detail} (${this.code}).`
   }
 }
 
-/** A change failed, and so did putting things back. */
+/** A change failed, and not all of it could be put back. */
 export class RestoreFailed extends Data.TaggedError("RestoreFailed")<{
   readonly reason: string
   readonly paths: ReadonlyArray<string>
+  readonly cause?: unknown
 }> {
   override get message(): string {
-    return `${this.reason} Restoring also failed: check ${this.paths.join(", ")} before you go on.`
+    return `${this.reason} The change was undone, except for these, so check them before you go on: ${this.paths.join(", ")}.`
   }
 }
 
@@ -91,5 +103,6 @@ export type FileError =
   | FileTooLarge
   | ProtectedPath
   | WrittenTwice
+  | ChangedByAnother
   | FileSystemFailure
   | RestoreFailed

@@ -46,6 +46,8 @@ export type Change =
       readonly content: Uint8Array
       readonly mode?: number
       readonly executable?: boolean
+      /** For a new file: the file whose owner, ACL and extended attributes it takes. */
+      readonly like?: Entry
     }
   | { readonly _tag: "Chmod"; readonly entry: Entry; readonly mode: number }
   /** Makes parents. `to` must be free by then. To change the content too, write to `entry` first. */
@@ -78,12 +80,13 @@ export class Workspace extends Context.Tag("bezalel/Workspace")<
     /**
      * Locks the targets, asks for a plan and commits all of it or none. Targets with one real path share one entry.
      * Once the commit has begun it is not interrupted. `plan` must not call back into this service for those paths.
+     * If another process changes a target meanwhile, `plan` runs again with new entries, so it must change nothing itself.
      */
     readonly change: <const T extends ReadonlyArray<Target>, P extends Plan, E, R>(
       targets: T,
       plan: (entries: Entries<T>) => Effect.Effect<P, E, R>,
     ) => Effect.Effect<P, E | FileError, R>
-    /** Streams into a file, making its parents, and replaces it only when the stream has ended well. */
+    /** Streams into a file, making its parents, and replaces it only when the stream has ended well and nobody has changed it since it began. */
     readonly receive: <E, R>(
       path: string,
       content: Stream.Stream<Uint8Array, E, R>,

@@ -4,11 +4,12 @@ import type { PlatformError } from "@effect/platform/Error"
 import type { File, FileSystem } from "@effect/platform/FileSystem"
 import * as Effect from "effect/Effect"
 import * as Option from "effect/Option"
+import type { Disk, Stamp } from "../../platform/disk.ts"
 import { type FileError, FileNotFound, FileTooLarge, NotAFile } from "../../services/file-errors.ts"
 import { type Entry, MAX_FILE_BYTES } from "../../services/workspace.ts"
 import { INLINE_BYTES } from "../inline-io.ts"
 import { during, hasCode } from "./failure.ts"
-import { linkTarget, nearPaths } from "./locate.ts"
+import { nearPaths } from "./locate.ts"
 
 const PIECE_BYTES = 2 ** 20
 const UNSIZED_PIECE_BYTES = 2 ** 16
@@ -27,9 +28,24 @@ export interface Place {
   readonly itself: boolean
 }
 
+/** The ways to the disk. */
+export interface Io {
+  readonly fs: FileSystem
+  readonly disk: Disk
+}
+
+/** What a plan has looked at, and so depends on. */
+interface Seen {
+  wasRead: boolean
+  content?: Buffer | undefined
+  descendants?: ReadonlyArray<string>
+}
+
 export interface OpenEntry extends Entry {
-  /** Of the target, for a link. */
-  readonly info: File.Info | undefined
+  /** Taken before anything was read. Undefined if nothing was there. */
+  readonly stamp: Stamp | undefined
+  readonly seen: Readonly<Seen>
+  readonly owner: { readonly uid: number; readonly gid: number }
   /** The same for all names of a file that has several. */
   readonly inode: string | undefined
 }
@@ -84,12 +100,13 @@ const kindOf = (info: File.Info | undefined): Entry["kind"] => {
 }
 
 export const openEntry = (
-  fs: FileSystem,
+  { fs, disk }: Io,
   display: (path: string) => string,
   { path, real, itself }: Place,
 ): Effect.Effect<OpenEntry, FileError> =>
   Effect.gen(function* () {
-    const isLink = itself && (yield* during("access", path)(linkTarget(fs, real))) !== undefined
+    const stamp = yield* during("access", path)(disk.stamp(real))
+    const isLink = itself && stamp?.isSymbolicLink() === true
     const info = yield* fs.stat(real).pipe(
       Effect.catchIf(
         // The file in the way may be one that the same change removes.
@@ -108,27 +125,35 @@ export const openEntry = (
     })
     if (info && !itself) yield* mustBeFile
 
-    let content: Buffer | undefined
+    const seen: Seen = { wasRead: false }
+    const startReading = Effect.tap(mustBeFile, () => {
+      seen.wasRead = true
+    })
     const read = Effect.gen(function* () {
-      yield* mustBeFile
-      content ??= yield* during("read", path)(readFile(fs, real, size))
-      return content ?? (yield* new FileTooLarge({ path, limit: MAX_FILE_BYTES }))
+      yield* startReading
+      seen.content ??= yield* during("read", path)(readFile(fs, real, size))
+      return seen.content ?? (yield* new FileTooLarge({ path, limit: MAX_FILE_BYTES }))
+    })
+    const descendants = Effect.gen(function* () {
+      const names = yield* during("list", path)(fs.readDirectory(real, { recursive: true }))
+      seen.descendants = names.map((name) => join(real, name))
+      return seen.descendants
     })
     const shared = info?.type === "File" && Option.getOrElse(info.nlink, () => 1) > 1
     return {
       path,
       real,
       size,
-      info,
+      stamp,
+      seen,
       read,
+      descendants,
+      owner: { uid: Number(stamp?.uid ?? -1), gid: Number(stamp?.gid ?? -1) },
       kind: isLink ? "link" : kindOf(info),
       mode: (info?.mode ?? 0) & 0o7777,
       inode: shared ? `/${info.dev}:${Option.getOrUndefined(info.ino)}` : undefined,
-      scan: (visit) => Effect.zipRight(mustBeFile, during("read", path)(scanFile(fs, real, size, PIECE_BYTES, visit))),
-      descendants: Effect.suspend(() => fs.readDirectory(real, { recursive: true })).pipe(
-        Effect.map((names) => names.map((name) => join(real, name))),
-        during("list", path),
-      ),
+      scan: (visit) =>
+        Effect.zipRight(startReading, during("read", path)(scanFile(fs, real, size, PIECE_BYTES, visit))),
       mustExist: info || isLink ? Effect.void : notFound,
     }
   })

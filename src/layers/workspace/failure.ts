@@ -24,5 +24,5 @@ export const during =
   <A, R>(work: Effect.Effect<A, PlatformError, R>): Effect.Effect<A, FileSystemFailure, R> =>
     Effect.mapError(work, (error) => {
       const detail = plainReason(error.description ?? error.message)
-      return new FileSystemFailure({ action, path, code: codeOf(error), detail })
+      return new FileSystemFailure({ action, path, code: codeOf(error), detail, cause: error })
     })

@@ -1,19 +1,14 @@
 /** The platform's FileSystem layer, with the small operations of a view or an edit done inline where that is safe. */
 import * as node from "node:fs"
 import { rmdir } from "node:fs/promises"
-import { type PlatformError, SystemError } from "@effect/platform/Error"
+import type { PlatformError } from "@effect/platform/Error"
 import { type File, FileSystem, Size } from "@effect/platform/FileSystem"
 import * as NodeFileSystem from "@effect/platform-node/NodeFileSystem"
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
 import * as Option from "effect/Option"
+import { systemError } from "../../platform/system-error.ts"
 import { INLINE_BYTES, mayRunInline } from "../inline-io.ts"
-
-const systemError = (method: string, path: string, cause: unknown): PlatformError => {
-  const { code, message } = cause as NodeJS.ErrnoException
-  const reason = code === "ENOENT" ? "NotFound" : "Unknown"
-  return new SystemError({ module: "FileSystem", method, reason, pathOrDescriptor: path, description: message, cause })
-}
 
 /** The service can remove a directory only with its content, which would take a file that has just arrived in it. */
 export const removeIfEmpty = (path: string): Effect.Effect<void, PlatformError> =>
@@ -84,6 +79,8 @@ const withInline = (fs: FileSystem): FileSystem => {
       (path, data, options) => node.writeFileSync(path, data, options),
       (_, data, options) => options?.flag === "wx" && data.length <= INLINE_BYTES,
     ),
+    link: either("link", fs.link, (from, to) => node.linkSync(from, to)),
+    remove: either("remove", fs.remove, (path) => node.unlinkSync(path), isSmallFile),
     // A rename starts writing the new file to the disk and frees the old one, both in proportion to their size.
     rename: either(
       "rename",

@@ -5,21 +5,36 @@ import { FileSystem } from "@effect/platform/FileSystem"
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
 import * as Stream from "effect/Stream"
-import { type FileError, ProtectedPath, TrailingSlash } from "../../services/file-errors.ts"
+import { makeDisk } from "../../platform/disk.ts"
+import { ChangedByAnother, type FileError, ProtectedPath, TrailingSlash } from "../../services/file-errors.ts"
 import { Settings } from "../../services/settings.ts"
 import { type Change, type Entries, type Entry, type Plan, type Target, Workspace } from "../../services/workspace.ts"
 import { ancestors } from "../../text/ancestors.ts"
 import { versioner } from "../../text/version.ts"
+import { mayRunInline } from "../inline-io.ts"
 import { commit } from "./commit.ts"
-import { type OpenEntry, openEntry, type Place } from "./entry.ts"
+import { type Io, type OpenEntry, openEntry, type Place } from "./entry.ts"
 import { during } from "./failure.ts"
 import { realEntry, realPath } from "./locate.ts"
 import { type Access, makeLock } from "./locks.ts"
+import { sameStamp } from "./other-writers.ts"
 import { anchor, climbs, expandHome, holdsAny, relativeTo } from "./paths.ts"
-import { append, makeLitter, makeTemporary, mustBeWritable } from "./stage.ts"
+import { mustBeWritable } from "./permissions.ts"
+import { append, makeTempFiles, makeTemporary } from "./temp-files.ts"
+
+/** How often a change is planned again because another process wrote to one of its files. */
+const REDOS = 4
+
+const redoIfChanged = <A, E, R>(attempt: Effect.Effect<A, E, R>, left = REDOS): Effect.Effect<A, E, R> =>
+  Effect.catchIf(
+    attempt,
+    (error) => left > 0 && error instanceof ChangedByAnother,
+    () => redoIfChanged(attempt, left - 1),
+  )
 
 const make = Effect.gen(function* () {
   const fs = yield* FileSystem
+  const io: Io = { fs, disk: yield* makeDisk(mayRunInline) }
   const { workdir: root, env } = yield* Settings
   const home = resolve(env.HOME || homedir())
   const lockPaths = makeLock()
@@ -50,7 +65,7 @@ const make = Effect.gen(function* () {
             const entry =
               known && (place.itself || known.kind === "file" || known.kind === "missing")
                 ? known
-                : yield* openEntry(fs, display, place)
+                : yield* openEntry(io, display, place)
             opened.set(place.real, entry)
             const given = targets[index]?.path ?? ""
             const isFile = entry.kind === "file" || (entry.kind === "missing" && !place.itself)
@@ -101,9 +116,9 @@ const make = Effect.gen(function* () {
       withEntries(targets, "exclusive", (entries) =>
         plan(entries as unknown as Entries<T>).pipe(
           Effect.tap(({ changes }) => Effect.forEach(changes, guard)),
-          Effect.tap(({ changes }) => commit(fs, changes)),
+          Effect.tap(({ changes }) => commit(io, changes)),
         ),
-      ),
+      ).pipe(redoIfChanged),
   )
 
   /** The transfer holds no lock: a slow one must not keep others from the file. */
@@ -113,12 +128,15 @@ const make = Effect.gen(function* () {
   ) {
     const target = yield* withFile(path, "shared", Effect.succeed)
     const writing = during("write", target.path)
-    yield* writing(mustBeWritable(fs, target))
-    const litter = makeLitter(fs)
+    yield* writing(mustBeWritable(io, target))
+    const tempFiles = makeTempFiles(fs)
+    const replaces = target.kind === "file"
     const version = versioner()
     let bytes = 0
     const transfer = Effect.gen(function* () {
-      const temporary = yield* writing(makeTemporary(litter, target.real, target.kind === "file", fs.open))
+      const temporary = yield* writing(
+        makeTemporary(tempFiles, target.real, { replaces, isPrivate: replaces }, fs.open),
+      )
       yield* Stream.runForEach(content, (piece) => {
         bytes += piece.length
         version.update(piece)
@@ -126,11 +144,15 @@ const make = Effect.gen(function* () {
       })
       return temporary.path
     })
+    const putInPlace = (entry: OpenEntry, staged: string): Effect.Effect<void, FileError> =>
+      entry.real === target.real && sameStamp(entry.stamp, target.stamp)
+        ? commit(io, [{ _tag: "Write", entry, content: staged }])
+        : new ChangedByAnother({ path: entry.path })
     yield* Effect.scoped(transfer).pipe(
-      Effect.flatMap((staged) =>
-        withFile(path, "exclusive", (entry) => commit(fs, [{ _tag: "Write", entry, content: staged }])),
-      ),
-      Effect.ensuring(litter.sweep),
+      // The long wait for a large file comes before the lock. The commit's own sync then has little to do.
+      Effect.tap((staged) => writing(io.disk.sync(staged))),
+      Effect.flatMap((staged) => withFile(path, "exclusive", (entry) => putInPlace(entry, staged))),
+      Effect.ensuring(tempFiles.removeAll),
     )
     return { bytes, version: version.digest() }
   })

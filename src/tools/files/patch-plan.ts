@@ -83,9 +83,10 @@ export const planPatch = (drafts: Drafts): Effect.Effect<Outcome, FileError | Pa
       const rewritten = content !== undefined && origin !== undefined && !content.equals(yield* origin.read)
       reports.push(yield* describe(entry, draft, rewritten))
       if (!origin || draft.copied) {
-        // A file that is deleted and added again stays as private as it was.
-        const old = entry.kind === "file" && !kept.has(entry) ? modeOf({ ...draft, origin: entry }) : undefined
-        arrivals.push({ _tag: "Write", entry, content: content as Buffer, mode: mode ?? old, executable })
+        // A copy is as private as its source, and a file that is deleted and added again as private as it was.
+        const like = origin ?? (entry.kind === "file" && !kept.has(entry) ? entry : undefined)
+        const likeMode = modeOf({ ...draft, origin: like })
+        arrivals.push({ _tag: "Write", entry, content: content as Buffer, mode: likeMode, executable, like })
         continue
       }
       const newMode = mode === origin.mode ? undefined : mode

@@ -1,0 +1,52 @@
+/** Tells whether another process has changed a file. Commands do not take the server's locks. */
+import type { PlatformError } from "@effect/platform/Error"
+import * as Effect from "effect/Effect"
+import type { Stamp } from "../../platform/disk.ts"
+import { ChangedByAnother, type FileError } from "../../services/file-errors.ts"
+import type { Io, OpenEntry } from "./entry.ts"
+import { during } from "./failure.ts"
+
+/** What a file held at some moment. */
+export interface Snapshot {
+  readonly stamp: Stamp | undefined
+  /** Undefined if the content was not in memory. */
+  readonly content: Uint8Array | undefined
+}
+
+const sameData = (a: Stamp, b: Stamp): boolean => a.size === b.size && a.mtimeNs === b.mtimeNs
+
+/** The change time also moves with the mode, owner, attributes and number of links. */
+export const sameStamp = (a: Stamp | undefined, b: Stamp | undefined): boolean =>
+  a && b ? sameData(a, b) && a.ino === b.ino && a.ctimeNs === b.ctimeNs && a.mode === b.mode : a === b
+
+export const snapshotOf = ({ stamp, seen }: OpenEntry): Snapshot => ({ stamp, content: seen.content })
+
+/**
+ * Whether the file at `path` still has this content, also after a rename. Bytes decide where they are known, because
+ * two writes within one tick of the clock get the same time.
+ */
+export const stillHolds = (
+  { fs, disk }: Io,
+  path: string,
+  { stamp, content }: Snapshot,
+): Effect.Effect<boolean, PlatformError> =>
+  Effect.gen(function* () {
+    const now = yield* disk.stamp(path)
+    if (!now || !stamp || now.size !== stamp.size) return false
+    if (!content || !stamp.isFile()) return sameData(now, stamp)
+    return now.isFile() && Buffer.compare(yield* fs.readFile(path), content) === 0
+  })
+
+export const isFree = ({ disk }: Io, path: string): Effect.Effect<boolean, PlatformError> =>
+  Effect.map(disk.stamp(path), (stamp) => stamp === undefined)
+
+/** Fails with `ChangedByAnother` unless the check passes. */
+export const ensure = (path: string, check: Effect.Effect<boolean, PlatformError>): Effect.Effect<void, FileError> =>
+  Effect.flatMap(during("check", path)(check), (passed) => (passed ? Effect.void : new ChangedByAnother({ path })))
+
+/** One system call, so that it can stand right before a rename. */
+export const mustBeUntouched = ({ disk }: Io, entry: OpenEntry): Effect.Effect<void, FileError> =>
+  ensure(
+    entry.path,
+    Effect.map(disk.stamp(entry.real), (now) => sameStamp(now, entry.stamp)),
+  )
