@@ -1,5 +1,8 @@
 /** Synchronous looks at the disk, for code that makes very many. Each takes microseconds on a local disk. */
-import { type Stats, statSync } from "node:fs"
+import { hash } from "node:crypto"
+import { type Dirent, lstatSync, readdirSync, readFileSync, realpathSync, type Stats, statSync } from "node:fs"
+
+export type { Dirent, Stats }
 
 /** Undefined if the action throws. */
 export const attempt = <A>(action: () => A): A | undefined => {
@@ -12,3 +15,15 @@ export const attempt = <A>(action: () => A): A | undefined => {
 
 /** Follows links. Undefined if nothing is there, or it cannot be reached. */
 export const statOf = (path: string): Stats | undefined => attempt(() => statSync(path, { throwIfNoEntry: false }))
+
+/** As `statOf`, but of a link itself. */
+export const lstatOf = (path: string): Stats | undefined => attempt(() => lstatSync(path, { throwIfNoEntry: false }))
+
+export const realPathOf = (path: string): string | undefined => attempt(() => realpathSync.native(path))
+
+/** Empty if the folder cannot be read. */
+export const entriesOf = (folder: string): ReadonlyArray<Dirent> =>
+  attempt(() => readdirSync(folder, { withFileTypes: true })) ?? []
+
+export const contentHashOf = (file: string): string | undefined =>
+  attempt(() => hash("sha1", readFileSync(file), "base64"))

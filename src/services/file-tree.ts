@@ -8,6 +8,8 @@ export interface FileChange {
   readonly kind: "created" | "changed" | "deleted"
   /** It lies among installed packages, such as node_modules. */
   readonly installed: boolean
+  /** It is or was a symbolic link to a folder, so paths through it now lead elsewhere. They are not all reported. */
+  readonly isFolderLink?: boolean | undefined
 }
 
 /** The changes to one tree, for one reader. */

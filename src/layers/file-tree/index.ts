@@ -1,51 +1,104 @@
+/** The FileTree service: one tree for each followed folder, kept for as long as someone follows it. */
 import * as Effect from "effect/Effect"
+import * as Fiber from "effect/Fiber"
 import * as Layer from "effect/Layer"
 import * as RcMap from "effect/RcMap"
+import type * as Scope from "effect/Scope"
 import { isWithin } from "../../domain/path/within.ts"
-import { type FileChange, FileTree } from "../../services/file-tree.ts"
+import { nextTurn } from "../../services/call.ts"
+import { type ChangeFeed, type FileChange, FileTree } from "../../services/file-tree.ts"
+import { runWork } from "../../services/run-work.ts"
 import { Settings } from "../../services/settings.ts"
-import { TreeWatcher } from "./watcher.ts"
+import { TREE_LIMITS, type TreeLimits } from "./limits.ts"
+import { Tree } from "./tree.ts"
+import { WatchBudget } from "./watch-budget.ts"
+
+interface OpenTree {
+  readonly tree: Tree
+  readonly refresh: Effect.Effect<void>
+}
+
+/** Between two turns of the event loop lies a whole poll phase, in which Node reads the kernel's queue to its end. */
+const deliverEvents: Effect.Effect<void> = Effect.zipRight(nextTurn, nextTurn)
+
+/**
+ * Gives an effect that waits for an update which began after it did. Callers that arrive during one update share the
+ * next, so slow updates never pile up. An update goes on when its caller leaves: half of one would lose changes.
+ */
+const shareUpdates = Effect.fnUntraced(function* (
+  update: Effect.Effect<void>,
+): Effect.fn.Return<Effect.Effect<void>, never, Scope.Scope> {
+  const scope = yield* Effect.scope
+  const oneAtATime = (yield* Effect.makeSemaphore(1)).withPermits(1)
+  let begun = 0
+  const updateAfter = (begunBefore: number): Effect.Effect<void> =>
+    Effect.suspend(() => {
+      if (begun > begunBefore) return Effect.void
+      begun++
+      return update
+    })
+  return Effect.suspend(() =>
+    oneAtATime(updateAfter(begun)).pipe(Effect.interruptible, Effect.forkIn(scope), Effect.flatMap(Fiber.join)),
+  )
+})
+
+const openTree = Effect.fnUntraced(function* (
+  root: string,
+  budget: WatchBudget,
+  limits: TreeLimits,
+): Effect.fn.Return<OpenTree, never, Scope.Scope> {
+  const tree = new Tree(root, budget, limits)
+  yield* Effect.addFinalizer(() => Effect.sync(() => tree.close()))
+  const refresh = yield* shareUpdates(Effect.flatMap(deliverEvents, () => runWork(tree.update())))
+  return { tree, refresh }
+})
 
 /** Two changes to one path, as one. */
 const mergeChanges = (before: FileChange | undefined, next: FileChange): FileChange => {
   if (before?.kind === "created" && next.kind === "changed") return before
-  if (before?.kind === "deleted" && next.kind === "created") return { ...next, kind: "changed" }
+  if (before?.kind === "deleted" && next.kind === "created") {
+    return { ...next, kind: "changed", isFolderLink: before.isFolderLink || next.isFolderLink }
+  }
   return next
 }
 
-export const FileTreeLive: Layer.Layer<FileTree, never, Settings> = Layer.scoped(
-  FileTree,
-  Effect.gen(function* () {
-    const { workdir } = yield* Settings
-    const watchers = yield* RcMap.make({
-      lookup: (base: string) =>
-        Effect.acquireRelease(
-          Effect.sync(() => new TreeWatcher(base)),
-          (watcher) => Effect.sync(() => watcher.close()),
-        ),
-    })
+const openFeed = Effect.fnUntraced(function* (
+  { tree, refresh }: OpenTree,
+  wants: (change: FileChange) => boolean,
+  limits: TreeLimits,
+): Effect.fn.Return<ChangeFeed, never, Scope.Scope> {
+  const pending = new Map<string, FileChange>()
+  const listener = (change: FileChange): void => {
+    if (wants(change)) pending.set(change.path, mergeChanges(pending.get(change.path), change))
+  }
+  yield* refresh
+  yield* Effect.acquireRelease(
+    Effect.sync(() => tree.listeners.add(listener)),
+    () => Effect.sync(() => tree.listeners.delete(listener)),
+  )
+  const take = Effect.sync(() => {
+    const changes = [...pending.values()]
+    pending.clear()
+    return changes
+  })
+  const tooLarge = `changes are followed in only ${limits.entries} files and folders: after a change, use lsp_restart`
+  return { refresh, take, warnings: () => (tree.isFull ? [tooLarge] : []) }
+})
 
-    return FileTree.of({
-      follow: Effect.fnUntraced(function* (folder, wants) {
-        const watcher = yield* RcMap.get(watchers, isWithin(workdir, folder) ? workdir : folder)
-        const refresh = Effect.promise(() => watcher.look())
-        const pending = new Map<string, FileChange>()
-        const listener = (change: FileChange): void => {
-          if (wants(change)) pending.set(change.path, mergeChanges(pending.get(change.path), change))
-        }
-        yield* refresh
-        yield* Effect.acquireRelease(
-          Effect.sync(() => watcher.listeners.add(listener)),
-          () => Effect.sync(() => watcher.listeners.delete(listener)),
-        )
-        const take = Effect.sync(() => {
-          const changes = [...pending.values()]
-          pending.clear()
-          return changes
-        })
-        const warnings = (): ReadonlyArray<string> => (watcher.truncated ? ["the tree is too large to follow"] : [])
-        return { refresh, take, warnings }
-      }),
-    })
-  }),
-)
+export const makeFileTreeLayer = (limits: TreeLimits): Layer.Layer<FileTree, never, Settings> =>
+  Layer.scoped(
+    FileTree,
+    Effect.gen(function* () {
+      const { workdir } = yield* Settings
+      const budget = new WatchBudget(limits)
+      const trees = yield* RcMap.make({ lookup: (root: string) => openTree(root, budget, limits) })
+      return FileTree.of({
+        follow: (folder, wants) => {
+          const root = isWithin(workdir, folder) ? workdir : folder
+          return Effect.flatMap(RcMap.get(trees, root), (tree) => openFeed(tree, wants, limits))
+        },
+      })
+    }),
+  )
+
+export const FileTreeLive: Layer.Layer<FileTree, never, Settings> = makeFileTreeLayer(TREE_LIMITS)

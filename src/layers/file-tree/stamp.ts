@@ -1,0 +1,59 @@
+/** Tells whether a file is as it was, from one number for each file, so that a large tree takes little memory. */
+import { contentHashOf, type Stats } from "../../platform/stat.ts"
+
+/** A hash of a file's identity, size and times. */
+export type Stamp = number
+
+const numbers = new Float64Array(4)
+const words = new Int32Array(numbers.buffer)
+
+/** 53 bits, from two multiplicative hashes with different constants. */
+const hashNumbers = (values: ReadonlyArray<number>): Stamp => {
+  numbers.fill(0).set(values)
+  let low = 1
+  let high = 2
+  for (const word of words) {
+    low = Math.imul(low ^ word, 0x9e3779b1)
+    low ^= low >>> 15
+    high = Math.imul(high ^ word, 0x85ebca6b)
+    high ^= high >>> 13
+  }
+  return (high >>> 11) * 2 ** 32 + (low >>> 0)
+}
+
+export const fileStamp = (stats: Stats): Stamp => hashNumbers([stats.ino, stats.size, stats.mtimeMs, stats.ctimeMs])
+
+/** Stays the same while a folder's entries change. */
+export const folderStamp = (stats: Stats): Stamp => hashNumbers([stats.dev, stats.ino, stats.birthtimeMs])
+
+/** Whether the file may have been written at or after `time`. Some file systems keep whole seconds, or two. */
+export const writtenSince = (stats: Stats, time: number): boolean => {
+  const tickMs = stats.ctimeMs % 1000 === 0 ? 2000 : 20
+  return stats.ctimeMs >= time - tickMs
+}
+
+/** The content of files that were so new when last seen that another write could leave their stamps as they are. */
+export class RecentContent {
+  private readonly hashes = new Map<string, string | undefined>()
+  private readonly maxBytes: number
+
+  constructor(maxBytes: number) {
+    this.maxBytes = maxBytes
+  }
+
+  /** Whether the file was recent at the last look, and has other content now. Call it at every look at a file. */
+  differs(path: string, stats: Stats): boolean {
+    const wasRecent = this.hashes.has(path)
+    const isRecent = writtenSince(stats, Date.now())
+    if (!wasRecent && !isRecent) return false
+    const before = this.hashes.get(path)
+    const now = stats.size > this.maxBytes ? undefined : contentHashOf(path)
+    if (isRecent) this.hashes.set(path, now)
+    else this.hashes.delete(path)
+    return wasRecent && (now === undefined || now !== before)
+  }
+
+  forget(path: string): void {
+    this.hashes.delete(path)
+  }
+}

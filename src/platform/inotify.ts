@@ -1,0 +1,92 @@
+/**
+ * Events about the entries of a folder. Only Linux's inotify on a local disk promises that a write has queued its event
+ * by the time that it returns, so no other kind of watch is offered.
+ */
+import { type FSWatcher, readFileSync, statfsSync, watch } from "node:fs"
+import { attempt } from "./stat.ts"
+
+/** ext, XFS, Btrfs, tmpfs, overlay, ZFS, F2FS and bcachefs. Elsewhere, another machine may write without an event. */
+const LOCAL_FILE_SYSTEMS = [0xef53, 0x58465342, 0x9123683e, 0x01021994, 0x794c7630, 0x2fc12fc1, 0xf2f52010, 0xca451a4e]
+
+/** What Linux allows where its settings cannot be read. */
+const DEFAULT_MAX_WATCHES = 8192
+const DEFAULT_QUEUE_SIZE = 16_384
+
+const kernelSetting = (name: string): number | undefined =>
+  attempt(() => Number(readFileSync(`/proc/sys/${name}`, "utf8")))
+
+/** The watches that all programs of this user may hold together. A user namespace can set a lower limit. */
+export const userWatchLimit = (): number =>
+  Math.min(
+    kernelSetting("fs/inotify/max_user_watches") ?? DEFAULT_MAX_WATCHES,
+    kernelSetting("user/max_inotify_watches") ?? Number.POSITIVE_INFINITY,
+  )
+
+/**
+ * Notices when the kernel's queue may have overflowed. Node hides the kernel's own notice, but a full queue first
+ * delivers all that it holds, in one burst. A quarter of the queue counts, since other code in the process may share it.
+ */
+class OverflowDetector {
+  overflows = 0
+  private burst = 0
+  private longestSafeBurst: number | undefined
+
+  countEvent(): void {
+    this.longestSafeBurst ??= Math.floor((kernelSetting("fs/inotify/max_queued_events") ?? DEFAULT_QUEUE_SIZE) / 4)
+    if (this.burst === 0) this.endBurstWhenQuiet()
+    this.burst++
+    if (this.burst > this.longestSafeBurst) this.overflows++
+  }
+
+  /** A burst ends with the first turn of the event loop that brings no event. */
+  private endBurstWhenQuiet(): void {
+    const before = this.burst
+    setImmediate(() => {
+      if (this.burst === before) this.burst = 0
+      else this.endBurstWhenQuiet()
+    })
+  }
+}
+
+/** The kernel's queue is one for the process, so this cannot live in a layer. */
+const detector = new OverflowDetector()
+
+/** A number that rises whenever events may have been lost. */
+export const overflowCount = (): number => detector.overflows
+
+export interface FolderWatch {
+  readonly close: () => void
+}
+
+export interface FolderListener {
+  readonly onEvent: (name: string) => void
+  /** The watch gives no more events that can be trusted. */
+  readonly onBroken: () => void
+}
+
+export type WatchRefusal = "limit reached" | "not watchable"
+
+const isLocal = (folder: string): boolean =>
+  process.platform === "linux" && LOCAL_FILE_SYSTEMS.includes(attempt(() => statfsSync(folder).type) ?? 0)
+
+export const watchFolder = (folder: string, listener: FolderListener): FolderWatch | WatchRefusal => {
+  if (!isLocal(folder)) return "not watchable"
+  let watcher: FSWatcher
+  try {
+    watcher = watch(folder, { persistent: false }, (_, name) => {
+      detector.countEvent()
+      if (name === null) listener.onBroken()
+      else listener.onEvent(name)
+    })
+  } catch (error) {
+    return (error as NodeJS.ErrnoException).code === "ENOSPC" ? "limit reached" : "not watchable"
+  }
+  watcher.on("error", listener.onBroken)
+  return {
+    close: () => {
+      // The kernel queues an event for a watch that ends. Node does not deliver it, but it takes a place.
+      detector.countEvent()
+      watcher.close()
+    },
+  }
+}
