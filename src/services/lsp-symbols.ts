@@ -1,8 +1,8 @@
 /** What language servers tell about symbols, beyond where they are used. */
 import * as Data from "effect/Data"
 import type * as Effect from "effect/Effect"
-import type { Declared } from "../text/declaration.ts"
-import type { TextEdit } from "../text/text-edits.ts"
+import type { Declared } from "../domain/symbols/declaration.ts"
+import type { TextEdit } from "../domain/symbols/text-edits.ts"
 import type { LspError, Place } from "./lsp-pool.ts"
 
 export class RenameRefused extends Data.TaggedError("RenameRefused")<{ readonly reason: string }> {

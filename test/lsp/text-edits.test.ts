@@ -1,6 +1,6 @@
 import { Effect, FastCheck as fc } from "effect"
 import { expect, it } from "vitest"
-import { applyTextEdits, decodedText } from "../../src/text/text-edits.ts"
+import { applyTextEdits, decodedText } from "../../src/domain/symbols/text-edits.ts"
 import { runWork } from "../../src/tools/files/run-work.ts"
 
 const piece = fc.constantFrom("61", "0d0a", "c3a9", "f09f9880", "efbfbd", "e9", "f09f", "f09f98", "80", "efbbbf")

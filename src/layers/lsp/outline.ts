@@ -1,7 +1,7 @@
 import type * as Lsp from "vscode-languageserver-protocol"
-import type { Declared } from "../../text/declaration.ts"
-import { nameParts } from "../../text/symbol-name.ts"
-import { offsetsIn } from "../../text/text-edits.ts"
+import type { Declared } from "../../domain/symbols/declaration.ts"
+import { nameParts } from "../../domain/symbols/name.ts"
+import { offsetsIn } from "../../domain/symbols/text-edits.ts"
 
 export type Outline = ReadonlyArray<Lsp.DocumentSymbol | Lsp.SymbolInformation>
 

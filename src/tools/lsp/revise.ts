@@ -1,11 +1,11 @@
 /** Carries out a language server's edits on a locked file. */
 import * as Data from "effect/Data"
 import * as Effect from "effect/Effect"
+import { applyTextEdits, decodedText, type TextEdit } from "../../domain/symbols/text-edits.ts"
 import type { ToolFailure } from "../../mcp/tool.ts"
 import { runWork } from "../../services/run-work.ts"
 import { type Entry, MAX_FILE_BYTES, Workspace } from "../../services/workspace.ts"
 import { encodingOf, fromUtf8, toUtf8 } from "../../text/file-encoding.ts"
-import { applyTextEdits, decodedText, type TextEdit } from "../../text/text-edits.ts"
 import { unifiedDiff } from "../../text/unified-diff.ts"
 import { DamagedText } from "../files/errors.ts"
 

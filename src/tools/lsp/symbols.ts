@@ -1,11 +1,11 @@
 import * as Effect from "effect/Effect"
+import type { Declared } from "../../domain/symbols/declaration.ts"
 import * as Param from "../../mcp/param.ts"
 import { defineTool, InvalidArguments } from "../../mcp/tool.ts"
 import { Call } from "../../services/call.ts"
 import { LspPool } from "../../services/lsp-pool.ts"
 import { Workspace } from "../../services/workspace.ts"
 import { excerpt } from "../../text/clip.ts"
-import type { Declared } from "../../text/declaration.ts"
 import { NAME_CHARS, page, partial } from "./report.ts"
 
 /** Leaves out the variables of functions. */

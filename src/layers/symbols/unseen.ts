@@ -1,12 +1,12 @@
 /** Places where a symbol's name stands in code, but the server gives it no meaning: in C, macros and inactive branches. */
 import type { FileSystem } from "@effect/platform/FileSystem"
 import * as Effect from "effect/Effect"
+import { offsetsIn } from "../../domain/symbols/text-edits.ts"
 import type { LspError, Place } from "../../services/lsp-pool.ts"
 import type { Reference, ResolvedSymbol } from "../../services/lsp-symbols.ts"
 import { masked, syntaxOf } from "../../text/syntax.ts"
-import { offsetsIn } from "../../text/text-edits.ts"
+import { readSource } from "../lsp/source.ts"
 import { positionOf } from "./asking.ts"
-import { readSource } from "./source.ts"
 
 const NEARBY = 200
 

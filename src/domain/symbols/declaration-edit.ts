@@ -1,7 +1,8 @@
 /** Replacing, adding beside and deleting a declaration, so that the text around it keeps its shape. */
+
+import { indentOf } from "../../text/reindent.ts"
+import { masked, type Syntax } from "../../text/syntax.ts"
 import { type Extent, endOfLine, startOfLine } from "./declaration.ts"
-import { indentOf } from "./reindent.ts"
-import { masked, type Syntax } from "./syntax.ts"
 import type { TextEdit } from "./text-edits.ts"
 
 export const ACTIONS = ["replace", "add_before", "add_after", "delete"] as const

@@ -4,10 +4,10 @@ import * as Effect from "effect/Effect"
 import * as Option from "effect/Option"
 import type * as Lsp from "vscode-languageserver-protocol"
 import { type Place, RequestRefused, type ServerError } from "../../services/lsp-pool.ts"
-import { pathOf } from "./client.ts"
-import { limits } from "./limits.ts"
-import type { Session, SessionError } from "./session.ts"
-import { bySite, type Job } from "./sites.ts"
+import { pathOf } from "../lsp/client.ts"
+import { limits } from "../lsp/limits.ts"
+import type { Session, SessionError } from "../lsp/session.ts"
+import { bySite, type Job } from "../lsp/sites.ts"
 
 export type Locations = Lsp.Location | ReadonlyArray<Lsp.Location | Lsp.LocationLink> | null
 

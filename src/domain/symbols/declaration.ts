@@ -1,6 +1,6 @@
 /** From the range that a server gives a symbol to the whole declaration. Servers leave out different parts. */
-import { indentOf } from "./reindent.ts"
-import { masked, type Syntax } from "./syntax.ts"
+import { indentOf } from "../../text/reindent.ts"
+import { masked, type Syntax } from "../../text/syntax.ts"
 
 /** A symbol of an outline. Offsets count UTF-16 units, lines from 1. */
 export interface Declared {

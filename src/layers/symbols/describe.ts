@@ -3,6 +3,9 @@ import type { FileSystem } from "@effect/platform/FileSystem"
 import * as Effect from "effect/Effect"
 import type * as Lsp from "vscode-languageserver-protocol"
 import { isWithin } from "../../domain/path/within.ts"
+import { extentsOf } from "../../domain/symbols/declaration.ts"
+import { sourceLines } from "../../domain/symbols/name.ts"
+import { offsetsIn } from "../../domain/symbols/text-edits.ts"
 import type { LspError, Place } from "../../services/lsp-pool.ts"
 import type {
   Calls,
@@ -13,10 +16,12 @@ import type {
   SymbolQuery,
 } from "../../services/lsp-symbols.ts"
 import type { Search } from "../../services/search.ts"
-import { extentsOf } from "../../text/declaration.ts"
-import { sourceLines } from "../../text/symbol-name.ts"
 import { syntaxOf } from "../../text/syntax.ts"
-import { offsetsIn } from "../../text/text-edits.ts"
+import { handles } from "../lsp/catalog.ts"
+import { METHOD_NOT_FOUND } from "../lsp/connection.ts"
+import { kindOf } from "../lsp/outline.ts"
+import type { Session, SessionError } from "../lsp/session.ts"
+import type { Job } from "../lsp/sites.ts"
 import {
   byPlace,
   can,
@@ -28,12 +33,7 @@ import {
   positionOf,
   withCapable,
 } from "./asking.ts"
-import { handles } from "./catalog.ts"
-import { METHOD_NOT_FOUND } from "./connection.ts"
-import { kindOf } from "./outline.ts"
 import { resolve } from "./resolve.ts"
-import type { Session, SessionError } from "./session.ts"
-import type { Job } from "./sites.ts"
 import { outlineOf } from "./symbols.ts"
 
 const DEFINITION = "textDocument/definition"
