@@ -1,6 +1,6 @@
 /** `bezalel call TOOL JSON`: one call to a running server, found by the same settings that would start it. */
 import type { IncomingMessage } from "node:http"
-import { text } from "node:stream/consumers"
+import { buffer, text } from "node:stream/consumers"
 import * as Console from "effect/Console"
 import * as Effect from "effect/Effect"
 import * as Param from "../mcp/param.ts"
@@ -16,7 +16,8 @@ import { findToken } from "./token.ts"
 const readArguments = (json: string): Effect.Effect<Record<string, unknown>, UsageError> =>
   Effect.tryPromise({
     try: async () => {
-      const args: unknown = JSON.parse((json === "-" ? await text(process.stdin) : json).trim())
+      const given = json === "-" ? new TextDecoder("utf-8", { fatal: true }).decode(await buffer(process.stdin)) : json
+      const args: unknown = JSON.parse(given.trim())
       if (!Param.isRecord(args)) throw new Error("not an object")
       return args
     },

@@ -41,7 +41,10 @@ export const hostIsLocal = (host: string | undefined): boolean =>
 export const answerCors = ({ headers, method }: IncomingMessage, response: ServerResponse): boolean => {
   if (headers.origin === undefined) return false
   response.setHeader("access-control-allow-origin", headers.origin).setHeader("vary", "origin")
+  response.setHeader("access-control-expose-headers", "mcp-session-id")
   if (method !== "OPTIONS") return false
+  // A client that was given a session sends DELETE at its end, and must be able to read the 405.
+  response.setHeader("access-control-allow-methods", "GET, POST, DELETE")
   response.writeHead(204, { "access-control-allow-headers": headers["access-control-request-headers"] ?? "" }).end()
   return true
 }

@@ -1,62 +1,35 @@
 /** The Streamable HTTP endpoint, stateless, for revision 2026-07-28 and the handshakes before it. */
+import { isUtf8 } from "node:buffer"
+import { randomUUID } from "node:crypto"
 import type { IncomingMessage, ServerResponse } from "node:http"
 import {
   classifyInboundRequest,
   createMcpHandler,
   INVALID_REQUEST,
   isJSONRPCRequest,
-  type JSONRPCMessage,
   type JSONRPCRequest,
   PARSE_ERROR,
   SUPPORTED_PROTOCOL_VERSIONS,
 } from "@modelcontextprotocol/server"
-import { header, readBody, send, sendJson } from "./http-server.ts"
+import { Cancellations } from "./cancellations.ts"
+import { exchange } from "./exchange.ts"
+import { header, readBody, sendJson } from "./http-server.ts"
 import { idOf, rpcError } from "./json-rpc.ts"
 import { type Caller, MAX_MESSAGE_BYTES, type Protocol } from "./protocol.ts"
-import { type SharedServer, sharedServer } from "./shared-server.ts"
+import { sharedServer } from "./shared-server.ts"
 import type { Toolbox } from "./toolbox.ts"
 
 const MODERN_REVISION = "2026-07-28"
 const MAX_BATCH = 100
-const EVENT_STREAM = "text/event-stream"
+const SESSION_HEADER = "mcp-session-id"
 
-export type McpEndpoint = (request: IncomingMessage, response: ServerResponse, toolbox: Toolbox) => Promise<void>
-
-const event = (message: unknown): string => `event: message\ndata: ${JSON.stringify(message)}\n\n`
-
-/** Answers in plain JSON, unless there is progress to send or the client takes nothing else. */
-const exchange = (
-  server: SharedServer,
-  requests: ReadonlyArray<JSONRPCRequest>,
-  batch: boolean,
-  caller: Caller,
+/** `principal` says whose token the request has, where there are several. None can cancel another's call. */
+export type McpEndpoint = (
+  request: IncomingMessage,
   response: ServerResponse,
-): void => {
-  const accept = response.req.headers.accept ?? ""
-  const streams = accept.includes(EVENT_STREAM)
-  const answers: Array<JSONRPCMessage> = []
-
-  const notify = (notification: JSONRPCMessage): void => {
-    if (!streams) return
-    if (!response.headersSent) {
-      response.writeHead(200, { "content-type": EVENT_STREAM, "cache-control": "no-cache", "x-accel-buffering": "no" })
-    }
-    response.write(event(notification))
-  }
-
-  const answer = (message: JSONRPCMessage): void => {
-    if (answers.push(message) < requests.length) return
-    if (response.headersSent) response.end(answers.map(event).join(""))
-    else if (streams && !/application\/json|\*/.test(accept))
-      send(response, 200, EVENT_STREAM, answers.map(event).join(""))
-    else sendJson(response, 200, batch ? answers : message)
-  }
-
-  const cancels = requests.map((request) => server(request, { caller, notify, answer }))
-  response.on("close", () => {
-    for (const cancel of cancels) cancel()
-  })
-}
+  toolbox: Toolbox,
+  principal?: string,
+) => Promise<void>
 
 /** The SDK's own handler: discovery, subscriptions, and the exact refusals that the newer revision prescribes. */
 const delegate = async (protocol: Protocol, caller: Caller, body: unknown, response: ServerResponse): Promise<void> => {
@@ -66,7 +39,14 @@ const delegate = async (protocol: Protocol, caller: Caller, body: unknown, respo
   await toNodeHandler(handler)(response.req as Parameters<ReturnType<typeof toNodeHandler>>[0], response, body)
 }
 
+const sessionOf = (request: IncomingMessage, principal: string): string | undefined => {
+  const id = header(request, SESSION_HEADER)
+  return id ? `${principal}\n${id}` : undefined
+}
+
+/** Bytes that are not UTF-8 are no JSON: decoding them would put U+FFFD in the caller's text. */
 const parse = (bytes: Buffer): unknown => {
+  if (!isUtf8(bytes)) return undefined
   try {
     return JSON.parse(bytes.toString().trimStart())
   } catch {
@@ -77,16 +57,20 @@ const parse = (bytes: Buffer): unknown => {
 export const mcpEndpoint = (protocol: Protocol): McpEndpoint => {
   const legacy = sharedServer(protocol)
   const modern = sharedServer(protocol)
+  const cancellations = new Cancellations()
 
-  return async (request, response, toolbox) => {
+  return async (request, response, toolbox, principal = "") => {
+    // This refuses DELETE too: a session holds nothing that could be ended.
     if (request.method !== "POST") {
       return sendJson(response, 405, rpcError(null, INVALID_REQUEST, "Method not allowed: use POST"), { allow: "POST" })
     }
+    const session = sessionOf(request, principal)
+    const inbox = cancellations.open(session, response)
     const bytes = await readBody(request, MAX_MESSAGE_BYTES)
     if (!bytes) return sendJson(response, 413, rpcError(null, INVALID_REQUEST, "The body is over 64 MiB"))
     const body = parse(bytes)
     if (body === undefined)
-      return sendJson(response, 400, rpcError(null, PARSE_ERROR, "Parse error: the body is not JSON"))
+      return sendJson(response, 400, rpcError(null, PARSE_ERROR, "Parse error: the body is not JSON in UTF-8"))
     if (Array.isArray(body) && body.length > MAX_BATCH) {
       return sendJson(response, 400, rpcError(null, INVALID_REQUEST, `A batch holds at most ${MAX_BATCH} messages`))
     }
@@ -96,6 +80,7 @@ export const mcpEndpoint = (protocol: Protocol): McpEndpoint => {
       idempotencyKey: header(request, "idempotency-key"),
       traceparent: header(request, "traceparent"),
     }
+    const post = { caller, response, cancellations: inbox }
     const revision = header(request, "mcp-protocol-version")
     const method = header(request, "mcp-method")
     const name = header(request, "mcp-name")
@@ -116,10 +101,12 @@ export const mcpEndpoint = (protocol: Protocol): McpEndpoint => {
           rpcError(idOf(body), INVALID_REQUEST, `Unsupported protocol version: use one of ${supported}`),
         )
       }
-      // Without a session a notification cannot be tied to a client, so none is passed on: it could cancel another's call.
-      const requests = route.reason === "no-claim" ? [body as JSONRPCRequest] : [body].flat().filter(isJSONRPCRequest)
+      const messages = [body].flat()
+      cancellations.deliver(session, messages)
+      const requests = route.reason === "no-claim" ? [body as JSONRPCRequest] : messages.filter(isJSONRPCRequest)
       if (requests.length === 0) return void response.writeHead(202).end()
-      return exchange(legacy, requests, Array.isArray(body), caller, response)
+      if (requests.some(({ method }) => method === "initialize")) response.setHeader(SESSION_HEADER, randomUUID())
+      return exchange(legacy, { ...post, requests, isBatch: Array.isArray(body) })
     }
 
     const plainCall =
@@ -128,7 +115,7 @@ export const mcpEndpoint = (protocol: Protocol): McpEndpoint => {
       revision === MODERN_REVISION &&
       (method === "tools/list" || (method === "tools/call" && name === route.message.params?.name))
     return plainCall
-      ? exchange(modern, [route.message], false, caller, response)
+      ? exchange(modern, { ...post, requests: [route.message], isBatch: false })
       : delegate(protocol, caller, body, response)
   }
 }

@@ -1,4 +1,5 @@
 /** MCP over standard input and output, for either protocol generation. */
+import { isUtf8 } from "node:buffer"
 import type { Readable, Writable } from "node:stream"
 import { INVALID_REQUEST, PARSE_ERROR, parseJSONRPCMessage, type Transport } from "@modelcontextprotocol/server"
 import { serveStdio as serveConnection } from "@modelcontextprotocol/server/stdio"
@@ -7,7 +8,7 @@ import { idOf, type RequestId, rpcError } from "./json-rpc.ts"
 import { type Identity, MAX_MESSAGE_BYTES, makeProtocol } from "./protocol.ts"
 import type { Toolbox } from "./toolbox.ts"
 
-/** Clients write the id before the parameters or after them, so it is near one end of a message too large to parse. */
+/** Clients write the id before the parameters or after them, so it is near one end of a message that cannot be parsed. */
 const idNearEnds = (start: string, end: string): RequestId | null => {
   const id = (/^[^[{]*\{[^[{]*"id"\s*:\s*(\d+|"[\w.:-]*")/.exec(start) ??
     /"id"\s*:\s*(\d+|"[\w.:-]*")[^\]}]*\}\s*$/.exec(end))?.[1]
@@ -44,10 +45,13 @@ const lineTransport = (input: Readable, output: Writable): Transport => {
   }
 
   const endLine = (): void => {
-    const line = Buffer.concat(parts).toString().trim()
-    if (size > MAX_MESSAGE_BYTES) {
-      write(rpcError(idNearEnds(line.slice(0, 256), line.slice(-256)), INVALID_REQUEST, "The message is over 64 MiB"))
-    } else if (line) deliver(line)
+    const bytes = Buffer.concat(parts)
+    const line = bytes.toString().trim()
+    const refuse = (code: number, message: string): void =>
+      write(rpcError(idNearEnds(line.slice(0, 256), line.slice(-256)), code, message))
+    if (size > MAX_MESSAGE_BYTES) refuse(INVALID_REQUEST, "The message is over 64 MiB")
+    else if (!isUtf8(bytes)) refuse(PARSE_ERROR, "Parse error: the line is not UTF-8")
+    else if (line) deliver(line)
     parts = []
     size = 0
   }

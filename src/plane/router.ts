@@ -130,7 +130,7 @@ export const makeRouter = Effect.fnUntraced(function* (
   ): Effect.Effect<void, RouteError, RouteServices> =>
     path === "/mcp"
       ? Effect.flatMap(authenticate(request), (agent) =>
-          Effect.promise(() => mcp(request, response, gateway.toolbox(agent))),
+          Effect.promise(() => mcp(request, response, gateway.toolbox(agent), agent.id)),
         )
       : Effect.map(dispatch(routes, request, prefix, path), (reply) => write(response, reply))
 

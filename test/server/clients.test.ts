@@ -62,9 +62,10 @@ describe.each(Object.entries(clients))("%s", (label, make) => {
     ])
   })
 
-  // Over HTTP the older revisions cancel by a notification, which a stateless server cannot tie to a request.
-  it.each(/2026|negotiating/.test(label) ? ["http", "stdio"] : ["stdio"])("cancels a command over %s", async (over) => {
-    const { call, box } = await connect(over)
+  it.each(["http", "stdio"])("cancels a command over %s", async (over) => {
+    const { client, call, box } = await connect(over)
+    const errors: unknown[] = []
+    client.onerror = (error) => errors.push(error)
     const cancel = new AbortController()
     const result = call("bash", { command: "echo $$ > pid; sleep 60" }, { signal: cancel.signal }).catch(
       () => "cancelled",
@@ -73,5 +74,7 @@ describe.each(Object.entries(clients))("%s", (label, make) => {
     cancel.abort()
     expect(await result).toBe("cancelled")
     await eventually(() => expect(alive(pid)).toBe(false))
+    expect((await call("bash", { command: "echo next" })).content[0].text).toBe("next\n")
+    expect(errors).toEqual([])
   })
 })

@@ -47,6 +47,12 @@ describe("the HTTP endpoint", () => {
     expect(batch.map(({ id }) => id).sort()).toEqual([0, "x"])
   })
 
+  it("refuses a body that is not UTF-8, rather than run it with U+FFFD", async () => {
+    const s = await startServer()
+    const { status } = await raw(s.url, {}, Buffer.from(JSON.stringify(bash("touch é")), "latin1"))
+    expect([status, readdirSync(s.dir)]).toEqual([400, []])
+  })
+
   it("refuses what is not MCP, with the cause", async () => {
     const s = await startServer()
     const outcome = async (response: Promise<Response>) => [

@@ -5,6 +5,7 @@ it("answers every line, bad ones too, before it exits at the end of the input", 
   const run = launch(sandbox(), ["--stdio"])
   const call = (id: number, command: string) =>
     JSON.stringify({ method: "tools/call", params: { name: "bash", arguments: { command } }, jsonrpc: "2.0", id })
+  run.child.stdin.write(Buffer.from(`${call(6, "echo é")}\n`, "latin1"))
   run.child.stdin.end(
     [
       "{",
@@ -28,5 +29,6 @@ it("answers every line, bad ones too, before it exits at the end of the input", 
     3: "The message is over 64 MiB",
     4: "é\n",
     5: "last\n",
+    6: "Parse error: the line is not UTF-8",
   })
 })

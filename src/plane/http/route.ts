@@ -87,7 +87,10 @@ const textBody = ({ raw }: Request, limit: number): Effect.Effect<string, Refuse
     Effect.tryPromise({ try: () => readBody(raw, limit), catch: () => badBody("the body did not arrive whole") }),
     (bytes) =>
       bytes
-        ? Effect.succeed(new TextDecoder().decode(bytes))
+        ? Effect.try({
+            try: () => new TextDecoder("utf-8", { fatal: true }).decode(bytes),
+            catch: () => badBody("the body is not UTF-8"),
+          })
         : new Refused({ status: 413, code: "too_large", problem: `the body is over ${limit} bytes` }),
   )
 
