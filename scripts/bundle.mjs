@@ -3,7 +3,7 @@ import { existsSync, readdirSync, readFileSync } from "node:fs"
 import { dirname, join, relative } from "node:path"
 
 /** These find a program or a native module beside their own files. */
-export const external = ["@napi-rs/xattr", "@vscode/ripgrep", "@lydell/node-pty", "libsql"]
+export const external = ["@napi-rs/xattr", "@vscode/ripgrep", "@lydell/node-pty", "koffi", "libsql"]
 
 export const manifest = (folder = ".") => JSON.parse(readFileSync(join(folder, "package.json"), "utf8"))
 

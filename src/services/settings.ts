@@ -53,10 +53,13 @@ export const defaults = {
   lsp: undefined,
 } satisfies Partial<SidecarSettings>
 
-/** The environment without the variables that configure this package, since some hold tokens. */
+/** This package's settings, some of which are tokens, and the headers that hold the key to its trace collector. */
+const OWN_VARIABLE = /^(BEZALEL_|BEZIAL_|OTEL_EXPORTER_OTLP_(TRACES_)?HEADERS$)/
+
+/** The environment for child processes. */
 export const withoutOwnVariables = (env: NodeJS.ProcessEnv): Record<string, string> =>
   Object.fromEntries(
     Object.entries(env).filter(
-      (entry): entry is [string, string] => entry[1] !== undefined && !/^(BEZALEL|BEZIAL)_/.test(entry[0]),
+      (entry): entry is [string, string] => entry[1] !== undefined && !OWN_VARIABLE.test(entry[0]),
     ),
   )

@@ -24,6 +24,12 @@ describe("bash", () => {
     expect(await (await sidecar()).ok("bash", { command })).toBe(expected)
   })
 
+  it("shows a Python program's output at once, through a pipeline too", async () => {
+    const s = await sidecar({ files: { "serve.py": "import time\nprint('ready', 1 + 1)\ntime.sleep(60)\n" } })
+    const text = await s.ok("bash", { command: "python3 serve.py | tee log", wait_for: "ready" })
+    expect(text).toMatch(/^Background job started.*\n\nready 2\n/)
+  })
+
   it("keeps no state between calls, and runs in working_dir", async () => {
     const s = await sidecar({ files: { "sub/a": "" } })
     await s.ok("bash", { command: "cd sub; export X=1" })

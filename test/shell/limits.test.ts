@@ -1,3 +1,4 @@
+import { execSync } from "node:child_process"
 import { existsSync, writeFileSync } from "node:fs"
 import { expect, it } from "vitest"
 import { OutputLog } from "../../src/layers/jobs/output-log.ts"
@@ -16,6 +17,13 @@ it.runIf(process.platform === "linux").each([false, true])(
     expect(await s.ok("bash", { command, tty })).toBe(alone)
   },
 )
+
+it.runIf(process.platform === "linux")("gives no terminal to any other child, such as a language server", async () => {
+  const s = await sidecar()
+  await s.ok("bash", { command: "sleep 60", tty: true, run_in_background: true })
+  expect(String(execSync(`ls -l /proc/${process.pid}/fd`))).toContain("ptmx")
+  expect(String(execSync("ls -l /proc/self/fd"))).not.toContain("ptmx")
+})
 
 it("keeps a terminal's last lines when the server is busy as it closes", async () => {
   const s = await sidecar()

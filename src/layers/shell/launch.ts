@@ -1,7 +1,6 @@
 /** What the two ways of running a shell, on a pipe and on a terminal, have in common. */
 import { readSync } from "node:fs"
 import { constants } from "node:os"
-import { basename } from "node:path"
 import type * as Effect from "effect/Effect"
 import type * as Scope from "effect/Scope"
 import type { CannotStart, ExitStatus, ShellCommand, ShellProcess } from "../../services/shell.ts"
@@ -24,19 +23,6 @@ export interface Launched {
 }
 
 export type Launcher = (invocation: Invocation) => Effect.Effect<Launched, CannotStart, Scope.Scope>
-
-/** The open terminals' master descriptors. The library that opens them sets no close-on-exec, and Node cannot. */
-export const terminalMasters: Set<number> = new Set()
-
-/**
- * The arguments to start the shell with at this moment. A command that held another's terminal could type into it, and
- * would keep it allocated; so while any is open, bash closes them and replaces itself. Other shells cannot name them.
- */
-export const withoutTerminals = (program: string, args: ReadonlyArray<string>): Array<string> => {
-  if (terminalMasters.size === 0 || basename(program) !== "bash") return [...args]
-  const closings = [...terminalMasters].map((fd) => `${fd}>&-`).join(" ")
-  return ["--posix", "-c", `exec "$0" "$@" ${closings}`, program, ...args]
-}
 
 export const signalled = (signal: number): ExitStatus => ({
   code: 128 + signal,

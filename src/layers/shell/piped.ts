@@ -12,7 +12,7 @@ import * as Effect from "effect/Effect"
 import type * as Scope from "effect/Scope"
 import { Scratch, ScratchUnavailable } from "../../services/scratch.ts"
 import { CannotStart, type ExitStatus } from "../../services/shell.ts"
-import { drain, type Launcher, readBuffer, signalled, withoutTerminals } from "./launch.ts"
+import { drain, type Launcher, readBuffer, signalled } from "./launch.ts"
 
 const BATCH = 8
 /** A command that floods its output is read for this long at a stretch, and then other calls have their turn. */
@@ -100,7 +100,7 @@ export const makePipedLauncher = (mkfifo: string): Effect.Effect<Launcher, never
       const exit = yield* Deferred.make<ExitStatus>()
       const pid = yield* Effect.async<number, CannotStart>((resume) => {
         try {
-          const child = spawn(program, withoutTerminals(program, args), {
+          const child = spawn(program, args, {
             cwd,
             env,
             detached: true,

@@ -1,10 +1,10 @@
 /** Runs a shell on a pseudo-terminal. */
 import { writeSync } from "node:fs"
-import type { Socket } from "node:net"
 import * as Deferred from "effect/Deferred"
 import * as Effect from "effect/Effect"
+import { loadTerminals } from "../../platform/terminal.ts"
 import { CannotStart, CannotType, type ExitStatus } from "../../services/shell.ts"
-import { drain, type Launcher, signalled, terminalMasters, withoutTerminals } from "./launch.ts"
+import { drain, type Launcher, signalled } from "./launch.ts"
 
 /** Results are lines, not a screen, so programs are told not to draw one; and a wide one keeps them from wrapping. */
 const SCREEN = { name: "dumb", cols: 200, rows: 50 }
@@ -13,24 +13,17 @@ const MAX_LINE_BYTES = process.platform === "linux" ? 4095 : 1023
 const RETRY_MS = 10
 const RETRIES = 200
 
-/** What the library has but does not declare. */
-interface Internals {
-  readonly fd: number
-  readonly _socket: Socket
-}
+const noTerminal = (error: unknown): CannotStart =>
+  new CannotStart({ reason: `no terminal is available: ${(error as Error).message}` })
 
 export const launchOnTerminal: Launcher = Effect.fnUntraced(function* ({ program, args, cwd, env, onOutput }) {
-  const terminal = yield* Effect.tryPromise({
-    try: async () => {
-      const { spawn } = await import("@lydell/node-pty")
-      // Any encoding but UTF-8 would switch off the terminal's own handling of multi-byte characters.
-      const started = spawn(program, withoutTerminals(program, args), { ...SCREEN, cwd, env })
-      terminalMasters.add((started as unknown as Internals).fd)
-      return started
-    },
-    catch: (error) => new CannotStart({ reason: `no terminal is available: ${(error as Error).message}` }),
+  const openTerminal = yield* Effect.tryPromise({ try: loadTerminals, catch: noTerminal })
+  // Any encoding but UTF-8 would switch off the terminal's own handling of multi-byte characters.
+  const terminal = yield* Effect.try({
+    try: () => openTerminal(program, args, { ...SCREEN, cwd, env }),
+    catch: noTerminal,
   })
-  const { fd, _socket: stream } = terminal as unknown as Internals
+  const { fd, _socket: stream } = terminal
   const exit = yield* Deferred.make<ExitStatus>()
   let open = true
   stream.setEncoding("latin1")
@@ -42,7 +35,6 @@ export const launchOnTerminal: Launcher = Effect.fnUntraced(function* ({ program
     if (open) {
       open = false
       drain(fd, onOutput)
-      terminalMasters.delete(fd)
     }
     return destroy(error)
   }
