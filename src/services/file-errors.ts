@@ -4,10 +4,13 @@ import * as Data from "effect/Data"
 export class FileNotFound extends Data.TaggedError("FileNotFound")<{
   readonly path: string
   readonly near: ReadonlyArray<string>
+  /** The characters in which a near path differs, if it looks the same. */
+  readonly lookalike?: string | undefined
 }> {
   override get message(): string {
     const next = this.near.length > 0 ? `Did you mean ${this.near.join(", ")}?` : "Look for it with glob or ls."
-    return `file not found: ${this.path}. ${next}`
+    const hint = this.lookalike ? ` The names only look the same: ${this.lookalike}.` : ""
+    return `file not found: ${this.path}. ${next}${hint}`
   }
 }
 

@@ -1,9 +1,13 @@
 /** Why text to replace is not in a file, where the reason shows in the edit itself. */
+import { lookalikeDifference } from "../domain/text/lookalikes.ts"
 import { lineNumbers } from "./byte-lines.ts"
 import { findExact } from "./match.ts"
 import type { Work } from "./work.ts"
 
-export type Slip = { readonly _tag: "Numbered" | "Escaped" } | { readonly _tag: "Done"; readonly line: number }
+export type Slip =
+  | { readonly _tag: "Numbered" | "Escaped" }
+  | { readonly _tag: "Done"; readonly line: number }
+  | { readonly _tag: "Lookalike"; readonly difference: string }
 
 /** Shorter text may well be in a file by chance. */
 const DISTINCT_CHARS = 12
@@ -24,6 +28,8 @@ export function* slipOf(bytes: Buffer, oldText: string, newText: string): Work<S
     const meant = oldText.replaceAll("\\n", "\n").replaceAll("\\t", "\t").replaceAll('\\"', '"')
     if ((yield* onlyPlace(bytes, meant)) !== undefined) return { _tag: "Escaped" }
   }
+  const difference = yield* lookalikeDifference(bytes, oldText)
+  if (difference) return { _tag: "Lookalike", difference }
   // Text that the edit keeps proves nothing by being there.
   if (newText.trim().length < DISTINCT_CHARS || oldText.includes(newText.trim())) return undefined
   const at = yield* onlyPlace(bytes, newText)

@@ -1,29 +1,14 @@
 /** What a file's first bytes say about it. */
 import { isUtf8 } from "node:buffer"
+import { isBinary, utf16Mark } from "../domain/text/binary.ts"
 
 export type FileEncoding = "utf-8" | "utf-16le" | "utf-16be"
 
-const SNIFFED_BYTES = 8000
-
-export const encodingOf = (start: Buffer): FileEncoding => {
-  // Two more zeros would make it the mark of UTF-32.
-  if (start[0] === 0xff && start[1] === 0xfe && !(start[2] === 0 && start[3] === 0)) return "utf-16le"
-  return start[0] === 0xfe && start[1] === 0xff ? "utf-16be" : "utf-8"
-}
+export const encodingOf = (start: Uint8Array): FileEncoding => utf16Mark(start) ?? "utf-8"
 
 /** The length of a UTF-8 byte order mark at the start, or 0. */
 export const markLength = (bytes: Buffer): number =>
   bytes[0] === 0xef && bytes[1] === 0xbb && bytes[2] === 0xbf ? 3 : 0
-
-const isControl = (byte: number): boolean => byte < 7 || (byte > 13 && byte < 32 && byte !== 27)
-
-export const isBinary = (start: Buffer): boolean => {
-  if (encodingOf(start) !== "utf-8") return false
-  const sample = start.subarray(0, SNIFFED_BYTES)
-  if (sample.includes(0)) return true
-  if (isUtf8(sample)) return false
-  return sample.toString("latin1", 0, 5) === "%PDF-" || sample.filter(isControl).length > sample.length / 32
-}
 
 const IMAGE_SIGNATURES: ReadonlyArray<readonly [string, RegExp]> = [
   ["image/png", /^89504e470d0a1a0a/],

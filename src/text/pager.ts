@@ -19,7 +19,7 @@ export interface PageRequest {
 const STRIDE = 16_384
 
 /** How many bytes at the end may belong with the next piece: half a character, or half a line ending. */
-const unfinished = (bytes: Buffer): number => {
+export const unfinishedBytes = (bytes: Buffer): number => {
   if (bytes.at(-1) === CR) return 1
   for (let back = 1; back <= 3; back++) {
     const byte = bytes.at(-back) ?? 0
@@ -34,6 +34,11 @@ export class Pager {
   /** Whether a line is known to follow the page. */
   more = false
   wellFormed = true
+  hasMark = false
+  /** Whether any line seen so far ends in CRLF. */
+  hasCrlf = false
+  /** Whether a line of the page ends in LF alone. */
+  hasLf = false
 
   readonly #request: PageRequest
   #newlines = 0
@@ -55,7 +60,7 @@ export class Pager {
 
   push(piece: Buffer): void {
     const bytes = this.#held.length > 0 ? Buffer.concat([this.#held, piece]) : piece
-    const whole = bytes.length - unfinished(bytes)
+    const whole = bytes.length - unfinishedBytes(bytes)
     this.#held = Buffer.from(bytes.subarray(whole))
     this.#take(bytes.subarray(0, whole))
   }
@@ -68,7 +73,9 @@ export class Pager {
   #take(bytes: Buffer): void {
     if (bytes.length === 0) return
     let at = this.#started ? 0 : markLength(bytes)
+    this.hasMark ||= at > 0
     this.#started = true
+    this.hasCrlf ||= bytes.includes(CR) && bytes.includes("\r\n")
     this.wellFormed &&= isUtf8(bytes)
     if (at < bytes.length) this.#midLine = bytes.at(-1) !== LF
     at = this.#skip(bytes, at)
@@ -79,6 +86,7 @@ export class Pager {
       this.#collect(bytes, at, beforeEnding(bytes, end))
       at = end
       if (bytes[end - 1] !== LF) break
+      this.hasLf ||= bytes[end - 2] !== CR
       this.#finishRow()
       this.#newlines++
     }

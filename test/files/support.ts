@@ -1,3 +1,4 @@
+import { spawnSync } from "node:child_process"
 import { SystemError } from "@effect/platform/Error"
 import { Effect, Layer } from "effect"
 import { FileSystemLive } from "../../src/layers/workspace/file-system.ts"
@@ -23,3 +24,8 @@ export const workspace = async (options: HarnessOptions = {}) => {
 
 export const errno = (code: string) =>
   Effect.fail(new SystemError({ module: "FileSystem", method: "test", reason: "Unknown", cause: { code } }))
+
+/** Whether a program that judges a test is installed, and runs here. */
+export const canRun = (program: string, ...args: Array<string>) => spawnSync(program, args).status === 0
+
+export const unified = (name: string, body: string) => `--- a/${name}\n+++ b/${name}\n${body}\n`

@@ -15,12 +15,12 @@ const png = (width: number) => {
 test("a page has numbered lines and a last line", async () => {
   const s = await sidecar({ files: { a: "\ufeffa\r\nb\nc", empty: "" } })
   expect(await s.ok("view", { file_path: "a", limit: 0 })).toMatch(
-    /^1\|a\n2\|b\n3\|c\n\[Total lines: 3 \| Showing: 1-3 \| Version: \w{16}\]$/,
+    /^1\|a\n2\|b\n3\|c\n\[The file has both CRLF and LF .* byte order mark.*\n\[Total lines: 3 \| Showing: 1-3 \| Version: \w{16}\]$/,
   )
   expect(await s.ok("view", { file_path: "a", offset: 1, limit: 1 })).toMatch(
-    /^2\|b\n.*Showing: 2-2 \| Next offset: 2 \|/,
+    /^2\|b\n.*\n.*Showing: 2-2 \| Next offset: 2 \|/,
   )
-  expect(await s.ok("view", { file_path: "a", offset: 3 })).toMatch(/beyond the end.*\n\[Total lines: 3/)
+  expect(await s.ok("view", { file_path: "a", offset: 3 })).toMatch(/beyond the end.*\n.*\n\[Total lines: 3/)
   expect(await s.ok("view", { file_path: "empty" })).toMatch(/empty file.*\n\[Total lines: 0/)
 })
 
@@ -79,9 +79,10 @@ test("encodings, images and other binaries", async () => {
     gif: "GIF89a is a format",
   }
   const s = await sidecar({
-    files: { ...files, ok: png(1), huge: png(8001), heavy: Buffer.concat([png(1)], 4e6), bin: "a\0b" },
+    files: { ...files, ok: png(1), huge: png(8001), heavy: Buffer.concat([png(1)], 4e6), bin: "\0asm\x01\0\0\0" },
   })
-  for (const file_path of ["le", "be"]) expect(await s.ok("view", { file_path })).toMatch(/^1\|é\n2\|😀\n\[Total/)
+  for (const file_path of ["le", "be"])
+    expect(await s.ok("view", { file_path })).toMatch(/^1\|é\n2\|😀\n\[The file has CRLF line endings and .*UTF-16/)
   expect(await s.ok("view", { file_path: "latin" })).toMatch(/gr\ufffdn\n.*not UTF-8/)
   expect(await s.ok("view", { file_path: "gif" })).toMatch(/^1\|GIF89a/)
   expect((await s.call("view", { file_path: "ok" })).content[0]).toEqual({

@@ -4,6 +4,7 @@ import type { PlatformError } from "@effect/platform/Error"
 import type { File, FileSystem } from "@effect/platform/FileSystem"
 import * as Effect from "effect/Effect"
 import * as Option from "effect/Option"
+import { asTyped, describeLookalikes } from "../../domain/text/lookalikes.ts"
 import type { Disk, Stamp } from "../../platform/disk.ts"
 import { type FileError, FileNotFound, FileTooLarge, NotAFile } from "../../services/file-errors.ts"
 import { type Entry, MAX_FILE_BYTES } from "../../services/workspace.ts"
@@ -99,6 +100,12 @@ const kindOf = (info: File.Info | undefined): Entry["kind"] => {
   return info.type === "Directory" ? "directory" : "special"
 }
 
+/** Says how the first near path that looks the same as the missing one differs from it. */
+const lookalikeOf = (missing: string, near: ReadonlyArray<string>): string | undefined => {
+  const twin = near.find((path) => asTyped(path) === asTyped(missing))
+  return twin && describeLookalikes({ name: twin, text: twin }, { name: "your path", text: missing })
+}
+
 export const openEntry = (
   { fs, disk }: Io,
   display: (path: string) => string,
@@ -117,7 +124,11 @@ export const openEntry = (
     )
     const size = Number(info?.size ?? 0)
     const notFound = Effect.suspend(() =>
-      Effect.flatMap(nearPaths(fs, real), (near) => new FileNotFound({ path, near: near.map(display) })),
+      Effect.flatMap(
+        nearPaths(fs, real),
+        (near) =>
+          new FileNotFound({ path, near: near.map(display), lookalike: lookalikeOf(display(real), near.map(display)) }),
+      ),
     )
     const mustBeFile = Effect.suspend((): Effect.Effect<void, FileError> => {
       if (!info) return notFound

@@ -4,6 +4,7 @@ import { type PlatformError, SystemError } from "@effect/platform/Error"
 import type { FileSystem } from "@effect/platform/FileSystem"
 import * as Effect from "effect/Effect"
 import { distance } from "fastest-levenshtein"
+import { asTyped } from "../../domain/text/lookalikes.ts"
 import { hasCode } from "./failure.ts"
 import { anchor, climbs } from "./paths.ts"
 
@@ -15,11 +16,39 @@ const MAX_SUGGESTIONS = 3
 export const linkTarget = (fs: FileSystem, path: string): Effect.Effect<string | undefined, PlatformError> =>
   Effect.catchIf(fs.readLink(path), hasCode("EINVAL", "ENOENT", "ENOTDIR"), () => Effect.succeed(undefined))
 
+/**
+ * The path of `name` in a folder. `é` may be one code point, or `e` and a combining accent. If only another such
+ * spelling of the name exists, that is the file meant.
+ */
+const asOnDisk = (fs: FileSystem, folder: string, name: string): Effect.Effect<string, PlatformError> =>
+  Effect.gen(function* () {
+    const path = join(folder, name)
+    const composed = name.normalize("NFC")
+    if (composed === name && name.normalize("NFD") === name) return path
+    if (yield* Effect.isSuccess(fs.stat(path))) return path
+    const names = yield* Effect.orElseSucceed(fs.readDirectory(folder), () => [])
+    const spellings = names.filter((other) => other.normalize("NFC") === composed)
+    if (spellings.length === 0 || spellings.includes(name)) return path
+    if (spellings.length === 1) return join(folder, spellings[0] as string)
+    const description = `${spellings.length} entries have this name, with its accents stored in different ways. Copy one from ls`
+    const cause = { code: "ENOTUNIQ" }
+    return yield* new SystemError({
+      module: "FileSystem",
+      method: "realPath",
+      reason: "BadResource",
+      description,
+      cause,
+    })
+  })
+
 /** The real path of the directory entry: links are followed in all parts but the last. */
 export const realEntry = (fs: FileSystem, path: string, links = 0): Effect.Effect<string, PlatformError> =>
   path === "/"
     ? Effect.succeed(path)
-    : Effect.map(realPath(fs, dirname(path), links), (parent) => join(parent, basename(path)))
+    : Effect.flatMap(realPath(fs, dirname(path), links), (parent) =>
+        // The target of a link is spelled as the kernel needs it, or the link dangles.
+        links > 0 ? Effect.succeed(join(parent, basename(path))) : asOnDisk(fs, parent, basename(path)),
+      )
 
 export const realPath = (fs: FileSystem, path: string, links = 0): Effect.Effect<string, PlatformError> => {
   const stepwise = Effect.gen(function* () {
@@ -38,7 +67,7 @@ export const realPath = (fs: FileSystem, path: string, links = 0): Effect.Effect
 const stem = (name: string): string => name.replace(/(?<=.)\.[^.]*$/, "")
 
 const similar = (wanted: string, names: ReadonlyArray<string>): Array<string> => {
-  const goal = wanted.toLowerCase()
+  const goal = asTyped(wanted).toLowerCase()
   const tolerance = Math.min(3, Math.ceil(goal.length / 4))
   const score = (name: string): number => {
     if (stem(name) === stem(goal)) return name === goal ? 0 : 1
@@ -46,7 +75,7 @@ const similar = (wanted: string, names: ReadonlyArray<string>): Array<string> =>
   }
   return names
     .slice(0, MAX_NAMES_COMPARED)
-    .map((name) => ({ name, score: score(name.toLowerCase()) }))
+    .map((name) => ({ name, score: score(asTyped(name).toLowerCase()) }))
     .filter(({ name, score }) => score <= tolerance && name !== wanted)
     .sort((a, b) => a.score - b.score)
     .slice(0, MAX_SUGGESTIONS)

@@ -1,17 +1,17 @@
 /** Applies the hunks of one file to its bytes. Only the lines that a hunk removes or adds are touched. */
+import { lookalikeDifference } from "../../domain/text/lookalikes.ts"
 import { atLineStart, beforeEnding, CR, lineStart } from "../byte-lines.ts"
 import { markLength } from "../file-encoding.ts"
 import type { Span } from "../match.ts"
 import { nearestLines } from "../nearest.ts"
 import { indentOf, reindent, sampleAround } from "../reindent.ts"
-import { splice } from "../splice.ts"
+import { type Changed, type Revision, splice } from "../splice.ts"
 import { timeToYield, type Work } from "../work.ts"
 import { LineTable } from "./line-table.ts"
 import type { Hunk } from "./model.ts"
 import { type Misfit, type Placed, placeHunks, textOf } from "./place.ts"
 
-export interface Patched {
-  readonly bytes: Buffer
+export interface Patched extends Revision {
   /** What the caller should know of hunks that did not fit just as they were written. */
   readonly notes: ReadonlyArray<string>
 }
@@ -21,6 +21,8 @@ export interface Rejected {
   readonly index: number
   readonly misfit: Misfit | { readonly _tag: "TooLarge" }
   readonly nearest?: ReadonlyArray<string>
+  /** The look-alike characters that keep the hunk from matching. */
+  readonly lookalike?: string | undefined
 }
 
 interface Replacement extends Span {
@@ -106,9 +108,13 @@ export function* applyHunks(old: Buffer, hunks: ReadonlyArray<Hunk>, maxBytes: n
   const placed = yield* placeHunks(table, hunks)
   if ("misfit" in placed) {
     const { misfit, index } = placed
-    if (misfit._tag === "NoAnchor") return { ...placed, nearest: yield* nearestLines(body, misfit.anchor) }
-    if (misfit._tag !== "NoMatch") return placed
-    return { ...placed, nearest: yield* nearestLines(body, side(hunks[index] as Hunk, "+").join("\n")) }
+    if (misfit._tag !== "NoAnchor" && misfit._tag !== "NoMatch") return placed
+    const missing = misfit._tag === "NoAnchor" ? misfit.anchor : side(hunks[index] as Hunk, "+").join("\n")
+    return {
+      ...placed,
+      nearest: yield* nearestLines(body, missing),
+      lookalike: yield* lookalikeDifference(body, missing),
+    }
   }
   const replacements: Array<Replacement> = []
   for (const [index, one] of placed.entries()) {
@@ -136,8 +142,17 @@ export function* applyHunks(old: Buffer, hunks: ReadonlyArray<Hunk>, maxBytes: n
     const lastKept = replacements.at(-1)?.end !== table.bytes.length
     bytes = bytes.subarray(0, lastKept ? bytes.length - lent.length : beforeEnding(bytes, bytes.length))
   }
+  const newMark = markLength(bytes) === 0 ? mark : mark.subarray(0, 0)
+  // The ranges count neither the mark nor the loss of the lent ending.
+  const inWholeFile = ({ oldStart, oldEnd, newStart, newEnd }: Changed): Changed => ({
+    oldStart: mark.length + Math.min(oldStart, body.length),
+    oldEnd: mark.length + Math.min(oldEnd, body.length),
+    newStart: newMark.length + Math.min(newStart, bytes.length),
+    newEnd: newMark.length + Math.min(newEnd, bytes.length),
+  })
   return {
-    bytes: mark.length > 0 && markLength(bytes) === 0 ? Buffer.concat([mark, bytes]) : bytes,
+    bytes: newMark.length > 0 ? Buffer.concat([newMark, bytes]) : bytes,
+    changed: revision.changed.map(inWholeFile),
     notes: placed.flatMap((one, index) => noteOn(one, index, table.count)),
   }
 }

@@ -17,6 +17,7 @@ export interface Placed {
 
 export type Misfit =
   | { readonly _tag: "NoMatch" | "Unplaced" | "Overlap" | "TooCostly" }
+  | { readonly _tag: "Applied"; readonly at: number }
   | { readonly _tag: "NoAnchor"; readonly anchor: string }
   | { readonly _tag: "Ambiguous"; readonly places: ReadonlyArray<number> }
 
@@ -136,6 +137,30 @@ function* rivalsOf(table: LineTable, placed: Placed, previous?: Placed, next?: P
   return rivals
 }
 
+/**
+ * Where the hunk's result starts, if the file already holds it. A hunk may still fit once it is applied, and a retry
+ * would then make the change twice. `stated` is where its line number puts it.
+ */
+const appliedAt = (table: LineTable, { hunk, pattern, at }: Placed, stated: number | undefined): number | undefined => {
+  const { rows } = hunk
+  const hasSign = (sign: string): boolean => rows.some((row) => row[0] === sign)
+  const ifResultAt = (start: number): number | undefined => {
+    const lines = rows.flatMap((row) => (row[0] === "-" ? [] : [Buffer.from(textOf(row))]))
+    return table.fits({ lines, loose: pattern.loose }, start) ? start : undefined
+  }
+  if (!hasSign("+")) return undefined
+  // Without old lines, only a hunk that makes the whole file can be known again.
+  if (pattern.lines.length === 0) return stated === 0 && rows.length === table.count ? ifResultAt(0) : undefined
+  // Its old lines were found elsewhere, but its own place has the new ones.
+  const wasMoved = stated !== undefined && stated !== at && hasSign(" ")
+  if (wasMoved && ifResultAt(stated) !== undefined) return stated
+  // It adds lines before or after all its old ones, so those are still there. git ties such a hunk to the file's edge.
+  const addedBefore = rows.findIndex((row) => row[0] !== "+")
+  const grows = rows.filter((row) => row[0] !== "-").length > pattern.lines.length
+  const addsAtEdge = grows && !hunk.oldBare && (addedBefore > 0 || rows.at(-1)?.[0] === "+")
+  return addsAtEdge ? ifResultAt(at - addedBefore) : undefined
+}
+
 export interface Refused {
   /** Of the hunk, from 0. */
   readonly index: number
@@ -154,10 +179,13 @@ export function* placeHunks(table: LineTable, hunks: ReadonlyArray<Hunk>): Work<
     const previous = all.at(-1)
     const { line } = hunk
     const follows = previous && line !== undefined && line >= (previous.hunk.line ?? 0) + previous.pattern.lines.length
-    const placed = yield* line === undefined
+    const stated = line === undefined ? undefined : Math.max(0, line + drift)
+    const placed = yield* stated === undefined
       ? byOrder(table, hunk, previous)
-      : byNumber(table, hunk, Math.max(0, line + drift), follows ? endOf(previous) : 0)
+      : byNumber(table, hunk, stated, follows ? endOf(previous) : 0)
     if ("_tag" in placed) return refuse(index, placed)
+    const applied = appliedAt(table, placed, stated)
+    if (applied !== undefined) return refuse(index, { _tag: "Applied", at: applied })
     if (line !== undefined) drift = placed.at - line
     drifted ||= drift !== 0
     all.push(placed)

@@ -1,5 +1,4 @@
 /** The work of `edit` and `multiedit`. */
-import { isUtf8 } from "node:buffer"
 import * as Effect from "effect/Effect"
 import * as Param from "../../mcp/param.ts"
 import type { ToolFailure } from "../../mcp/tool.ts"
@@ -10,13 +9,13 @@ import { type Entry, MAX_FILE_BYTES, Workspace } from "../../services/workspace.
 import { countLines } from "../../text/byte-lines.ts"
 import { excerpt } from "../../text/clip.ts"
 import { slipOf } from "../../text/edit-slip.ts"
-import { encodingOf, fromUtf8, toUtf8 } from "../../text/file-encoding.ts"
 import { type Replaced, replace } from "../../text/replace.ts"
 import { compose, type Revision } from "../../text/splice.ts"
 import { unifiedDiff } from "../../text/unified-diff.ts"
 import type { Work } from "../../text/work.ts"
 import { changeFiles, checkVersion, mustBeWellFormed, versionLine } from "./change.ts"
-import { DamagedText, type EditProblem, EditRefused } from "./errors.ts"
+import { namedEncoding, openText } from "./encoding.ts"
+import { type EditProblem, EditRefused } from "./errors.ts"
 
 export const editFields = {
   old_string: Param.text(""),
@@ -53,6 +52,7 @@ function* applyAll(
   old: Buffer,
   edits: ReadonlyArray<EditArgs>,
   numbered: boolean,
+  utf8: boolean,
 ): Work<Edited | EditRefused> {
   let edited: Edited = { bytes: old, changed: [], replacements: 0, loose: [] }
   for (const [index, edit] of edits.entries()) {
@@ -60,7 +60,7 @@ function* applyAll(
     if (result._tag !== "Replaced") {
       const slip = result._tag === "NoMatch" ? yield* slipOf(edited.bytes, edit.old_string, edit.new_string) : undefined
       const position = numbered ? index + 1 : undefined
-      return new EditRefused({ path, problem: result, slip, utf8: isUtf8(old), position })
+      return new EditRefused({ path, problem: result, slip, utf8, position })
     }
     edited = {
       bytes: result.bytes,
@@ -76,6 +76,7 @@ function* applyAll(
 interface Request {
   readonly path: string
   readonly edits: ReadonlyArray<EditArgs>
+  readonly encoding: string | undefined
   readonly expected: string | undefined
   /** Whether results speak of `edit I`. */
   readonly numbered: boolean
@@ -84,6 +85,7 @@ interface Request {
 export const applyEdits = ({
   path,
   edits,
+  encoding,
   expected,
   numbered,
 }: Request): Effect.Effect<string, ToolFailure, Workspace | Call | LspPool> =>
@@ -97,12 +99,12 @@ export const applyEdits = ({
       yield* checkVersion(entry, expected)
       const creates = entry.kind === "missing" && edits[0]?.old_string === ""
       const stored = creates ? Buffer.alloc(0) : yield* entry.read
-      const encoding = encodingOf(stored)
-      const old = toUtf8(stored, encoding) ?? (yield* new DamagedText({ path: entry.path }))
-      const edited = yield* runWork(applyAll(entry, old, edits, numbered))
+      const file = yield* openText(entry.path, stored, yield* namedEncoding(encoding))
+      const old = file.text
+      const edited = yield* runWork(applyAll(entry, old, edits, numbered, file.isValid || encoding !== undefined))
       if (edited instanceof EditRefused) return yield* edited
 
-      const content = fromUtf8(edited.bytes, encoding)
+      const content = yield* file.store(edited)
       const unchanged = !creates && content.equals(stored)
       const which = numbered ? ` in edit ${excerpt(edited.loose.join(", "), 60)}` : ""
       // git refuses to patch through a link, so the diff names the real file.
@@ -111,13 +113,11 @@ export const applyEdits = ({
         changes: unchanged ? [] : [{ _tag: "Write", entry, content } as const],
         detail: (room: number) => unifiedDiff(name, creates ? undefined : old, edited, room),
         summary: [
-          creates && `Created ${entry.path} (${countLines(content)} lines)`,
+          creates && `Created ${entry.path} (${countLines(edited.bytes)} lines)`,
           unchanged && "[The content is the same as before.]",
           edited.loose.length > 0 &&
             `[No exact match${which}: used the lines that differ only in indentation or trailing whitespace, and re-indented new_string to fit.]`,
-          encoding !== "utf-8" && "[The file stays UTF-16. The diff shows its decoded text.]",
-          !isUtf8(old) &&
-            "[The file is not UTF-8. Its other bytes are kept, and the diff shows them as U+FFFD. New text is UTF-8.]",
+          file.note !== undefined && `[${file.note}]`,
           `(${numbered ? `${edits.length} edit(s) applied, ` : ""}${edited.replacements} replacement(s) made)`,
           versionLine(content),
         ].filter((line) => line !== false),

@@ -8,6 +8,7 @@ import { type Entries, type Entry, type Plan, type Target, Workspace } from "../
 import { versioner, versionOf } from "../../text/version.ts"
 import { describeErrors, survivorsOf } from "./aftermath.ts"
 import { BrokenCharacter, StaleVersion } from "./errors.ts"
+import { brokenJsonNotes } from "./json-check.ts"
 
 export const filePath: Param.Param<string> = Param.path("")
 
@@ -47,6 +48,9 @@ export interface Outcome extends Plan {
   readonly detail?: (room: number) => string
 }
 
+const withJsonNotes = (outcome: Outcome): Effect.Effect<Outcome> =>
+  Effect.map(brokenJsonNotes(outcome.changes), (notes) => ({ ...outcome, summary: [...notes, ...outcome.summary] }))
+
 /** Commits the plan and words the result. Whatever should follow every change belongs here. */
 export const changeFiles = <const T extends ReadonlyArray<Target>, E, R>(
   targets: T,
@@ -55,7 +59,7 @@ export const changeFiles = <const T extends ReadonlyArray<Target>, E, R>(
   Effect.gen(function* () {
     const { change, display } = yield* Workspace
     const { summary, detail, survivors } = yield* change(targets, (entries) =>
-      Effect.flatMap(plan(entries), (outcome) =>
+      Effect.flatMap(Effect.flatMap(plan(entries), withJsonNotes), (outcome) =>
         Effect.map(survivorsOf(outcome.changes), (survivors) => ({ ...outcome, survivors })),
       ),
     )

@@ -17,7 +17,7 @@ export class StaleVersion extends Data.TaggedError("StaleVersion")<{
 
 export class BinaryFile extends Data.TaggedError("BinaryFile")<{ readonly path: string; readonly size: number }> {
   override get message(): string {
-    return `${this.path} is a binary file (${this.size} bytes). Inspect it with bash, for example with file or xxd.`
+    return `${this.path} is a binary file (${this.size} bytes). Inspect it with bash, for example with file or xxd. If it is UTF-16 without a byte order mark, pass encoding.`
   }
 }
 
@@ -30,12 +30,6 @@ export class ImageRefused extends Data.TaggedError("ImageRefused")<{
   }
 }
 
-export class DamagedText extends Data.TaggedError("DamagedText")<{ readonly path: string }> {
-  override get message(): string {
-    return `${this.path} is marked as UTF-16 but is not valid UTF-16, so an edit could not keep its other bytes. Repair it with bash, or replace it with write.`
-  }
-}
-
 export class BrokenCharacter extends Data.TaggedError("BrokenCharacter")<{ readonly argument: string }> {
   override get message(): string {
     return `${this.argument} holds half of a surrogate pair, which a file cannot store. Send the whole character.`
@@ -43,7 +37,10 @@ export class BrokenCharacter extends Data.TaggedError("BrokenCharacter")<{ reado
 }
 
 export const NOT_UTF8 =
-  " The file is not UTF-8: bytes shown as U+FFFD cannot be matched, so quote the text beside them."
+  " The file is not UTF-8, so only its ASCII can be matched. Pass its encoding to view and edit, such as encoding=shift_jis or latin1."
+
+export const explainLookalike = (difference: string): string =>
+  ` The text is there, but with characters that only look the same: ${difference}. Copy them exactly.`
 
 export type EditProblem = Refusal | { readonly _tag: "Identical" | "EmptyOld" }
 
@@ -53,6 +50,8 @@ const explainSlip = (slip: Slip): string => {
       return " Its lines start with line numbers, which are not in the file: take them out of old_string and new_string."
     case "Escaped":
       return " It is escaped twice: send real line breaks, tabs and quotes, with no backslash, in old_string and new_string."
+    case "Lookalike":
+      return explainLookalike(slip.difference)
     case "Done":
       return ` new_string is already at line ${slip.line}, so this edit may have been made.`
   }
@@ -92,6 +91,7 @@ export class EditRefused extends Data.TaggedError("EditRefused")<{
   readonly path: string
   readonly problem: EditProblem
   readonly slip: Slip | undefined
+  /** False if the file is not UTF-8 and no encoding was named. */
   readonly utf8: boolean
   /** Counted from 1, for one of several edits. */
   readonly position: number | undefined

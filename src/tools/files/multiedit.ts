@@ -3,6 +3,7 @@ import * as Param from "../../mcp/param.ts"
 import { defineTool, InvalidArguments } from "../../mcp/tool.ts"
 import { applyEdits, editFields } from "./apply-edits.ts"
 import { expectedVersion, filePath } from "./change.ts"
+import { encodingLabel } from "./encoding.ts"
 
 export const multiedit = defineTool({
   name: "multiedit",
@@ -11,10 +12,11 @@ export const multiedit = defineTool({
   parameters: {
     file_path: filePath,
     edits: Param.list(Param.object(editFields), ""),
+    encoding: encodingLabel,
     expected_version: expectedVersion,
   },
-  handler: ({ file_path, edits, expected_version }) =>
+  handler: ({ file_path, edits, encoding, expected_version }) =>
     edits.length === 0
       ? Effect.fail(new InvalidArguments({ problem: "edits is required: give at least one edit" }))
-      : applyEdits({ path: file_path, edits, expected: expected_version, numbered: true }),
+      : applyEdits({ path: file_path, edits, encoding, expected: expected_version, numbered: true }),
 })

@@ -1,13 +1,12 @@
 /** Plays a patch's sections in memory, to learn what each path holds in the end. */
-import { isUtf8 } from "node:buffer"
 import * as Effect from "effect/Effect"
 import type { FileError } from "../../services/file-errors.ts"
 import { runWork } from "../../services/run-work.ts"
 import { type Entry, MAX_FILE_BYTES } from "../../services/workspace.ts"
-import { encodingOf, fromUtf8, markLength, toUtf8 } from "../../text/file-encoding.ts"
+import { encodingOf, markLength, toUtf8 } from "../../text/file-encoding.ts"
 import { applyHunks } from "../../text/patch/apply.ts"
 import type { Hunk, Section } from "../../text/patch/model.ts"
-import { DamagedText } from "./errors.ts"
+import { openText, type TextError } from "./encoding.ts"
 import { HunkRefused, MAX_PATCHED_BYTES, PatchConflict } from "./patch-errors.ts"
 
 export interface Draft {
@@ -23,7 +22,7 @@ export interface Draft {
 /** Every entry that the patch touches. Undefined stands for nothing there. */
 export type Drafts = ReadonlyMap<Entry, Draft | undefined>
 
-type Failure = FileError | DamagedText | HunkRefused | PatchConflict
+type Failure = FileError | TextError | HunkRefused | PatchConflict
 
 const BLANK: Draft = { content: Buffer.alloc(0), notes: [] }
 
@@ -33,21 +32,17 @@ export const contentOf = ({ content, origin }: Draft): Effect.Effect<Buffer, Fil
 const revise = (draft: Draft, path: string, hunks: ReadonlyArray<Hunk>): Effect.Effect<Draft, Failure> =>
   Effect.gen(function* () {
     if (hunks.length === 0) return draft
-    const stored = yield* contentOf(draft)
-    const encoding = encodingOf(stored)
-    const old = toUtf8(stored, encoding) ?? (yield* new DamagedText({ path }))
-    const result = yield* runWork(applyHunks(old, hunks, MAX_FILE_BYTES))
+    const file = yield* openText(path, yield* contentOf(draft))
+    const result = yield* runWork(applyHunks(file.text, hunks, MAX_FILE_BYTES))
     if ("misfit" in result)
       return yield* new HunkRefused({
         path,
         rejected: result,
         atEnd: hunks[result.index]?.atEnd === true,
-        utf8: isUtf8(old),
+        utf8: file.isValid,
       })
-    const notes = isUtf8(old)
-      ? result.notes
-      : ["The file is not UTF-8. Its other bytes are kept. New text is UTF-8.", ...result.notes]
-    return { ...draft, content: fromUtf8(result.bytes, encoding), notes: draft.notes.concat(notes) }
+    const notes = file.isValid ? result.notes : ["The file is not UTF-8. Its other bytes are kept.", ...result.notes]
+    return { ...draft, content: yield* file.store(result), notes: draft.notes.concat(notes) }
   })
 
 /** A new file has no context, so a blank line that lost its sign is one of its lines. */

@@ -3,16 +3,19 @@ import * as Data from "effect/Data"
 import { MAX_FILE_BYTES } from "../../services/workspace.ts"
 import { excerpt } from "../../text/clip.ts"
 import type { Rejected } from "../../text/patch/apply.ts"
-import { NOT_UTF8 } from "./errors.ts"
+import { explainLookalike, NOT_UTF8 } from "./errors.ts"
 
-const explain = ({ misfit, nearest = [] }: Rejected, atEnd: boolean, utf8: boolean): string => {
+const explain = ({ misfit, nearest = [], lookalike }: Rejected, atEnd: boolean, utf8: boolean): string => {
   const shown =
     nearest.length > 0 ? `The nearest lines are:\n${nearest.join("\n")}` : "View the file, and copy its lines."
+  const hint = lookalike ? explainLookalike(lookalike) : ""
   switch (misfit._tag) {
     case "NoMatch":
-      return `its context and - lines are not ${atEnd ? "at the end of" : "in"} the file.${utf8 ? "" : NOT_UTF8} ${shown}`
+      return `its context and - lines are not ${atEnd ? "at the end of" : "in"} the file.${utf8 ? "" : NOT_UTF8}${hint} ${shown}`
     case "NoAnchor":
-      return `the line after @@ (${excerpt(misfit.anchor, 100)}) is not a whole line of the file. ${shown}`
+      return `the line after @@ (${excerpt(misfit.anchor, 100)}) is not a whole line of the file.${hint} ${shown}`
+    case "Applied":
+      return `it is already applied: the file has its lines at line ${misfit.at + 1}. To make the change once more, give the right line number, and context both before and after it.`
     case "Ambiguous":
       return `it fits several places, at lines ${misfit.places.map((at) => at + 1).join(", ")}. Add context that tells them apart.`
     case "Unplaced":

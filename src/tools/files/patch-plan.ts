@@ -1,11 +1,15 @@
 /** Turns what each path holds in the end into the steps that get there, and the lines that report them. */
+import { isAscii } from "node:buffer"
 import * as Effect from "effect/Effect"
+import { isBinary, utf16Mark } from "../../domain/text/binary.ts"
+import { isPlainUtf8 } from "../../domain/text/unknown-encoding.ts"
 import type { FileError } from "../../services/file-errors.ts"
 import { type Change, type Entry, MAX_FILE_BYTES, withExecutable } from "../../services/workspace.ts"
 import { ancestors } from "../../text/ancestors.ts"
 import { countLines } from "../../text/byte-lines.ts"
 import { plural } from "../../text/clip.ts"
 import { type Outcome, versionLine } from "./change.ts"
+import { EncodingNeeded } from "./encoding-errors.ts"
 import { contentOf, type Draft, type Drafts } from "./patch-draft.ts"
 import { PatchConflict } from "./patch-errors.ts"
 
@@ -53,7 +57,16 @@ export const listing = (reports: ReadonlyArray<string>, room: number): string =>
   return shown.join("") + notice(reports.length - shown.length)
 }
 
-export const planPatch = (drafts: Drafts): Effect.Effect<Outcome, FileError | PatchConflict> =>
+/** To delete a file and add it again is to write it. Text from `view` would then replace a file that is not UTF-8. */
+const mustNotChangeEncoding = (entry: Entry, content: Buffer): Effect.Effect<void, EncodingNeeded> =>
+  Effect.gen(function* () {
+    if (isAscii(content)) return
+    const old = yield* Effect.orElseSucceed(entry.read, () => undefined)
+    if (old && !isPlainUtf8(old) && !utf16Mark(old) && !isBinary(old))
+      return yield* new EncodingNeeded({ path: entry.path, change: "whole" })
+  })
+
+export const planPatch = (drafts: Drafts): Effect.Effect<Outcome, FileError | PatchConflict | EncodingNeeded> =>
   Effect.gen(function* () {
     const kept = new Set([...drafts.values()].map((draft) => !draft?.copied && draft?.origin))
     const filled = new Map([...drafts].flatMap(([entry, draft]) => (draft ? [[entry.real, entry] as const] : [])))
@@ -85,6 +98,7 @@ export const planPatch = (drafts: Drafts): Effect.Effect<Outcome, FileError | Pa
       if (!origin || draft.copied) {
         // A copy is as private as its source, and a file that is deleted and added again as private as it was.
         const like = origin ?? (entry.kind === "file" && !kept.has(entry) ? entry : undefined)
+        if (like === entry) yield* mustNotChangeEncoding(entry, content as Buffer)
         const likeMode = modeOf({ ...draft, origin: like })
         arrivals.push({ _tag: "Write", entry, content: content as Buffer, mode: likeMode, executable, like })
         continue

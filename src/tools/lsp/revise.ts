@@ -5,9 +5,8 @@ import { applyTextEdits, decodedText, type TextEdit } from "../../domain/symbols
 import type { ToolFailure } from "../../mcp/tool.ts"
 import { runWork } from "../../services/run-work.ts"
 import { type Entry, MAX_FILE_BYTES, Workspace } from "../../services/workspace.ts"
-import { encodingOf, fromUtf8, toUtf8 } from "../../text/file-encoding.ts"
 import { unifiedDiff } from "../../text/unified-diff.ts"
-import { DamagedText } from "../files/errors.ts"
+import { openText } from "../files/encoding.ts"
 
 const RETRIES = 2
 
@@ -35,14 +34,12 @@ export const revise = (
   edits: ReadonlyArray<TextEdit>,
 ): Effect.Effect<Revised, ToolFailure, Workspace> =>
   Effect.gen(function* () {
-    const stored = yield* entry.read
-    const encoding = encodingOf(stored)
-    const old = toUtf8(stored, encoding) ?? (yield* new DamagedText({ path: entry.path }))
+    const { text: old, store } = yield* openText(entry.path, yield* entry.read)
     if (decodedText(old) !== text) return yield* new ChangedMeanwhile({ path: entry.path })
     const revision =
       (yield* runWork(applyTextEdits(old, edits, MAX_FILE_BYTES))) ?? (yield* new ResultTooLarge({ path: entry.path }))
     const name = (yield* Workspace).display(entry.real)
-    return { content: fromUtf8(revision.bytes, encoding), diff: (room) => unifiedDiff(name, old, revision, room) }
+    return { content: yield* store(revision), diff: (room) => unifiedDiff(name, old, revision, room) }
   })
 
 /** Starts over if a file changed between the server's answer and the lock. */

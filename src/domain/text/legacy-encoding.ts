@@ -1,0 +1,122 @@
+/** The encodings of the WHATWG standard other than UTF-8 and UTF-16, such as Shift_JIS and windows-1252. */
+import { type Changed, type Revision, splice } from "../../text/splice.ts"
+import type { Work } from "../../text/work.ts"
+
+/** Turns pieces of a file into UTF-8. Called without a piece, it gives what was held back. */
+export type Transcoder = (piece?: Buffer) => Buffer
+
+export interface LegacyEncoding {
+  /** The standard's name for it, in lower case. */
+  readonly name: string
+  /** Bytes that are not valid become U+FFFD. */
+  readonly transcoder: () => Transcoder
+  /** Undefined unless the bytes would be read back as this very text. */
+  readonly encode: (text: string) => Buffer | undefined
+}
+
+/** Why new text cannot be stored. */
+export type Unstorable =
+  | { readonly _tag: "NoSuchCharacter"; readonly character: string }
+  /** The change would alter bytes that it does not mean to. */
+  | { readonly _tag: "IrregularBytes" }
+
+const PIECE_BYTES = 2 ** 18
+const IRREGULAR: Unstorable = { _tag: "IrregularBytes" }
+
+export function* decodeAll(stored: Buffer, encoding: LegacyEncoding): Work<Buffer> {
+  const transcode = encoding.transcoder()
+  const pieces: Array<Buffer> = []
+  for (let at = 0; at < stored.length; at += PIECE_BYTES) {
+    pieces.push(transcode(stored.subarray(at, at + PIECE_BYTES)))
+    yield
+  }
+  return Buffer.concat([...pieces, transcode()])
+}
+
+export const encodeText = (text: string, encoding: LegacyEncoding): Buffer | Unstorable => {
+  const bytes = encoding.encode(text)
+  if (bytes) return bytes
+  const character = [...new Set(text)].find((one) => !encoding.encode(one))
+  return character === undefined ? IRREGULAR : { _tag: "NoSuchCharacter", character }
+}
+
+const isInsideCharacter = (utf8: Buffer, at: number): boolean => ((utf8[at] ?? 0) & 0xc0) === 0x80
+
+/** Leaves out the characters at both ends that the change keeps. */
+const narrowed = (old: Buffer, fresh: Buffer, change: Changed): Changed => {
+  let { oldStart, oldEnd, newStart, newEnd } = change
+  const canShrink = (): boolean => oldStart < oldEnd && newStart < newEnd
+  while (canShrink() && old[oldStart] === fresh[newStart]) [oldStart, newStart] = [oldStart + 1, newStart + 1]
+  while (isInsideCharacter(old, oldStart)) [oldStart, newStart] = [oldStart - 1, newStart - 1]
+  while (canShrink() && old[oldEnd - 1] === fresh[newEnd - 1]) [oldEnd, newEnd] = [oldEnd - 1, newEnd - 1]
+  while (isInsideCharacter(old, oldEnd)) [oldEnd, newEnd] = [oldEnd + 1, newEnd + 1]
+  return { oldStart, oldEnd, newStart, newEnd }
+}
+
+/** Turns offsets in the decoded text, which must not decrease, into offsets in the stored bytes. */
+const storedOffsets = (stored: Buffer, encoding: LegacyEncoding): ((offset: number) => Work<number>) => {
+  const transcode = encoding.transcoder()
+  let read = 0
+  let decoded = 0
+  return function* (offset) {
+    while (decoded < offset && read < stored.length) {
+      // A byte gives at most three bytes of UTF-8, and the decoder holds back at most three. So this stops short.
+      const safeStep = Math.floor((offset - decoded) / 3) - 3
+      const piece = stored.subarray(read, read + Math.min(PIECE_BYTES, Math.max(1, safeStep)))
+      decoded += transcode(piece).length
+      read += piece.length
+      if (piece.length === PIECE_BYTES) yield
+    }
+    // A broken character comes out only together with the ASCII byte after it.
+    return read - Math.max(0, decoded - offset)
+  }
+}
+
+const sharesNonAscii = (a: string, b: string): boolean => {
+  const characters = new Set(a)
+  return [...new Set(b)].some((character) => character > "\x7f" && characters.has(character))
+}
+
+/** Encodes only the changed ranges, and copies all other bytes. */
+function* spliceEncoded(
+  stored: Buffer,
+  old: Buffer,
+  revision: Revision,
+  encoding: LegacyEncoding,
+): Work<Buffer | Unstorable> {
+  const toStored = storedOffsets(stored, encoding)
+  const spans: Array<{ start: number; end: number }> = []
+  const inserts: Array<Buffer> = []
+  for (const change of revision.changed) {
+    const { oldStart, oldEnd, newStart, newEnd } = narrowed(old, revision.bytes, change)
+    const oldText = old.toString("utf8", oldStart, oldEnd)
+    const newText = revision.bytes.toString("utf8", newStart, newEnd)
+    const insert = encodeText(newText, encoding)
+    if ("_tag" in insert) return insert
+    const span = { start: yield* toStored(oldStart), end: yield* toStored(oldEnd) }
+    // Some characters have two codes. One that is kept in the middle of a change must not get the other.
+    const isRegular = (): boolean => encoding.encode(oldText)?.equals(stored.subarray(span.start, span.end)) === true
+    if (sharesNonAscii(oldText, newText) && !isRegular()) return IRREGULAR
+    spans.push(span)
+    inserts.push(insert)
+    yield
+  }
+  let next = 0
+  const spliced = yield* splice(stored, spans, () => inserts[next++] as Buffer, Infinity)
+  // New bytes may join a broken character before them, so the result is read back.
+  return spliced && (yield* decodeAll(spliced.bytes, encoding)).equals(revision.bytes) ? spliced.bytes : IRREGULAR
+}
+
+/** The bytes to store for a revision of `old`, which is `stored` decoded. Bytes outside the changes stay as they are. */
+export function* encodeRevision(
+  stored: Buffer,
+  old: Buffer,
+  revision: Revision,
+  encoding: LegacyEncoding,
+): Work<Buffer | Unstorable> {
+  // In ISO-2022-JP the meaning of a byte depends on those before it, so a range cannot always be encoded alone.
+  const asWhole = encoding.name === "iso-2022-jp" && encoding.encode(old.toString())?.equals(stored)
+  return asWhole
+    ? encodeText(revision.bytes.toString(), encoding)
+    : yield* spliceEncoded(stored, old, revision, encoding)
+}

@@ -1,0 +1,93 @@
+/** Characters that look like others, or like nothing. They are only ever named in a message, never matched. */
+import { isAscii } from "node:buffer"
+import { lineEnd, lineNumbers } from "../../text/byte-lines.ts"
+import { findExact, findLoose } from "../../text/match.ts"
+import type { Work } from "../../text/work.ts"
+
+/** What a reader would type for each group, and what the group is called. */
+const GROUPS: ReadonlyArray<readonly [pattern: RegExp, plain: string, name: string]> = [
+  [/[\u00a0\u2007\u202f]/g, " ", "no-break space"],
+  [/[\u1680\u2000-\u2006\u2008-\u200a\u205f\u3000]/g, " ", "special space"],
+  [/[\u00ad\u200b-\u200f\u202a-\u202e\u2060\u2066-\u2069\ufeff]/g, "", "invisible mark"],
+  [/[\u2018-\u201b\u2032\u02bc\u00b4]/g, "'", "typographic apostrophe"],
+  [/[\u201c-\u201f\u2033\u00ab\u00bb]/g, '"', "typographic quote"],
+  [/[\u2010-\u2015\u2212]/g, "-", "typographic dash"],
+  [/\u2026/g, "...", "ellipsis"],
+]
+const COMBINING = /\p{M}/gu
+const MAX_NAMED = 4
+const PIECE_BYTES = 2 ** 18
+
+/** The text as a reader would type it. A dash may be typed as one hyphen or as two. */
+export const asTyped = (text: string): string =>
+  GROUPS.reduce((typed, [pattern, plain]) => typed.replace(pattern, plain), text.normalize("NFC")).replace(/--+/g, "-")
+
+export const codePoint = (character: string): string =>
+  `U+${(character.codePointAt(0) ?? 0).toString(16).toUpperCase().padStart(4, "0")}`
+
+const lookalikesIn = (text: string): Array<string> =>
+  [...GROUPS, [COMBINING, "", "combining mark"] as const].flatMap(([pattern, , name]) =>
+    [...new Set(text.match(pattern))].map((character) => `${codePoint(character)} (${name})`),
+  )
+
+/** Names what tells apart two texts that look the same, such as `NAME has U+00A0 (no-break space)`. */
+export const describeLookalikes = (
+  actual: { readonly name: string; readonly text: string },
+  given: { readonly name: string; readonly text: string },
+): string | undefined => {
+  const inActual = lookalikesIn(actual.text)
+  const inGiven = lookalikesIn(given.text)
+  const onlyActual = inActual.filter((one) => !inGiven.includes(one))
+  const onlyGiven = inGiven.filter((one) => !inActual.includes(one))
+  const has = (name: string, found: ReadonlyArray<string>): Array<string> =>
+    found.length > 0 ? [`${name} has ${found.slice(0, MAX_NAMED).join(", ")}`] : []
+  const facts = [...has(actual.name, onlyActual), ...has(given.name, onlyGiven)]
+  // Both may have the same characters, in other places.
+  return (facts.length > 0 ? facts : has(actual.name, inActual)).join(", and ") || undefined
+}
+
+/** Has the same lines as `bytes`. */
+function* typedCopy(bytes: Buffer): Work<Buffer> {
+  const decoder = new TextDecoder()
+  const pieces: Array<Buffer> = []
+  for (let at = 0; at < bytes.length; at += PIECE_BYTES) {
+    pieces.push(Buffer.from(asTyped(decoder.decode(bytes.subarray(at, at + PIECE_BYTES), { stream: true }))))
+    yield
+  }
+  return Buffer.concat(pieces)
+}
+
+/** The number of the line where the text starts, if look-alikes and indentation do not count. */
+function* typedMatch(bytes: Buffer, text: string): Work<number | undefined> {
+  const typedText = asTyped(text)
+  if (typedText.trim() === "") return undefined
+  const typed = yield* typedCopy(bytes)
+  let found = yield* findExact(typed, typedText, 1, false)
+  if (found.length === 0) found = yield* findLoose(typed, typedText.replace(/\n$/, "").split("\n"), 1)
+  return found === "costly" || !found[0] ? undefined : lineNumbers(typed)(found[0].start)
+}
+
+/** For text that is not in the file: says which look-alikes keep it from matching, if that is the only reason. */
+export function* lookalikeDifference(bytes: Buffer, text: string): Work<string | undefined> {
+  if (isAscii(bytes) && isAscii(Buffer.from(text))) return undefined
+  const wanted = text.replaceAll("\r\n", "\n")
+  const first = yield* typedMatch(bytes, wanted)
+  if (first === undefined) return undefined
+  let start = 0
+  for (let line = 1; line < first; line++) {
+    start = lineEnd(bytes, start)
+    if (line % 4096 === 0) yield
+  }
+  for (const [index, given] of wanted.split("\n").entries()) {
+    const end = lineEnd(bytes, start)
+    const actual = bytes.toString("utf8", start, Math.min(end, start + 4 * PIECE_BYTES))
+    // The byte order mark is no part of the first line.
+    const line = { name: `line ${first + index}`, text: start === 0 ? actual.replace(/^\ufeff/, "") : actual }
+    const isSame = actual.includes(given)
+    const difference = isSame ? undefined : describeLookalikes(line, { name: "your text", text: given })
+    if (difference) return difference
+    start = end
+    yield
+  }
+  return undefined
+}
