@@ -70,6 +70,8 @@ export class Workspace extends Context.Tag("bezalel/Workspace")<
     readonly root: string
     /** The absolute form of a path that a caller gave, with `~` expanded. It does not look at the disk. */
     readonly resolve: (path: string) => string
+    /** As `resolve`, but a name whose accents are stored in another way is spelled as on the disk. */
+    readonly find: (path: string) => Effect.Effect<string>
     /** An absolute path as results show it: relative inside the workspace, absolute outside. */
     readonly display: (path: string) => string
     /** Reads a regular file while no change to it is under way. */

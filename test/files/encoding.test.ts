@@ -4,6 +4,8 @@ import { gzipSync } from "node:zlib"
 import { FastCheck as fc } from "effect"
 import { describe, expect, test } from "vitest"
 import { BINARY_SAMPLE_BYTES, isBinary } from "../../src/domain/text/binary.ts"
+import { which } from "../../src/layers/which.ts"
+import { env } from "../lsp/environment.ts"
 import { sidecar } from "../support/sidecar.ts"
 import { canRun, unified } from "./support.ts"
 
@@ -154,6 +156,7 @@ test.each<[string, string | Buffer, boolean]>([
   ["UTF-8 with control codes that is cut inside a character", `a${"\x01é".repeat(BINARY_SAMPLE_BYTES)}`, false],
   ["UTF-16 without a mark", Buffer.from("abc\n", "utf16le"), true],
   ["a PDF in ASCII", PDF, true],
+  ["a JPEG that starts with metadata", bytes(`\xff\xd8\xff\xe1${"<xmp/>".repeat(2000)}`), true],
   ["gzip", gzipSync("a"), true],
   ["tar", Buffer.concat([Buffer.from("name")], 10_240), true],
   ["WebAssembly", "\0asm\x01\0\0\0", true],
@@ -180,3 +183,17 @@ test("no tool puts text into a binary file, of any size", async () => {
   await s.ok("apply_patch", { patch: "diff --git a/a b/b\nrename from a\nrename to b\n" })
   expect(s.read("b")).toBe(PDF)
 })
+
+test.runIf(which("pyright-langserver", env))(
+  "a language server's edit is held to the same rule",
+  { timeout: 120_000 },
+  async () => {
+    const old = "# gr\xfcn\ndef f():\n    return 1\n"
+    const s = await sidecar({ files: { "a.py": bytes(old) }, settings: { env } })
+    const replacement = 'def f():\n    return "grün"'
+    expect(await s.fails("lsp_replace_symbol", { file_path: "a.py", symbol: "f", replacement })).toMatch(/not UTF-8/)
+    expect(await s.fails("lsp_rename", { symbol: "f", new_name: "grün" })).toMatch(/not UTF-8/)
+    await s.ok("lsp_rename", { symbol: "f", new_name: "g" })
+    expect(s.read("a.py", "latin1")).toBe(old.replace("f()", "g()"))
+  },
+)

@@ -4,7 +4,7 @@ import { readdirSync } from "node:fs"
 import { FastCheck as fc } from "effect"
 import { expect, test } from "vitest"
 import { sidecar } from "../support/sidecar.ts"
-import { canRun, unified } from "./support.ts"
+import { canRun, unified, workspace } from "./support.ts"
 
 test.each([
   ["at the end", "1\n2\n", unified("f", "@@ -1,2 +1,3 @@\n 1\n 2\n+3")],
@@ -90,8 +90,9 @@ test.each([
   ["NFD", "NFC"],
   ["NFC", "NFD"],
 ])("a name stored as %s is found as %s", async (stored, given) => {
-  const s = await sidecar({ files: { ["café/한글 é".normalize(stored)]: "1\n" } })
+  const s = await workspace({ files: { ["café/한글 é".normalize(stored)]: "1\n" } })
   const file_path = "café/한글 é".normalize(given)
+  expect(await s.run((ws) => ws.find(file_path))).toBe(s.at(file_path.normalize(stored)))
   await s.ok("write", { file_path, content: "2\n" })
   await s.ok("edit", { file_path, old_string: "2", new_string: "3" })
   await s.ok("apply_patch", { patch: `*** Begin Patch\n*** Update File: ${file_path}\n-3\n+4\n*** End Patch` })

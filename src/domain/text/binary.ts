@@ -6,7 +6,7 @@ export const BINARY_SAMPLE_BYTES: number = 8192
 
 /** Compressed data has about one control code in eleven bytes. Text has far fewer than this. */
 const CONTROL_SHARE = 1 / 32
-/** A short text may hold this many NULs, if they are at most a quarter of it. */
+/** Any text may hold this many NULs, if they are at most a quarter of it. */
 const STRAY_NULS = 8
 
 /** Bell, backspace, tab, the line breaks and escape are usual in text, so they do not count. */
@@ -25,8 +25,13 @@ export const utf16Mark = (start: Uint8Array): "utf-16le" | "utf-16be" | undefine
   return start[0] === 0xfe && start[1] === 0xff ? "utf-16be" : undefined
 }
 
-/** A PDF may be all ASCII, but it holds byte offsets, so it cannot be changed as text. */
-const isPdf = (start: Uint8Array): boolean => /^%PDF-\d/.test(String.fromCharCode(...start.subarray(0, 6)))
+/**
+ * The first bytes of PDF, PNG, JPEG, ZIP, gzip, ELF and ar files. These may go on with pages of plain text, such as
+ * metadata, but they hold lengths and offsets, so they cannot be changed as text.
+ */
+const SIGNATURE = /^(255044462d3\d|89504e470d0a|ffd8ff|504b0304|1f8b08|7f454c46|213c617263683e0a)/
+
+const hasSignature = (start: Uint8Array): boolean => SIGNATURE.test(Buffer.from(start.subarray(0, 8)).toString("hex"))
 
 /** A full sample may end in the middle of a character, which has at most four bytes. */
 const startsAsUtf8 = (sample: Uint8Array): boolean => {
@@ -40,11 +45,10 @@ const startsAsUtf8 = (sample: Uint8Array): boolean => {
  */
 export const isBinary = (start: Uint8Array): boolean => {
   if (utf16Mark(start)) return false
-  if (isPdf(start)) return true
+  if (hasSignature(start)) return true
   const sample = start.subarray(0, BINARY_SAMPLE_BYTES)
   const allowed = sample.length * CONTROL_SHARE
-  if (!startsAsUtf8(sample)) return count(sample, isControl) > allowed
-  if (!sample.includes(0)) return false
-  const strays = Math.min(STRAY_NULS, sample.length / 4)
-  return count(sample, (byte) => byte === 0) > Math.max(allowed, strays)
+  const nuls = sample.includes(0) ? count(sample, (byte) => byte === 0) : 0
+  if (!startsAsUtf8(sample)) return nuls > STRAY_NULS || count(sample, isControl) > allowed
+  return nuls > Math.max(allowed, Math.min(STRAY_NULS, sample.length / 4))
 }

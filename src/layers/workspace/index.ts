@@ -15,7 +15,7 @@ import { mayRunInline } from "../inline-io.ts"
 import { commit } from "./commit.ts"
 import { type Io, type OpenEntry, openEntry, type Place } from "./entry.ts"
 import { during } from "./failure.ts"
-import { realEntry, realPath } from "./locate.ts"
+import { realEntry, realPath, spelledAsOnDisk } from "./locate.ts"
 import { type Access, makeLock } from "./locks.ts"
 import { sameStamp } from "./other-writers.ts"
 import { anchor, climbs, expandHome, holdsAny, relativeTo } from "./paths.ts"
@@ -157,7 +157,10 @@ const make = Effect.gen(function* () {
     return { bytes, version: version.digest() }
   })
 
+  const find = (path: string): Effect.Effect<string> => spelledAsOnDisk(fs, resolve(root, expandHome(path, home)))
+
   return Workspace.of({
+    find,
     root,
     display,
     inspect,

@@ -41,6 +41,12 @@ const asOnDisk = (fs: FileSystem, folder: string, name: string): Effect.Effect<s
     })
   })
 
+/** An absolute path with each name spelled as on the disk. Links stay as they are. */
+export const spelledAsOnDisk = (fs: FileSystem, path: string): Effect.Effect<string> =>
+  Effect.reduce(path.split("/"), "/", (folder, name) =>
+    Effect.orElseSucceed(asOnDisk(fs, folder, name), () => join(folder, name)),
+  )
+
 /** The real path of the directory entry: links are followed in all parts but the last. */
 export const realEntry = (fs: FileSystem, path: string, links = 0): Effect.Effect<string, PlatformError> =>
   path === "/"

@@ -8,7 +8,7 @@ const ACL = "system.posix_acl_access"
 /** The kernel works these out from the content, so the old values would be wrong. */
 const CHECKSUMS = new Set(["security.ima", "security.evm"])
 const GROUP_BITS = 0o070
-const SET_ID_BITS = 0o6000
+export const SET_ID_BITS = 0o6000
 
 const notAllowed = hasCode("EPERM", "EACCES", "EINVAL", "ENOTSUP", "ENOSYS")
 

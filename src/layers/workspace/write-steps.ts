@@ -7,7 +7,7 @@ import { withExecutable } from "../../services/workspace.ts"
 import type { OpenEntry } from "./entry.ts"
 import { during, hasCode } from "./failure.ts"
 import { ensure, isFree, mustBeUntouched, type Snapshot, snapshotOf, stillHolds } from "./other-writers.ts"
-import { copyPermissions, keepPermissions, mustBeWritable } from "./permissions.ts"
+import { copyPermissions, keepPermissions, mustBeWritable, SET_ID_BITS } from "./permissions.ts"
 import { append, makeTemporary } from "./temp-files.ts"
 import { onUndo, type Staged, type Transaction, withParents } from "./transaction.ts"
 
@@ -21,8 +21,6 @@ export interface Write {
   readonly executable?: boolean | undefined
   readonly like?: OpenEntry | undefined
 }
-
-const SET_ID_BITS = 0o6000
 
 const writeTemporary = (tx: Transaction, write: Write, replaces: boolean): Effect.Effect<string, PlatformError> => {
   const { entry, content, mode, like } = write
