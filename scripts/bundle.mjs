@@ -3,7 +3,7 @@ import { existsSync, readdirSync, readFileSync } from "node:fs"
 import { dirname, join, relative } from "node:path"
 
 /** These find a program or a native module beside their own files. */
-export const external = ["@napi-rs/xattr", "@vscode/ripgrep", "@lydell/node-pty", "koffi", "libsql"]
+export const external = ["@napi-rs/xattr", "@vscode/ripgrep", "@lydell/node-pty", "koffi", "@photostructure/sqlite"]
 
 export const manifest = (folder = ".") => JSON.parse(readFileSync(join(folder, "package.json"), "utf8"))
 
@@ -38,12 +38,22 @@ const locate = (name, from) => {
   return from === "." ? undefined : locate(name, dirname(from))
 }
 
-/** The files of the external packages and their installed dependencies, relative to the project. */
+/** What it takes to compile a native module, which these packages bring prebuilt. */
+const BUILD_ONLY = /\/(node-addon-api|node-api-headers)\/|\/cnoke\.cjs$/
+
+/** Scripts, manifests, native modules, programs (which have no extension) and licences. Not C sources, types or docs. */
+const RUN_TIME_FILE = /\.([cm]?js|json|node)$|^[^.]+$|^LICEN[CS]E/i
+
+/** A package may hold a native module for every platform. The binary and the image use this one, with glibc. */
+const isForAnotherPlatform = (path) => {
+  const platform = /\/prebuilds\/([^/]+)\//.exec(path)?.[1]
+  return path.includes("musl") || (platform !== undefined && platform !== `${process.platform}-${process.arch}`)
+}
+
+/** What the external packages and their installed dependencies need at run time, relative to the project. */
 export const externalFiles = (names = external) => {
   const folders = new Set()
   const visit = (name, from, optional) => {
-    // npm may install a native module's musl build as well. The binary and the image use glibc.
-    if (optional && name.includes("musl")) return
     const folder = locate(name, from)
     if (!folder && !optional) throw new Error(`${name} is not installed. Run npm ci.`)
     if (!folder || folders.has(folder)) return
@@ -55,7 +65,8 @@ export const externalFiles = (names = external) => {
   for (const name of names) visit(name, ".", false)
   const files = [...folders]
     .flatMap((folder) => readdirSync(folder, { recursive: true, withFileTypes: true }))
-    .filter((entry) => entry.isFile() && !/^README|\.(d\.[cm]?ts|map)$/.test(entry.name))
+    .filter((entry) => entry.isFile() && RUN_TIME_FILE.test(entry.name))
     .map((entry) => relative(".", join(entry.parentPath, entry.name)))
+    .filter((path) => !BUILD_ONLY.test(path) && !isForAnotherPlatform(path))
   return [...new Set(files)].sort()
 }

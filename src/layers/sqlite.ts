@@ -4,26 +4,13 @@ import { mkdir } from "node:fs/promises"
 import { dirname } from "node:path"
 import * as Effect from "effect/Effect"
 import type * as Scope from "effect/Scope"
-import type Libsql from "libsql"
+import { connect, errorCodeOf, type Sql } from "../platform/sqlite.ts"
 import { NewerFormat, StorageBusy, type StorageError, StorageFailed } from "../services/storage-errors.ts"
 
 const BUSY_SECONDS = 20
 const BUSY_PAUSE_MS = 4
 /** The log is copied into the file, with two waits for the disk, once it has this many pages: 16 MB. */
 const CHECKPOINT_PAGES = 4000
-
-/** No booleans, no undefined. A number is bound as REAL, and text is read back only up to its first NUL. */
-export type SqlValue = string | number | bigint | Buffer | null
-export type SqlParams = Readonly<Record<string, SqlValue>> | ReadonlyArray<SqlValue>
-
-/** Statements are prepared once for each text, so values belong in parameters. */
-export interface Sql {
-  /** The driver adds a `_metadata` field to this row: pick fields from it, do not pass it on. */
-  readonly get: <Row>(sql: string, params?: SqlParams) => Row | undefined
-  readonly all: <Row>(sql: string, params?: SqlParams) => Array<Row>
-  readonly run: (sql: string, params?: SqlParams) => Libsql.RunResult
-  readonly exec: (script: string) => void
-}
 
 /** `body` is synchronous and short. It runs again if the database was busy, and is rolled back if it throws. */
 type Run = <A>(body: (sql: Sql) => A) => Effect.Effect<A, StorageError>
@@ -48,20 +35,18 @@ export interface DatabaseOptions {
   readonly durable?: boolean
 }
 
-const codeOf = (error: unknown): string => String((error as { code?: unknown } | null)?.code ?? "")
-
 const sqliteError = (code: string, message: string): Error => Object.assign(new Error(message), { code })
 
 const failure = (file: string, error: unknown): StorageFailed =>
-  new StorageFailed({ file, code: codeOf(error), detail: error instanceof Error ? error.message : String(error) })
+  new StorageFailed({ file, code: errorCodeOf(error), detail: error instanceof Error ? error.message : String(error) })
 
-/** SQLite's own busy timeout sleeps on the main thread, and it has no event for a freed lock: so this tries again. */
+/** SQLite has no event for a freed lock, so this tries again. */
 const patiently = <A>(file: string, attempt: () => A, since?: number): Effect.Effect<A, StorageError> =>
   Effect.suspend(() => {
     try {
       return Effect.succeed(attempt())
     } catch (error) {
-      const code = codeOf(error)
+      const code = errorCodeOf(error)
       if (!code.startsWith("SQLITE_")) return Effect.die(error)
       if (!/^SQLITE_(BUSY|PROTOCOL)/.test(code)) return Effect.fail(failure(file, error))
       const start = since ?? performance.now()
@@ -72,23 +57,6 @@ const patiently = <A>(file: string, attempt: () => A, since?: number): Effect.Ef
       return Effect.zipRight(pause, patiently(file, attempt, start))
     }
   })
-
-const statements = (connection: Libsql.Database): Sql => {
-  const prepared = new Map<string, Libsql.Statement<[SqlParams]>>()
-  const prepare = (sql: string): Libsql.Statement<[SqlParams]> => {
-    const known = prepared.get(sql)
-    if (known) return known
-    const statement = connection.prepare<[SqlParams]>(sql)
-    prepared.set(sql, statement)
-    return statement
-  }
-  return {
-    get: <Row>(sql: string, params: SqlParams = []) => prepare(sql).get(params) as Row | undefined,
-    all: <Row>(sql: string, params: SqlParams = []) => prepare(sql).all(params) as Array<Row>,
-    run: (sql, params = []) => prepare(sql).run(params),
-    exec: (script) => void connection.exec(script),
-  }
-}
 
 const formatOf = (sql: Sql): number => sql.get<{ user_version: number }>("PRAGMA user_version")?.user_version ?? 0
 
@@ -101,7 +69,7 @@ export const createPrivately = (file: string): void => {
   try {
     writeFileSync(file, "", { flag: "wx", mode: 0o600 })
   } catch (error) {
-    if (codeOf(error) !== "EEXIST") throw error
+    if (errorCodeOf(error) !== "EEXIST") throw error
   }
 }
 
@@ -129,31 +97,29 @@ export const openDatabase = Effect.fn("openDatabase")(function* ({
       try: async () => {
         await mkdir(dirname(file), { recursive: true, mode: 0o700 })
         createPrivately(file)
-        const { default: Connection } = await import("libsql")
-        return new Connection(file)
+        return connect(file)
       },
       catch: (error) => failure(file, error),
     }),
     (opened) => Effect.sync(() => opened.close()),
   )
-  const sql = statements(connection)
-  // The driver aborts the process when a closed connection is used.
+  const { sql } = connection
   const bare: Run = (body) =>
     patiently(file, () => {
-      if (!connection.open) throw sqliteError("SQLITE_MISUSE", "it is closed")
+      if (!connection.isOpen()) throw sqliteError("SQLITE_MISUSE", "it is closed")
       return body(sql)
     })
   const transaction =
     (begin: string): Run =>
     (body) =>
       bare(() => {
-        connection.exec(begin)
+        sql.exec(begin)
         try {
           const result = body(sql)
-          connection.exec("COMMIT")
+          sql.exec("COMMIT")
           return result
         } finally {
-          if (connection.inTransaction) connection.exec("ROLLBACK")
+          if (connection.inTransaction()) sql.exec("ROLLBACK")
         }
       })
   const inode = inodeOf(file)

@@ -23,7 +23,7 @@ it("the sidecar loads nothing of the memory but its command definitions", async 
   const loaded = new Set(entryPoints)
   for (const file of loaded)
     for (const { path, kind } of inputs[file]?.imports ?? []) if (kind !== "dynamic-import") loaded.add(path)
-  expect([...loaded].filter((path) => /memory|libsql/.test(path))).toEqual(["src/memory/cli/commands.ts"])
+  expect([...loaded].filter((path) => /memory|sqlite/.test(path))).toEqual(["src/memory/cli/commands.ts"])
 })
 
 describe("the server", () => {

@@ -1,7 +1,7 @@
 import { readdirSync, rmSync, writeFileSync } from "node:fs"
 import { join } from "node:path"
+import { DatabaseSync } from "@photostructure/sqlite"
 import { Effect, Stream } from "effect"
-import Database from "libsql"
 import { expect, test } from "vitest"
 import { LIMITS } from "../../src/memory/index.ts"
 import { newRoot, openMemory, START } from "./store-support.ts"
@@ -117,7 +117,7 @@ test("a walk gives each version once, across batches and spaces", async () => {
 test("a write waits for another's lock while reads go on", async () => {
   const { as, root } = openMemory()
   await as("ann")("list")
-  const other = new Database(join(root, "store.db"))
+  const other = new DatabaseSync(join(root, "store.db"))
   other.exec("BEGIN IMMEDIATE")
   const writing = as("ann")("write", { path: "a.md", content: "x" })
   expect(await as("ann")("list")).toEqual({ documents: [] })
@@ -128,7 +128,7 @@ test("a write waits for another's lock while reads go on", async () => {
 
 test("a newer or damaged store is refused", async () => {
   const [newer, damaged] = [newRoot(), newRoot()]
-  const file = new Database(join(newer, "store.db"))
+  const file = new DatabaseSync(join(newer, "store.db"))
   file.exec("PRAGMA user_version = 99")
   file.close()
   writeFileSync(join(damaged, "store.db"), "not a database".repeat(100))
@@ -139,7 +139,7 @@ test("a newer or damaged store is refused", async () => {
 test("lists and the audit find what lies between thousands of hidden rows", async () => {
   const { as, root } = openMemory()
   await as("bob")("list")
-  const store = new Database(join(root, "store.db"))
+  const store = new DatabaseSync(join(root, "store.db"))
   store.exec(`
     WITH RECURSIVE n(i) AS (SELECT 10000 UNION ALL SELECT i + 1 FROM n WHERE i < 22000)
     INSERT INTO documents SELECT i, 'default', i, iif(i % 10, 'ann', 'bob'), 'private', 1 FROM n;

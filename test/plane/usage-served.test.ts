@@ -1,6 +1,6 @@
 import { readFileSync, writeFileSync } from "node:fs"
 import { join } from "node:path"
-import Libsql from "libsql"
+import { DatabaseSync } from "@photostructure/sqlite"
 import { expect, it } from "vitest"
 import { parse } from "yaml"
 import { eventually, launch, sandbox, startServer } from "../support/server.ts"
@@ -57,7 +57,7 @@ it("lets memory writes and connectors run on a plan that limits only tool_calls"
 
 it("answers billing_busy while another process locks the database, and recovers", async () => {
   const { served, agent } = await limited(9)
-  const other = new Libsql(join(served.stateDir, "plane.db"))
+  const other = new DatabaseSync(join(served.stateDir, "plane.db"))
   await eventually(() => other.exec("BEGIN IMMEDIATE"))
   const { json } = await agent.call("ls")
   other.exec("ROLLBACK")

@@ -2,9 +2,9 @@ import { mkdtempSync, rmSync } from "node:fs"
 import { tmpdir } from "node:os"
 import { join } from "node:path"
 import { describe, expect, it } from "@effect/vitest"
+import { DatabaseSync } from "@photostructure/sqlite"
 import { Deferred, Effect, Either, FastCheck, Fiber, Layer, Logger, TestClock } from "effect"
 import type { YieldWrap } from "effect/Utils"
-import Libsql from "libsql"
 import { PlaneStore, PlaneStoreLive } from "../../src/plane/layers/store.ts"
 import { UsageLive } from "../../src/plane/layers/usage/index.ts"
 import { resetAfter } from "../../src/plane/layers/usage/periods.ts"
@@ -168,7 +168,7 @@ describe("reasons", () => {
   })
 
   test("billing_busy", [free(1)], function* () {
-    const other = new Libsql(join((yield* PlaneSettings).stateDir, "plane.db"))
+    const other = new DatabaseSync(join((yield* PlaneSettings).stateDir, "plane.db"))
     other.exec("BEGIN IMMEDIATE")
     const waiting = yield* Effect.fork(refused())
     yield* TestClock.adjust("2 seconds")

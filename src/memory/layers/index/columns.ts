@@ -1,5 +1,5 @@
 /** The few numbers that ranking needs of every fact, 24 bytes each: loaded on first use, then kept up by the changes. */
-import type { Sql } from "../../../layers/sqlite.ts"
+import type { Sql } from "../../../platform/sqlite.ts"
 import { Mark } from "../../text/rank.ts"
 import { applied } from "./progress.ts"
 import { lastFact, list } from "./tables.ts"

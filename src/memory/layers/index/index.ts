@@ -1,8 +1,9 @@
 /** The fact index over index.db: catch up with the store, then answer from one snapshot. */
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
-import type { Database, Sql } from "../../../layers/sqlite.ts"
+import type { Database } from "../../../layers/sqlite.ts"
 import { startWorker } from "../../../layers/worker.ts"
+import type { Sql } from "../../../platform/sqlite.ts"
 import { nextTurn } from "../../../services/call.ts"
 import type { StorageError } from "../../../services/storage-errors.ts"
 import { FactIndex, IndexUnusable, type PageRequest, UnknownViewCursor } from "../../services/fact-index.ts"

@@ -1,6 +1,6 @@
 /** Applies the store's new versions to the index. A batch and its progress commit together, so a kill loses nothing. */
 import { hash } from "node:crypto"
-import type { Sql } from "../../../layers/sqlite.ts"
+import type { Sql } from "../../../platform/sqlite.ts"
 import { analyse, contextTerms } from "../../text/analysis.ts"
 import { type ParsedFact, parseFacts, trail } from "../../text/facts.ts"
 import { linkName } from "../../text/links.ts"

@@ -1,5 +1,5 @@
 /** Reads postings. A full block never changes, so those of common terms are kept, within a budget. */
-import type { Sql } from "../../../layers/sqlite.ts"
+import type { Sql } from "../../../platform/sqlite.ts"
 import { factOf } from "../../text/rank.ts"
 import { blockOf, lastFact, list } from "./tables.ts"
 

@@ -2,7 +2,7 @@
  * The tables of index.db. Its content is a function of the store's change log, so every rebuild numbers facts alike.
  * The driver's cost is by the row, so lists go in and out as JSON.
  */
-import type { Sql, SqlParams } from "../../../layers/sqlite.ts"
+import type { Sql, SqlParams } from "../../../platform/sqlite.ts"
 import type { Section } from "../../text/facts.ts"
 
 export const FORMAT_1 = `

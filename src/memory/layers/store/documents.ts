@@ -2,7 +2,7 @@
 import { randomBytes } from "node:crypto"
 import * as Effect from "effect/Effect"
 import * as Either from "effect/Either"
-import type { Sql } from "../../../layers/sqlite.ts"
+import type { Sql } from "../../../platform/sqlite.ts"
 import { head } from "../../../text/clip.ts"
 import type { Content, DocumentMethods, Listed, Version, Written } from "../../services/memory.ts"
 import { Denied, NotFound } from "../../services/memory-errors.ts"

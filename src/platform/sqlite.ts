@@ -1,0 +1,89 @@
+/** A connection to SQLite. What is particular to the driver stays in this file. */
+import type { DatabaseSyncInstance, StatementSyncInstance } from "@photostructure/sqlite"
+
+/** No booleans, no undefined. A whole number beyond 32 bits is bound as REAL. A NUL in text becomes U+FFFD. */
+export type SqlValue = string | number | bigint | null
+export type SqlParams = Readonly<Record<string, SqlValue>> | ReadonlyArray<SqlValue>
+
+/** Statements are prepared once for each text, so values belong in parameters. Named ones may be left unused. */
+export interface Sql {
+  readonly get: <Row>(sql: string, params?: SqlParams) => Row | undefined
+  readonly all: <Row>(sql: string, params?: SqlParams) => Array<Row>
+  readonly run: (
+    sql: string,
+    params?: SqlParams,
+  ) => { readonly changes: number; readonly lastInsertRowid: number | bigint }
+  readonly exec: (script: string) => void
+}
+
+export interface Connection {
+  readonly sql: Sql
+  readonly isOpen: () => boolean
+  readonly inTransaction: () => boolean
+  readonly close: () => void
+}
+
+/** The driver ends text at a NUL, so "a\0b" would find the row "a". */
+const withoutNul = (value: SqlValue): SqlValue => (typeof value === "string" ? value.replaceAll("\0", "\ufffd") : value)
+
+const bound = (params: SqlParams = []): ReadonlyArray<unknown> => {
+  if (Array.isArray(params)) return params.map(withoutNul)
+  const named: Record<string, SqlValue> = {}
+  for (const [name, value] of Object.entries(params)) named[name] = withoutNul(value)
+  return [named]
+}
+
+const statements = (database: DatabaseSyncInstance): Sql => {
+  const prepared = new Map<string, StatementSyncInstance>()
+  const prepare = (sql: string): StatementSyncInstance => {
+    const known = prepared.get(sql)
+    if (known) return known
+    const statement = database.prepare(sql)
+    statement.setAllowUnknownNamedParameters(true)
+    prepared.set(sql, statement)
+    return statement
+  }
+  return {
+    get: (sql, params) => prepare(sql).get(...bound(params)),
+    all: (sql, params) => prepare(sql).all(...bound(params)),
+    run: (sql, params) => prepare(sql).run(...bound(params)),
+    exec: (script) => database.exec(script),
+  }
+}
+
+/** A locked database fails at once: SQLite's own wait would sleep on the main thread. */
+export const connect = async (file: string): Promise<Connection> => {
+  const { DatabaseSync } = await import("@photostructure/sqlite")
+  const database = new DatabaseSync(file, { timeout: 0 })
+  return {
+    sql: statements(database),
+    isOpen: () => database.isOpen,
+    inTransaction: () => database.isTransaction,
+    close: () => database.close(),
+  }
+}
+
+/** The extended codes that callers tell from their primary code. */
+const EXTENDED_CODES: Readonly<Record<number, string>> = {
+  522: "SQLITE_IOERR_SHORT_READ",
+  1032: "SQLITE_READONLY_DBMOVED",
+}
+
+/** A failure of `all` has no code, only SQLite's fixed message for it. These two mean that another try may work. */
+const CODES_BY_MESSAGE: Readonly<Record<string, string>> = {
+  "database is locked": "SQLITE_BUSY",
+  "locking protocol": "SQLITE_PROTOCOL",
+}
+
+interface DriverError extends Error {
+  readonly code?: string
+  readonly sqliteCodeName?: string
+  readonly sqliteExtendedCode?: number
+}
+
+/** SQLite's name for a fault, such as SQLITE_BUSY; or else the system's, such as EACCES. */
+export const errorCodeOf = (error: unknown): string => {
+  const { code = "", message, sqliteCodeName, sqliteExtendedCode = 0 } = error as DriverError
+  if (code !== "ERR_SQLITE_ERROR") return code
+  return EXTENDED_CODES[sqliteExtendedCode] ?? sqliteCodeName ?? CODES_BY_MESSAGE[message] ?? "SQLITE_ERROR"
+}
