@@ -3,7 +3,7 @@ import { accessSync, constants } from "node:fs"
 import { tmpdir } from "node:os"
 import * as Console from "effect/Console"
 import * as Effect from "effect/Effect"
-import { availableServers } from "../layers/lsp/catalog.ts"
+import { makeCatalog } from "../layers/lsp/catalog.ts"
 import { findShell } from "../layers/shell/index.ts"
 import { which } from "../layers/which.ts"
 import { plural } from "../text/clip.ts"
@@ -86,7 +86,7 @@ export const doctor = Effect.fnUntraced(function* (inputs: Inputs): Effect.fn.Re
       (error): Row => ["ripgrep", "", `PROBLEM: ${firstLine(error)}`],
     ),
   )
-  const servers = yield* Effect.promise(() => availableServers(config.settings))
+  const servers = yield* makeCatalog(config.settings)
   const machine: ReadonlyArray<Row> = [
     program("shell", findShell(env)),
     ripgrep,

@@ -27,3 +27,7 @@ export const entriesOf = (folder: string): ReadonlyArray<Dirent> =>
 
 export const contentHashOf = (file: string): string | undefined =>
   attempt(() => hash("sha1", readFileSync(file), "base64"))
+
+/** The text of a small file. Undefined if it is no regular file, or cannot be read. */
+export const textOf = (path: string): string | undefined =>
+  statOf(path)?.isFile() ? attempt(() => readFileSync(path, "utf8")) : undefined

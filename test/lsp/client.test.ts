@@ -1,8 +1,10 @@
 import { expect, it } from "vitest"
+import { Adapter } from "../../src/layers/lsp/adapters/default.ts"
 import { Client } from "../../src/layers/lsp/client.ts"
 
 const root = "/w (1)/[id]"
-const start = () => new Client({ name: "s", command: "s", extensions: [".x"] }, {}, root)
+const server = { name: "s", command: "s", extensions: [".x"] }
+const start = () => new Client(server, new Adapter({ server, root }), root)
 
 it.each([
   ["**/*.{mod,work}", "a/go.mod", true],
@@ -19,10 +21,10 @@ it.each([
   expect(client.watches(`${root}/${name}`)).toBe(expected)
 })
 
-it("holds a server's report of bad health until it recovers", () => {
+it.each(["error", "warning"])("holds a server's report of health %s until it recovers", (health) => {
   const client = start()
-  client.receive("experimental/serverStatus", { quiescent: true, health: "error", message: "no Cargo.toml" })
-  expect(client.complaints).toEqual(["no Cargo.toml"])
+  client.receive("experimental/serverStatus", { quiescent: true, health, message: "no Cargo.toml" })
+  expect(client.complaint).toBe("no Cargo.toml")
   client.receive("experimental/serverStatus", { quiescent: true, health: "ok" })
-  expect(client.complaints).toEqual([])
+  expect(client.complaint).toBeUndefined()
 })

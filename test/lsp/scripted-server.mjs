@@ -1,4 +1,4 @@
-// A language server that only pushes: one error for each BAD in a file. Its arguments choose its faults.
+// A language server that gives one error for each BAD in a file. Its arguments choose its faults.
 import { appendFileSync } from "node:fs"
 import { createMessageConnection } from "vscode-jsonrpc/node"
 
@@ -23,15 +23,17 @@ const find = (text, word) =>
     return start.character < 0 ? [] : [{ start, end: start }]
   })
 
+const diagnosticsOf = (text) => [
+  ...find(text, "BAD").map((range) => ({ range, severity: 1, message: "bad word", source: "script" })),
+  ...find(text, "HINT").map((range) => ({ range, severity: 4, message: "a hint" })),
+]
+
 const check = ({ uri, version }, text) => {
   texts.set(uri, text)
   log(`text ${text.trim()}`)
   if (text.includes("CRASH")) return die()
-  const diagnostics = [
-    ...find(text, "BAD").map((range) => ({ range, severity: 1, message: "bad word", source: "script" })),
-    ...find(text, "HINT").map((range) => ({ range, severity: 4, message: "a hint" })),
-  ]
-  const push = () =>
+  if (!has("pushes")) return
+  const push = (diagnostics = diagnosticsOf(text)) =>
     connection.sendNotification("textDocument/publishDiagnostics", {
       uri,
       diagnostics,
@@ -41,13 +43,22 @@ const check = ({ uri, version }, text) => {
   if (text.includes("SLOW")) return held.push(push)
   const stale = held.splice(0)
   for (const late of stale) late()
+  if (has("staged")) {
+    push([])
+    return setTimeout(push, 400)
+  }
   setTimeout(push, stale.length > 0 ? 50 : 0)
 }
 
 connection.onRequest("initialize", () => {
   if (has("dies")) die()
   if (has("dies") || has("hangs")) return never
-  return { capabilities: { textDocumentSync: 1, referencesProvider: !has("incapable") } }
+  const diagnosticProvider = has("pushes") ? undefined : {}
+  return { capabilities: { textDocumentSync: 1, referencesProvider: !has("incapable"), diagnosticProvider } }
+})
+connection.onRequest("textDocument/diagnostic", ({ textDocument: { uri } }) => {
+  const text = texts.get(uri)
+  return /SLOW|CRASH/.test(text) ? never : { kind: "full", items: diagnosticsOf(text) }
 })
 connection.onNotification("initialized", async () => {
   if (has("loading")) connection.sendNotification("$/progress", { token: 1, value: { kind: "begin", title: "Index" } })

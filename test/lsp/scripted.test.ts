@@ -51,9 +51,11 @@ const start = async (faults: string[], files = {}, settings = {}) => {
   }
 }
 
-it.each([[[]], [["unversioned"]]])("follows changes by push and leaves hints out (%j)", async (faults) => {
+const PUSHING = [[["pushes"]], [["pushes", "unversioned"]]]
+
+it.each([[[]], ...PUSHING])("follows changes and leaves hints out (%j)", async (faults) => {
   const s = await start(faults)
-  for (let i = 0; i < 10; i++) {
+  for (let i = 0; i < (faults.length > 0 ? 1 : 10); i++) {
     s.write({ "a.x": "HINT\n BAD\n" })
     expect(await s.ok("lsp_diagnostics", file)).toMatch(/^a\.x\n {2}2:2 error: bad word \(script\)\n\[1 diagnostic/)
     s.write({ "a.x": "HINT\n BED\n" })
@@ -62,7 +64,15 @@ it.each([[[]], [["unversioned"]]])("follows changes by push and leaves hints out
   expect(s.pids()).toHaveLength(1)
 })
 
-it.each([[[]], [["unversioned"]]])("never takes a stale push for the answer (%j)", async (faults) => {
+it("waits for the last push of a server that pushes in stages", async () => {
+  const files = Object.fromEntries(Array.from({ length: 20 }, (_, i) => [`f${i}.x`, "BAD\n"]))
+  const s = await start(["pushes", "staged"], files)
+  expect(await s.ok("lsp_diagnostics")).toContain("[20 diagnostic(s) across 20 file(s); 21 file(s) checked]")
+  expect(await s.ok("write", { ...file, content: "BAD\n" })).not.toContain("No errors")
+  expect(await s.ok("lsp_diagnostics", file)).toContain("1:1 error")
+})
+
+it.each(PUSHING)("never takes a stale push for the answer (%j)", async (faults) => {
   const s = await start(faults, { "a.x": "SLOW\n" })
   const first = Effect.runFork(s.harness.call("lsp_diagnostics", file))
   await eventually(() => expect(s.log()).toContain("text SLOW"))

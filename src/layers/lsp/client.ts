@@ -2,11 +2,12 @@
 import { basename, join } from "node:path"
 import { fileURLToPath, pathToFileURL } from "node:url"
 import type * as Lsp from "vscode-languageserver-protocol"
-import { attempt, statOf } from "../../platform/stat.ts"
+import { attempt } from "../../platform/stat.ts"
 import type { LanguageServerConfig } from "../../services/settings.ts"
 import { compileGlob, type Matcher } from "../../text/glob.ts"
+import type { Adapter } from "./adapters/default.ts"
 import { CAPABILITIES } from "./capabilities.ts"
-import type { Quirks } from "./catalog.ts"
+import { sectionOf } from "./config.ts"
 
 export const uriOf = (path: string): string => pathToFileURL(path).href
 /** Undefined for a document that is no file. */
@@ -23,78 +24,79 @@ const below = (base: string, matches: Matcher): Matcher => {
   return (path) => path.startsWith(prefix) && matches(path.slice(prefix.length))
 }
 
-const sectionOf = (settings: unknown, section: string | undefined): unknown => {
-  const at = (value: unknown, key: string): unknown => (value as Record<string, unknown> | undefined)?.[key]
-  return (section ? (at(settings, section) ?? section.split(".").reduce(at, settings)) : settings) ?? null
+/** An extension of the protocol that began with rust-analyzer. */
+interface ServerStatus {
+  readonly quiescent: boolean
+  readonly health?: "ok" | "warning" | "error"
+  readonly message?: string
 }
 
 export class Client {
   capabilities: Lsp.ServerCapabilities = {}
-  /** Whether the server has listed the project's files: not since they changed, about to, or done. */
-  listing: "outdated" | "requested" | "running" | "done"
   /** Counts the times that the server began to load or said that its answers have changed. */
-  upheavals = 0
+  reloads = 0
+  /** What the server says is wrong with it or with the project. */
+  complaint: string | undefined
   onPush: (params: Lsp.PublishDiagnosticsParams) => void = () => {}
   private readonly server: LanguageServerConfig
-  private readonly quirks: Quirks
+  private readonly adapter: Adapter
   private readonly folder: Lsp.WorkspaceFolder
   private readonly root: string
   private readonly registrations = new Map<string, { method: string; matchers: ReadonlyArray<Matcher> }>()
   private readonly work = new Set<Lsp.ProgressToken>()
-  private readonly failures = new Map<Lsp.ProgressToken, string>()
-  /** Modification times of the package folders that the server reads, which may lie anywhere. */
-  private readonly libraries = new Map<string, number | undefined>()
 
-  constructor(server: LanguageServerConfig, quirks: Quirks, root: string) {
+  constructor(server: LanguageServerConfig, adapter: Adapter, root: string) {
     this.server = server
-    this.quirks = quirks
+    this.adapter = adapter
     this.folder = { uri: uriOf(root), name: basename(root) }
     this.root = root
-    this.listing = quirks.listed ? "running" : "done"
   }
 
   get initializeParams(): Lsp.InitializeParams {
-    const given = this.server.initialization_options
-    const needed = this.quirks.initializationOptions
     return {
       processId: process.pid,
       clientInfo: { name: "bezalel" },
       rootUri: this.folder.uri,
       workspaceFolders: [this.folder],
       capabilities: CAPABILITIES,
-      initializationOptions: needed ? { ...needed, ...(given as object) } : given,
+      initializationOptions: this.server.initialization_options,
     }
   }
 
-  get pulls(): boolean {
+  get settings(): unknown {
+    return this.server.settings ?? {}
+  }
+
+  get offersPulls(): boolean {
     const registered = [...this.registrations.values()].some(({ method }) => method === "textDocument/diagnostic")
-    return registered || Boolean(this.quirks.wrapsTsserver) || Boolean(this.capabilities.diagnosticProvider)
+    return registered || Boolean(this.capabilities.diagnosticProvider)
+  }
+
+  /** Whether we ask for diagnostics, and need not wait for a push. */
+  get pulls(): boolean {
+    return this.adapter.canPull(this)
   }
 
   get busy(): boolean {
     return this.work.size > 0
   }
 
-  /** What the server says keeps it from loading the project. */
-  get complaints(): ReadonlyArray<string> {
-    return [...this.failures.values()]
+  get hasWatchers(): boolean {
+    return [...this.registrations.values()].some(({ matchers }) => matchers.length > 0)
   }
 
-  get librariesChanged(): boolean {
-    return [...this.libraries].some(([folder, time]) => statOf(folder)?.mtimeMs !== time)
-  }
-
-  /** A server that has named no files to watch may depend on any. */
+  /** Whether the server has asked to hear of changes to this file. */
   watches(path: string): boolean {
-    const matchers = [...this.registrations.values()].flatMap((registration) => registration.matchers)
-    return matchers.length === 0 || matchers.some((matches) => matches(path))
+    return [...this.registrations.values()].some(({ matchers }) => matchers.some((matches) => matches(path)))
   }
 
   readonly receive = (method: string, params: unknown): unknown => {
+    this.adapter.onMessage(method, params)
     switch (method) {
       case "workspace/configuration":
-        if (this.listing === "requested") this.listing = "running"
-        return (params as Lsp.ConfigurationParams).items.map(({ section }) => sectionOf(this.server.settings, section))
+        return (params as Lsp.ConfigurationParams).items.map(
+          ({ section }) => (section ? sectionOf(this.server.settings, section) : this.server.settings) ?? null,
+        )
       case "workspace/workspaceFolders":
         return [this.folder]
       case "workspace/applyEdit":
@@ -108,27 +110,19 @@ export class Client {
         for (const { id } of (params as Lsp.UnregistrationParams).unregisterations) this.registrations.delete(id)
         return null
       case "workspace/diagnostic/refresh":
-        if (!this.quirks.answersWhenLoaded) this.upheavals++
+        if (this.adapter.meansLoading(method)) this.reloads++
         return null
       case "textDocument/publishDiagnostics":
         return this.onPush(params as Lsp.PublishDiagnosticsParams)
-      case "window/logMessage":
-        if (this.listing === "running" && this.quirks.listed?.test((params as Lsp.LogMessageParams).message)) {
-          this.listing = "done"
-        }
-        return null
       case "$/progress": {
-        const { token, value } = params as { token: Lsp.ProgressToken; value: Record<string, string | undefined> }
-        // gopls shows a lasting failure as work that never ends.
-        if (value.kind === "begin" && /^error\b/i.test(value.title ?? "")) {
-          this.failures.set(token, `${value.title}: ${value.message}`)
-        } else if (value.kind !== "report") this.setWorking(token, value.kind === "begin")
+        const { token, value } = params as { token: Lsp.ProgressToken; value: { kind: string } }
+        if (value.kind !== "report") this.setWorking(token, value.kind === "begin")
         return null
       }
       case "experimental/serverStatus": {
-        const { quiescent, health, message } = params as { quiescent: boolean; health?: string; message?: string }
+        const { quiescent, health = "ok", message } = params as ServerStatus
         this.setWorking(method, !quiescent)
-        if (health === "error") this.failures.set(method, message ?? "it could not load the project")
+        this.complaint = health === "ok" ? undefined : (message ?? "it could not load the whole project")
         return null
       }
       default:
@@ -139,10 +133,9 @@ export class Client {
   private setWorking(token: Lsp.ProgressToken, working: boolean): void {
     if (!working) {
       this.work.delete(token)
-      this.failures.delete(token)
-    } else if (!this.quirks.answersWhenLoaded) {
+    } else if (this.adapter.meansLoading(token)) {
       this.work.add(token)
-      this.upheavals++
+      this.reloads++
     }
   }
 
@@ -151,11 +144,7 @@ export class Client {
     const matchers = watchers.map(({ globPattern: glob }): Matcher => {
       if (typeof glob === "string") return /^(\/|\*\*|\{)/.test(glob) ? compile(glob) : below(this.root, compile(glob))
       const base = pathOf(typeof glob.baseUri === "string" ? glob.baseUri : glob.baseUri.uri) ?? ""
-      if (this.quirks.restartOnInstall) {
-        for (const folder of [base, join(base, "site-packages")].filter((path) => path.endsWith("-packages"))) {
-          if (!this.libraries.has(folder)) this.libraries.set(folder, statOf(folder)?.mtimeMs)
-        }
-      }
+      this.adapter.onWatchedFolder(base)
       return below(base, compile(glob.pattern))
     })
     this.registrations.set(id, { method, matchers })

@@ -12,6 +12,7 @@ import type { LanguageServerConfig } from "../../services/settings.ts"
 import { excerpt, tail } from "../../text/clip.ts"
 import { terminateTree } from "../process-tree.ts"
 import { which } from "../which.ts"
+import { environmentOf } from "./config.ts"
 import { limits } from "./limits.ts"
 
 /** The server was stopped on purpose, or can no longer be trusted. The work is repeated on a new one. */
@@ -59,8 +60,7 @@ export const connect = Effect.fn("lsp.connect")(function* (
     wake()
   }
 
-  const added = (server.env ?? []).map((pair) => pair.split(/=(.*)/s, 2))
-  const env: Record<string, string> = { ...inherited, ...Object.fromEntries(added) }
+  const env = environmentOf(server, inherited)
   const program = which(server.command, env)
   if (!program) return yield* failure(`could not start: the command ${server.command} was not found`)
 

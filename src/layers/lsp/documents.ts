@@ -1,10 +1,20 @@
 /** The documents that one server has open, and which of its pushed diagnostics belong to their present text. */
+import { isDeepStrictEqual } from "node:util"
 import type * as Lsp from "vscode-languageserver-protocol"
 import type { LanguageServerConfig } from "../../services/settings.ts"
-import { languageOf, type Quirks } from "./catalog.ts"
+import type { Adapter, Diagnostics } from "./adapters/default.ts"
 import { type Client, pathOf, uriOf } from "./client.ts"
+import { languageOf } from "./config.ts"
 import type { Connection } from "./connection.ts"
 import { limits } from "./limits.ts"
+
+export interface Push {
+  readonly items: Diagnostics
+  /** When it came, by `performance.now()`. */
+  readonly at: number
+  /** No other push followed it within the server's quiet time. */
+  isFinal: boolean
+}
 
 export interface Document {
   readonly path: string
@@ -13,12 +23,10 @@ export interface Document {
   version: number
   /** Another file has changed since the server last got this one. */
   overtaken: boolean
-  /** The push for this version, once it has come. */
-  pushed?: ReadonlyArray<Lsp.Diagnostic> | undefined
+  /** The latest push for this version, once one has come. */
+  push?: Push | undefined
   /** It was sent again before a push came, so a push without a version could be for either text. */
   ambiguous: boolean
-  /** The last answer that was given for it, perhaps of an older text. */
-  reported?: ReadonlyArray<Lsp.Diagnostic>
   users: number
 }
 
@@ -26,27 +34,33 @@ export class Documents {
   /** In order of last use. */
   readonly open = new Map<string, Document>()
   private readonly server: LanguageServerConfig
-  private readonly quirks: Quirks
+  private readonly adapter: Adapter
   private readonly client: Client
   private readonly notify: Connection["notify"]
   /** One count for all, so that a push from before a document was closed never matches after it is opened again. */
   private versions = 0
   private pushesVersions: boolean
 
-  constructor(server: LanguageServerConfig, quirks: Quirks, client: Client, notify: Connection["notify"]) {
+  constructor(server: LanguageServerConfig, adapter: Adapter, client: Client, notify: Connection["notify"]) {
     this.server = server
-    this.quirks = quirks
+    this.adapter = adapter
     this.client = client
     this.notify = notify
-    this.pushesVersions = quirks.readsOnOpen ?? false
-    client.onPush = ({ uri, version, diagnostics }) => {
-      const document = this.open.get(pathOf(uri) ?? "")
-      if (!document) return
-      if (typeof version === "number") this.pushesVersions = true
-      if (this.pushesVersions && version !== document.version) return
-      document.pushed = diagnostics
-      if (this.pushesVersions) document.ambiguous = false
-    }
+    this.pushesVersions = !adapter.acceptsUnversionedPush()
+    client.onPush = (params) => this.receivePush(params)
+  }
+
+  private receivePush({ uri, version, diagnostics }: Lsp.PublishDiagnosticsParams): void {
+    const document = this.open.get(pathOf(uri) ?? "")
+    if (!document) return
+    if (typeof version === "number") this.pushesVersions = true
+    if (this.pushesVersions && version !== document.version) return
+    if (this.pushesVersions) document.ambiguous = false
+    const earlier = document.push
+    const at = performance.now()
+    const isNewStage = earlier && !document.overtaken && !isDeepStrictEqual(earlier.items, diagnostics)
+    if (isNewStage) this.adapter.onStagedPush(at - earlier.at)
+    document.push = { items: diagnostics, at, isFinal: false }
   }
 
   /** Makes the server hold this text. A server that pushes gets it again if another file has changed, to make it push. */
@@ -62,27 +76,37 @@ export class Documents {
     const overtaken = document.overtaken && !this.client.pulls
     if (known && known.text === text && !overtaken) return known
 
-    if (known && !known.pushed) document.ambiguous = true
-    Object.assign(document, { text, version: ++this.versions, overtaken: false, pushed: undefined })
-    const { uri, version } = document
-    if (known && !(overtaken && this.quirks.readsOnOpen)) {
-      this.notify("textDocument/didChange", {
-        textDocument: { uri, version },
-        contentChanges: [{ text }],
-        ...(this.quirks.readsOnOpen && { wantDiagnostics: true }),
-      })
-      const sync = this.client.capabilities.textDocumentSync
-      const save = typeof sync === "object" && !this.quirks.answersWhenLoaded && !this.quirks.readsOnOpen && sync.save
-      if (save) {
-        const withText = typeof save === "object" && save.includeText
-        this.notify("textDocument/didSave", { textDocument: { uri }, ...(withText && { text }) })
-      }
-    } else {
-      if (known) this.notify("textDocument/didClose", { textDocument: { uri } })
-      const languageId = languageOf(this.server, path)
-      this.notify("textDocument/didOpen", { textDocument: { uri, version, languageId, text } })
-    }
+    if (known && !known.push) document.ambiguous = true
+    Object.assign(document, { text, version: ++this.versions, overtaken: false, push: undefined })
+    if (known) this.resend(document, overtaken)
+    else this.sendOpen(document)
     return document
+  }
+
+  private sendOpen({ path, uri, version, text }: Document): void {
+    const languageId = languageOf(this.server, path)
+    this.notify("textDocument/didOpen", { textDocument: { uri, version, languageId, text } })
+  }
+
+  private resend(document: Document, otherFilesChanged: boolean): void {
+    const { uri, version, text } = document
+    const how = this.adapter.howToResend(otherFilesChanged)
+    if (how === "reopen") {
+      this.notify("textDocument/didClose", { textDocument: { uri } })
+      this.sendOpen(document)
+      return
+    }
+    const change = { textDocument: { uri, version }, contentChanges: [{ text }] }
+    this.notify("textDocument/didChange", { ...change, ...this.adapter.extraChangeParams() })
+    if (how === "change and save") this.sendSave(document)
+  }
+
+  private sendSave({ uri, text }: Document): void {
+    const sync = this.client.capabilities.textDocumentSync
+    const save = typeof sync === "object" && sync.save
+    if (!save) return
+    const withText = typeof save === "object" && save.includeText
+    this.notify("textDocument/didSave", { textDocument: { uri }, ...(withText && { text }) })
   }
 
   close({ path, uri }: Document): void {

@@ -12,7 +12,8 @@ import { calls, define } from "../symbols/describe.ts"
 import { planRename } from "../symbols/rename.ts"
 import { resolve } from "../symbols/resolve.ts"
 import { findSymbols, outline } from "../symbols/symbols.ts"
-import { availableServers, extensionsOf, handles } from "./catalog.ts"
+import { makeCatalog } from "./catalog.ts"
+import { extensionsOf, handles } from "./config.ts"
 import { diagnose } from "./diagnose.ts"
 import { makePool } from "./pool.ts"
 import { recheck } from "./recheck.ts"
@@ -29,7 +30,7 @@ export const LspPoolLive: Layer.Layer<LspPool, never, Settings | FileSystem | Se
     const { workdir, readOnly, autoBackgroundAfter: seconds } = settings
 
     const available = Effect.filterOrFail(
-      Effect.promise(() => availableServers(settings)),
+      makeCatalog(settings),
       (servers) => servers.length > 0,
       () => new NoLanguageServer({ extensions: [], readOnly }),
     )

@@ -8,6 +8,12 @@ export const limits = {
   farewellMs: 1000,
   /** The wait for diagnostics after a change, which with the timer's lag stays within half a second. */
   recheckMs: 480,
+  /** The silence after which the push of an unknown server counts as its last: at first, later, and at most. */
+  firstQuietMs: 2000,
+  quietMs: 1000,
+  longestQuietMs: 10_000,
+  /** How long rust-analyzer has to start a `cargo check`. It usually takes 50 ms. */
+  checkStartMs: 5000,
   stderrChars: 2000,
   openDocuments: 48,
   openedOnChange: 8,

@@ -3,7 +3,15 @@ import type { Declared } from "../../domain/symbols/declaration.ts"
 import { nameParts } from "../../domain/symbols/name.ts"
 import { offsetsIn } from "../../domain/symbols/text-edits.ts"
 
-export type Outline = ReadonlyArray<Lsp.DocumentSymbol | Lsp.SymbolInformation>
+export interface OutlineSymbol extends Lsp.DocumentSymbol {
+  /** For a block that adds members to a type declared elsewhere, as Rust's `impl` does: the name of that type. */
+  readonly owner?: string
+}
+
+export type Outline = ReadonlyArray<OutlineSymbol | Lsp.SymbolInformation>
+
+/** What qualifies the names of the symbol's members. */
+const qualifiersOf = ({ owner, name }: OutlineSymbol): ReadonlyArray<string> => (owner ? [owner] : nameParts(name))
 
 const notAfter = (a: Lsp.Position, b: Lsp.Position): boolean =>
   a.line < b.line || (a.line === b.line && a.character <= b.character)
@@ -17,7 +25,7 @@ const chainAt = (outline: Outline, at: Lsp.Position): ReadonlyArray<string> => {
     }
     // A member can be declared outside the range of its parent, or inside that of a sibling, as `self.x` is.
     const inner = chainAt(symbol.children ?? [], at)
-    return inner.length > 0 || covers(symbol.range, at) ? [...nameParts(symbol.name), ...inner] : []
+    return inner.length > 0 || covers(symbol.range, at) ? [...qualifiersOf(symbol), ...inner] : []
   })
   const declared = outline.findIndex((symbol) => "selectionRange" in symbol && covers(symbol.selectionRange, at))
   return chains[declared] ?? chains.reduce((longest, chain) => (chain.length > longest.length ? chain : longest), [])
@@ -56,7 +64,8 @@ export const declaredIn = (outline: Outline, text: string): ReadonlyArray<Declar
           line: start.line + 1,
           lastLine: end.line + 1,
         }
-        return { own, members: flat ? [] : flatten(symbol.children ?? [], chain, depth + 1) }
+        const members = flat ? [] : flatten(symbol.children ?? [], [...outer, ...qualifiersOf(symbol)], depth + 1)
+        return { own, members }
       })
       .sort((a, b) => a.own.start - b.own.start)
       .flatMap(({ own, members }) => [own, ...members])

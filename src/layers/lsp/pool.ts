@@ -1,5 +1,6 @@
 /** The servers' lives: one process for each server and root, started on first use and stopped when idle, broken or told to. */
 import type { FileSystem } from "@effect/platform/FileSystem"
+import * as Cause from "effect/Cause"
 import * as Clock from "effect/Clock"
 import type * as Context from "effect/Context"
 import * as Deferred from "effect/Deferred"
@@ -19,6 +20,8 @@ import { type Session, type SessionError, startSession } from "./session.ts"
 export interface Site {
   readonly server: LanguageServerConfig
   readonly root: string
+  /** What says how these files are built or run, such as compile commands. Each has a process of its own. */
+  readonly toolchainFile?: string | undefined
 }
 
 /** The time that one call has, by the Clock service. */
@@ -55,7 +58,8 @@ interface Slot {
 
 const REPLACEMENTS = 10
 
-const keyOf = ({ server, root }: Site): string => `${server.name}\0${root}`
+export const keyOfSite = ({ server, root, toolchainFile }: Site): string =>
+  [server.name, root, toolchainFile].join("\0")
 
 export const makePool: Effect.Effect<Pool, never, Scope.Scope | Settings | FileSystem | FileTree> = Effect.gen(
   function* () {
@@ -70,7 +74,7 @@ export const makePool: Effect.Effect<Pool, never, Scope.Scope | Settings | FileS
     }
 
     const runningSlots = (): ReadonlyArray<Slot> => [...slots.values()].filter(({ stopping }) => !stopping)
-    const runs = (site: Site): boolean => slots.get(keyOf(site))?.stopping === false
+    const runs = (site: Site): boolean => slots.get(keyOfSite(site))?.stopping === false
 
     const idleness = (slot: Slot): Effect.Effect<void> =>
       Effect.suspend(() => {
@@ -78,10 +82,10 @@ export const makePool: Effect.Effect<Pool, never, Scope.Scope | Settings | FileS
         return left > 0 ? Effect.zipRight(clock.sleep(Duration.millis(left)), idleness(slot)) : Effect.void
       })
 
-    const live = ({ server, root }: Site, key: string, slot: Slot, previous: Slot | undefined): Effect.Effect<void> =>
+    const live = (site: Site, key: string, slot: Slot, previous: Slot | undefined): Effect.Effect<void> =>
       Effect.gen(function* () {
         if (previous) yield* Deferred.await(previous.gone)
-        slot.session = yield* startSession(server, root)
+        slot.session = yield* startSession(site)
         yield* Deferred.succeed(slot.started, slot.session)
         yield* Deferred.await(slot.session.connection.ended).pipe(
           Effect.raceFirst(Deferred.await(slot.stop)),
@@ -104,7 +108,7 @@ export const makePool: Effect.Effect<Pool, never, Scope.Scope | Settings | FileS
     /** Finding and filling a slot is one synchronous step, so parallel first calls share it. */
     const claim = (site: Site): Effect.Effect<Slot> =>
       Effect.suspend(() => {
-        const key = keyOf(site)
+        const key = keyOfSite(site)
         const previous = slots.get(key)
         if (previous && !previous.stopping) {
           previous.users++
@@ -139,6 +143,10 @@ export const makePool: Effect.Effect<Pool, never, Scope.Scope | Settings | FileS
       Deferred.await(slot.started).pipe(
         Effect.tap((session) => session.catchUp),
         Effect.flatMap(work),
+        // The work may wait for a fiber of the session, and that is interrupted when the server stops.
+        Effect.catchAllCause((cause) =>
+          slot.stopping && Cause.isInterruptedOnly(cause) ? new Retired() : Effect.failCause(cause),
+        ),
         Effect.tapError(({ _tag }) =>
           Effect.sync(() => (_tag === "Retired" || _tag === "ServerFailed") && retire(slot)),
         ),
@@ -147,7 +155,7 @@ export const makePool: Effect.Effect<Pool, never, Scope.Scope | Settings | FileS
     const useRunning: Pool["useRunning"] = (site, work) =>
       Effect.acquireUseRelease(
         Effect.suspend(() => {
-          const slot = runs(site) ? slots.get(keyOf(site)) : undefined
+          const slot = runs(site) ? slots.get(keyOfSite(site)) : undefined
           if (slot) slot.users++
           return Effect.fromNullable(slot)
         }),

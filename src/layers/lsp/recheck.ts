@@ -25,8 +25,8 @@ export const recheck = (pool: Pool, workdir: string, changed: ReadonlyArray<stri
 
     const check = (session: Session, path: string, left: Set<string>): Effect.Effect<void, SessionError> =>
       Effect.gen(function* () {
-        const before = problemsOf(session.lastReport(path))
-        const problems = problemsOf(yield* session.diagnose(path))
+        const before = problemsOf(session.lastReport(path) ?? [])
+        const problems = problemsOf(yield* session.diagnose(path, "first error"))
         const other = found.get(path)
         found.set(path, {
           path,

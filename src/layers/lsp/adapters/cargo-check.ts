@@ -1,0 +1,113 @@
+/**
+ * The `cargo check` that rust-analyzer runs, which finds most of Rust's errors. Its results come only by push, with no
+ * sign of which text they are for. So we start each check ourselves, one at a time, and read the results at its end.
+ */
+import * as Effect from "effect/Effect"
+import * as Fiber from "effect/Fiber"
+import * as Option from "effect/Option"
+import type * as Lsp from "vscode-languageserver-protocol"
+import { pathOf } from "../client.ts"
+import type { Ending } from "../connection.ts"
+import { limits } from "../limits.ts"
+import type { Diagnostics, Link } from "./default.ts"
+
+/** By file. */
+export type CheckResults = ReadonlyMap<string, Diagnostics>
+
+export const isCheckToken = (token: Lsp.ProgressToken): boolean => String(token).startsWith("rust-analyzer/flycheck/")
+
+/** Its answer comes after everything that the server has to say about what happened before. */
+const askStatus = ({ connection }: Link): Effect.Effect<string, Ending> =>
+  Effect.catchTag(connection.request<string>("rust-analyzer/analyzerStatus", {}), "RequestRefused", () =>
+    Effect.succeed(""),
+  )
+
+export class CargoCheck {
+  /** Of the last check. Undefined if that did not start. */
+  results: CheckResults | undefined
+  private readonly lock = Effect.unsafeMakeSemaphore(1)
+  private readonly pushed = new Map<string, Diagnostics>()
+  /** There is one check for each Cargo workspace that the server has loaded. */
+  private readonly running = new Set<Lsp.ProgressToken>()
+  private starts = 0
+  private reloads = 0
+  private isQuiescent = false
+  /** Counts the changes to the project. */
+  private revision = 0
+  private checkedRevision = -1
+
+  onMessage(method: string, params: unknown): void {
+    if (method === "textDocument/publishDiagnostics") this.onPush(params as Lsp.PublishDiagnosticsParams)
+    if (method === "$/progress") this.onProgress(params as { token: Lsp.ProgressToken; value: { kind: string } })
+    if (method === "experimental/serverStatus") {
+      this.isQuiescent = (params as { quiescent: boolean }).quiescent
+      if (!this.isQuiescent) this.reloads++
+    }
+  }
+
+  private onPush({ uri, diagnostics }: Lsp.PublishDiagnosticsParams): void {
+    const path = pathOf(uri) ?? uri
+    if (diagnostics.length > 0) this.pushed.set(path, diagnostics)
+    else this.pushed.delete(path)
+  }
+
+  private onProgress({ token, value }: { token: Lsp.ProgressToken; value: { kind: string } }): void {
+    if (!isCheckToken(token)) return
+    if (value.kind === "end") this.running.delete(token)
+    if (value.kind === "begin") {
+      this.running.add(token)
+      this.starts++
+    }
+  }
+
+  /** The server sends its first status some time after the handshake, and is loading until then. */
+  whenLoaded({ client, connection }: Link): Effect.Effect<void, Ending> {
+    return connection.until(() => this.isQuiescent && !client.busy)
+  }
+
+  markOutdated(): void {
+    this.revision++
+  }
+
+  /** Waits for a check that began after the last change. It goes on if the caller gives up, for the next call. */
+  update(link: Link): Effect.Effect<void, Ending> {
+    return Effect.suspend(() => {
+      const wanted = this.revision
+      if (this.checkedRevision >= wanted) return Effect.void
+      const check = this.lock.withPermits(1)(this.checkUpTo(link, wanted))
+      return Effect.flatMap(Effect.forkIn(Effect.interruptible(check), link.scope), Fiber.join)
+    })
+  }
+
+  private checkUpTo(link: Link, wanted: number): Effect.Effect<void, Ending> {
+    return Effect.gen(this, function* () {
+      while (this.checkedRevision < wanted) {
+        yield* this.whenLoaded(link)
+        const { revision, reloads } = this
+        const hasRun = yield* this.run(link)
+        // Loading the project again cancels a check, and that looks like its end.
+        if (this.reloads !== reloads) continue
+        this.results = hasRun ? new Map(this.pushed) : undefined
+        this.checkedRevision = revision
+      }
+    })
+  }
+
+  /** False if no check started, as in a project that Cargo does not build. */
+  private run(link: Link): Effect.Effect<boolean, Ending> {
+    const { notify, until } = link.connection
+    return Effect.gen(this, function* () {
+      if ((yield* askStatus(link)).startsWith("No workspaces")) return false
+      const startsBefore = this.starts
+      notify("rust-analyzer/runFlycheck", { textDocument: null })
+      const started = until(() => this.starts > startsBefore)
+      if (Option.isNone(yield* Effect.timeoutOption(started, limits.checkStartMs))) return false
+      do {
+        yield* until(() => this.running.size === 0)
+        // The last pushes follow the report that the check has ended.
+        yield* askStatus(link)
+      } while (this.running.size > 0)
+      return true
+    })
+  }
+}

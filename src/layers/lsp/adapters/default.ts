@@ -1,0 +1,237 @@
+/**
+ * What we assume of a server that we know nothing about: only what the protocol promises. The adapter of a known server
+ * extends this one, and overrides the methods where that server differs.
+ */
+import { basename, extname } from "node:path"
+import * as Effect from "effect/Effect"
+import type * as Scope from "effect/Scope"
+import type * as Lsp from "vscode-languageserver-protocol"
+import { isWithin } from "../../../domain/path/within.ts"
+import type { FileChange } from "../../../services/file-tree.ts"
+import { RequestRefused } from "../../../services/lsp-pool.ts"
+import type { LanguageServerConfig, SidecarSettings } from "../../../services/settings.ts"
+import type { Client } from "../client.ts"
+import { handles } from "../config.ts"
+import type { Connection, Ending } from "../connection.ts"
+import type { Document } from "../documents.ts"
+import { limits } from "../limits.ts"
+import type { Outline } from "../outline.ts"
+import type { Site } from "../pool.ts"
+import { Stamps } from "../stamps.ts"
+
+export type Diagnostics = ReadonlyArray<Lsp.Diagnostic>
+export type Pulled = Effect.Effect<Diagnostics, RequestRefused | Ending>
+
+/** The running server, for the methods that talk to it. */
+export interface Link {
+  readonly client: Client
+  readonly connection: Connection
+  /** Closes when the server stops. */
+  readonly scope: Scope.Scope
+}
+
+/** How the server is told of changes on disk, besides the protocol's notification for watched files. */
+export type UpdatePlan =
+  | { readonly _tag: "NotifyOnly" }
+  /** These files are opened and edited, which no server can miss. */
+  | { readonly _tag: "EditFiles"; readonly paths: ReadonlyArray<string> }
+  /** The open files are announced as new, which makes the server read their imports again. */
+  | { readonly _tag: "AnnounceOpenFiles" }
+  | { readonly _tag: "Restart" }
+
+/** How an open document is sent again. */
+export type Resend = "change" | "change and save" | "reopen"
+
+export const PULL = "textDocument/diagnostic"
+
+/** One for each running server. */
+export class Adapter {
+  /** One symbol may be declared in several places, and the server leads from each to another. */
+  readonly redeclares: boolean = false
+  protected readonly site: Site
+  /** What the server has read outside the file tree. A change to it makes the server outdated. */
+  protected readonly stamps = new Stamps()
+  private longestPushGapMs = 0
+  private hasSettled = false
+
+  constructor(site: Site) {
+    this.site = site
+    if (site.toolchainFile) this.stamps.add(site.toolchainFile)
+  }
+
+  /** The configuration to start the server with. */
+  launchConfig(_settings: SidecarSettings): Effect.Effect<LanguageServerConfig> {
+    return Effect.succeed(this.site.server)
+  }
+
+  /** Sees each request and notification from the server. */
+  onMessage(_method: string, _params: unknown): void {}
+
+  /** Sees each folder in which the server asks us to watch files. */
+  onWatchedFolder(_folder: string): void {}
+
+  /** Whether this progress report, or this request to refresh, means that the server's answers are not final. */
+  meansLoading(_token: Lsp.ProgressToken): boolean {
+    return true
+  }
+
+  /** Waits until the server has loaded enough to answer for the whole project. */
+  whenLoaded({ client, connection }: Link): Effect.Effect<void, Ending> {
+    return connection.until(() => !client.busy)
+  }
+
+  /** Whether this change could alter the server's answers. */
+  dependsOn({ path }: FileChange, client: Client): boolean {
+    if (handles(this.site.server, path) || path.endsWith(".json")) return true
+    // A server that has named no files to watch may depend on any in its root.
+    return client.hasWatchers ? client.watches(path) : isWithin(this.site.root, path)
+  }
+
+  /** Whether the server reads this file only at its start, or again after a delay with no signal. */
+  needsRestart({ path, installed }: FileChange): boolean {
+    return !installed && (this.site.server.root_markers ?? []).includes(basename(path))
+  }
+
+  /** Whether the server must be restarted for a cause that the file tree does not show. */
+  isOutdated(): boolean {
+    return this.stamps.changed
+  }
+
+  /** Sees each batch of changes, and says how the server must be told. */
+  planUpdate(_changes: ReadonlyArray<FileChange>): UpdatePlan {
+    return { _tag: "NotifyOnly" }
+  }
+
+  /** Some servers check a file only when it is saved. */
+  howToResend(_otherFilesChanged: boolean): Resend {
+    return "change and save"
+  }
+
+  /** Additions to the parameters of `textDocument/didChange`. */
+  extraChangeParams(): object {
+    return {}
+  }
+
+  /** Whether the server's index lacks this file's present text until the file is checked. */
+  isIndexBehind(_path: string): boolean {
+    return false
+  }
+
+  /** Sees each file that has been checked to bring the index up to date. */
+  onIndexed(_path: string): void {}
+
+  canPull(client: Client): boolean {
+    return client.offersPulls
+  }
+
+  /** Asks for the diagnostics of an open document. */
+  pull({ client, connection }: Link, { uri }: Document): Pulled {
+    const server = this.site.server.name
+    return Effect.gen(function* () {
+      while (true) {
+        yield* connection.until(() => !client.busy)
+        const reloadsBefore = client.reloads
+        const report = yield* connection.request<Partial<Lsp.FullDocumentDiagnosticReport> | null>(PULL, {
+          textDocument: { uri },
+        })
+        // Work that began meanwhile and still runs means that the answer came from a server that is loading.
+        if (client.busy && client.reloads !== reloadsBefore) continue
+        if (report && "items" in report) return report.items ?? []
+        return yield* new RequestRefused({ server, method: PULL, reason: "its answer held no report" })
+      }
+    })
+  }
+
+  /** Whether a push with no version can be a file's diagnostics. */
+  acceptsUnversionedPush(): boolean {
+    return true
+  }
+
+  /**
+   * How long the server must be silent about a file before its last push counts as the answer. A server may push in
+   * stages, such as syntax and then types, and the protocol has no sign for the last one.
+   */
+  quietTimeMs(): number {
+    const least = this.hasSettled ? limits.quietMs : limits.firstQuietMs
+    return Math.min(limits.longestQuietMs, Math.max(least, 2 * this.longestPushGapMs))
+  }
+
+  /** Sees each wait for silence that has ended. */
+  onSettled(): void {
+    this.hasSettled = true
+  }
+
+  /** Sees the time between two different pushes for one text. */
+  onStagedPush(gapMs: number): void {
+    this.longestPushGapMs = Math.max(this.longestPushGapMs, gapMs)
+  }
+
+  /** Puts the answer to `textDocument/documentSymbol` into the form that other servers give. */
+  normalizeOutline(outline: Outline): Outline {
+    return outline
+  }
+
+  /** Why any answer of the server may be incomplete. */
+  warnings(client: Client): ReadonlyArray<string> {
+    return client.complaint ? [client.complaint] : []
+  }
+
+  /** Why the diagnostics of these files may be incomplete, when other answers are not. */
+  diagnosticWarnings(_paths: ReadonlyArray<string>): ReadonlyArray<string> {
+    return []
+  }
+}
+
+/** For a server that holds each request back until it has loaded what the answer needs, and checks unsaved text. */
+export class BlockingAdapter extends Adapter {
+  override meansLoading(): boolean {
+    return false
+  }
+
+  override howToResend(): Resend {
+    return "change"
+  }
+
+  override quietTimeMs(): number {
+    return 0
+  }
+}
+
+/** The changed source files, if they are few and only their content changed. */
+export const fewEditedSources = (
+  { server, root }: Site,
+  changes: ReadonlyArray<FileChange>,
+): ReadonlyArray<string> | undefined => {
+  const sources = changes.filter(({ path }) => handles(server, path))
+  const onlyEdited = sources.every(({ path, kind }) => kind === "changed" && isWithin(root, path))
+  return onlyEdited && sources.length <= limits.openedOnChange ? sources.map(({ path }) => path) : undefined
+}
+
+/** What is known of a server before it runs. */
+export interface ServerKind {
+  /** Matches the name of its program. */
+  readonly program: RegExp
+  /** The ways to start it with no configuration. The first that is installed is used. */
+  readonly presets: ReadonlyArray<LanguageServerConfig>
+  /** Whether this program, which a preset names, is a language server. */
+  readonly isServer: (program: string, env: SidecarSettings["env"]) => Effect.Effect<boolean>
+  /** For a file under no root marker, the outermost folder with this file is the root. */
+  readonly fallbackRootMarker?: string
+  /** The file in this folder, or in a build folder of it, that says how the sources below are built or run. */
+  readonly toolchainFileIn: (folder: string, isInWorkspace: boolean) => string | undefined
+  /** The word by which other files import this one. */
+  readonly importName: (path: string) => string
+  /** Endings of files that can import the server's files, but that it does not check. */
+  readonly foreignImporters: ReadonlyArray<string>
+  readonly makeAdapter: (site: Site) => Adapter
+}
+
+export const defaultKind: ServerKind = {
+  program: /^/,
+  presets: [],
+  isServer: () => Effect.succeed(true),
+  toolchainFileIn: () => undefined,
+  importName: (path) => basename(path, extname(path)),
+  foreignImporters: [],
+  makeAdapter: (site) => new Adapter(site),
+}

@@ -1,0 +1,122 @@
+/** pyright, and its fork basedpyright. */
+import { basename, dirname, join } from "node:path"
+import * as Effect from "effect/Effect"
+import type * as Lsp from "vscode-languageserver-protocol"
+import { statOf } from "../../../platform/stat.ts"
+import type { FileChange } from "../../../services/file-tree.ts"
+import type { LanguageServerConfig, SidecarSettings } from "../../../services/settings.ts"
+import { which } from "../../which.ts"
+import { environmentOf, handles, withDefaults } from "../config.ts"
+import type { Ending } from "../connection.ts"
+import {
+  BlockingAdapter,
+  defaultKind,
+  fewEditedSources,
+  type Link,
+  type ServerKind,
+  type UpdatePlan,
+} from "./default.ts"
+
+const CONFIG_FILE = /^(.*pyright.*\.json|pyproject\.toml)$/
+/** It lists the project's files on a timer, and this log line is the only sign that it has. */
+const LISTED = /^(Found \d+ source files?|No source files found)/
+
+const venvFileIn = (folder: string, isInWorkspace: boolean): string | undefined => {
+  // The interpreter gets run, so a stray .venv in a folder such as /tmp must not count. The root of a uv workspace does.
+  if (!isInWorkspace && !statOf(join(folder, "uv.lock"))) return undefined
+  const file = join(folder, ".venv/pyvenv.cfg")
+  return statOf(file) ? file : undefined
+}
+
+class PyrightAdapter extends BlockingAdapter {
+  /** Whether the server has listed the project's files: not since they changed, about to, or done. */
+  private listing: "outdated" | "requested" | "running" | "done" = "running"
+  private brokenInterpreter: string | undefined
+
+  override launchConfig({ env, readOnly }: SidecarSettings): Effect.Effect<LanguageServerConfig> {
+    return Effect.sync(() => {
+      const { server } = this.site
+      const pythonPath = readOnly ? systemInterpreter(environmentOf(server, env)) : this.venvInterpreter()
+      return pythonPath ? withDefaults(server, { settings: { python: { pythonPath } } }) : server
+    })
+  }
+
+  private venvInterpreter(): string | undefined {
+    const { toolchainFile } = this.site
+    if (!toolchainFile) return undefined
+    const interpreter = join(dirname(toolchainFile), "bin/python")
+    this.stamps.add(interpreter)
+    if (statOf(interpreter)) return interpreter
+    this.brokenInterpreter = interpreter
+    return undefined
+  }
+
+  override onMessage(method: string, params: unknown): void {
+    if (method === "workspace/configuration" && this.listing === "requested") this.listing = "running"
+    if (method === "window/logMessage" && this.listing === "running") {
+      if (LISTED.test((params as Lsp.LogMessageParams).message)) this.listing = "done"
+    }
+  }
+
+  /** It takes in installed packages only after a delay, and they may lie outside the workspace. */
+  override onWatchedFolder(folder: string): void {
+    this.stamps.add(folder.endsWith("-packages") ? folder : join(folder, "site-packages"))
+  }
+
+  override whenLoaded({ client, connection }: Link): Effect.Effect<void, Ending> {
+    return connection.until(() => {
+      if (this.listing === "outdated") {
+        // Whether it lists again after a change depends on its configuration. After new settings it always does.
+        this.listing = "requested"
+        connection.notify("workspace/didChangeConfiguration", { settings: client.settings })
+      }
+      return this.listing === "done"
+    })
+  }
+
+  override needsRestart({ path, installed }: FileChange): boolean {
+    // A .pth file adds a folder to the search path, as for a member of a uv workspace.
+    if (installed) return handles(this.site.server, path) || path.endsWith(".pth")
+    return CONFIG_FILE.test(basename(path))
+  }
+
+  /** It ignores news of files outside the folders that it checks, though it imports them. */
+  override planUpdate(changes: ReadonlyArray<FileChange>): UpdatePlan {
+    if (changes.some(({ path, kind }) => kind !== "changed" && handles(this.site.server, path))) {
+      this.listing = "outdated"
+    }
+    const paths = fewEditedSources(this.site, changes)
+    return paths ? { _tag: "EditFiles", paths } : { _tag: "AnnounceOpenFiles" }
+  }
+
+  override diagnosticWarnings(): ReadonlyArray<string> {
+    if (!this.brokenInterpreter) return []
+    return [`${this.brokenInterpreter} leads to no program, so the packages of that .venv are not seen. Make it again.`]
+  }
+}
+
+/** pyright runs the interpreter, which runs the code in its .venv. If we name none, basedpyright takes the .venv. */
+const systemInterpreter = (env: SidecarSettings["env"]): string =>
+  which("python3", env) ?? which("python", env) ?? "/usr/bin/python3"
+
+const preset = {
+  name: "pyright",
+  args: ["--stdio"],
+  extensions: [".py", ".pyi"],
+  root_markers: ["pyrightconfig.json", "pyproject.toml", "setup.py"],
+}
+
+export const pyright: ServerKind = {
+  ...defaultKind,
+  program: /pyright/,
+  presets: [
+    { ...preset, command: "pyright-langserver" },
+    { ...preset, command: "basedpyright-langserver" },
+  ],
+  toolchainFileIn: venvFileIn,
+  importName: (path) => {
+    const name = defaultKind.importName(path)
+    return name === "__init__" ? basename(dirname(path)) : name
+  },
+  makeAdapter: (site) => new PyrightAdapter(site),
+}

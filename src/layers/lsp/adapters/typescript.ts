@@ -1,0 +1,61 @@
+/** The server that is part of TypeScript 7, and of its preview `tsgo`. It finds each file's project itself. */
+import { basename, dirname, join } from "node:path"
+import * as Effect from "effect/Effect"
+import { programOutput } from "../../../platform/program-output.ts"
+import { attempt, realPathOf, textOf } from "../../../platform/stat.ts"
+import type { LanguageServerConfig, SidecarSettings } from "../../../services/settings.ts"
+import { withDefaults } from "../config.ts"
+import { BlockingAdapter, defaultKind, type ServerKind } from "./default.ts"
+
+/** Otherwise it runs `npm install @types/…` for the imports of JavaScript files. The first name is the older one. */
+const NO_TYPE_ACQUISITION = {
+  disableAutomaticTypeAcquisition: true,
+  tsserver: { automaticTypeAcquisition: { enabled: false } },
+}
+
+class TypeScriptAdapter extends BlockingAdapter {
+  override launchConfig(): Effect.Effect<LanguageServerConfig> {
+    const settings = { "js/ts": NO_TYPE_ACQUISITION, typescript: NO_TYPE_ACQUISITION }
+    return Effect.succeed(withDefaults(this.site.server, { settings }))
+  }
+
+  override needsRestart(): boolean {
+    return false
+  }
+}
+
+/** The program's package tells the version without a process. */
+const packagedVersion = (program: string): string | undefined => {
+  const text = textOf(join(dirname(realPathOf(program) ?? program), "../package.json")) ?? ""
+  const manifest = attempt(() => JSON.parse(text) as { name?: string; version?: string } | null)
+  return manifest?.name === "typescript" ? manifest.version : undefined
+}
+
+/** Before version 7, tsc is only a compiler. */
+const isServer = (program: string, env: SidecarSettings["env"]): Effect.Effect<boolean> =>
+  Effect.gen(function* () {
+    if (basename(program) !== "tsc") return true
+    const version = packagedVersion(program) ?? (yield* programOutput(program, ["--version"], { env }))
+    return Number(/(\d+)\.\d/.exec(version)?.[1]) >= 7
+  })
+
+export const TYPESCRIPT_PRESET = {
+  name: "typescript",
+  extensions: [".ts", ".tsx", ".mts", ".cts", ".js", ".jsx", ".mjs", ".cjs"],
+}
+
+export const typescript: ServerKind = {
+  ...defaultKind,
+  program: /^(tsc|tsgo)\b/,
+  presets: [
+    { ...TYPESCRIPT_PRESET, command: "tsc", args: ["--lsp", "--stdio"] },
+    { ...TYPESCRIPT_PRESET, command: "tsgo", args: ["--lsp", "--stdio"] },
+  ],
+  isServer,
+  importName: (path) => {
+    const name = basename(defaultKind.importName(path), ".d")
+    return name === "index" ? basename(dirname(path)) : name
+  },
+  foreignImporters: [".vue", ".svelte", ".astro"],
+  makeAdapter: (site) => new TypeScriptAdapter(site),
+}
