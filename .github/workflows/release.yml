@@ -50,9 +50,7 @@ jobs:
           node-version: 24
       - run: npm ci --ignore-scripts
       - run: npm run build:binary
-      - run: npx vitest run test/release/binary.test.ts
-        env:
-          TEST_BINARY: release/bezalel
+      - run: npx vitest run --config test/shipped/vitest.config.ts test/shipped/binary.check.ts
       - name: Archive
         run: |
           cp LICENSE README.md release/
