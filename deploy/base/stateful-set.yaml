@@ -24,6 +24,10 @@ spec:
           env:
             # Named, so that a bezalel.yaml which a command leaves in the workspace is never read.
             - { name: BEZALEL_CONFIG, value: /etc/bezalel/bezalel.yaml }
+            # Opens only /metrics. Without this Secret, only the main token does.
+            - name: BEZALEL_METRICS_TOKEN
+              valueFrom:
+                secretKeyRef: { name: bezalel-metrics-token, key: token, optional: true }
             - { name: HOME, value: /home/bezalel }
           ports:
             - { name: mcp, containerPort: 8080 }

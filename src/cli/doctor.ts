@@ -31,6 +31,7 @@ const settingRows = ({
   host,
   port,
   token,
+  metricsToken,
   stdio,
   allowedOrigins,
 }: SidecarConfig): ReadonlyArray<Row> => {
@@ -41,6 +42,8 @@ const settingRows = ({
     workdir: settings.workdir,
     "auth-token": token === undefined ? "none" : "set, not shown",
     "auth-token-file": values["auth-token-file"] ?? "none",
+    "metrics-token": metricsToken === undefined ? "none" : "set, not shown",
+    "metrics-token-file": values["metrics-token-file"] ?? "none",
     stdio,
     "auto-background-after": settings.autoBackgroundAfter,
     "max-output": settings.maxOutput,
@@ -59,7 +62,7 @@ const settingRows = ({
       environment: `environment ${variableOf(name)}`,
       file: `file ${file?.path}`,
     }
-    const fallback = name === "auth-token" && token !== undefined ? "from auth-token-file" : "default"
+    const fallback = `${name}-file` in values ? `from ${name}-file` : "default"
     return [name, String(value), `(${source ? origins[source] : fallback})`]
   })
 }

@@ -13,6 +13,7 @@ import { keepHeapSmall } from "./heap.ts"
 import { loggingLayer } from "./logging.ts"
 import { loadSidecarConfig, type SidecarConfig } from "./sidecar-settings.ts"
 import type { Inputs } from "./sources.ts"
+import { hideTokenFlags } from "./token.ts"
 import { tracingLayer } from "./tracing.ts"
 
 const warnings = ({ token, host = "", confined, given }: SidecarConfig): Effect.Effect<void> => {
@@ -33,8 +34,7 @@ export const serve = (inputs: Inputs): Effect.Effect<void, UsageError | CannotLi
       const identity = sidecarIdentity(workdir)
       const toolbox = yield* sidecarToolbox
       keepHeapSmall()
-      // Commands run as the same user, and `ps` would show them the token.
-      if (config.given.sources["auth-token"] === "flag") process.title = "bezalel"
+      hideTokenFlags(config.given)
       if (config.stdio) {
         yield* Effect.logInfo("serving on stdio", { version, workdir })
         return yield* serveStdio(identity, toolbox)

@@ -10,7 +10,7 @@ import { readConfigFile } from "./config-file.ts"
 import { firstLine, UsageError } from "./errors.ts"
 import { logFields } from "./logging.ts"
 import { type Inputs, type Resolved, resolveSettings } from "./sources.ts"
-import { findToken } from "./token.ts"
+import { findMetricsToken, findToken } from "./token.ts"
 
 const origin = Param.matching(
   "",
@@ -24,6 +24,8 @@ export const sidecarFlags = {
   workdir: Param.path("The workspace (default: the current folder)"),
   "auth-token": Param.string("The bearer token that callers must send"),
   "auth-token-file": Param.path("A file that holds the token"),
+  "metrics-token": Param.string("A bearer token that opens only /metrics"),
+  "metrics-token-file": Param.path("A file that holds the metrics token"),
   stdio: Param.boolean("Serve on standard input and output"),
   "auto-background-after": Param.number(
     `Seconds until a command moves to the background, and the default for every wait (default: ${defaults.autoBackgroundAfter})`,
@@ -74,6 +76,7 @@ export interface SidecarConfig {
   readonly host: string | undefined
   readonly port: number
   readonly token: string | undefined
+  readonly metricsToken: string | undefined
   readonly allowedOrigins: ReadonlyArray<string>
   /** True when the server stays on loopback only because its token comes from a file that is not trusted. */
   readonly confined: boolean
@@ -107,6 +110,8 @@ const refuseWidening = Effect.fnUntraced(function* (
   const widens = {
     host: !isLoopback(values.host ?? ""),
     "allowed-origins": values["allowed-origins"]?.length,
+    "metrics-token": true,
+    "metrics-token-file": true,
     "fetch-deny": !defaults.fetchDeny.every((range) => values["fetch-deny"]?.includes(range)),
     lsp: values["read-only"] && values.lsp?.length,
   }
@@ -151,6 +156,7 @@ export const loadSidecarConfig = (inputs: Inputs): Effect.Effect<SidecarConfig, 
       port: values.port ?? 8080,
       stdio: values.stdio ?? false,
       token: auth?.token,
+      metricsToken: yield* findMetricsToken(given, inputs.cwd, auth?.token),
       allowedOrigins: values["allowed-origins"] ?? [],
       settings: {
         workdir,

@@ -39,3 +39,23 @@ export const findToken = Effect.fnUntraced(function* (
     : checked(name, String(values[name]))
   return { token, source }
 })
+
+/** `mainToken` is the one that opens everything, which a scraper must not be given under another name. */
+export const findMetricsToken = Effect.fnUntraced(function* (
+  given: Given,
+  cwd: string,
+  mainToken: string | undefined,
+): Effect.fn.Return<string | undefined, UsageError> {
+  const found = yield* findToken("metrics-token", given, cwd)
+  if (found && found.token === mainToken)
+    return yield* new UsageError({
+      problem: "metrics-token must be a token of its own, or it would open more than /metrics",
+    })
+  return found?.token
+})
+
+/** Commands run as the same user, and `ps` would show them a token that was given as a flag. */
+export const hideTokenFlags = ({ sources }: Given): void => {
+  const shown = Object.keys(sources).some((name) => name.endsWith("-token") && sources[name] === "flag")
+  if (shown) process.title = "bezalel"
+}

@@ -1,4 +1,4 @@
-/** One toolbox over HTTP, behind one token: the routes and who may use them. */
+/** One toolbox over HTTP, behind a token: the routes and who may use them. */
 import type { AddressInfo } from "node:net"
 import * as Effect from "effect/Effect"
 import type * as Scope from "effect/Scope"
@@ -14,9 +14,17 @@ export interface HttpOptions {
   readonly host?: string | undefined
   readonly port: number
   readonly token?: string | undefined
+  /** Opens /metrics and nothing else. `token` opens it too. */
+  readonly metricsToken?: string | undefined
   readonly allowedOrigins?: ReadonlyArray<string>
   /** Shown at /metrics, beside the counts of calls. */
   readonly gauges?: Effect.Effect<ReadonlyArray<Gauge>>
+}
+
+/** Lets in any of the tokens that are set, or everyone if none is. */
+const gate = (tokens: ReadonlyArray<string | undefined>): ((given: string | undefined) => boolean) => {
+  const matchers = tokens.filter((token) => token !== undefined).map(tokenMatcher)
+  return (given) => matchers.length === 0 || matchers.some((matches) => matches(given))
 }
 
 export const serveHttp = (
@@ -27,13 +35,15 @@ export const serveHttp = (
   Effect.flatMap(makeProtocol(identity), (protocol) => {
     const {
       token,
+      metricsToken,
       port,
       host = token === undefined ? "127.0.0.1" : undefined,
       allowedOrigins = [],
       gauges = Effect.succeed([]),
     } = options
     const mcp = mcpEndpoint(protocol)
-    const authorised = token === undefined ? () => true : tokenMatcher(token)
+    const opensTools = gate([token])
+    const opensMetrics = gate([token, metricsToken])
     const localOnly = token === undefined && isLoopback(host ?? "")
 
     const route: Handler = (request, response) => {
@@ -48,7 +58,8 @@ export const serveHttp = (
       if (answerCors(request, response)) return
       if (path !== "/mcp" && path !== "/metrics")
         return sendJson(response, 404, { error: "not found: MCP is served at /mcp" })
-      if (!authorised(bearerToken(request))) return refuseToken(response)
+      const opens = path === "/mcp" ? opensTools : opensMetrics
+      if (!opens(bearerToken(request))) return refuseToken(response)
       if (path === "/mcp") return mcp(request, response, toolbox)
       return Effect.runPromise(gauges).then((values) =>
         send(response, 200, METRICS_TYPE, toolbox.metrics.render(values)),

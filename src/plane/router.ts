@@ -12,7 +12,7 @@ import { mcpEndpoint } from "../mcp/http.ts"
 import { type Handler, pathOf, send } from "../mcp/http-server.ts"
 import { DRAIN_SECONDS, makeProtocol } from "../mcp/protocol.ts"
 import { dashboardRoutes } from "./dashboard/index.ts"
-import { adminRoutes } from "./http/admin.ts"
+import { adminRoutes, metricsRoute } from "./http/admin.ts"
 import { authenticate, memoryRoute } from "./http/agent.ts"
 import { json, type Reply, type Request, type Route, type RouteError, type RouteServices, route } from "./http/route.ts"
 import { pageRoutes } from "./pages/index.ts"
@@ -24,6 +24,11 @@ export interface Router {
   readonly handle: Handler
   /** Gives the requests in flight a few seconds, then interrupts the rest. Each is answered either way. */
   readonly drain: Effect.Effect<void>
+}
+
+export interface RouterOptions {
+  readonly allowedOrigins: ReadonlyArray<string>
+  readonly metricsToken: string | undefined
 }
 
 const IDENTITY = {
@@ -98,9 +103,10 @@ const dispatch = (
   })
 }
 
-export const makeRouter = Effect.fnUntraced(function* (
-  allowedOrigins: ReadonlyArray<string>,
-): Effect.fn.Return<Router, never, RouteServices | GatewayServices | Scope.Scope> {
+export const makeRouter = Effect.fnUntraced(function* ({
+  allowedOrigins,
+  metricsToken,
+}: RouterOptions): Effect.fn.Return<Router, never, RouteServices | GatewayServices | Scope.Scope> {
   const publicUrl = new URL((yield* PlaneSettings).publicUrl)
   const origins = [publicUrl.origin, ...allowedOrigins]
   const gateway = yield* makeGateway
@@ -111,7 +117,8 @@ export const makeRouter = Effect.fnUntraced(function* (
   const routes: ReadonlyArray<Route> = [
     route("GET", "/health", () => Effect.succeed(json({ status: "ok" }))),
     memoryRoute(gateway),
-    ...adminRoutes(gateway.metrics),
+    ...adminRoutes,
+    metricsRoute(gateway.metrics, metricsToken),
     ...dashboardRoutes,
     ...pageRoutes,
   ]

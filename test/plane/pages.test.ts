@@ -5,7 +5,7 @@ import { join } from "node:path"
 import { text } from "node:stream/consumers"
 import { expect, it } from "vitest"
 import { parse } from "yaml"
-import { adminRoutes } from "../../src/plane/http/admin.ts"
+import { adminRoutes, metricsRoute } from "../../src/plane/http/admin.ts"
 import { manual } from "../../src/plane/pages/manual.ts"
 import { SCOPES } from "../../src/plane/services/agents.ts"
 import { startServer } from "../support/server.ts"
@@ -79,7 +79,7 @@ it("both manuals name every operator's route and every error code", () => {
   const found = all("src/plane", /\.ts$/).matchAll(/(?:code: |problem\(\d+, )"(\w+)"|"((?:upstream|approval)_\w+)"/g)
   const names = [
     ...new Set([...found].map(([, code, other]) => code ?? other)),
-    ...adminRoutes(undefined as never).map(({ method, path }) => `${method} ${path}`),
+    ...[...adminRoutes, metricsRoute(undefined as never, undefined)].map(({ method, path }) => `${method} ${path}`),
   ]
   expect(names.length).toBeGreaterThan(30)
   for (const page of [manual(""), all("docs", /^plane.*\.md$/)])

@@ -10,10 +10,13 @@ spec:
         - name: bezalel
           args: [plane]
           env:
-            # A Secret of its own, which no workspace mounts: their commands can read what is mounted there.
+            # Secrets of its own, which no workspace gets: their commands can read what is given to them.
             - name: BEZALEL_ADMIN_TOKEN
               valueFrom:
                 secretKeyRef: { name: plane-admin-token, key: token }
+            - name: BEZALEL_METRICS_TOKEN
+              valueFrom:
+                secretKeyRef: { name: plane-metrics-token, key: token, optional: true }
           resources:
             requests: { memory: 256Mi }
             limits: { memory: 1Gi }

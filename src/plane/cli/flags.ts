@@ -16,6 +16,8 @@ export const planeFlags = {
   "public-url": httpUrl("The address that instructions carry, and an allowed origin"),
   "admin-token": Param.string("The operator's token (default: one is made, in the state folder)"),
   "admin-token-file": Param.path("A file that holds the operator's token"),
+  "metrics-token": sidecarFlags["metrics-token"],
+  "metrics-token-file": sidecarFlags["metrics-token-file"],
   "allowed-origins": sidecarFlags["allowed-origins"],
   "max-output": sidecarFlags["max-output"],
   ...logFields,

@@ -8,7 +8,7 @@ import * as Scope from "effect/Scope"
 import { keepHeapSmall } from "../../cli/heap.ts"
 import { loggingLayer } from "../../cli/logging.ts"
 import type { Inputs } from "../../cli/sources.ts"
-import { findToken } from "../../cli/token.ts"
+import { findMetricsToken, findToken, hideTokenFlags } from "../../cli/token.ts"
 import { tracingLayer } from "../../cli/tracing.ts"
 import { listen } from "../../mcp/http-server.ts"
 import { version } from "../../version.ts"
@@ -19,7 +19,7 @@ import { loadPlaneConfig, type PlaneConfig } from "./settings.ts"
 
 const run = Effect.fnUntraced(function* ({ given, port, suspect, settings: settingsAt }: PlaneConfig, cwd: string) {
   const admin = yield* findToken("admin-token", given, cwd)
-  if (admin?.source === "flag") process.title = "bezalel"
+  hideTokenFlags(given)
   const host = given.values.host ?? (admin && !suspect ? undefined : "127.0.0.1")
   if (suspect) yield* Effect.logWarning(`using ${suspect}, found in the current folder: the default host is loopback`)
 
@@ -36,10 +36,13 @@ const run = Effect.fnUntraced(function* ({ given, port, suspect, settings: setti
     listening,
   )
   const settings = settingsAt(bound.port)
-  const services = yield* Layer.build(
-    planeLayer(settings, admin?.token ?? (yield* storedAdminToken(settings.stateDir))),
-  )
-  yield* Deferred.succeed(router, yield* Effect.provide(makeRouter(given.values["allowed-origins"] ?? []), services))
+  const adminToken = admin?.token ?? (yield* storedAdminToken(settings.stateDir))
+  const access = {
+    allowedOrigins: given.values["allowed-origins"] ?? [],
+    metricsToken: yield* findMetricsToken(given, cwd, adminToken),
+  }
+  const services = yield* Layer.build(planeLayer(settings, adminToken))
+  yield* Deferred.succeed(router, yield* Effect.provide(makeRouter(access), services))
   // Calls drain while the services are still there.
   yield* Effect.addFinalizer((exit) => Scope.close(listening, exit))
 

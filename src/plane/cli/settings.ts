@@ -41,6 +41,8 @@ const refuseWidening = Effect.fnUntraced(function* ({ values, sources, discovere
     "allowed-origins": values["allowed-origins"]?.length,
     "admin-token": true,
     "admin-token-file": true,
+    "metrics-token": true,
+    "metrics-token-file": true,
   }
   for (const key of Object.keys(widens) as ReadonlyArray<keyof typeof widens>) {
     if (sources[key] === "file" && widens[key]) return yield* refuse(`widen access with ${key}`)

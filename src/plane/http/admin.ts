@@ -1,7 +1,7 @@
 /** The operator's routes, behind the admin token. */
 import * as Effect from "effect/Effect"
 import * as Either from "effect/Either"
-import { bearerToken } from "../../mcp/auth.ts"
+import { bearerToken, tokenMatcher } from "../../mcp/auth.ts"
 import { type CallMetrics, METRICS_TYPE } from "../../mcp/metrics.ts"
 import * as Param from "../../mcp/param.ts"
 import { Admin } from "../services/admin.ts"
@@ -98,8 +98,14 @@ const guarded = (inner: Route): Route => ({
     ),
 })
 
-export const adminRoutes = (metrics: CallMetrics): ReadonlyArray<Route> =>
-  [
-    ...routes,
-    route("GET", "/metrics", () => Effect.sync(() => ({ status: 200, type: METRICS_TYPE, body: metrics.render([]) }))),
-  ].map(guarded)
+export const adminRoutes: ReadonlyArray<Route> = routes.map(guarded)
+
+/** The metrics token is tried first, so that a scrape is never counted as a guess at the admin token, or held up by one. */
+export const metricsRoute = (metrics: CallMetrics, metricsToken: string | undefined): Route => {
+  const isMetricsToken = metricsToken === undefined ? () => false : tokenMatcher(metricsToken)
+  const open = route("GET", "/metrics", () =>
+    Effect.sync(() => ({ status: 200, type: METRICS_TYPE, body: metrics.render([]) })),
+  )
+  const forAdmin = guarded(open)
+  return { ...open, handle: (request) => (isMetricsToken(bearerToken(request.raw)) ? open : forAdmin).handle(request) }
+}
