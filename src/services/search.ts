@@ -4,7 +4,10 @@ import type * as Effect from "effect/Effect"
 import type { Coverage } from "../domain/coverage/coverage.ts"
 import { excerpt } from "../text/clip.ts"
 
-export class SearchFailed extends Data.TaggedError("SearchFailed")<{ readonly reason: string }> {
+export class SearchFailed extends Data.TaggedError("SearchFailed")<{
+  readonly reason: string
+  readonly cause?: unknown
+}> {
   override get message(): string {
     return `the search failed: ${this.reason}`
   }
@@ -16,7 +19,11 @@ export class SearchTimedOut extends Data.TaggedError("SearchTimedOut")<{ readonl
   }
 }
 
-export class Unsearchable extends Data.TaggedError("Unsearchable")<{ readonly path: string; readonly reason: string }> {
+export class Unsearchable extends Data.TaggedError("Unsearchable")<{
+  readonly path: string
+  readonly reason: string
+  readonly cause?: unknown
+}> {
   override get message(): string {
     return `cannot access path ${this.path}: ${this.reason}. Check it with ls on its parent folder.`
   }
@@ -40,7 +47,13 @@ export class BadGlob extends Data.TaggedError("BadGlob")<{ readonly glob: string
   }
 }
 
-export type SearchError = SearchFailed | SearchTimedOut | Unsearchable | NotAFolder | BadPattern | BadGlob
+export class BadEncoding extends Data.TaggedError("BadEncoding")<{ readonly label: string }> {
+  override get message(): string {
+    return `unknown encoding ${JSON.stringify(excerpt(this.label, 100))}. Give a WHATWG label, such as shift_jis, gbk, windows-1252 or utf-16le.`
+  }
+}
+
+export type SearchError = BadEncoding | SearchFailed | SearchTimedOut | Unsearchable | NotAFolder | BadPattern | BadGlob
 
 export interface Area {
   /** An absolute path. */
@@ -61,6 +74,8 @@ export interface GrepQuery extends Area {
   readonly literal?: boolean | undefined
   readonly ignoreCase?: boolean | undefined
   readonly multiline?: boolean | undefined
+  /** A WHATWG label. Every file without a byte order mark is decoded from it. */
+  readonly encoding?: string | undefined
   /** Lines around each hit. */
   readonly context?: number | undefined
   /** One hit a file, with only its path. */
@@ -89,6 +104,7 @@ export interface Page {
   /** Hits that lay before the offset. */
   readonly passed: number
   readonly more: boolean
+  /** What could not be searched. If nothing was found, also what was passed over. */
   readonly coverage: Coverage
 }
 
@@ -110,6 +126,11 @@ export interface TreeEntry {
   readonly cut: boolean
 }
 
+export interface Tree extends TreeEntry {
+  /** An index of git that could not be read. If the tree is empty, also the files that were ignored. */
+  readonly coverage: Coverage
+}
+
 export interface Sources {
   /** An absolute path: a folder, or one file. */
   readonly path: string
@@ -117,7 +138,7 @@ export interface Sources {
   readonly extensions?: ReadonlyArray<string> | undefined
 }
 
-/** What a search found, and the files and folders that it could not read. Ignored and binary files are no gap here. */
+/** What a search found, and what it could not read or decode. Ignored files, binary files and links are no gap here. */
 export interface Covered<A> {
   readonly found: ReadonlyArray<A>
   readonly coverage: Coverage
@@ -127,7 +148,7 @@ export interface Covered<A> {
 export class Search extends Context.Tag("bezalel/Search")<
   Search,
   {
-    readonly tree: (query: TreeQuery) => Effect.Effect<TreeEntry, SearchError>
+    readonly tree: (query: TreeQuery) => Effect.Effect<Tree, SearchError>
     /** Hits with only their paths. */
     readonly glob: (pattern: string, area: Area, paging: Paging) => Effect.Effect<Page, SearchError>
     readonly grep: (query: GrepQuery, paging: Paging) => Effect.Effect<Page, SearchError>

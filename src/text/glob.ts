@@ -61,13 +61,40 @@ const characterClass = (source: string): Step => {
   return oneCharacter((point) => ranges.some(([low, high]) => low <= point && point <= high) !== negated)
 }
 
-const stepFor = (token: string, literalBrackets: boolean): Step => {
+const wildcardFor = (token: string): Step | undefined => {
   if (token === "**/") return anyFolders
   if (token === "**") return theRest
   if (token === "*") return star
   if (token === "?") return oneCharacter((point) => point !== 0x2f)
-  if (!/^\[./s.test(token)) return literal(token.replace(/^\\/, ""))
-  return literalBrackets ? either([characterClass(token), literal(token)]) : characterClass(token)
+  return /^\[./s.test(token) ? characterClass(token) : undefined
+}
+
+/** Keeps a wildcard out of the last name of the path. */
+const beforeLastName =
+  (step: Step): Step =>
+  (text, starts) => {
+    const lastName = text.lastIndexOf("/", text.length - 2) + 1
+    return step(text, starts).filter((at) => at <= lastName)
+  }
+
+/** Once the text is used up, the rest of the pattern is for what might follow it. */
+const openEnded =
+  (step: Step): Step =>
+  (text, starts) =>
+    starts.at(-1) === text.length ? [text.length] : step(text, starts)
+
+export interface GlobOptions {
+  /** The text is a folder that ends in a slash, and it matches if a path below it could. */
+  readonly leadsInto?: boolean
+  /** The last name of the text matches only where the pattern spells it out, with no wildcard. */
+  readonly spelledOut?: boolean
+}
+
+const stepFor = (token: string, literalBrackets: boolean, options: GlobOptions): Step => {
+  const wildcard = wildcardFor(token)
+  if (!wildcard) return literal(token.replace(/^\\/, ""))
+  const step = options.spelledOut ? beforeLastName(wildcard) : wildcard
+  return literalBrackets && token.startsWith("[") ? either([step, literal(token)]) : step
 }
 
 /** The glob that matches exactly this text. */
@@ -80,7 +107,11 @@ const TOKEN = /(?<=^|[/{,])\*\*(?:\/|(?=$|[,}]))|\*|\[[!^]?\]?[^\]]*\]|\\.|[^*?[
  * A matcher of whole paths, or what is wrong with the pattern. With `literalBrackets`, `[id]` also matches those four
  * characters, as in the route folders of web frameworks.
  */
-export const compileGlob = (pattern: string, literalBrackets: boolean = false): Matcher | string => {
+export const compileGlob = (
+  pattern: string,
+  literalBrackets: boolean = false,
+  options: GlobOptions = {},
+): Matcher | string => {
   if (pattern.length > MAX_GLOB_LENGTH) return `it is longer than ${MAX_GLOB_LENGTH} characters`
   const open: Array<{ readonly before: Array<Step>; readonly options: Array<Step> }> = []
   let steps: Array<Step> = []
@@ -98,9 +129,12 @@ export const compileGlob = (pattern: string, literalBrackets: boolean = false): 
       if (token === "}") open.pop()
     } else if (token === "}") return "a } has no {"
     else if (token === "\\") return "it ends in a backslash"
-    else steps.push(stepFor(token, literalBrackets))
+    else {
+      const step = stepFor(token, literalBrackets, options)
+      steps.push(options.leadsInto ? openEnded(step) : step)
+    }
   }
   if (open.length > 0) return "a { is not closed"
   const whole = sequence(steps)
-  return (text) => text.includes(needed) && whole(text, [0]).at(-1) === text.length
+  return (text) => (options.leadsInto || text.includes(needed)) && whole(text, [0]).at(-1) === text.length
 }

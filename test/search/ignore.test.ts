@@ -1,36 +1,8 @@
-import { execFileSync } from "node:child_process"
 import { mkdirSync, rmSync, symlinkSync } from "node:fs"
 import { FastCheck as fc } from "effect"
 import { expect, test } from "vitest"
 import { sidecar } from "../support/sidecar.ts"
-
-type Sidecar = Awaited<ReturnType<typeof sidecar>>
-
-const paths = (text: string) => (text === "No matches found." ? [] : text.split("\n"))
-
-const filesOfTree = (text: string) => {
-  const stack: string[] = []
-  return text.split("\n").flatMap((line) => {
-    const name = line.trimStart()
-    stack.splice((line.length - name.length) / 2, Infinity, name)
-    return name.includes("/") ? [] : [stack.join("").replace(/^\.\//, "")]
-  })
-}
-
-/** The files that all three tools see, less the dot files that set the scene. */
-const seen = async (s: Sidecar, args = {}) => {
-  const [tree, wide, deep, found] = await Promise.all([
-    s.ok("ls", { depth: 20, ...args }),
-    s.ok("glob", { pattern: "*", ...args }),
-    s.ok("glob", { pattern: "**/*", ...args }),
-    s.ok("grep", { pattern: "^", include: "*", files_only: true, ...args }),
-  ])
-  expect(filesOfTree(tree).sort()).toEqual(paths(wide).sort())
-  expect([deep, found]).toEqual([wide, wide])
-  return paths(wide).filter((path) => !/(^|\/)\./.test(path))
-}
-
-const tree = (...names: string[]) => Object.fromEntries(names.map((name) => [name, "x"]))
+import { git, seen, tree } from "./support.ts"
 
 test("every kind of ignore file counts, with BOM and CRLF", async () => {
   const s = await sidecar({
@@ -78,11 +50,9 @@ test.each([
 
 test("a linked work tree uses its repository's exclude file", async () => {
   const s = await sidecar()
-  const git = (...args: string[]) =>
-    execFileSync("git", ["-c", "user.name=t", "-c", "user.email=t@example.com", ...args], { cwd: s.dir, stdio: "pipe" })
-  git("init")
-  git("commit", "--allow-empty", "-m", "start")
-  git("worktree", "add", "w")
+  git(s.dir, "init")
+  git(s.dir, "commit", "--allow-empty", "-m", "start")
+  git(s.dir, "worktree", "add", "w")
   s.write({ ".git/info/exclude": "a", ...tree("w/a", "w/b") })
   expect(await seen(s, { path: "w" })).toEqual(["w/b"])
 })

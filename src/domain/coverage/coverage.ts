@@ -1,7 +1,14 @@
 /** What an answer left out, and why. Search, diagnostics, references and rename all report it in this form. */
 
 /** Why a search passed over a path. */
-export type SkipCause = "ignored" | "binary" | "link" | "unreadable" | "not UTF-8"
+export type SkipCause =
+  | "ignored"
+  | "binary"
+  | "link"
+  | "unreadable"
+  | "not UTF-8"
+  /** The search of a file was given up. */
+  | "unfinished"
 
 export type GapCause =
   | SkipCause
@@ -20,6 +27,8 @@ export interface Gap {
   readonly cause: GapCause
   /** How many were left out. `places` may hold only the first few. */
   readonly count: number
+  /** Counting stopped early, so there may be more. */
+  readonly atLeast?: boolean | undefined
   readonly places: ReadonlyArray<GapPlace>
   /** The exact reason, or the next step. It replaces the usual advice for the cause. */
   readonly detail?: string | undefined
@@ -55,6 +64,7 @@ const mergeGaps = (gaps: ReadonlyArray<Gap>): ReadonlyArray<Gap> => {
   return [...groups.values()].map((group) => ({
     ...(group[0] as Gap),
     count: group.reduce((sum, gap) => sum + gap.count, 0),
+    ...(group.some((gap) => gap.atLeast) && { atLeast: true }),
     places: group.flatMap((gap) => gap.places),
   }))
 }

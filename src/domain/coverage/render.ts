@@ -3,7 +3,7 @@ import { excerpt, plural } from "../../text/clip.ts"
 import type { Coverage, Gap, GapCause, GapPlace } from "./coverage.ts"
 
 interface Wording {
-  readonly subject: (count: number) => string
+  readonly subject: (gap: Gap) => string
   readonly advice: string
   /** The most places that are named, however much room there is. */
   readonly named: number
@@ -12,7 +12,7 @@ interface Wording {
 }
 
 const skipped = (noun: string, advice: string): Wording => ({
-  subject: (count) => plural(count, noun),
+  subject: ({ count, atLeast }) => (atLeast ? "at least " : "") + plural(count, noun),
   advice,
   named: 3,
   sharedStart: "Skipped ",
@@ -21,16 +21,17 @@ const skipped = (noun: string, advice: string): Wording => ({
 const WORDING: Readonly<Record<GapCause, Wording>> = {
   ignored: skipped("ignored path", "set include_ignored"),
   binary: skipped("binary file", "give one as path"),
-  link: skipped("link", "give one as path"),
+  link: skipped("link", "name one as path or in the glob"),
   unreadable: skipped("unreadable path", "check the permissions"),
   "not UTF-8": skipped("non-UTF-8 file", "set encoding"),
+  unfinished: skipped("file", "simplify the pattern"),
   "not checked": {
-    subject: (count) => `Partial: ${count} file(s) not checked`,
+    subject: ({ count }) => `Partial: ${count} file(s) not checked`,
     advice: "use lsp_diagnostics",
     named: 10,
   },
   "holds the name": {
-    subject: (count) => `The name is also in ${plural(count, "file")}`,
+    subject: ({ count }) => `The name is also in ${plural(count, "file")}`,
     advice: "check them by hand",
     named: Number.POSITIVE_INFINITY,
   },
@@ -47,9 +48,12 @@ export interface CoverageStyle {
   readonly room: number
 }
 
+/** A name with a line break or another control character is quoted, so that it cannot pass for two results. */
+export const printable = (name: string): string => (/\p{Cc}/u.test(name) ? JSON.stringify(name) : name)
+
 const placeName = ({ path, line }: GapPlace, display: CoverageStyle["display"]): string => {
   const name = path.endsWith("/") ? `${display(path.slice(0, -1))}/` : display(path)
-  return line === undefined ? name : `${name}:${line}`
+  return line === undefined ? printable(name) : `${printable(name)}:${line}`
 }
 
 /** As many whole names as fit, in parentheses. */
@@ -69,10 +73,11 @@ const nameList = (gap: Gap, { display, room }: CoverageStyle): string => {
 
 const describeGap = (gap: Gap, { display, room }: CoverageStyle): string => {
   const wording = WORDING[gap.cause]
-  const subject = wording.subject(gap.count)
+  const subject = wording.subject(gap)
   const reason = excerpt(gap.detail ?? wording.advice, Math.floor((room - subject.length) * 0.75))
   const names = nameList(gap, { display, room: room - subject.length - reason.length - ": ".length })
-  return excerpt(`${subject}${names}: ${reason}`, room)
+  // An excerpt joins spaces, which would change a name. Names are there only if all of this fits.
+  return names ? `${subject}${names}: ${reason}` : excerpt(`${subject}: ${reason}`, room)
 }
 
 /** One line for each note, and none for a complete answer. Every gap and warning gets an equal share of the room. */

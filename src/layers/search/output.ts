@@ -1,5 +1,4 @@
 /** Reads ripgrep's output as it arrives, holding only a window of any line, however long that is. */
-import { toText } from "./bytes.ts"
 
 /** Bytes shown of a long line, and how many of them come before the hit. */
 const LINE_WIDTH = 500
@@ -57,11 +56,10 @@ class Window {
   }
 }
 
-/** `path NUL line:column:` before a hit, `path NUL line-` before context, or a line about a binary file. */
-const HEADER =
-  /([^\0]+?)(?:\0(\d+)(?::(\d+):|-)|: (?:WARNING: stopped searching binary file after match|binary file matches) \(found "\\0" byte around offset \d+\)\r?\n)/y
+/** `path NUL line:column:` before a hit, and `path NUL line-` before context. */
+const HEADER = /([^\0]+)\0(\d+)(?::(\d+):|-)/y
 
-export const lineReader = (emit: (row: Row) => void, onBinary: (path: string) => void): Reader => {
+export const lineReader = (emit: (row: Row) => void): Reader => {
   let rest = ""
   let open: (Omit<Row, "text"> & { readonly window: Window }) | undefined
   return (chunk) => {
@@ -82,8 +80,7 @@ export const lineReader = (emit: (row: Row) => void, onBinary: (path: string) =>
       if (!header) break
       at = HEADER.lastIndex
       const [, path = "", line, column] = header
-      if (line === undefined) onBinary(toText(path))
-      else open = { path, isHit: column !== undefined, line: Number(line), window: new Window(Number(column ?? 0)) }
+      open = { path, isHit: column !== undefined, line: Number(line), window: new Window(Number(column ?? 0)) }
     }
     rest = data.slice(at)
   }

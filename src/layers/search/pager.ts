@@ -1,6 +1,7 @@
 /** Collects one page from rows that arrive in order, holding nothing of what lies before it. */
+
+import { toText } from "../../domain/search/bytes.ts"
 import type { Hit, Line, Paging } from "../../services/search.ts"
-import { toText } from "./bytes.ts"
 import type { Row } from "./output.ts"
 
 export class Pager {

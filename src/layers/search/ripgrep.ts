@@ -1,74 +1,76 @@
-/** One run of ripgrep, which ends with its fiber, or as soon as the reader has enough. */
-import { spawn } from "node:child_process"
-import { createInterface } from "node:readline"
+/** One run of ripgrep, and what its complaints mean. It ends with its fiber, or as soon as the reader has enough. */
+import * as Data from "effect/Data"
 import * as Effect from "effect/Effect"
-import { BadPattern, SearchFailed } from "../../services/search.ts"
+import { type Coverage, combine, leftOut } from "../../domain/coverage/coverage.ts"
+import { runRipgrep } from "../../platform/ripgrep.ts"
+import { SearchFailed } from "../../services/search.ts"
 import { clipMiddle, excerpt } from "../../text/clip.ts"
 
 const MAX_COMPLAINT = 2000
 
+/** Ripgrep could not compile the pattern. */
+export class PatternRefused extends Data.TaggedError("PatternRefused")<{ readonly complaint: string }> {
+  /**
+   * Whether the pattern uses syntax that only PCRE2 has. Ripgrep's `--engine=auto` would also hand over mistakes, such
+   * as `main() {` or a line break without multiline, which PCRE2 accepts and then finds nothing for.
+   */
+  get needsPcre2(): boolean {
+    return /^error: (?:look-around|backreferences|unrecognized (?:escape sequence|flag))/m.test(this.complaint)
+  }
+
+  /** Ripgrep's advice names its own flags, which a caller does not have. */
+  get reason(): string {
+    if (/^Consider enabling multiline/m.test(this.complaint)) return "it matches a line break, which needs multiline"
+    const cause = /^(?:error|rg: PCRE2: error compiling pattern at offset \d+): (.*)/m.exec(this.complaint)?.[1]
+    return excerpt(cause ?? this.complaint.replace(/^rg: |\n\n.*/gs, ""), 300)
+  }
+}
+
 export interface Run {
   readonly args: ReadonlyArray<string>
-  /** An absolute path. */
-  readonly target: string
-  /** One line. It goes through standard input, which has no size limit as an argument has. */
+  /** Absolute paths. */
+  readonly targets: ReadonlyArray<string>
   readonly regex?: string | undefined
   /** Takes output as one character a byte. False stops the run. */
-  readonly read: (chunk: string) => boolean
-  readonly onUnreadable: (path: string, reason: string) => void
+  readonly read: (chunk: string) => boolean | Promise<boolean>
 }
 
-const binary = Effect.tryPromise({
-  try: async () => (await import("@vscode/ripgrep")).rgPath,
-  catch: (error) => new SearchFailed({ reason: String(error) }),
+/** Standard input has no size limit, as an argument has. But ripgrep reads each of its lines as one pattern. */
+export const needsArgument = (regex: string): boolean => /[\r\n]/.test(regex)
+
+const patternSource = (
+  regex: string | undefined,
+): { readonly args: ReadonlyArray<string>; readonly input?: string } => {
+  if (regex === undefined) return { args: [] }
+  return needsArgument(regex) ? { args: ["--regexp", regex] } : { args: ["--file=-"], input: `${regex}\n` }
+}
+
+/** The gap that a line of standard error reports, if it is about one path. */
+const gapOf = (line: string): Coverage | undefined => {
+  const [, gaveUpOn, limit] = /^rg: (\/.*): PCRE2: error matching: (.*)/.exec(line) ?? []
+  if (gaveUpOn) return leftOut("unfinished", [gaveUpOn], `PCRE2 gave up (${limit}), so simplify the pattern`)
+  const [, path, reason] = /^rg: (\/.*?)(?:: IO error for operation on .*)?(?:: ([^:]*))?$/.exec(line) ?? []
+  return path ? leftOut("unreadable", [path], reason?.replace(/ \(os error \d+\)$/, "")) : undefined
+}
+
+/** Gives the paths that ripgrep could not search. */
+export const ripgrep = Effect.fnUntraced(function* (
+  run: Run,
+): Effect.fn.Return<Coverage, SearchFailed | PatternRefused> {
+  const gaps: Array<Coverage> = []
+  let complaint = ""
+  const onErrorLine = (line: string): void => {
+    const gap = gapOf(line)
+    if (gap) gaps.push(gap)
+    else complaint = clipMiddle(`${complaint}${line}\n`, MAX_COMPLAINT, () => "\n")
+  }
+  const source = patternSource(run.regex)
+  const args = [...run.args, ...source.args, "--", ...run.targets]
+  const exit = yield* Effect.tryPromise({
+    try: (signal) => runRipgrep({ args, input: source.input, read: run.read, onErrorLine }, signal),
+    catch: (cause) => new SearchFailed({ reason: (cause as Error).message, cause }),
+  })
+  if (exit === 0 || exit === 1 || (exit === 2 && gaps.length > 0)) return combine(gaps)
+  if (exit === 2 && run.regex !== undefined) return yield* new PatternRefused({ complaint })
+  return yield* new SearchFailed({ reason: `ripgrep ended with ${exit}. ${excerpt(complaint, 300)}` })
 })
-
-/** Ripgrep's advice names its own flags, which a caller does not have. */
-const explainPattern = (complaint: string): string => {
-  if (complaint.includes("--multiline")) return "it matches a line break, which needs multiline"
-  return excerpt(/^error: (.*)/m.exec(complaint)?.[1] ?? complaint.replace(/^rg: |\n\n.*/gs, ""), 300)
-}
-
-export const ripgrep = (run: Run): Effect.Effect<void, SearchFailed | BadPattern> =>
-  Effect.flatMap(binary, (program) =>
-    Effect.async((resume) => {
-      const { args, target, regex } = run
-      const source = regex === undefined ? [] : ["--file=-"]
-      // The lines of an --ignore-file are relative to the current folder.
-      const child = spawn(program, ["--no-config", ...args, ...source, "--", target], { cwd: "/", env: {} })
-      const stop = (): void => {
-        child.kill("SIGKILL")
-        child.stdout?.destroy()
-      }
-      child.on("error", (error) => resume(Effect.fail(new SearchFailed({ reason: error.message }))))
-      // A spawn that ran out of file descriptors has no streams.
-      if (!child.stdout) return
-
-      // A ripgrep that exits without reading its pattern says why on standard error.
-      child.stdin.on("error", () => {}).end(regex)
-      let satisfied = false
-      child.stdout.setEncoding("latin1").on("data", (chunk: string) => {
-        if (satisfied || run.read(chunk)) return
-        satisfied = true
-        stop()
-      })
-
-      let complaint = ""
-      let unreadable = false
-      createInterface({ input: child.stderr }).on("line", (line) => {
-        const [, path, reason = ""] = /^rg: (\/.*?)(?:: (.*))?$/.exec(line) ?? []
-        if (path === undefined) complaint = clipMiddle(`${complaint}${line}\n`, MAX_COMPLAINT, () => "\n")
-        else {
-          unreadable = true
-          run.onUnreadable(path, reason.replace(/^.*: | \(os error \d+\)$/g, ""))
-        }
-      })
-
-      child.on("close", (code, signal) => {
-        if (satisfied || code === 0 || code === 1 || (code === 2 && unreadable)) resume(Effect.void)
-        else if (code === 2 && regex !== undefined) resume(new BadPattern({ reason: explainPattern(complaint) }))
-        else resume(new SearchFailed({ reason: `ripgrep ended with ${signal ?? code}. ${excerpt(complaint, 300)}` }))
-      })
-      return Effect.sync(stop)
-    }),
-  )

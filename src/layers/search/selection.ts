@@ -1,32 +1,39 @@
 /** Which files a caller's glob selects. It is matched here, because ripgrep's `--glob` would override ignore files. */
 import { resolve } from "node:path"
 import * as Either from "effect/Either"
+import { nameOf } from "../../domain/search/ignore-lines.ts"
 import { BadGlob } from "../../services/search.ts"
-import { compileGlob, type Matcher } from "../../text/glob.ts"
-import { nameOf } from "../../text/ignore-rules.ts"
+import { compileGlob, type GlobOptions, type Matcher } from "../../text/glob.ts"
 
+/** Paths are relative to the root of the search, and a folder's ends in a slash. */
 export interface Selection {
-  /** Takes a path relative to the root of the search. */
+  /** Equal for selections that select the same. */
+  readonly key: string
   readonly matches: Matcher
+  /** Whether a file below the folder could match. */
+  readonly leadsInto: Matcher
+  /** Whether the file matches with no wildcard in its own name. It is then found even if it is ignored or a link. */
+  readonly spellsFile: Matcher
+  /** The same for a folder on the way to a match. */
+  readonly spellsFolder: Matcher
   /** Globs that every selected name fits. As a ripgrep file type, they save opening the other files. */
   readonly names: ReadonlyArray<string>
-  /** Globs, from the root, for folders and files that need no visit. */
-  readonly pruned?: ReadonlyArray<string>
 }
 
-export const everything: Selection = { matches: () => true, names: [] }
+export const everything: Selection = {
+  key: "",
+  matches: () => true,
+  leadsInto: () => true,
+  spellsFile: () => false,
+  spellsFolder: () => false,
+  names: [],
+}
 
 /** What means the same in a file type's definition as it does here. */
 const PLAIN_NAME = /^(?:[\w.*-]|\{[\w.*-]+(?:,[\w.*-]+)*\})+$/
 
 const asNames = (globs: ReadonlyArray<string>): ReadonlyArray<string> =>
   globs.every((glob) => PLAIN_NAME.test(glob) && !glob.includes("**")) ? globs : []
-
-/** Whatever departs from the plain start of a glob: for `ab/*`, that is `[!a]*`, `a[!b]*` and `ab?*`. */
-const departures = (glob: string): ReadonlyArray<string> =>
-  [...(/^[\w./-]{0,24}\//.exec(glob)?.[0] ?? "")].map(
-    (next, at) => `${glob.slice(0, at)}${next === "/" ? "?" : `[!${next}]`}*`,
-  )
 
 const inEitherCase = (glob: string): string => glob.replace(/[a-z]/g, (letter) => `[${letter}${letter.toUpperCase()}]`)
 
@@ -35,33 +42,69 @@ export const withExtensions = (extensions: ReadonlyArray<string> | undefined): S
   if (!extensions) return everything
   const endings = extensions.map((ending) => ending.toLowerCase())
   return {
+    ...everything,
+    key: `\0${endings.join()}`,
     matches: (path) => endings.some((ending) => path.toLowerCase().endsWith(ending)),
     names: asNames(endings.map((ending) => `*${ending}`)).map(inEitherCase),
   }
 }
 
-/** A glob with no slash is for names at any depth. A leading `!` selects the other files. */
-export const select = (given: string): Either.Either<Selection, BadGlob> => {
-  const negated = given.startsWith("!")
-  const body = negated ? given.slice(1) : given
-  const glob = body.replace(/^(?:\.\/)+/, "").replace(/\/$/, "/**")
-  const compiled = compileGlob(glob, true)
-  if (typeof compiled === "string") return Either.left(new BadGlob({ glob: given, reason: compiled }))
-  if (/[@+!]\(|\([^()]*\|/.test(given)) {
-    return Either.left(new BadGlob({ glob: given, reason: "groups in parentheses are not supported" }))
-  }
-  const matches: Matcher = body.includes("/") ? compiled : (path) => compiled(nameOf(path))
-  return Either.right(
-    negated
-      ? { matches: (path) => !matches(path), names: [] }
-      : { matches, names: asNames([nameOf(glob)]), pruned: departures(glob) },
-  )
+const compile = (glob: string, given: string, options: GlobOptions): Either.Either<Matcher, BadGlob> => {
+  const compiled = compileGlob(glob, true, options)
+  return typeof compiled === "string"
+    ? Either.left(new BadGlob({ glob: given, reason: compiled }))
+    : Either.right(compiled)
 }
+
+/** Drops each `./` and each repeated slash. A glob that ends at a folder is for all that is in it. */
+const normalize = (glob: string): string => {
+  const plain = glob.replace(/\/{2,}/g, "/").replace(/(?<=^|[/{,])(?:\.\/)+/g, "")
+  return plain.replace(/(^|\/)\.?$/, "$1**")
+}
+
+/** A path that no glob spells out, so only a wildcard for any name matches it. */
+const ANY_NAME = "\0"
+
+const allExcept = (matches: Matcher): Selection => ({
+  ...everything,
+  matches: (path) => !matches(path),
+  leadsInto: (folder) => !(matches(folder + ANY_NAME) && matches(`${folder}${ANY_NAME}/${ANY_NAME}`)),
+})
+
+/** A glob with no slash is for names at any depth. A leading `!` selects the other files. */
+export const select = (given: string): Either.Either<Selection, BadGlob> =>
+  Either.gen(function* () {
+    const negated = given.startsWith("!")
+    const body = negated ? given.slice(1) : given
+    const glob = normalize(body)
+    const whole = yield* compile(glob, given, {})
+    if (/[@+!]\(|\([^()]*\|/.test(given)) {
+      return yield* Either.left(new BadGlob({ glob: given, reason: "groups in parentheses are not supported" }))
+    }
+    const isForNames = !body.includes("/")
+    const applied = (matcher: Matcher): Matcher => (isForNames ? (path) => matcher(nameOf(path)) : matcher)
+    if (negated) return { ...allExcept(applied(whole)), key: given }
+
+    const byName: Selection = {
+      ...everything,
+      key: given,
+      matches: applied(whole),
+      spellsFile: applied(yield* compile(glob, given, { spelledOut: true })),
+      names: asNames([nameOf(glob)]),
+    }
+    if (isForNames) return byName
+    return {
+      ...byName,
+      leadsInto: yield* compile(glob, given, { leadsInto: true }),
+      spellsFolder: yield* compile(glob, given, { leadsInto: true, spelledOut: true }),
+    }
+  })
 
 /** Turns a glob that is absolute, or that climbs with `..`, into a folder and a glob below that folder. */
 export const anchor = (folder: string, glob: string): { readonly path: string; readonly glob: string } => {
-  if (!glob.startsWith("/") && !glob.startsWith("../")) return { path: folder, glob }
-  if (glob.startsWith(`${folder}/`)) return { path: folder, glob: `.${glob.slice(folder.length)}` }
   const fixed = /^[^*?[{\\]*\//.exec(glob)?.[0] ?? ""
-  return { path: resolve(folder, fixed), glob: `./${glob.slice(fixed.length) || "**"}` }
+  const climbs = fixed.split("/").includes("..")
+  if (!climbs && !glob.startsWith("/")) return { path: folder, glob }
+  if (!climbs && glob.startsWith(`${folder}/`)) return { path: folder, glob: `.${glob.slice(folder.length)}` }
+  return { path: resolve(folder, fixed), glob: `./${glob.slice(fixed.length)}` }
 }

@@ -1,12 +1,11 @@
 /** Lists a tree level by level. The folders of a level take turns, so a large one crowds out no other. */
-import { type Dirent, readdirSync } from "node:fs"
-import { readdir } from "node:fs/promises"
 import { setImmediate } from "node:timers/promises"
-import type { TreeEntry, TreeQuery } from "../../services/search.ts"
-import { inlineOr } from "../inline-io.ts"
-import { toBytes, toText } from "./bytes.ts"
-import { isIgnored, type Rule, ruleInside } from "./ignore.ts"
-import type { Root } from "./root.ts"
+import { combine, leftOut } from "../../domain/coverage/coverage.ts"
+import { toBytes, toText } from "../../domain/search/bytes.ts"
+import { readFolder } from "../../platform/quick-reads.ts"
+import type { Tree, TreeEntry, TreeQuery } from "../../services/search.ts"
+import { isExcluded, isIgnored, type Rule, ruleInside, ruleNamesAmong, unreadIndexes } from "./ignore/rule.ts"
+import { asGiven, type Root } from "./root.ts"
 
 const FOLDERS_AT_ONCE = 16
 const ENTRIES_BETWEEN_PAUSES = 512
@@ -21,41 +20,50 @@ interface Node extends TreeEntry {
   readonly rule: Rule | undefined
 }
 
-const entriesOf = (folder: string): Promise<Array<Dirent>> => {
-  const path = Buffer.from(folder, "latin1")
-  const options = { withFileTypes: true, encoding: "latin1" } as const
-  return inlineOr(
-    toText(folder),
-    () => readdirSync(path, options),
-    () => readdir(path, options),
-  )
-}
-
 export const listTree = async (
   root: Root,
   query: TreeQuery,
   isLeftOut: (path: string, isFolder: boolean) => boolean,
   signal: AbortSignal,
-): Promise<TreeEntry> => {
+): Promise<Tree> => {
   const base = root.real.replace(/\/?$/, "/")
   const top: Node = { name: "", kind: "folder", children: [], cut: false, inside: toBytes(base), rule: root.rule }
   let { limit, room } = query
   let examined = 0
+  const ignoredAtTop: Array<string> = []
+  const rulesThatIgnored = new Set<Rule>()
+
+  const enter = async (
+    folder: Node,
+    ruleNames: ReadonlyArray<string>,
+  ): Promise<Rule | "linked work tree" | undefined> => {
+    if (folder === top || !folder.rule) return folder.rule
+    const path = toText(folder.inside).slice(0, -1)
+    return ruleInside(folder.rule, { path, excluded: isExcluded(folder.rule, path, true), ruleNames })
+  }
 
   /** Up to `most` entries, folders first: they say more about a project than its files do. */
   const read = async (folder: Node, most: number): Promise<Array<Node>> => {
-    const entries = await entriesOf(folder.inside)
+    const entries = await readFolder(folder.inside)
     const inside = toText(folder.inside)
-    const has = (name: string): boolean => entries.some((entry) => entry.name === name)
-    const rule = folder === top ? root.rule : folder.rule && (await ruleInside(folder.rule, inside, has))
+    const rule = await enter(folder, ruleNamesAmong(entries))
+    if (rule === "linked work tree") {
+      folder.kind = "ignored"
+      return []
+    }
     entries.sort((a, b) => Number(b.isDirectory()) - Number(a.isDirectory()) || (a.name < b.name ? -1 : 1))
     const nodes: Array<Node> = []
     for (const entry of entries) {
       if (++examined % ENTRIES_BETWEEN_PAUSES === 0) await setImmediate(undefined, { signal })
       const name = toText(entry.name)
       const isFolder = entry.isDirectory()
-      const ignored = rule !== undefined && isIgnored(rule.files, inside + name, isFolder)
-      if ((ignored && !isFolder) || isLeftOut((inside + name).slice(base.length), isFolder)) continue
+      const ignored = rule !== undefined && isIgnored(rule, inside + name, isFolder)
+      if (isLeftOut((inside + name).slice(base.length), isFolder)) continue
+      if (ignored && name !== ".git") {
+        rulesThatIgnored.add(rule)
+        if (folder === top) ignoredAtTop.push(asGiven(root, inside + name))
+      }
+      if (ignored && !isFolder) continue
       const kind = ignored ? "ignored" : isFolder ? "folder" : entry.isSymbolicLink() ? "link" : "file"
       if (nodes.push({ name, kind, children: [], cut: false, inside: `${folder.inside}${entry.name}/`, rule }) >= most)
         break
@@ -92,5 +100,6 @@ export const listTree = async (
     }
     folders = folders.flatMap(({ children }) => children.filter(({ kind }) => kind === "folder"))
   }
-  return top
+  const passedOver = leftOut("ignored", top.children.length === 0 ? ignoredAtTop : [])
+  return { ...top, coverage: combine([passedOver, unreadIndexes(rulesThatIgnored)]) }
 }

@@ -2,11 +2,16 @@
 import { relative } from "node:path"
 import * as Effect from "effect/Effect"
 import { InvalidArguments } from "../../mcp/tool.ts"
-import { type Area, Search, type SearchError } from "../../services/search.ts"
+import { type Area, type GrepQuery, type Page, type Paging, Search, type SearchError } from "../../services/search.ts"
 import { Workspace } from "../../services/workspace.ts"
 import { excerpt } from "../../text/clip.ts"
 
 const QUOTED_CHARS = 100
+
+const FIRST_HIT: Paging = { offset: 0, limit: 1, room: QUOTED_CHARS }
+
+const findsAny = (search: Effect.Effect<Page, SearchError>): Effect.Effect<boolean> =>
+  Effect.match(search, { onSuccess: ({ hits }) => hits.length > 0, onFailure: () => false })
 
 const quoted = (text: string): string => JSON.stringify(excerpt(text, QUOTED_CHARS))
 
@@ -41,11 +46,7 @@ export const globAdvice = Effect.fnUntraced(function* (parameter: string, glob: 
   if (glob === undefined) return ""
   const search = yield* Search
   const readings = otherReadings(glob, relative((yield* Workspace).root, area.path))
-  const selectsAny = (pattern: string): Effect.Effect<boolean> =>
-    search.glob(pattern, area, { offset: 0, limit: 1, room: QUOTED_CHARS }).pipe(
-      Effect.map(({ hits }) => hits.length > 0),
-      Effect.orElseSucceed(() => false),
-    )
+  const selectsAny = (pattern: string): Effect.Effect<boolean> => findsAny(search.glob(pattern, area, FIRST_HIT))
   if (readings.length === 0 || (parameter === "include" && (yield* selectsAny(glob)))) return ""
   for (const reading of readings) {
     if (yield* selectsAny(reading)) return `\n[${parameter} selects no file, but ${quoted(reading)} does]`
@@ -53,6 +54,22 @@ export const globAdvice = Effect.fnUntraced(function* (parameter: string, glob: 
   return ""
 })
 
-/** In grep's basic syntax these are operators, and here they are plain characters. */
-export const patternAdvice = (pattern: string): string =>
-  /(?<!\\)\\\|/.test(pattern) ? "\n[\\| matches a bar here: for alternatives, write a|b]" : ""
+/** Ripgrep puts a pattern in a group, so it accepts `a) b(c`. JavaScript's parser sees what is wrong with that. */
+const closesUnopenedGroup = (pattern: string): boolean => {
+  try {
+    new RegExp(pattern)
+    return false
+  } catch (error) {
+    return (error as Error).message.endsWith("Unmatched ')'")
+  }
+}
+
+/** A note for a regular expression that found nothing, if it seems to be written in another syntax. */
+export const patternAdvice = Effect.fnUntraced(function* (query: GrepQuery) {
+  if (query.literal) return ""
+  // In grep's basic syntax this is an operator.
+  if (/(?<!\\)\\\|/.test(query.pattern)) return "\n[\\| matches a bar here: for alternatives, write a|b]"
+  if (!closesUnopenedGroup(query.pattern)) return ""
+  const occurs = yield* findsAny((yield* Search).grep({ ...query, literal: true, filesOnly: true }, FIRST_HIT))
+  return occurs ? "\n[The pattern occurs as plain text: set literal_text]" : ""
+})

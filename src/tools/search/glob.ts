@@ -3,21 +3,21 @@ import * as Param from "../../mcp/param.ts"
 import { defineTool } from "../../mcp/tool.ts"
 import { Search } from "../../services/search.ts"
 import { explainPath, globAdvice } from "./advice.ts"
-import { areaOf, areaParameters, NO_MATCHES, paged, pagingParameters } from "./shared.ts"
+import { areaOf, areaParameters, paged, pagingParameters } from "./shared.ts"
 
 export const glob = defineTool({
   name: "glob",
   description:
     "Find files by name, sorted by path. `*.go` matches at any depth; with a slash, as in `src/**/*.{ts,tsx}`, " +
-    "the pattern is relative to path. Skips .git, node_modules, ignored files and symlinks.",
+    "the pattern is relative to path. Skips ignored files and symlinks unless it names them.",
   access: "read",
   parameters: { pattern: Param.string(""), ...areaParameters, ...pagingParameters },
   handler: Effect.fnUntraced(function* (args) {
     const search = yield* Search
     const area = yield* areaOf(args)
-    const text = yield* paged(args, (paging) => search.glob(args.pattern, area, paging)).pipe(
+    const { text, isEmpty } = yield* paged(args, (paging) => search.glob(args.pattern, area, paging)).pipe(
       explainPath(args.path, "glob"),
     )
-    return text === NO_MATCHES ? text + (yield* globAdvice("pattern", args.pattern, area)) : text
+    return isEmpty ? text + (yield* globAdvice("pattern", args.pattern, area)) : text
   }),
 })

@@ -3,7 +3,7 @@ import * as Param from "../../mcp/param.ts"
 import { defineTool } from "../../mcp/tool.ts"
 import { Search } from "../../services/search.ts"
 import { explainPath, globAdvice, patternAdvice } from "./advice.ts"
-import { areaOf, areaParameters, NO_MATCHES, paged, pagingParameters } from "./shared.ts"
+import { areaOf, areaParameters, paged, pagingParameters } from "./shared.ts"
 
 const MAX_CONTEXT = 200
 
@@ -11,7 +11,7 @@ export const grep = defineTool({
   name: "grep",
   description:
     "Search a folder or file by regex (ripgrep syntax: a|b, \\( for a bracket). Gives path:line:text. " +
-    "Skips .git, node_modules, ignored and binary files, and symlinks.",
+    "Skips ignored and binary files, and symlinks.",
   access: "read",
   parameters: {
     pattern: Param.string(""),
@@ -22,6 +22,7 @@ export const grep = defineTool({
     multiline: Param.optional(Param.boolean(". and \\n match line breaks")),
     context: Param.optional(Param.integer("Lines around a hit", { max: MAX_CONTEXT })),
     files_only: Param.optional(Param.boolean("")),
+    encoding: Param.optional(Param.string("If not UTF-8: shift_jis")),
     ...pagingParameters,
   },
   handler: Effect.fnUntraced(function* (args) {
@@ -33,15 +34,14 @@ export const grep = defineTool({
       literal: args.literal_text,
       ignoreCase: args.ignore_case,
       multiline: args.multiline,
+      encoding: args.encoding,
       context: args.files_only ? 0 : args.context,
       filesOnly: args.files_only,
     }
-    const text = yield* paged(args, (paging) => search.grep(query, paging), Boolean(query.context)).pipe(
+    const { text, isEmpty } = yield* paged(args, (paging) => search.grep(query, paging), Boolean(query.context)).pipe(
       explainPath(args.path, "grep"),
     )
-    if (text !== NO_MATCHES) return text
-    return (
-      text + (yield* globAdvice("include", args.include, query)) + (query.literal ? "" : patternAdvice(args.pattern))
-    )
+    if (!isEmpty) return text
+    return text + (yield* globAdvice("include", args.include, query)) + (yield* patternAdvice(query))
   }),
 })

@@ -1,11 +1,12 @@
 import * as Effect from "effect/Effect"
+import { printable } from "../../domain/coverage/render.ts"
 import * as Param from "../../mcp/param.ts"
 import { defineTool } from "../../mcp/tool.ts"
 import { Call } from "../../services/call.ts"
 import { Search, type TreeEntry } from "../../services/search.ts"
 import { Workspace } from "../../services/workspace.ts"
 import { explainPath } from "./advice.ts"
-import { areaOf, areaParameters, printable } from "./shared.ts"
+import { areaOf, areaParameters, coverageNote } from "./shared.ts"
 
 const DEFAULT_DEPTH = 3
 const MAX_ENTRIES = 1000
@@ -55,6 +56,6 @@ export const ls = defineTool({
       })
       .pipe(explainPath(args.path, "glob"))
     const shown = lines({ ...tree, name }, "")
-    return shown.join("\n") + (isCut(tree) ? cutNote(shown.length - 1) : "")
+    return shown.join("\n") + (isCut(tree) ? cutNote(shown.length - 1) : "") + (yield* coverageNote(tree.coverage))
   }),
 })

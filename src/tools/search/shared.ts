@@ -1,6 +1,7 @@
 /** The parameters and the wording that the search tools have in common. */
 import * as Effect from "effect/Effect"
-import { renderCoverage } from "../../domain/coverage/render.ts"
+import type { Coverage } from "../../domain/coverage/coverage.ts"
+import { printable, renderCoverage } from "../../domain/coverage/render.ts"
 import * as Param from "../../mcp/param.ts"
 import { Call } from "../../services/call.ts"
 import type { Area, Hit, Line, Page, Paging, SearchError } from "../../services/search.ts"
@@ -8,6 +9,7 @@ import { Workspace } from "../../services/workspace.ts"
 import { head, plural } from "../../text/clip.ts"
 
 const DEFAULT_LIMIT = 100
+const MAX_NOTE_CHARS = 800
 
 export const areaParameters = {
   path: Param.optional(Param.path("Not a glob. Default: the workspace")),
@@ -22,19 +24,25 @@ export const pagingParameters = {
 export const areaOf = (args: Param.Args<typeof areaParameters>): Effect.Effect<Area, never, Workspace> =>
   Effect.map(Workspace, ({ resolve }) => ({ path: resolve(args.path ?? "."), includeIgnored: args.include_ignored }))
 
-/** A name with a line break or another control character is quoted, so that it cannot pass for two results. */
-export const printable = (name: string): string => (/\p{Cc}/u.test(name) ? JSON.stringify(name) : name)
+/** The lines that say what a result left out, each after a line break. */
+export const coverageNote = Effect.fnUntraced(function* (coverage: Coverage) {
+  const { display } = yield* Workspace
+  const room = Math.min(MAX_NOTE_CHARS, (yield* Call).room / 3)
+  const lines = renderCoverage(coverage, { display, room })
+  return lines.map((line) => `\n${line}`).join("")
+})
 
 const moreNote = (shown: number, offset: number): string =>
   `\n\n... (truncated at ${shown} results) [Next offset: ${offset + shown}]`
 
 const CONTEXT_DROPPED = "\n[No room for the context: use view]"
 
-export const NO_MATCHES = "No matches found."
+const NO_MATCHES = "No matches found."
 
 const nothing = ({ passed, coverage }: Page): string => {
   if (passed > 0) return `The offset is past the end: the search has ${plural(passed, "result")}.`
-  return coverage.gaps.length > 0 ? "Nothing to show from the files that could be searched as text." : NO_MATCHES
+  const someFailed = coverage.gaps.some(({ cause }) => cause === "unreadable" || cause === "unfinished")
+  return someFailed ? "Nothing to show from the files that could be searched as text." : NO_MATCHES
 }
 
 const hitText = (hit: Hit, path: string): string => {
@@ -56,11 +64,9 @@ export const paged = Effect.fnUntraced(function* (
   const { display } = yield* Workspace
   const offset = args.offset ?? 0
   const page = yield* search({ offset, limit: args.limit || DEFAULT_LIMIT, room })
-  const note = renderCoverage(page.coverage, { display, room: Math.min(400, room / 4) })
-    .map((line) => `\n${line}`)
-    .join("")
+  const note = yield* coverageNote(page.coverage)
   const [first] = page.hits
-  if (!first) return nothing(page) + note
+  if (!first) return { text: nothing(page) + note, isEmpty: page.passed === 0 }
 
   const space = room - note.length - moreNote(page.hits.length, offset).length
   const show = (hit: Hit): string => hitText(hit, printable(display(hit.path)))
@@ -78,5 +84,6 @@ export const paged = Effect.fnUntraced(function* (
     previous = hit
     shown++
   }
-  return text + (page.more || shown < page.hits.length ? moreNote(shown, offset) : "") + note
+  const more = page.more || shown < page.hits.length ? moreNote(shown, offset) : ""
+  return { text: text + more + note, isEmpty: false }
 })

@@ -1,0 +1,15 @@
+/** What one server remembers between searches. Each entry is checked against the disk before it counts. */
+import * as Context from "effect/Context"
+import type { IndexCache } from "./ignore/repository.ts"
+import type { ListingCache } from "./listing.ts"
+import type { Exclusions } from "./plan.ts"
+
+export class SearchCache extends Context.Tag("bezalel/SearchCache")<
+  SearchCache,
+  {
+    readonly indexes: IndexCache
+    readonly listings: ListingCache
+    /** By search, what ripgrep was last told to leave out. */
+    readonly exclusions: Map<string, Exclusions>
+  }
+>() {}

@@ -1,0 +1,146 @@
+/** Which ignore files count in a folder, and what they exclude. This matches what ripgrep does with them. */
+import { join } from "node:path"
+import { toBytes, toText } from "../../../domain/search/bytes.ts"
+import {
+  decidingRule,
+  type IgnoreRule,
+  nameOf,
+  parseIgnoreRules,
+  rebased,
+} from "../../../domain/search/ignore-lines.ts"
+import { readFolder, readSmallText } from "../../../platform/quick-reads.ts"
+import { ancestors } from "../../../text/ancestors.ts"
+import { statOrNothing } from "../../inline-io.ts"
+import { type GitFolder, gitFolderOf } from "./repository.ts"
+
+export const ALWAYS_EXCLUDED: ReadonlyArray<string> = [".git", "node_modules"]
+
+/** Weakest first, after git's `info/exclude`. A stronger kind wins wherever it lies; within a kind, the deeper file. */
+const KINDS: ReadonlyArray<string> = [".gitignore", ".ignore", ".rgignore"]
+const GITIGNORE_RANK = 1
+const REPOSITORY_MARKS: ReadonlyArray<string> = [".git", ".jj"]
+
+/** The names that change the rule in the folder that holds them. */
+export const RULE_NAMES: ReadonlyArray<string> = [...REPOSITORY_MARKS, ...KINDS]
+
+export interface IgnoreFile {
+  /** Ends in a slash. */
+  readonly folder: string
+  readonly rank: number
+  readonly text: string
+  /** Parsed on first use. */
+  readonly rules: () => ReadonlyArray<IgnoreRule>
+}
+
+/** Weakest first. */
+export type IgnoreFiles = ReadonlyArray<IgnoreFile>
+
+/** What one folder adds to the rule. */
+export interface FolderRules {
+  readonly path: string
+  readonly isRepository: boolean
+  readonly git: GitFolder | undefined
+  readonly files: IgnoreFiles
+}
+
+export interface FilesAtRoot {
+  /** Absent: none count, here or below. */
+  readonly files: IgnoreFiles | undefined
+  readonly inRepository: boolean
+  /** Set when some of the parents' ignore files do not count: the lines of those that do, for absolute paths. */
+  readonly parentLines?: ReadonlyArray<string>
+}
+
+const ignoreFile = (folder: string, rank: number, text: string): IgnoreFile => {
+  let parsed: ReadonlyArray<IgnoreRule> | undefined
+  return { folder: join(folder, "/"), rank, text, rules: () => (parsed ??= parseIgnoreRules(text)) }
+}
+
+/** `names` are those of `RULE_NAMES` that the folder holds. */
+export const readFolderRules = async (path: string, names: ReadonlyArray<string>): Promise<FolderRules> => {
+  const git = names.includes(".git") ? await gitFolderOf(path) : undefined
+  const texts = await Promise.all([
+    git && readSmallText(join(git.common, "info/exclude")),
+    ...KINDS.map((kind) => names.includes(kind) && readSmallText(join(path, kind))),
+  ])
+  return {
+    path,
+    git,
+    isRepository: REPOSITORY_MARKS.some((mark) => names.includes(mark)),
+    files: texts.flatMap((text, rank) => (text ? [ignoreFile(path, rank, text)] : [])),
+  }
+}
+
+/** A parent may be huge or closed to listing, so its names are tried one by one. */
+const probeFolder = async (path: string): Promise<FolderRules> => {
+  const found = await Promise.all(RULE_NAMES.map((name) => statOrNothing(join(path, name))))
+  const names = RULE_NAMES.filter((_, index) => found[index])
+  return readFolderRules(path, names)
+}
+
+/** The folders from the top of the file system down to this one. */
+export const readChain = (folder: string): Promise<ReadonlyArray<FolderRules>> =>
+  Promise.all([...ancestors(folder).reverse(), folder].map(probeFolder))
+
+/** Git's ignore files stop at the root of a repository. Ripgrep knows of that only when it starts inside one. */
+export const descend = (files: IgnoreFiles, folder: FolderRules, inRepository: boolean): IgnoreFiles => {
+  const kept = inRepository && folder.isRepository ? files.filter(({ rank }) => rank > GITIGNORE_RANK) : files
+  return [...kept, ...folder.files].sort((a, b) => a.rank - b.rank)
+}
+
+export const excludes = (files: IgnoreFiles | undefined, path: string, isFolder: boolean): boolean => {
+  if (ALWAYS_EXCLUDED.includes(nameOf(path))) return true
+  for (const { folder, rules } of files?.toReversed() ?? []) {
+    const rule = decidingRule(rules(), path.slice(folder.length), isFolder)
+    if (rule) return !rule.negated
+  }
+  return false
+}
+
+const isSameFile = (a: IgnoreFile, b: IgnoreFile | undefined): boolean => a.folder === b?.folder && a.text === b.text
+
+export const areSameFiles = (a: IgnoreFiles = [], b: IgnoreFiles = []): boolean =>
+  a.length === b.length && a.every((file, index) => isSameFile(file, b[index]))
+
+/** Whether a wildcard empties the folder, as `out/*` or a lone `*` does, but for placeholders such as `.gitkeep`. */
+export const isEmptied = async (files: IgnoreFiles | undefined, folder: string): Promise<boolean> => {
+  if (!excludes(files, join(folder, "\0"), false)) return false
+  const entries = await readFolder(toBytes(folder))
+  return entries.every(
+    (entry) => entry.name.startsWith(".") || excludes(files, join(folder, toText(entry.name)), entry.isDirectory()),
+  )
+}
+
+/** Ripgrep takes the parents' lines that still count as one extra file, which is the weakest of all. */
+const withParentLines = (files: IgnoreFiles, root: string): Omit<FilesAtRoot, "inRepository"> => {
+  const isOwn = (file: IgnoreFile): boolean => file.folder === join(root, "/")
+  const parents = files.filter((file) => !isOwn(file))
+  return {
+    files: [...parents.map((file) => ({ ...file, rank: -1 })), ...files.filter(isOwn)],
+    parentLines: parents.flatMap(({ folder, rules }) => rules().map((rule) => rebased(rule, folder.slice(0, -1)))),
+  }
+}
+
+/**
+ * The ignore files that count in the folder where a search starts. What lies above an ignored folder has no say inside
+ * it, and neither has what lies above a workspace that is in no repository.
+ */
+export const filesAt = async (
+  root: string,
+  chain: ReadonlyArray<FolderRules>,
+  workspace: string,
+): Promise<FilesAtRoot> => {
+  const inRepository = chain.some((folder) => folder.isRepository)
+  let all: IgnoreFiles = []
+  let files = all
+  for (const folder of chain) {
+    const dropsParents =
+      (folder.path === workspace && !inRepository) ||
+      (!folder.isRepository && excludes(files, folder.path, true)) ||
+      (folder.path === root && (await isEmptied(files, root)))
+    all = descend(all, folder, inRepository)
+    files = descend(dropsParents ? [] : files, folder, inRepository)
+  }
+  if (root !== workspace && (await isEmptied(files, root))) return { files: undefined, inRepository }
+  return files.length === all.length ? { files, inRepository } : { ...withParentLines(files, root), inRepository }
+}

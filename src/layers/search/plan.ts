@@ -1,0 +1,113 @@
+/** A search, and the arguments that make ripgrep do it. */
+import { join } from "node:path"
+import * as Effect from "effect/Effect"
+import type * as Scope from "effect/Scope"
+import { toBytes, toText } from "../../domain/search/bytes.ts"
+import type { Pattern } from "../../domain/search/pattern.ts"
+import { Scratch } from "../../services/scratch.ts"
+import { SearchFailed } from "../../services/search.ts"
+import { escapeGlob } from "../../text/glob.ts"
+import { ALWAYS_EXCLUDED } from "./ignore/files.ts"
+import type { Root } from "./root.ts"
+import type { Selection } from "./selection.ts"
+
+/** Well below what any system allows for the arguments of one process. */
+const MAX_ARGUMENT_BYTES = 100_000
+
+export interface Match extends Pattern {
+  /** A name that WHATWG gives an encoding. */
+  readonly encoding?: string | undefined
+  readonly context: number
+  readonly filesOnly: boolean
+}
+
+export interface Job {
+  readonly root: Root
+  readonly selection: Selection
+  /** Absent: list the files. */
+  readonly match?: Match | undefined
+}
+
+/**
+ * What ripgrep's walk leaves out beyond the ignore files: linked work trees, large binary files, and the folders and
+ * large files that the glob does not select. The paths are absolute and sorted, with one character a byte.
+ */
+export type Exclusions = ReadonlyArray<string>
+
+/** The paths, in groups that each fit the arguments of one process. */
+export const inBatches = (paths: ReadonlyArray<string>): ReadonlyArray<ReadonlyArray<string>> => {
+  const batches: Array<Array<string>> = []
+  let room = 0
+  for (const path of paths) {
+    if (path.length > room) {
+      batches.push([])
+      room = MAX_ARGUMENT_BYTES
+    }
+    batches.at(-1)?.push(path)
+    room -= path.length + 1
+  }
+  return batches
+}
+
+type Flags = Effect.Effect<ReadonlyArray<string>, SearchFailed, Scratch | Scope.Scope>
+
+const ignoreFileFlags = (lines: ReadonlyArray<string>): Flags =>
+  lines.length === 0
+    ? Effect.succeed([])
+    : Effect.flatMap(Scratch, (scratch) => scratch.lend("ignore", lines.join("\n"))).pipe(
+        Effect.mapBoth({
+          onSuccess: (path) => [`--ignore-file=${path}`],
+          onFailure: (cause) =>
+            new SearchFailed({ reason: `${cause.reason}. Give the server a writable TMPDIR.`, cause }),
+        }),
+      )
+
+const ruleFlags = ({ rule }: Root): ReadonlyArray<string> => {
+  if (!rule) return ["--no-ignore"]
+  const flags = ["--no-ignore-global", "--no-ignore-messages", ...ALWAYS_EXCLUDED.map((name) => `--glob=!${name}`)]
+  if (!rule.files) flags.push("--no-ignore")
+  if (!rule.inRepository) flags.push("--no-require-git")
+  if (rule.parentLines) flags.push("--no-ignore-parent")
+  return flags
+}
+
+/** Ripgrep trims the end of a glob, and reads one a line, so some names cannot be given to it. */
+const fitsGlob = (glob: string): boolean => !/[\r\n]|\s$|\\\/$/.test(glob)
+
+/** The flags for ripgrep's walk of the root. */
+export const walkFlags = ({ root, selection }: Job, exclusions: Exclusions): Flags =>
+  Effect.gen(function* () {
+    const globs = exclusions.map((path) => escapeGlob(toText(path))).filter(fitsGlob)
+    const [asArguments = [], ...overflow] = inBatches(globs)
+    return [
+      "--hidden",
+      ...ruleFlags(root),
+      ...(yield* ignoreFileFlags([...(root.rule?.parentLines ?? []), ...overflow.flat()])),
+      ...selection.names.flatMap((name) => [`--type-add=wanted:${name}`, "--type=wanted"]),
+      ...asArguments.map((glob) => `--glob=!${glob}`),
+    ]
+  })
+
+/** The flags for what ripgrep prints. No file gives more than `maxHits`. */
+export const outputFlags = (match: Match | undefined, maxHits: number): ReadonlyArray<string> => {
+  if (!match) return ["--null", "--files"]
+  const flags = ["--null", "--no-mmap", "--text", ...match.flags]
+  if (match.encoding) flags.push(`--encoding=${match.encoding}`)
+  if (match.filesOnly) return [...flags, "--files-with-matches"]
+  return [
+    ...flags,
+    ...["--with-filename", "--line-number", "--column", "--no-context-separator", `--context=${match.context}`],
+    // A parallel run buffers each file's output whole.
+    `--max-count=${Math.min(maxHits, Number.MAX_SAFE_INTEGER)}`,
+  ]
+}
+
+/** A test of whether the job's glob selects a path from ripgrep. The rows of one file follow each other. */
+export const selector = ({ root, selection }: Job): ((path: string) => boolean) => {
+  const below = root.isFolder ? toBytes(join(root.real, "/")).length : 0
+  let last = { path: "", selected: false }
+  return (path) => {
+    if (path !== last.path) last = { path, selected: selection.matches(toText(path.slice(below))) }
+    return last.selected
+  }
+}
