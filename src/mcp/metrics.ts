@@ -77,7 +77,11 @@ export class CallMetrics {
     return [
       counter("bezalel_tool_calls_total", "Tool calls that have ended.", count),
       counter("bezalel_tool_errors_total", "Tool calls that gave an error.", ({ error }) => error),
-      counter("bezalel_tool_cancellations_total", "Tool calls whose caller left.", ({ cancelled }) => cancelled),
+      counter(
+        "bezalel_tool_cancellations_total",
+        "Tool calls whose caller left or cancelled.",
+        ({ cancelled }) => cancelled,
+      ),
       family(duration, "histogram", "How long tool calls took.", histogram),
       gauge({ name: "bezalel_tool_calls_in_flight", help: "Tool calls under way.", samples: [[{}, this.inFlight]] }),
       gauge({

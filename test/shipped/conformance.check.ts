@@ -4,7 +4,7 @@ import { describe, expect, it } from "vitest"
 import { startServer } from "../support/server.ts"
 import { run } from "./program.ts"
 
-/** The older revision's scenarios on sessions are left out: they check nothing in a server that keeps none. */
+/** The older revision's scenarios on sessions are left out: a session here holds no state, and never ends. */
 const scenarios = {
   "2025-11-25": ["server-initialize", "ping", "tools-list", "dns-rebinding-protection"],
   "2026-07-28": [

@@ -89,7 +89,7 @@ The plane takes no payments: the operator sets plans and top-up units.
 
 ## Routes
 
-The dashboard, \`/admin\` and \`/metrics\` need the admin token. Every route also answers under \`/api/\`.
+The dashboard and \`/admin\` need the admin token, and \`/metrics\` that or the metrics token. Every route also answers under \`/api/\`.
 A page gives markdown for \`Accept: text/markdown\` or a \`.md\` suffix.
 
 | Route | Use |

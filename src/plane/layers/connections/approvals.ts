@@ -141,7 +141,7 @@ export const makeApprovalBook = (database: Database): ApprovalBook => {
       Effect.flatMap((verdict) => (typeof verdict === "string" ? Effect.succeed(verdict) : Effect.fail(verdict))),
     )
 
-  /** A checkpoint waits for the disk, so that not even a power cut makes a spent approval good again. */
+  /** A checkpoint waits for the disk, so that not even a power cut makes a spent or withdrawn approval good again. */
   const flush = Effect.ignore(database.bare((sql) => sql.exec("PRAGMA wal_checkpoint(PASSIVE)")))
 
   const list = at(database.read, (sql, now) => {
@@ -166,7 +166,7 @@ export const makeApprovalBook = (database: Database): ApprovalBook => {
         setState(sql, id, wanted)
         return Effect.succeed(present({ ...row, state: wanted }, now))
       }),
-    )
+    ).pipe(Effect.zipLeft(flush))
 
   return {
     operator: { list, decide },

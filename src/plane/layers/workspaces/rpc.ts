@@ -1,4 +1,4 @@
-/** One JSON-RPC request to a sidecar, which keeps no session: a POST, cancelled by closing it. */
+/** One JSON-RPC request to a sidecar, which needs no session: a POST, cancelled by closing it. */
 import * as Effect from "effect/Effect"
 import { createParser } from "eventsource-parser"
 import { isRecord } from "../../../mcp/param.ts"
