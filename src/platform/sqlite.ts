@@ -1,4 +1,5 @@
 /** A connection to SQLite. What is particular to the driver stays in this file. */
+import { createRequire } from "node:module"
 import type { DatabaseSyncInstance, StatementSyncInstance } from "@photostructure/sqlite"
 
 /** No booleans, no undefined. A whole number beyond 32 bits is bound as REAL. A NUL in text becomes U+FFFD. */
@@ -51,10 +52,21 @@ const statements = (database: DatabaseSyncInstance): Sql => {
   }
 }
 
+const findDriver = (): string => createRequire(import.meta.url).resolve("@photostructure/sqlite")
+
+/**
+ * A process must hold one copy of SQLite. A second would not see the first one's locks, and would delete a log that is
+ * in use. The binary unpacks a new copy when its temporary folder is emptied, so the first is kept for the whole process.
+ */
+let driver: { readonly file: string; readonly module: typeof import("@photostructure/sqlite") } | undefined
+
+/** The copy that this thread has loaded, or would load. A worker may connect only if its copy is its parent's. */
+export const driverFile = (): string => driver?.file ?? findDriver()
+
 /** A locked database fails at once: SQLite's own wait would sleep on the main thread. */
 export const connect = async (file: string): Promise<Connection> => {
-  const { DatabaseSync } = await import("@photostructure/sqlite")
-  const database = new DatabaseSync(file, { timeout: 0 })
+  driver ??= { file: findDriver(), module: await import("@photostructure/sqlite") }
+  const database = new driver.module.DatabaseSync(file, { timeout: 0 })
   return {
     sql: statements(database),
     isOpen: () => database.isOpen,

@@ -5,13 +5,16 @@ import { indexFile } from "../memory/layers/index/file.ts"
 import { ingest } from "../memory/layers/index/ingest.ts"
 import { follows } from "../memory/layers/index/progress.ts"
 import { openStore } from "../memory/layers/store/schema.ts"
+import { driverFile } from "../platform/sqlite.ts"
+
+const { root, parentDriver }: { readonly root: string; readonly parentDriver: string } = workerData
 
 const work = Effect.gen(function* () {
-  const root: string = workerData
   const truth = yield* openStore(root)
   const store = yield* truth.bare((sql) => sql)
   const { database } = yield* (yield* indexFile(root, truth, () => undefined)).current
   yield* database.write((index) => follows(index, store) && ingest(index, store))
 })
 
-void Effect.runPromise(Effect.scoped(work))
+// With another copy of SQLite than the parent's, the batch is left to the parent.
+if (driverFile() === parentDriver) void Effect.runPromise(Effect.scoped(work))

@@ -1,5 +1,8 @@
-import { copyFileSync } from "node:fs"
-import { expect, it } from "vitest"
+import { execFileSync } from "node:child_process"
+import { copyFileSync, readFileSync, rmSync } from "node:fs"
+import { Client } from "@modelcontextprotocol/client"
+import { StdioClientTransport } from "@modelcontextprotocol/client/stdio"
+import { expect, it, onTestFinished } from "vitest"
 import { sandbox } from "../support/server.ts"
 import { expectToRemember, expectToServe, run } from "./program.ts"
 
@@ -17,3 +20,26 @@ it("prints a calendar version", async () => {
 it("serves real calls", () => expectToServe(copy(), ["--port", "0"], { PATH: "/usr/bin:/bin" }))
 
 it("serves the memory", () => expectToRemember(copy()))
+
+it("loses no write to the memory after its temporary folder was emptied", async () => {
+  const [command, box] = [copy(), sandbox()]
+  const memory = (...args: string[]) =>
+    String(execFileSync(command, ["memory", ...args], { cwd: box.root, env: box.env }))
+  const env = { ...box.env, BEZIAL_MCP_TOKEN: memory("key", "create", "--principal", "ann") }
+  const client = new Client({ name: "test", version: "1" })
+  await client.connect(new StdioClientTransport({ command, args: ["memory"], cwd: box.root, env, stderr: "ignore" }))
+  onTestFinished(() => client.close())
+  const call = (name: string, args: Record<string, unknown>) =>
+    client.callTool({ name: `bezial_${name}`, arguments: args })
+
+  rmSync(box.at("tmp"), { recursive: true })
+  // Large enough to be indexed in a worker, which would load SQLite from the new folder.
+  await call("write", {
+    path: "large.md",
+    content: Array.from({ length: 20_000 }, (_, i) => `fact number ${i}`).join("\n\n"),
+  })
+  await call("recall", { query: "fact" })
+  await call("write", { path: "last.md", content: "kept" })
+  memory("export", "out", "--principal", "ann")
+  expect(readFileSync(box.at("out/last.md"), "utf8")).toBe("kept")
+})

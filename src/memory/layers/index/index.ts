@@ -3,7 +3,7 @@ import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
 import type { Database } from "../../../layers/sqlite.ts"
 import { startWorker } from "../../../layers/worker.ts"
-import type { Sql } from "../../../platform/sqlite.ts"
+import { driverFile, type Sql } from "../../../platform/sqlite.ts"
 import { nextTurn } from "../../../services/call.ts"
 import type { StorageError } from "../../../services/storage-errors.ts"
 import { FactIndex, IndexUnusable, type PageRequest, UnknownViewCursor } from "../../services/fact-index.ts"
@@ -26,7 +26,10 @@ type Heavy = typeof import("./heavy.ts")
 
 /** A large document takes a second to index, which must not hold up the rest of the process. */
 const ingestAside = (root: string): Effect.Effect<void> =>
-  Effect.async((resume) => void startWorker("ingest", { workerData: root }).on("exit", () => resume(Effect.void)))
+  Effect.async((resume) => {
+    const workerData = { root, parentDriver: driverFile() }
+    startWorker("ingest", { workerData }).on("exit", () => resume(Effect.void))
+  })
 
 const isDamage = (error: StorageError): boolean =>
   error._tag === "StorageFailed" && /^SQLITE_(CORRUPT|NOTADB|IOERR_SHORT_READ|READONLY_DBMOVED)/.test(error.code)
