@@ -3,7 +3,7 @@
 import { isUtf8 } from "node:buffer"
 import { TextDecoder } from "@exodus/bytes/encoding.js"
 import sniffEncoding from "html-encoding-sniffer"
-import { convertHtml } from "./html/convert.ts"
+import { convertHtml } from "../domain/html/convert.ts"
 import { isJson } from "./json.ts"
 import { type Format, mediaTypeOf } from "./media.ts"
 

@@ -1,6 +1,6 @@
 import { FastCheck as fc } from "effect"
 import { expect, test } from "vitest"
-import { convertHtml } from "../../src/text/html/convert.ts"
+import { convertHtml } from "../../src/domain/html/convert.ts"
 
 const md = (html: string) => convertHtml(html, "http://site.test/a/b", "markdown")
 
