@@ -88,13 +88,27 @@ export interface HttpResponse {
   readonly status: number
   /** Empty when the server gave none. */
   readonly contentType: string
+  /** The Refresh header. */
+  readonly refresh?: string | undefined
   /** The size of `body`, when it is known beforehand. */
   readonly length: number | undefined
   /** Can be read once. */
   readonly body: Stream.Stream<Uint8Array, TransferFailed>
 }
 
+/** What the requests of one call share: their cookies, their credentials and the limit on redirects. */
+export interface Visit {
+  /** Counts a redirect from the latest response, and gives the address to ask for next. */
+  readonly follow: (from: URL, location: string) => Effect.Effect<URL, BadRedirect>
+  /** Takes a response's Set-Cookie headers. */
+  readonly keepCookies: (from: URL, headers: ReadonlyArray<string>) => void
+  /** The Cookie header for a request. Empty when there is none. */
+  readonly cookiesFor: (url: URL) => Effect.Effect<string>
+}
+
 export interface RequestOptions {
+  /** The visit that this request continues. By default it starts one. */
+  readonly visit?: Visit
   /** The path that the body is for. It is asked for uncompressed, and a gzip file stays one. */
   readonly saveAs?: string
 }
@@ -108,10 +122,16 @@ export class HttpFetch extends Context.Tag("bezalel/HttpFetch")<
 >() {}
 
 export interface WebPage {
+  /** Where the redirects and refreshes ended, without credentials. */
+  readonly url: URL
   readonly text: string
   readonly format: Format
   /** Whether the body went on beyond `MAX_PAGE_BYTES`. */
   readonly partial: boolean
+  /** Whether scripts would supply the page's content. */
+  readonly isShell: boolean
+  /** A refresh to another address that was not followed. */
+  readonly refresh: { readonly url: string; readonly seconds: number } | undefined
 }
 
 export type PageError = RequestError | HttpStatus | TransferFailed | BinaryContent | ConversionFailed
@@ -124,9 +144,12 @@ export class Pages extends Context.Tag("bezalel/Pages")<
       url: URL,
       options?: RequestOptions,
     ) => Effect.Effect<HttpResponse, RequestError | HttpStatus, Scope.Scope>
+    /** Follows a refresh too, where the page is only there to send its reader on. */
     readonly read: (url: URL, format: Format) => Effect.Effect<WebPage, PageError>
     /** Keeps a page for a short while, so that its parts all come from one version. Undefined forgets it. */
     readonly hold: (url: URL, format: Format, page: WebPage | undefined) => Effect.Effect<void>
     readonly held: (url: URL, format: Format) => Effect.Effect<WebPage | undefined>
+    /** Whether `page` differs from the copy that was held last, even if that has expired. */
+    readonly hasChanged: (url: URL, format: Format, page: WebPage) => Effect.Effect<boolean>
   }
 >() {}

@@ -11,6 +11,8 @@ export interface MockResponse {
   readonly status?: number
   /** Default text/html. */
   readonly contentType?: string
+  /** The Refresh header. */
+  readonly refresh?: string
   /** A stream can stall or fail part-way. */
   readonly body?: string | Uint8Array | HttpResponse["body"]
 }
@@ -18,13 +20,14 @@ export interface MockResponse {
 /** A string is an HTML page. An effect can wait or fail. Undefined fails as an unreachable host does. */
 export type MockAnswer = string | MockResponse | Effect.Effect<MockResponse, RequestError> | undefined
 
-const respond = (url: URL, { status = 200, contentType = "text/html", body = "" }: MockResponse): HttpResponse => {
+const respond = (url: URL, response: MockResponse): HttpResponse => {
+  const { status = 200, contentType = "text/html", refresh, body = "" } = response
   const content = typeof body === "string" ? Buffer.from(body) : body
   const sized =
     content instanceof Uint8Array
       ? { length: content.length, body: Stream.make(content) }
       : { length: undefined, body: content }
-  return { url: withoutCredentials(url), status, contentType, ...sized }
+  return { url: withoutCredentials(url), status, contentType, refresh, ...sized }
 }
 
 /** For the harness's `layers.http`. A table's keys are full URLs. */

@@ -3,9 +3,12 @@
 import { isUtf8 } from "node:buffer"
 import { TextDecoder } from "@exodus/bytes/encoding.js"
 import sniffEncoding from "html-encoding-sniffer"
-import { convertHtml } from "../domain/html/convert.ts"
+import { type Converted, convertHtml } from "../domain/html/convert.ts"
+import { parseRefresh, type Refresh, replacesPage } from "../domain/html/refresh.ts"
+import { LITTLE_TEXT } from "../domain/html/survey.ts"
 import { isJson } from "./json.ts"
 import { type Format, mediaTypeOf } from "./media.ts"
+import { isSamePage, isWebUrl } from "./url.ts"
 
 /** How far to look for a charset or for signs of binary content. */
 const SNIFF_BYTES = 64 * 1024
@@ -16,6 +19,8 @@ export interface Source {
   /** Whether the body went on beyond `bytes`. */
   readonly partial: boolean
   readonly contentType: string
+  /** The Refresh header. */
+  readonly refresh: string | undefined
   readonly url: string
   readonly format: Format
 }
@@ -24,6 +29,10 @@ export interface Rendered {
   readonly text: string
   /** What the text is in: content other than HTML is never converted. */
   readonly format: Format
+  /** Whether scripts would supply the page's content. */
+  readonly isShell?: boolean
+  /** Where the page sends its reader. `replaces` says that the page is only there to do so. */
+  readonly refresh?: Refresh & { readonly replaces: boolean }
 }
 
 const LOOKS_LIKE_HTML =
@@ -57,6 +66,20 @@ const isBinary = (text: string): boolean => {
   return sample.startsWith("%PDF-") || controls > sample.length / 50
 }
 
+const unconverted = (text: string): Converted => ({
+  text,
+  hasLittleText: text.length < LITTLE_TEXT,
+  isShell: false,
+  refresh: undefined,
+})
+
+/** The header comes before a meta element, as in a browser. A page that only reloads itself leads nowhere. */
+const refreshOf = (source: Source, page: Converted): Rendered["refresh"] => {
+  const refresh = parseRefresh(source.refresh ?? "", source.url) ?? page.refresh
+  if (!refresh || isSamePage(refresh.url, source.url)) return undefined
+  return { ...refresh, replaces: isWebUrl(new URL(refresh.url)) && replacesPage(refresh, page.hasLittleText) }
+}
+
 /** Undefined for binary content. */
 export const renderPage = (source: Source): Rendered | undefined => {
   const { bytes, partial, url, format } = source
@@ -68,6 +91,8 @@ export const renderPage = (source: Source): Rendered | undefined => {
   const text = new TextDecoder(encodingOf(source, start, isHtml(start))).decode(bytes, { stream: partial })
   if (isBinary(text)) return undefined
   // Servers often label JSON as HTML, which is their default.
-  if (!isHtml(text) || (/^\s*[[{]/.test(text) && isJson(text))) return { text, format: "text" }
-  return { text: format === "html" ? text : convertHtml(text, url, format), format }
+  const isPage = isHtml(text) && !(/^\s*[[{]/.test(text) && isJson(text))
+  if (format === "html") return { text, format: isPage ? format : "text" }
+  const page = isPage ? convertHtml(text, url, format) : unconverted(text)
+  return { text: page.text, format: isPage ? format : "text", isShell: page.isShell, refresh: refreshOf(source, page) }
 }

@@ -8,6 +8,9 @@ export const withoutCredentials = (url: URL): URL => Object.assign(new URL(url),
 /** For error messages. The query is left out too: signed links carry their secret there. */
 export const describeUrl = (url: URL): string => excerpt(url.origin + url.pathname, 200)
 
+/** Whether two absolute addresses differ at most in their fragments. */
+export const isSamePage = (a: string, b: string): boolean => a.split("#", 1)[0] === b.split("#", 1)[0]
+
 /** The host name, or the address without its brackets. */
 export const hostOf = (url: URL): string => url.hostname.replace(/^\[|\]$/g, "")
 

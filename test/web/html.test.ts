@@ -1,7 +1,8 @@
 import { FastCheck as fc } from "effect"
 import { expect, test } from "vitest"
-import { convertHtml } from "../../src/domain/html/convert.ts"
+import { convertHtml as convert } from "../../src/domain/html/convert.ts"
 
+const convertHtml = (...args: Parameters<typeof convert>) => convert(...args).text
 const md = (html: string) => convertHtml(html, "http://site.test/a/b", "markdown")
 
 test.each([
@@ -33,7 +34,7 @@ test.each([
   [
     "spans",
     "<table><caption>C</caption><tr><th colspan=2>h<tr><td rowspan=2>a<td>b<td>x<tr><td>c</table>",
-    "C\n\n| h |  |  |\n| --- | --- | --- |\n| a | b | x |\n|  | c |",
+    "C\n\n| h |  |  |\n| --- | --- | --- |\n| a | b | x |\n| a | c |",
   ],
   ["code in a cell", "<table><tr><th>h<tr><td><pre>a\n b</pre></table>", "| h |\n| --- |\n| `a`<br>` b` |"],
   ["broken cells", "<div><table><tr><th><font>a</div><th>b</table>", "| a | b |\n| --- | --- |"],

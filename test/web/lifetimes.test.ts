@@ -27,7 +27,7 @@ it.scoped("a worker is reused, and ended when idle or after a large page", () =>
   }),
 )
 
-it.scoped("a held page expires", () =>
+it.scoped("a held page expires, and a part of a changed page says so", () =>
   Effect.gen(function* () {
     let version = 0
     const http = mockHttp(() => ({ contentType: "text/plain", body: `${version++}`.repeat(5000) }))
@@ -36,6 +36,6 @@ it.scoped("a held page expires", () =>
     yield* TestClock.adjust("119 seconds")
     expect(yield* s.ok("fetch", { url, offset: 500 })).toMatch(/^000/)
     yield* TestClock.adjust("2 minutes")
-    expect(yield* s.ok("fetch", { url, offset: 1000 })).toMatch(/^111/)
+    expect(yield* s.ok("fetch", { url, offset: 1000 })).toMatch(/^111+\n\n\[The page has changed/)
   }),
 )

@@ -63,9 +63,11 @@ test("redirects: loops, schemes, UTF-8 and credentials", async () => {
   const withUser = a.replace("//", "//me:s%40cret@")
   expect(await s.fails("fetch", { url: `${withUser}/?to=` })).toMatch(/^(?!.*cret).*too many redirects/)
   expect(await s.fails("fetch", { url: `${a}/?to=ftp://good.test/` })).toContain("unsupported url scheme")
-  expect(await s.ok("fetch", { url: `${a}/?to=/é` })).toBe("/%C3%A9 undefined")
-  expect(await s.ok("fetch", { url: `${withUser}/?to=${a}/x` })).toBe(`/x Basic ${btoa("me:s@cret")}`)
-  expect(await s.ok("fetch", { url: `${withUser}/?to=${b}/x` })).toBe("/x undefined")
+  expect(await s.ok("fetch", { url: `${a}/?to=/é` })).toBe(`/%C3%A9 undefined\n\n[Redirected to ${a}/%C3%A9]`)
+  expect(await s.ok("fetch", { url: `${withUser}/?to=${a}/x` })).toBe(
+    `/x Basic ${btoa("me:s@cret")}\n\n[Redirected to ${a}/x]`,
+  )
+  expect(await s.ok("fetch", { url: `${withUser}/?to=${b}/x` })).toBe(`/x undefined\n\n[Redirected to ${b}/x]`)
 })
 
 test.each([

@@ -3,14 +3,43 @@
  * pauses now and then, and the elements that have ended are replaced by their converted text.
  */
 import { createIncrementalHTMLParser, type Node } from "@mixmark-io/domino"
+import { CODE_PIECE, CODE_SPANS, isCodeBlock, isNumberColumn, markedCodeIn, noteCodeBlock } from "./code.ts"
+import { UNSEEN } from "./dom.ts"
+import { isConverted, note } from "./facts.ts"
+import { isSvgText, isSvgUnseen, mayBeIcon, readSvg } from "./icons.ts"
 import { checkDepth } from "./limits.ts"
-import { CODE, CONVERTED, codeOf, makePrepare, noteLanguage, UNSEEN } from "./prepare.ts"
+import { isFormula } from "./math/formula.ts"
+import { countsDownToOne, Preparer } from "./prepare.ts"
+import type { Refresh } from "./refresh.ts"
 import { replaceEach } from "./replace.ts"
 import { makeRender } from "./rules.ts"
 
 const STEPS_PER_PIECE = 4096
-/** A code span stays whole, unless so many nodes show that it wraps a page: then they count as ordinary text. */
-const MAX_CODE_SPAN_NODES = 200
+/** So many ended nodes may wait for what follows them. A code span with more wraps a page, and is ordinary text. */
+const MAX_WAITING_NODES = 200
+
+export interface Converted {
+  readonly text: string
+  readonly hasLittleText: boolean
+  /** Whether scripts would supply the page's content. */
+  readonly isShell: boolean
+  readonly refresh: Refresh | undefined
+}
+
+/** How the ended children of an open element are read. Those of a "whole" element wait for its end. */
+type Mode = "text" | "code span" | "code block" | "svg" | "unseen" | "whole"
+
+const modeOf = (element: Node, outer: Mode): Mode => {
+  const name = element.nodeName
+  if (outer === "unseen" || outer === "whole") return outer
+  if (outer === "svg") return isSvgUnseen(element) ? "unseen" : isSvgText(element) ? "whole" : outer
+  if (isFormula(element) || countsDownToOne(element)) return "whole"
+  if (UNSEEN.has(name)) return "unseen"
+  if (name === "svg") return "svg"
+  if (outer === "code block" || isCodeBlock(element)) return "code block"
+  if (name === "DIV" && isNumberColumn(element)) return "unseen"
+  return CODE_SPANS.has(name) ? "code span" : outer
+}
 
 /** The last child may still grow, and so may the one before a table, where the table's stray content goes. */
 const openChildren = ({ lastChild }: Node): Array<Node> => {
@@ -22,10 +51,17 @@ const openChildren = ({ lastChild }: Node): Array<Node> => {
 const endedBefore = (open: Node): Array<Node> => {
   const last = open.previousElementSibling
   let first: Node | null = null
-  for (let node = last; node && !node.hasAttribute(CONVERTED); node = node.previousElementSibling) first = node
+  for (let node = last; node && !isConverted(node); node = node.previousElementSibling) first = node
   const ended: Array<Node> = []
   for (let node = first; node && ended.at(-1) !== last; node = node.nextSibling) ended.push(node)
   return ended
+}
+
+/** A code span is converted whole, and an icon together with the text that may repeat its label. */
+const shouldWait = (ended: ReadonlyArray<Node>, mode: Mode): boolean => {
+  const last = ended.at(-1)
+  if (!last || ended.length > MAX_WAITING_NODES) return false
+  return mode === "code span" || (mode === "text" && mayBeIcon(last))
 }
 
 /** Links are resolved against `url`. Throws a RangeError for a page beyond the limits. */
@@ -34,56 +70,61 @@ export const convertHtml = (
   url: string,
   format: "markdown" | "text",
   stepsPerPiece: number = STEPS_PER_PIECE,
-): string => {
-  const prepare = makePrepare(url)
+): Converted => {
+  const preparer = new Preparer(url)
   const render = makeRender(format === "markdown")
 
   /** Turndown keeps the spaces around a void element, except around a block such as hr. */
-  const standIn = (beside: Node, name: "wbr" | "hr", text = ""): Node => {
+  const standIn = (beside: Node, name: string, text = ""): Node => {
     const node = beside.ownerDocument.createElement(name)
-    node.setAttribute(CONVERTED, text)
+    note(node, { converted: text })
     return node
   }
 
   const convert = (nodes: ReadonlyArray<Node>, beside: Node, depth: number): string => {
-    for (const node of nodes) prepare(node, depth)
+    for (const node of nodes) preparer.prepare(node, depth)
     const piece = beside.ownerDocument.createElement("div")
     for (const node of [standIn(beside, "wbr"), ...nodes, standIn(beside, "wbr")]) piece.appendChild(node)
     return render(piece)
   }
 
-  const shrink = (parent: Node, depth: number, within?: "pre" | "code" | "unseen"): void => {
-    checkDepth(depth)
-    const open = openChildren(parent)
-    const ended = open[0] ? endedBefore(open[0]) : []
-    const next = within === "code" && ended.length <= MAX_CODE_SPAN_NODES ? null : ended.at(-1)?.nextSibling
-    if (next && within && within !== "code") {
-      const code = parent.ownerDocument.createElement("span")
-      code.setAttribute(CONVERTED, "")
-      if (within === "pre") code.textContent = ended.map(codeOf).join("")
-      for (const node of ended) node.remove()
-      parent.insertBefore(code, next)
-    } else if (next) {
+  /** Puts one small node in the place of the ended ones. */
+  const replace = (ended: ReadonlyArray<Node>, parent: Node, depth: number, mode: Mode): void => {
+    const next = ended.at(-1)?.nextSibling
+    if (!next || shouldWait(ended, mode)) return
+    if (mode === "text" || mode === "code span") {
       const text = convert(ended, parent, depth + 1)
       parent.insertBefore(standIn(parent, "wbr", text), next)
       if (text.endsWith("\n")) parent.insertBefore(standIn(parent, "hr"), next)
+      return
     }
+    const holder = standIn(parent, mode === "code block" ? CODE_PIECE : "span")
+    if (mode === "code block") holder.textContent = markedCodeIn(parent, ended)
+    if (mode === "svg") holder.textContent = ended.map(readSvg).join("")
+    for (const node of ended) node.remove()
+    parent.insertBefore(holder, next)
+  }
+
+  const shrink = (parent: Node, depth: number, mode: Mode): void => {
+    checkDepth(depth)
+    const open = openChildren(parent)
+    if (open[0] && mode !== "whole") replace(endedBefore(open[0]), parent, depth, mode)
     for (const child of open) {
-      const name = child.nodeName
-      if (name === "PRE") noteLanguage(child)
-      const hidden = within === "unseen" || UNSEEN.has(name)
-      const kind = hidden ? "unseen" : name === "PRE" ? "pre" : (within ?? (CODE.has(name) ? "code" : undefined))
-      shrink(name === "TEMPLATE" ? child.content : child, depth + 1, kind)
+      const childMode = modeOf(child, mode)
+      if (childMode === "code block" && mode !== "code block") noteCodeBlock(child)
+      shrink(child.nodeName === "TEMPLATE" ? child.content : child, depth + 1, childMode)
     }
   }
 
   const parser = createIncrementalHTMLParser()
-  parser.end(replaceEach(html, /\0/g, () => ""))
+  parser.end(html.includes("\0") ? replaceEach(html, /\0/g, () => "") : html)
   let steps = 0
   while (parser.process(() => ++steps % stepsPerPiece === 0)) {
     const root = parser.document().documentElement
-    if (root) shrink(root, 0)
+    if (root) shrink(root, 0, "text")
   }
   const root = parser.document().documentElement
-  return root ? convert([root], root, 0).trim() : ""
+  const text = root ? convert([root], root, 0).trim() : ""
+  const { survey, refresh } = preparer
+  return { text, hasLittleText: survey.hasLittleText, isShell: survey.isShell, refresh }
 }

@@ -9,11 +9,15 @@ declare module "@mixmark-io/domino" {
     readonly nextSibling: Node | null
     readonly firstElementChild: Node | null
     readonly lastChild: Node | null
+    readonly nextElementSibling: Node | null
+    readonly previousSibling: Node | null
     readonly previousElementSibling: Node | null
     /** Of a template. */
     readonly content: Node
     textContent: string
+    innerHTML: string
     getAttribute(name: string): string | null
+    getAttributeNames(): Array<string>
     hasAttribute(name: string): boolean
     setAttribute(name: string, value: string): void
     appendChild(node: Node): Node

@@ -21,9 +21,9 @@ export const codeBlock = (code: string, language: string): string => {
 /** Turndown escapes every text as if it began a line. */
 export const midLine = (text: string): string => text.replace(/^(\d*)\\([-+>.)#=])/, "$1$2")
 
-/** Brackets in the label are escaped, unless they already are, or belong to code or an image. */
+/** Brackets in the label are escaped, unless they already are, or belong to code, a formula or an image. */
 export const link = (label: string, url: string): string => {
-  const escaped = label.replace(/\\.|(`+).*?\1|!\[(?:\\.|[^[\]\\])*\]\(\S*\)|[[\]]/g, (match) =>
+  const escaped = label.replace(/\\.|(`+).*?\1|\$[^$]+\$|!\[(?:\\.|[^[\]\\])*\]\(\S*\)|[[\]]/g, (match) =>
     match.length > 1 ? match : `\\${match}`,
   )
   return `[${midLine(escaped)}](${/[ ()]/.test(url) ? `<${url}>` : url})`

@@ -1,64 +1,48 @@
 /** Writes onto elements what their rules need to know of the page around them, since pieces are converted apart. */
 import type { Node } from "@mixmark-io/domino"
+import { CODE_SPANS, codeOf, isCodeBlock, isGutter, isNumberColumn, noteCodeBlock } from "./code.ts"
+import {
+  append,
+  attribute,
+  childrenOf,
+  closest,
+  elementsOf,
+  HEADINGS,
+  integer,
+  isElement,
+  isText,
+  names,
+  oneLine,
+  UNSEEN,
+} from "./dom.ts"
+import { type Facts, factsOf, isConverted, note } from "./facts.ts"
+import { prepareIcon, prepareLink, readSvg } from "./icons.ts"
 import { checkDepth, checkSize } from "./limits.ts"
+import { type Formula, formulaOf, holdsTex } from "./math/formula.ts"
+import { characterAfter, positionOf } from "./raised.ts"
+import { parseRefresh, type Refresh } from "./refresh.ts"
+import { Survey } from "./survey.ts"
 
-const names = (list: string): ReadonlySet<string> => new Set(list.split(" "))
+/** An element of our own, for text that is written as it is. */
+export const VERBATIM = "BEZALEL-VERBATIM"
 
-/** The attribute that holds the text of a piece that is already converted. */
-export const CONVERTED = "data-bezalel-converted"
-export const UNSEEN = names("SCRIPT STYLE TEMPLATE svg NOEMBED NOFRAMES DATALIST")
-export const CODE = names("CODE KBD SAMP TT")
 const LISTS = names("UL OL MENU")
 const TABLES = names("TABLE")
-const SECTIONS = names("H1 H2 H3 H4 H5 H6 PRE")
-const CODE_LINES = names("DIV P LI TR")
-const SPLITS_CODE = names("A BR PRE DIV P LI TABLE")
+const NOSCRIPT = names("NOSCRIPT")
+const SPLITS_CODE = names("A BR IMG PRE DIV P LI TABLE")
 const LINKED = names("A IMG IFRAME FRAME VIDEO AUDIO SOURCE EMBED")
-/** Highlighters put each line in a block of its own, with or without a newline. Page text never holds a NUL. */
-const SOFT_BREAK = "\0"
+const CONTAINERS = names("HTML BODY MAIN SECTION ARTICLE NAV DIV P DL DT DD UL OL LI TR H2 H3 H4 BLOCKQUOTE")
+const NOT_BLANK = { value: "block" }
+const BOLD = names("B STRONG")
+const STRUCK = names("S DEL STRIKE")
 
-/** Not `childNodes`: once domino has made that array, each removal from it takes linear time. */
-const childrenOf = (node: Node): Array<Node> => {
-  const children: Array<Node> = []
-  for (let child = node.firstChild; child; child = child.nextSibling) children.push(child)
-  return children
-}
-
-const closest = ({ parentNode: parent }: Node, wanted: ReadonlySet<string>): Node | null =>
-  !parent || wanted.has(parent.nodeName) ? parent : closest(parent, wanted)
-
-export const integer = (node: Node, name: string): number | undefined => {
-  const value = Number.parseInt(node.getAttribute(name) ?? "", 10)
-  return Number.isSafeInteger(value) ? value : undefined
-}
-
-const languageOf = (node: Node | null | undefined): string | undefined =>
-  node?.nodeType === 1
-    ? (/(?:^|\s)(?:lang(?:uage)?-|highlight-(?:source-)?|brush:\s?)([\w+#-]{1,30})/.exec(
-        node.getAttribute("class") ?? "",
-      )?.[1] ?? /^[\w+#-]{1,30}$/.exec(node.getAttribute("data-language") ?? node.getAttribute("data-lang") ?? "")?.[0])
-    : undefined
-
-export const noteLanguage = (pre: Node): void => {
-  const code = childrenOf(pre).find((child) => child.nodeName === "CODE")
-  const language = [code, pre, pre.parentNode, pre.parentNode?.parentNode].map(languageOf).find(Boolean)
-  pre.setAttribute("data-language", language ?? "")
-}
-
-/** The text under a highlighter's markup. */
-export const codeOf = (node: Node): string => {
-  if (node.nodeType === 3) return node.textContent
-  if (node.nodeName === "BR") return "\n"
-  const code = UNSEEN.has(node.nodeName) ? "" : childrenOf(node).map(codeOf).join("")
-  return CODE_LINES.has(node.nodeName) ? SOFT_BREAK + code + SOFT_BREAK : code
-}
+/** In characters. It is parsed in one piece. */
+const MAX_NOSCRIPT = 64 * 1024
 
 const splitsCode = (node: Node): boolean =>
-  SPLITS_CODE.has(node.nodeName) ||
-  (node.nodeType === 1 && node.hasAttribute(CONVERTED)) ||
-  childrenOf(node).some(splitsCode)
+  SPLITS_CODE.has(node.nodeName) || isConverted(node) || childrenOf(node).some(splitsCode)
 
-/** Markdown has no links or breaks in code, so the code goes inside and between them. */
+/** Markdown has no links, images or breaks in code, so the code goes inside and between them. */
 const pushCodeDown = (parent: Node): void => {
   let run: Node | undefined
   for (const child of childrenOf(parent)) {
@@ -72,48 +56,179 @@ const pushCodeDown = (parent: Node): void => {
   }
 }
 
-const numberItem = (item: Node): void => {
-  const list = closest(item, LISTS)
-  if (list?.nodeName !== "OL") return void item.setAttribute("data-bullet", "- ")
-  const start = integer(list, "start")
-  const number = integer(item, "value") ?? integer(list, "data-next") ?? start ?? 1
-  list.setAttribute("data-next", `${number + (start !== undefined && list.hasAttribute("reversed") ? -1 : 1)}`)
-  item.setAttribute("data-bullet", `${number}. `)
+const prepareCodeSpan = (span: Node): void => {
+  if (splitsCode(span)) {
+    note(span, { isSplit: true })
+    pushCodeDown(span)
+  } else {
+    span.textContent = codeOf(span)
+  }
 }
 
-/** To be called on the nodes of one page, in their order, while they are still in its tree. */
-export const makePrepare = (url: string): ((node: Node, depth: number) => void) => {
-  let base: string | undefined
-  let linked = 0
+/** Such a list starts at the number of its items, so it must be read whole. */
+export const countsDownToOne = (element: Node): boolean =>
+  element.nodeName === "OL" && element.hasAttribute("reversed") && integer(element, "start") === undefined
+
+const firstNumber = (list: Node): number =>
+  countsDownToOne(list)
+    ? elementsOf(list).filter(({ nodeName }) => nodeName === "LI").length
+    : (integer(list, "start") ?? 1)
+
+const numberItem = (item: Node): void => {
+  const list = closest(item, LISTS)
+  if (list?.nodeName !== "OL") return void note(item, { bullet: "- " })
+  const number = integer(item, "value") ?? factsOf(list).nextNumber ?? firstNumber(list)
+  note(list, { nextNumber: number + (list.hasAttribute("reversed") ? -1 : 1) })
+  note(item, { bullet: `${number}. ` })
+}
+
+/** Turndown would collapse and escape a text node. It still gets one, to place the spaces around it. */
+const makeVerbatim = (beside: Node, text: string): Node => {
+  const element = beside.ownerDocument.createElement(VERBATIM)
+  note(element, { verbatim: text.trim() })
+  element.textContent = text
+  return element
+}
+
+const showFormula = (element: Node, { text, display }: Formula): void => {
+  element.textContent = ""
+  if (!text) return
+  const parent = display ? append(element, "p") : element
+  parent.appendChild(makeVerbatim(element, text))
+}
+
+/** Markdown's escapes would change TeX. */
+const keepTex = (element: Node): void => {
+  for (const child of childrenOf(element).filter(isText)) {
+    element.insertBefore(makeVerbatim(element, child.textContent), child)
+    child.remove()
+  }
+}
+
+const noteOnTable = (inside: Node, facts: Facts): void => {
+  const table = closest(inside, TABLES)
+  if (table) note(table, facts)
+}
+
+const showCodeBlock = (block: Node, code: string): void => {
+  const isNumbers = isGutter(block, code)
+  noteOnTable(block, isNumbers ? { hasGutter: true } : { hasSections: true })
+  const isPre = block.nodeName === "PRE" || block.nodeName === "XMP"
+  if (!isPre) {
+    block.textContent = ""
+    note(block, { isSplit: true })
+  }
+  const pre = isPre ? block : append(block, "pre")
+  note(pre, { language: factsOf(block).language, verbatim: isNumbers ? "" : code })
+  pre.textContent = "code"
+}
+
+/** In the head, the parser leaves a noscript's markup as text, as a browser that runs scripts does. */
+const parseNoscript = (noscript: Node): void => {
+  const markup = noscript.parentNode?.nodeName === "HEAD" ? noscript.textContent : ""
+  if (!markup.includes("<") || markup.length > MAX_NOSCRIPT) return
+  noscript.textContent = ""
+  append(noscript, "div").innerHTML = markup
+}
+
+/**
+ * Turndown joins all the text in each element to see whether it is blank, which our rules do not ask. It has no other
+ * use for a block's text, so a fixed answer saves that work at each level of the page.
+ */
+const skipBlankTest = (element: Node): void => {
+  if (CONTAINERS.has(element.nodeName)) Object.defineProperty(element, "textContent", NOT_BLANK)
+}
+
+/** A second pair of marks inside the first would end it. */
+const noteNesting = (element: Node, kind: ReadonlySet<string>): void => {
+  if (closest(element, kind)) note(element, { hasNoMarks: true })
+}
+
+/** Prepares the nodes of one page. It must get them in their order, while they are still in the page's tree. */
+export class Preparer {
+  readonly survey: Survey = new Survey()
+  /** The first that the page gives. */
+  refresh: Refresh | undefined
+  private readonly url: string
+  private base: string | undefined
+  private linked = 0
+
+  constructor(url: string) {
+    this.url = url
+  }
+
+  prepare(node: Node, depth: number): void {
+    if (!isElement(node)) {
+      if (this.survey.hasLittleText && isText(node)) this.survey.seeText(node, node.textContent)
+      return
+    }
+    checkDepth(depth)
+    this.survey.seeElement(node)
+    if (this.replaceContent(node)) return
+    this.noteContext(node)
+    for (let child = node.firstChild; child; child = child.nextSibling) this.prepare(child, depth + 1)
+    prepareIcon(node)
+    skipBlankTest(node)
+  }
+
+  /** For elements that are not converted child by child. False for any other. */
+  private replaceContent(element: Node): boolean {
+    const name = element.nodeName
+    const formula = formulaOf(element)
+    if (formula) {
+      this.survey.seeText(element, formula.text)
+      showFormula(element, formula)
+    } else if (isCodeBlock(element)) {
+      noteCodeBlock(element)
+      const code = codeOf(element)
+      this.survey.seeText(element, code)
+      showCodeBlock(element, code)
+    } else if (name === "svg") {
+      const words = oneLine(readSvg(element))
+      element.textContent = words && ` ${words} `
+      prepareIcon(element)
+    } else if (UNSEEN.has(name) || (name === "DIV" && isNumberColumn(element))) {
+      element.textContent = ""
+    } else {
+      return name === VERBATIM
+    }
+    return true
+  }
+
+  private noteContext(element: Node): void {
+    const name = element.nodeName
+    const position = positionOf(element)
+    if (LINKED.has(name)) {
+      note(element, { url: this.absolute(element.getAttribute(name === "A" ? "href" : "src")) })
+    }
+    if (name === "A") prepareLink(element)
+    else if (name === "IFRAME") element.textContent = ""
+    else if (name === "TABLE" || HEADINGS.has(name)) noteOnTable(element, { hasSections: true })
+    else if (name === "LI") numberItem(element)
+    else if (name === "BASE") this.base ??= this.absolute(element.getAttribute("href")) || undefined
+    else if (name === "NOSCRIPT") parseNoscript(element)
+    else if (name === "META") this.refresh ??= this.refreshOf(element)
+    else if (BOLD.has(name)) noteNesting(element, BOLD)
+    else if (STRUCK.has(name)) noteNesting(element, STRUCK)
+    else if (position) note(element, { position, nextCharacter: characterAfter(element) })
+    else if (CODE_SPANS.has(name) && element.firstElementChild) prepareCodeSpan(element)
+    else if (holdsTex(element)) {
+      this.survey.seeText(element, element.textContent)
+      keepTex(element)
+    }
+  }
+
+  private refreshOf(meta: Node): Refresh | undefined {
+    if (attribute(meta, "http-equiv").toLowerCase() !== "refresh") return undefined
+    return parseRefresh(attribute(meta, "content"), this.base ?? this.url, closest(meta, NOSCRIPT) !== null)
+  }
 
   /** Empty for what a reader cannot follow. */
-  const absolute = (href: string | null): string => {
-    const target = href === null ? null : URL.parse(href, base ?? url)
+  private absolute(href: string | null): string {
+    const target = href === null ? null : URL.parse(href, this.base ?? this.url)
     if (!target || /^(?:data|javascript|blob|about):/.test(target.protocol)) return ""
-    linked += target.href.length
-    checkSize(linked)
+    this.linked += target.href.length
+    checkSize(this.linked)
     return target.href
   }
-
-  const prepare = (node: Node, depth: number): void => {
-    if (node.nodeType !== 1) return
-    checkDepth(depth)
-    const name = node.nodeName
-    if (SECTIONS.has(name)) closest(node, TABLES)?.setAttribute("data-sections", "")
-    if (LINKED.has(name)) node.setAttribute("data-url", absolute(node.getAttribute(name === "A" ? "href" : "src")))
-    if (UNSEEN.has(name) || name === "IFRAME") node.textContent = ""
-    else if (name === "TABLE") closest(node, TABLES)?.setAttribute("data-layout", "")
-    else if (name === "LI") numberItem(node)
-    else if (name === "BASE") base ??= absolute(node.getAttribute("href")) || undefined
-    else if (name === "PRE" || name === "XMP") {
-      noteLanguage(node)
-      node.setAttribute("data-code", codeOf(node).replace(/\n?\0+(?:\n\0*)?/g, "\n"))
-      node.textContent = "code"
-    } else if (CODE.has(name) && node.firstElementChild && splitsCode(node)) {
-      node.setAttribute("data-split", "")
-      pushCodeDown(node)
-    }
-    for (let child = node.firstChild; child; child = child.nextSibling) prepare(child, depth + 1)
-  }
-  return prepare
 }

@@ -1,16 +1,18 @@
 /** Turndown's rules for prepared elements. They are looked up by name: its own list of filters is tried one by one. */
 import type { Node } from "@mixmark-io/domino"
 import Turndown from "turndown"
+import { attribute, oneLine } from "./dom.ts"
+import { factsOf } from "./facts.ts"
+import { labelOf, missingLabel } from "./icons.ts"
 import { checkSize } from "./limits.ts"
 import { codeBlock, codeSpan, escapeText, link, midLine } from "./markdown.ts"
-import { CONVERTED } from "./prepare.ts"
+import { VERBATIM } from "./prepare.ts"
+import { withSign } from "./raised.ts"
 import { replaceEach } from "./replace.ts"
 import { cell, ROW, table } from "./table.ts"
 
 type Rule = (content: string, node: Node) => string
 
-const attribute = (node: Node, name: string): string => node.getAttribute(name) ?? ""
-const oneLine = (text: string): string => text.replace(/\s+/g, " ").trim()
 const block = (text: string): string => `\n\n${text}\n\n`
 const line = (text: string): string => (text.startsWith("\n") ? "" : "\n") + text + (text.endsWith("\n") ? "" : "\n")
 const indent = (text: string, by: string): string => replaceEach(text, /\n(?!\n)/g, () => `\n${by}`)
@@ -23,34 +25,56 @@ const mark = (content: string, wrap: (words: string) => string): string => {
 }
 const between =
   (open: string, close = open): Rule =>
-  (content) =>
-    mark(
-      content,
-      (words) => open + (open.length > 1 ? words.replaceAll(open, "").replaceAll(close, "") : words) + close,
-    )
+  (content, node) =>
+    factsOf(node).hasNoMarks ? content : mark(content, (words) => open + words + close)
 
-const label = (node: Node): string => oneLine(node.getAttribute("alt") ?? attribute(node, "title"))
-const code = (node: Node): string => attribute(node, "data-code").replace(/^\n+/, "").trimEnd()
+const code = (node: Node): string => (factsOf(node).verbatim ?? "").replace(/^\s*\n/, "").trimEnd()
+
+/** A field's value is often there to be copied, as a command or an address is. */
+const input = (node: Node): string => {
+  const type = attribute(node, "type").toLowerCase()
+  if (type === "checkbox") return node.hasAttribute("checked") ? "[x]" : "[ ]"
+  const value = ["", "text", "url", "number"].includes(type) ? oneLine(attribute(node, "value")) : ""
+  return value && `[${value}]`
+}
+
+/** Keeps the labels of pictures that stand side by side from reading as one word. */
+const spaced = (label: string, node: Node): string =>
+  label && node.nextSibling?.nodeName === node.nodeName ? `${label} ` : label
+
+const raised: Rule = (content, node) => {
+  const { position } = factsOf(node)
+  return position ? withSign(position, content, factsOf(node).nextCharacter ?? "") : content
+}
+
+const raisedInMarkdown: Rule = (content, node) => {
+  const { position } = factsOf(node)
+  return position ? mark(content, (words) => `<${position}>${words}</${position}>`) : content
+}
 
 const TEXT: Record<string, Rule> = {
-  "WBR HR": (_, node) => node.getAttribute(CONVERTED) ?? (node.nodeName === "HR" ? block("---") : ""),
+  "WBR HR": (_, node) => factsOf(node).converted ?? (node.nodeName === "HR" ? block("---") : ""),
+  [VERBATIM]: (_, node) => factsOf(node).verbatim ?? "",
   BR: () => "\n",
   "HEAD TITLE CAPTION DETAILS DIALOG": (content) => block(content.trim()),
   "DIV DT DD SUMMARY LEGEND OPTION TEXTAREA": line,
   "BUTTON LABEL SELECT": (content, node) => (node.nextSibling?.nodeType === 1 ? `${content} ` : content),
-  INPUT: (_, node) => (attribute(node, "type") === "checkbox" ? (node.hasAttribute("checked") ? "[x]" : "[ ]") : ""),
+  INPUT: (_, node) => input(node),
   "UL OL MENU": (content, node) => (node.parentNode?.nodeName === "LI" ? line : block)(content),
   LI: (content, node) => {
-    const [bullet, text] = [attribute(node, "data-bullet"), content.trim()]
+    const [bullet, text] = [factsOf(node).bullet ?? "", content.trim()]
     return line(text && bullet + indent(text, " ".repeat(bullet.length)))
   },
-  "TH TD": cell,
+  "TH TD": (content, node) => cell(missingLabel(content, node) || content, node),
   TR: (content) => ROW + content,
   "THEAD TBODY TFOOT": (content) => content + ROW,
   TABLE: (content, node) => block(table(content, node, false)),
   "PRE XMP": (_, node) => block(code(node)),
-  IMG: (_, node) => label(node),
-  SUP: (content) => content && `^${content}`,
+  A: (content, node) => spaced(missingLabel(content, node), node) || content,
+  IMG: (_, node) => spaced(labelOf(node), node),
+  "SUP SUB SPAN": raised,
+  // Without its marks, a withdrawn price or rule would read as one that holds.
+  "S DEL STRIKE": between("~~"),
 }
 
 const MARKDOWN: Record<string, Rule> = {
@@ -61,29 +85,30 @@ const MARKDOWN: Record<string, Rule> = {
   },
   "B STRONG": between("**"),
   "I EM": between("*"),
-  "S DEL STRIKE": between("~~"),
-  SUB: between("<sub>", "</sub>"),
-  SUP: between("<sup>", "</sup>"),
+  "SUP SUB SPAN": raisedInMarkdown,
+  INPUT: (_, node) => escapeText(input(node)),
+  "TH TD": (content, node) => cell(escapeText(missingLabel(content, node)) || content, node),
   BLOCKQUOTE: (content) =>
     block(
       content.trim() &&
         replaceEach(`\n${content.trim()}`, /\n\n?/g, (gap) => (gap === "\n" ? "\n> " : "\n>\n> ")).slice(1),
     ),
   "CODE KBD SAMP TT": (content, node) =>
-    node.hasAttribute("data-split") ? content : content.trim() && codeSpan(node.textContent.trim()),
-  "PRE XMP": (_, node) => block(code(node) && codeBlock(code(node), attribute(node, "data-language"))),
+    factsOf(node).isSplit ? content : content.trim() && codeSpan(node.textContent.trim()),
+  "PRE XMP": (_, node) => block(code(node) && codeBlock(code(node), factsOf(node).language ?? "")),
   TABLE: (content, node) => block(table(content, node, true)),
   A: (content, node) => {
-    const url = attribute(node, "data-url")
-    return url ? mark(content, (words) => link(words, url)) : content
+    const { url = "" } = factsOf(node)
+    const text = escapeText(missingLabel(content, node)) || content
+    return url ? mark(text, (words) => link(words, url)) : text
   },
   IMG: (_, node) => {
-    const [text, url] = [escapeText(label(node)), attribute(node, "data-url")]
+    const [text, url] = [escapeText(labelOf(node)), factsOf(node).url ?? ""]
     return url ? `!${link(text, url)}` : text
   },
   "IFRAME FRAME VIDEO AUDIO SOURCE EMBED": (content, node) => {
-    const url = attribute(node, "data-url")
-    return (url && link(escapeText(label(node) || node.nodeName.toLowerCase()), url)) + content
+    const { url = "" } = factsOf(node)
+    return (url && link(escapeText(labelOf(node) || node.nodeName.toLowerCase()), url)) + content
   },
 }
 
@@ -106,8 +131,8 @@ export const makeRender = (markdown: boolean): ((piece: Node) => string) => {
   const options = { rules: {}, defaultReplacement: replacement, blankReplacement: replacement }
   const turndown = new Turndown(options)
   turndown.escape = (text: string): string => {
-    const spaced = text.replaceAll("\u00a0", " ")
-    return markdown ? escapeText(spaced) : spaced
+    const plain = text.replaceAll("\u00a0", " ")
+    return markdown ? escapeText(plain) : plain
   }
   return (piece) => {
     const root = piece.ownerDocument.createElement("div")

@@ -1,12 +1,15 @@
 /** Tables as a grid or, where one only arranges a page, as blocks. Rows and cells reach their table as marked text. */
 import type { Node } from "@mixmark-io/domino"
+import { integer } from "./dom.ts"
+import { factsOf } from "./facts.ts"
 import { checkSize } from "./limits.ts"
 import { backslashed, codeSpan } from "./markdown.ts"
-import { integer } from "./prepare.ts"
 import { replaceEach } from "./replace.ts"
 
 /** HTML's own limit. */
 const MAX_COLSPAN = 1000
+/** A longer text is not repeated in each place that its cell spans. */
+const MAX_REPEATED = 80
 /** Page text never holds a NUL. A row without cells ends a group of rows. */
 export const ROW = "\0r"
 const CELL = /\0(TH|TD)(\d+),(\d+);([^\0]*)/g
@@ -23,24 +26,48 @@ const markdownCell = (text: string): string => {
   return replaceEach(backslashed(unfenced, /\|/g), /\n+/g, () => "<br>")
 }
 
-/** The places that a cell spans stay empty, so that the others keep their columns. */
+/** What a cell puts in the rows below it, up to row `end`. */
+interface Span {
+  readonly text: string
+  readonly end: number
+}
+
+const repeated = (text: string, from: "above" | "left"): string =>
+  text.length <= MAX_REPEATED ? text : `(same as ${from})`
+
+/** A cell's text stands in each place that it spans: an empty place would read as "no value". */
 function* grid(rows: ReadonlyArray<string>): Generator<Array<string>> {
-  /** For each column, the first row that no earlier cell spans. */
-  let freeFrom: Array<number> = []
+  /** By column. */
+  let spans: Array<Span> = []
   let size = 0
   for (const [y, row] of rows.entries()) {
     const cells: Array<string> = []
-    for (const [, , colspan, rowspan, text = ""] of row.matchAll(CELL)) {
-      while ((freeFrom[cells.length] ?? 0) > y) cells.push("")
-      for (let x = 0; x < Number(colspan); x++) {
-        freeFrom[cells.length] = y + (Number(rowspan) || Infinity)
-        cells.push(x === 0 ? text.trim() : "")
-      }
-      checkSize((size + cells.length) * " | ".length)
+    const add = (text: string): void => {
+      cells.push(text)
+      size += text.length + " | ".length
+      checkSize(size)
     }
-    size += cells.length
-    if (cells.length > 0) yield cells
-    else freeFrom = []
+    const addSpanned = (): void => {
+      for (let span = spans[cells.length]; span && span.end > y; span = spans[cells.length]) add(span.text)
+    }
+    // A cell that is alone in its row is a title for the rows below.
+    const isTitle = row.indexOf("\0") === row.lastIndexOf("\0") && (spans[0]?.end ?? 0) <= y
+    for (const [, , colspan, rowspan, content = ""] of row.matchAll(CELL)) {
+      const text = content.trim()
+      const span = { text: repeated(text, "above"), end: y + (Number(rowspan) || Infinity) }
+      addSpanned()
+      for (let x = 0; x < Number(colspan); x++) {
+        spans[cells.length] = span
+        if (x === 0) add(text)
+        else add(isTitle ? "" : repeated(text, "left"))
+      }
+    }
+    if (cells.length === 0) {
+      spans = []
+      continue
+    }
+    addSpanned()
+    yield cells
   }
 }
 
@@ -49,7 +76,8 @@ export const table = (content: string, node: Node, markdown: boolean): string =>
   // Text outside the cells is a caption.
   const caption = rows.map((row) => row.split("\0", 1)[0]?.trim()).filter(Boolean)
   const hasHeader = rows.find((row) => row.includes("\0"))?.includes("\0TH") === true
-  if (node.hasAttribute("data-layout") || (node.hasAttribute("data-sections") && !hasHeader)) {
+  const { hasGutter, hasSections } = factsOf(node)
+  if (hasGutter || (hasSections && !hasHeader)) {
     return [...caption, ...Array.from(content.matchAll(CELL), (match) => match[4]?.trim())].filter(Boolean).join("\n\n")
   }
   const line = (cells: ReadonlyArray<string>): string =>

@@ -27,6 +27,8 @@ export type Resolve = (host: string) => Promise<Array<LookupAddress>>
 export interface Reply {
   readonly status: number
   readonly location: string | undefined
+  readonly refresh: string | undefined
+  readonly cookies: ReadonlyArray<string>
   readonly contentType: string
   readonly length: number | undefined
   readonly body: AsyncIterator<Uint8Array>
@@ -34,12 +36,16 @@ export interface Reply {
 }
 
 export interface Client {
-  readonly request: (url: URL, options: RequestOptions, signal: AbortSignal) => Promise<Reply>
+  readonly request: (url: URL, options: RequestOptions, cookie: string, signal: AbortSignal) => Promise<Reply>
   readonly close: () => Promise<unknown>
 }
 
 const basic = ({ username, password }: URL): string | undefined =>
   username || password ? `Basic ${Buffer.from(percentDecode(`${username}:${password}`)).toString("base64")}` : undefined
+
+/** For a header that holds an address. Headers are read as Latin-1, and servers send UTF-8. */
+const escapeBytes = (header: string | undefined): string | undefined =>
+  header?.replace(/[\x80-\xff]/g, (byte) => `%${byte.charCodeAt(0).toString(16).toUpperCase()}`)
 
 export const makeClient = (
   { fetchDeny, env }: SidecarSettings,
@@ -91,7 +97,7 @@ export const makeClient = (
     return through(proxy)
   }
 
-  const request: Client["request"] = async (url, { saveAs }, signal) => {
+  const request: Client["request"] = async (url, { saveAs }, cookie, signal) => {
     const authorization = basic(url)
     const { statusCode, headers, body } = await (await route(url)).request({
       method: "GET",
@@ -103,6 +109,7 @@ export const makeClient = (
         accept: "*/*",
         "accept-encoding": saveAs === undefined ? ACCEPTED_CODINGS : "identity",
         ...(authorization && { authorization }),
+        ...(cookie && { cookie }),
       },
     })
     // A reader gets the error from the stream's state. Without a reader, it would be thrown.
@@ -110,12 +117,12 @@ export const makeClient = (
     const all = (name: string): Array<string> => [headers[name] ?? []].flat()
     const contentType = all("content-type").at(-1) ?? ""
     const codings = codingsToUndo(all("content-encoding").join(), contentType, url, saveAs)
-    const [location] = all("location")
     const [length] = all("content-length")
     return {
       status: statusCode,
-      // Headers are read as Latin-1, and servers send UTF-8.
-      location: location?.replace(/[\x80-\xff]/g, (byte) => `%${byte.charCodeAt(0).toString(16).toUpperCase()}`),
+      location: escapeBytes(all("location")[0]),
+      refresh: escapeBytes(all("refresh")[0]),
+      cookies: all("set-cookie"),
       contentType,
       length: length && codings.length === 0 ? Number(length) : undefined,
       body: decompress(body, codings),

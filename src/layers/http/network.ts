@@ -1,11 +1,10 @@
-/** The live HttpFetch: follows redirects hop by hop, so that each is checked and gets only its own credentials. */
+/** The live HttpFetch: follows redirects hop by hop, so that each is checked and gets only its own credentials and cookies. */
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
 import * as Option from "effect/Option"
 import * as Stream from "effect/Stream"
 import {
   AddressDenied,
-  BadRedirect,
   HttpFetch,
   type HttpResponse,
   RequestFailed,
@@ -14,29 +13,16 @@ import {
 } from "../../services/http-fetch.ts"
 import { Settings } from "../../services/settings.ts"
 import { excerpt } from "../../text/clip.ts"
-import { isWebUrl, withoutCredentials } from "../../text/url.ts"
+import { withoutCredentials } from "../../text/url.ts"
 import type { Client, Resolve } from "./client.ts"
+import { makeVisit } from "./visit.ts"
 
-const MAX_REDIRECTS = 20
 const REDIRECTS: ReadonlySet<number> = new Set([301, 302, 303, 307, 308])
 
 const reasonOf = (error: unknown): string => {
   // A host with several addresses fails with one error for each, and no message of its own.
   if (error instanceof AggregateError) return error.errors.map(reasonOf).join(", ")
   return excerpt(error instanceof Error ? error.message : String(error), 300)
-}
-
-const nextHop = (url: URL, location: string): Effect.Effect<URL, BadRedirect> => {
-  const next = URL.parse(location, url.href)
-  if (!next) return Effect.fail(new BadRedirect({ url, problem: "its target is an invalid url" }))
-  if (!isWebUrl(next)) {
-    return Effect.fail(
-      new BadRedirect({ url, problem: `unsupported url scheme "${excerpt(next.protocol.slice(0, -1), 20)}"` }),
-    )
-  }
-  if (next.origin === url.origin && !next.username)
-    Object.assign(next, { username: url.username, password: url.password })
-  return Effect.succeed(next)
 }
 
 /** `resolve` stands in for the system's name lookup. */
@@ -57,19 +43,23 @@ export const makeNetworkLayer = (resolve?: Resolve): Layer.Layer<HttpFetch, neve
           Effect.sync(() => new AbortController()),
           (controller) => Effect.sync(() => controller.abort()),
         )
+        const visit = options.visit ?? makeVisit(first)
         let next = first
-        for (let hops = 0; hops <= MAX_REDIRECTS; hops++) {
+        while (true) {
           const url = next
+          const cookie = yield* visit.cookiesFor(url)
           const reply = yield* Effect.tryPromise({
-            try: async () => (await client()).request(url, options, signal),
+            try: async () => (await client()).request(url, options, cookie, signal),
             catch: (error) =>
               error instanceof AddressDenied ? error : new RequestFailed({ url, reason: reasonOf(error) }),
           })
+          visit.keepCookies(url, reply.cookies)
           if (!REDIRECTS.has(reply.status) || reply.location === undefined) {
             return {
               url: withoutCredentials(url),
               status: reply.status,
               contentType: reply.contentType,
+              refresh: reply.refresh,
               length: reply.length,
               // Not Stream.fromAsyncIterable: its clean-up waits for the pending read, which a silent server never ends.
               body: Stream.repeatEffectOption(
@@ -83,12 +73,8 @@ export const makeNetworkLayer = (resolve?: Resolve): Layer.Layer<HttpFetch, neve
             } satisfies HttpResponse
           }
           reply.discard()
-          next = yield* nextHop(url, reply.location)
+          next = yield* visit.follow(url, reply.location)
         }
-        return yield* new BadRedirect({
-          url: first,
-          problem: `too many redirects (over ${MAX_REDIRECTS}), probably a loop`,
-        })
       })
 
       return { get }

@@ -1,4 +1,5 @@
 /** The live Pages: reads a bounded part of a response, and has it converted. */
+import { createHash } from "node:crypto"
 import { STATUS_CODES } from "node:http"
 import * as Effect from "effect/Effect"
 import * as FiberMap from "effect/FiberMap"
@@ -12,14 +13,18 @@ import {
   MAX_PAGE_BYTES,
   Pages,
   type RequestOptions,
+  type Visit,
   type WebPage,
 } from "../../services/http-fetch.ts"
 import { excerpt } from "../../text/clip.ts"
 import { type Format, isBinaryType, mediaTypeOf } from "../../text/media.ts"
 import { makeConverter } from "./converter.ts"
+import { makeVisit } from "./visit.ts"
 
 const ERROR_BODY = { bytes: 256 * 1024, wait: "1 second", characters: 1000 } as const
-const HELD = { pages: 32, characters: 16 * 2 ** 20, time: "2 minutes" } as const
+const HELD = { pages: 32, characters: 16 * 2 ** 20, time: "2 minutes", digests: 1024 } as const
+
+const digestOf = ({ text }: WebPage): string => createHash("sha256").update(text).digest("base64")
 
 /** Reads one byte past the limit, to know whether there is more. What arrived stays available after a failure. */
 const reader = (response: HttpResponse, limit: number) => {
@@ -37,6 +42,7 @@ const reader = (response: HttpResponse, limit: number) => {
       bytes: Buffer.concat(chunks.splice(0), Math.min(size, limit)),
       partial: size > limit,
       contentType: response.contentType,
+      refresh: response.refresh,
       url: response.url.href,
       format,
     }),
@@ -50,6 +56,8 @@ export const PagesLive: Layer.Layer<Pages, never, HttpFetch> = Layer.scoped(
     const convert = yield* makeConverter
     /** Oldest first. */
     const held = new Map<string, WebPage>()
+    /** Of the pages that were held, oldest first. They outlast the pages. */
+    const digests = new Map<string, string>()
     const expiries = yield* FiberMap.make<string>()
     const keyOf = (url: URL, format: Format): string => `${format} ${url.href}`
 
@@ -66,12 +74,12 @@ export const PagesLive: Layer.Layer<Pages, never, HttpFetch> = Layer.scoped(
       return yield* new HttpStatus({ url, status, statusText: STATUS_CODES[status] ?? "", body })
     })
 
-    const read = Effect.fn("Pages.read")(function* (url: URL, format: Format) {
+    const readOne = Effect.fnUntraced(function* (url: URL, format: Format, visit: Visit) {
       const binary = (contentType: string): BinaryContent =>
         new BinaryContent({ url, type: excerpt(mediaTypeOf(contentType), 100) })
       const source = yield* Effect.scoped(
         Effect.gen(function* () {
-          const response = yield* open(url)
+          const response = yield* open(url, { visit })
           if (isBinaryType(response.contentType)) return yield* binary(response.contentType)
           const { run, source } = reader(response, MAX_PAGE_BYTES)
           yield* run
@@ -79,13 +87,39 @@ export const PagesLive: Layer.Layer<Pages, never, HttpFetch> = Layer.scoped(
         }),
       )
       const page = yield* convert(source)
-      return page ? { ...page, partial: source.partial } : yield* binary(source.contentType)
+      if (!page) return yield* binary(source.contentType)
+      const { isShell = false, refresh } = page
+      return { ...page, isShell, refresh, url: new URL(source.url), partial: source.partial }
     })
+
+    const read = Effect.fn("Pages.read")(function* (url: URL, format: Format) {
+      const visit = makeVisit(url)
+      let page = yield* readOne(url, format, visit)
+      while (page.refresh?.replaces) {
+        const next = yield* visit.follow(page.url, page.refresh.url)
+        page = yield* readOne(next, format, visit)
+      }
+      return page
+    })
+
+    const keepDigest = (key: string, page: WebPage): void => {
+      digests.set(key, digestOf(page))
+      const [oldest] = digests.keys()
+      if (oldest !== undefined && digests.size > HELD.digests) digests.delete(oldest)
+    }
+
+    const hasChanged = (url: URL, format: Format, page: WebPage): Effect.Effect<boolean> =>
+      Effect.sync(() => {
+        const digest = digests.get(keyOf(url, format))
+        return digest !== undefined && digest !== digestOf(page)
+      })
 
     const hold = Effect.fn("Pages.hold")(function* (url: URL, format: Format, page: WebPage | undefined) {
       const key = keyOf(url, format)
       held.delete(key)
+      digests.delete(key)
       if (!page) return
+      keepDigest(key, page)
       let size = [...held.values()].reduce((sum, { text }) => sum + text.length, page.text.length)
       for (const [oldest, { text }] of held) {
         if (size <= HELD.characters && held.size < HELD.pages) break
@@ -102,6 +136,6 @@ export const PagesLive: Layer.Layer<Pages, never, HttpFetch> = Layer.scoped(
         HELD.time,
       )
 
-    return { open, read, hold, held: (url, format) => Effect.sync(() => held.get(keyOf(url, format))) }
+    return { open, read, hold, hasChanged, held: (url, format) => Effect.sync(() => held.get(keyOf(url, format))) }
   }),
 )

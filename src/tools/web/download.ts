@@ -5,7 +5,8 @@ import { defineTool } from "../../mcp/tool.ts"
 import { Call } from "../../services/call.ts"
 import { Pages } from "../../services/http-fetch.ts"
 import { Workspace } from "../../services/workspace.ts"
-import { withoutCredentials } from "../../text/url.ts"
+import { describeUrl, withoutCredentials } from "../../text/url.ts"
+import { wasRedirected } from "./notes.ts"
 import { DOWNLOAD_TIMEOUT, MAX_TIMEOUT, parseUrl, within } from "./request.ts"
 
 export const download = defineTool({
@@ -23,17 +24,20 @@ export const download = defineTool({
     const url = yield* parseUrl(args.url)
     const path = workspace.resolve(args.file_path)
 
-    const { bytes } = yield* Effect.gen(function* () {
-      const { body, length } = yield* pages.open(url, { saveAs: path })
+    const { bytes, reached } = yield* Effect.gen(function* () {
+      const { body, length, url: reached } = yield* pages.open(url, { saveAs: path })
       let done = 0
       const reported = Stream.tap(body, (chunk) => {
         done += chunk.length
         return call.report({ message: `Downloaded ${done} bytes`, done, total: length })
       })
-      return yield* workspace.receive(args.file_path, reported)
+      const { bytes } = yield* workspace.receive(args.file_path, reported)
+      return { bytes, reached }
     }).pipe(Effect.scoped, within(url, args.timeout || DOWNLOAD_TIMEOUT))
 
     const shown = url.username || url.password ? withoutCredentials(url).href : args.url
-    return `Downloaded ${shown} to ${workspace.display(path)} (${bytes} bytes)`
+    // Downloads often end at a signed link, so the query is left out.
+    const note = wasRedirected(url, reached) ? `\n[Redirected to ${describeUrl(reached)}]` : ""
+    return `Downloaded ${shown} to ${workspace.display(path)} (${bytes} bytes)${note}`
   }),
 })

@@ -10,11 +10,11 @@ export const fetch = defineTool({
   access: "read",
   parameters,
   handler: (args) =>
-    Effect.map(readPage(args), ({ page, rest, start, warning, room, whole }) => {
+    Effect.map(readPage(args), ({ page, rest, start, notes, room, whole }) => {
       if (whole !== undefined) return whole
       const total = page.text.length
       const notice = (next: number): string =>
-        `${warning}\n\n[Content truncated at ${next} of ${total} characters. Continue with offset=${next}]`
+        `${notes}\n\n[Content truncated at ${next} of ${total} characters. Continue with offset=${next}]`
       const shown = head(rest, room - notice(total).length)
       return shown + notice(start + shown.length)
     }),

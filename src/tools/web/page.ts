@@ -4,10 +4,11 @@ import * as Schema from "effect/Schema"
 import * as Param from "../../mcp/param.ts"
 import { InvalidArguments } from "../../mcp/tool.ts"
 import { Call } from "../../services/call.ts"
-import { MAX_PAGE_BYTES, Pages } from "../../services/http-fetch.ts"
+import { Pages } from "../../services/http-fetch.ts"
 import { Settings } from "../../services/settings.ts"
 import { tail } from "../../text/clip.ts"
 import { FORMATS, type Format } from "../../text/media.ts"
+import { NO_TEXT, notesOn, PARTIAL } from "./notes.ts"
 import { DOWNLOAD_TIMEOUT, MAX_TIMEOUT, parseUrl, within } from "./request.ts"
 
 const SHORT_NAMES: ReadonlyMap<unknown, Format> = new Map([
@@ -31,9 +32,11 @@ export const parameters = {
   offset: Param.optional(Param.integer("Characters to skip")),
 }
 
-const PARTIAL = `\n\n[Input truncated: only the first ${MAX_PAGE_BYTES / 2 ** 20} MiB were read. Use download for all of it.]`
-
-const NO_TEXT = '[The response has no text. If it is a page that scripts fill in, format "html" shows its source.]'
+const withNotes = (text: string, notes: string, isShell: boolean): string => {
+  if (text) return text + notes
+  // The note on a shell already says why there is no text.
+  return isShell ? notes.trimStart() : NO_TEXT + notes
+}
 
 /** `whole` is the result when all of `rest` fits in one. */
 export const readPage = Effect.fn("readPage")(function* (args: Param.Args<typeof parameters>) {
@@ -46,20 +49,21 @@ export const readPage = Effect.fn("readPage")(function* (args: Param.Args<typeof
   const page = isHeld ? held : yield* within(url, timeout)(pages.read(url, format))
   const total = page.text.length
   if (offset > 0 && offset >= total) {
-    const problem = `offset ${offset} is past the end: the content has ${total} characters.${page.partial ? PARTIAL : ""}`
+    const problem = `offset ${offset} is past the end: the content has ${total} characters.${page.partial ? `\n\n${PARTIAL}` : ""}`
     return yield* new InvalidArguments({ problem })
   }
 
   const rest = tail(page.text, total - offset)
-  const warning = page.partial ? PARTIAL : ""
-  const fits = rest.length + warning.length <= room
+  const hasChanged = offset > 0 && !isHeld && (yield* pages.hasChanged(url, format, page))
+  const notes = notesOn(page, url, hasChanged, room)
+  const fits = rest.length + notes.length <= room
   if (!isHeld) yield* pages.hold(url, format, fits ? undefined : page)
   return {
     page,
     rest,
     start: total - rest.length,
-    warning,
+    notes,
     room,
-    whole: fits ? (rest || NO_TEXT) + warning : undefined,
+    whole: fits ? withNotes(rest, notes, page.isShell) : undefined,
   }
 })

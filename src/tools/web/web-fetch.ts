@@ -15,10 +15,10 @@ export const webFetch = defineTool({
   access: "read",
   parameters,
   handler: Effect.fn("web_fetch")(function* (args) {
-    const { page, rest, warning, room, whole } = yield* readPage(args)
+    const { page, rest, notes, room, whole } = yield* readPage(args)
     if (whole !== undefined) return whole
     const path = yield* (yield* Scratch).save(`page.${EXTENSIONS[page.format]}`, rest)
-    const notice = `${warning}\n\nContent too large to return inline (${rest.length} characters), so it is truncated here: use grep or view on the file. Saved to ${path}`
+    const notice = `${notes}\n\nContent too large to return inline (${rest.length} characters), so it is truncated here: use grep or view on the file. Saved to ${path}`
     return head(rest, Math.min(PREVIEW, room - notice.length)) + notice
   }),
 })
