@@ -47,13 +47,7 @@ export class BadGlob extends Data.TaggedError("BadGlob")<{ readonly glob: string
   }
 }
 
-export class BadEncoding extends Data.TaggedError("BadEncoding")<{ readonly label: string }> {
-  override get message(): string {
-    return `unknown encoding ${JSON.stringify(excerpt(this.label, 100))}. Give a WHATWG label, such as shift_jis, gbk, windows-1252 or utf-16le.`
-  }
-}
-
-export type SearchError = BadEncoding | SearchFailed | SearchTimedOut | Unsearchable | NotAFolder | BadPattern | BadGlob
+export type SearchError = SearchFailed | SearchTimedOut | Unsearchable | NotAFolder | BadPattern | BadGlob
 
 export interface Area {
   /** An absolute path. */
@@ -74,7 +68,7 @@ export interface GrepQuery extends Area {
   readonly literal?: boolean | undefined
   readonly ignoreCase?: boolean | undefined
   readonly multiline?: boolean | undefined
-  /** A WHATWG label. Every file without a byte order mark is decoded from it. */
+  /** The name of a WHATWG encoding. Every file is decoded from it, unless it has the mark of UTF-16. */
   readonly encoding?: string | undefined
   /** Lines around each hit. */
   readonly context?: number | undefined

@@ -45,6 +45,11 @@ test("a count that stopped early stays a lower bound", () => {
   ])
 })
 
+test("a count that stopped at none claims nothing", () => {
+  const gaps = [{ cause: "not UTF-8", count: 0, atLeast: true, places: [] } as const]
+  expect(render({ gaps, warnings: [] })).toEqual(["[Skipped any non-UTF-8 files (not all were checked): set encoding]"])
+})
+
 test("a name stays exact, and on its line", () => {
   expect(render(leftOut("binary", ["/a  b", "/c\nd"]))[0]).toContain('(a  b, "c\\nd")')
 })

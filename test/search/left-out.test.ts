@@ -120,7 +120,7 @@ describe("an empty result", () => {
   test("of a large tree names the first files that are not UTF-8", async () => {
     const files = Object.fromEntries(Array.from({ length: 600 }, (_, i) => [`${i}.ini`, TOKYO_SHIFT_JIS]))
     const text = await (await sidecar({ files })).ok("grep", { pattern: "東京" })
-    expect(text).toMatch(/at least \d non-UTF-8 file|not every file was checked/)
+    expect(text).toMatch(/at least \d non-UTF-8 file|not all were checked/)
   })
 })
 
@@ -139,9 +139,14 @@ describe("encoding", () => {
     }
   })
 
+  test("the byte order mark of UTF-16 wins", async () => {
+    const s = await sidecar({ files: { b: Buffer.from("\uFEFF東京", "utf16le") } })
+    expect(await s.ok("grep", { pattern: "東京", encoding: "shift_jis" })).toBe("b:1:東京")
+  })
+
   test.each(["klingon", "none", "auto", "iso-2022-kr"])("%s is refused", async (encoding) => {
     const text = await (await sidecar()).fails("grep", { pattern: "x", encoding })
-    expect(text).toContain(`unknown encoding "${encoding}"`)
+    expect(text).toContain(`encoding "${encoding}" is not known`)
   })
 })
 

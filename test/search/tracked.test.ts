@@ -166,6 +166,17 @@ test("what is remembered between searches never outlasts a change", async () => 
   }
 })
 
+test("a page that fills early still sees what was tracked or deleted since the last search", async () => {
+  const s = await sidecar({ files: { ...RULES, ...tree("a/b/1.log", "a/c/2", "a/c/3", "a/c/4", "z/5.log") } })
+  git(s.dir, "init")
+  const page = async () => (await s.ok("grep", { pattern: "x", limit: 2, files_only: true })).replace(/\n\n.*2\]/, "")
+  expect(await page()).toBe("a/c/2\na/c/3")
+  git(s.dir, "add", "--force", ".")
+  expect(await page()).toBe("a/b/1.log\na/c/2")
+  rmSync(s.at("z/5.log"))
+  expect(await page()).toBe("a/b/1.log\na/c/2")
+})
+
 test.each([
   ["glob", { pattern: "*.{log,ts}", limit: 700 }, 1],
   ["grep", { pattern: "x", limit: 700 }, 2],

@@ -12,7 +12,10 @@ interface Wording {
 }
 
 const skipped = (noun: string, advice: string): Wording => ({
-  subject: ({ count, atLeast }) => (atLeast ? "at least " : "") + plural(count, noun),
+  subject: ({ count, atLeast }) => {
+    if (!atLeast) return plural(count, noun)
+    return count === 0 ? `any ${noun}s (not all were checked)` : `at least ${plural(count, noun)}`
+  },
   advice,
   named: 3,
   sharedStart: "Skipped ",

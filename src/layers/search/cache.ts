@@ -2,14 +2,14 @@
 import * as Context from "effect/Context"
 import type { IndexCache } from "./ignore/repository.ts"
 import type { ListingCache } from "./listing.ts"
-import type { Exclusions } from "./plan.ts"
+import type { Corrections } from "./survey.ts"
 
 export class SearchCache extends Context.Tag("bezalel/SearchCache")<
   SearchCache,
   {
     readonly indexes: IndexCache
     readonly listings: ListingCache
-    /** By search, what ripgrep was last told to leave out. */
-    readonly exclusions: Map<string, Exclusions>
+    /** By search, what its last survey found. */
+    readonly corrections: Map<string, Corrections>
   }
 >() {}

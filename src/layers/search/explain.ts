@@ -21,7 +21,7 @@ import type { Survey } from "./survey.ts"
 const MAX_FOUND = 4
 /** A probe may take this share of the search's own time, and at least `MIN_PROBE_MS`. */
 const PROBE_SHARE = 0.5
-const MIN_PROBE_MS = 250
+const MIN_PROBE_MS = 40
 /** Up to this many files, it costs little to try the pattern again in another encoding. */
 const SMALL_TREE_FILES = 500
 
@@ -42,6 +42,7 @@ export interface Finished {
   readonly job: Job
   /** Absent if the root is a file. */
   readonly survey: Survey | undefined
+  /** It sets the time that a probe may take. */
   readonly duration: Duration.Duration
 }
 
@@ -51,6 +52,9 @@ interface Found {
   /** Whether every file was looked at. */
   readonly isWhole: boolean
 }
+
+const isSmall = (survey: Survey | undefined): boolean =>
+  !survey || survey.fileCount + survey.extraFiles.length <= SMALL_TREE_FILES
 
 const inOrder = (paths: ReadonlyArray<string>): ReadonlyArray<string> => paths.toSorted(byPath).map(toText)
 
@@ -89,20 +93,15 @@ const probe = Effect.fnUntraced(function* (
   return { paths: [...paths], isWhole: Option.isSome(ended) && paths.size < MAX_FOUND }
 })
 
-const isSmall = (survey: Survey | undefined): boolean =>
-  !survey || survey.fileCount + survey.extraFiles.length <= SMALL_TREE_FILES
-
 const asEncodingGap = ({ paths, isWhole }: Found): Coverage => {
-  if (paths.length === 0) return complete
+  if (paths.length === 0 && isWhole) return complete
   const places = inOrder(paths).map((path) => ({ path }))
   return { gaps: [{ cause: "not UTF-8", count: paths.length, atLeast: !isWhole, places }], warnings: [] }
 }
 
 /** The text files that are not UTF-8, for a pattern that goes beyond ASCII. */
 export const notUtf8 = Effect.fnUntraced(function* (finished: Finished): Scanning<Coverage> {
-  const found = yield* probe(finished, { regex: `(?-u:${NOT_UTF8})`, flags: [] })
-  if (found.paths.length > 0 || found.isWhole) return asEncodingGap(found)
-  return withWarnings(["the text was sought as UTF-8, and not every file was checked to be that"])
+  return asEncodingGap(yield* probe(finished, { regex: `(?-u:${NOT_UTF8})`, flags: [] }))
 })
 
 /** The files where an ASCII pattern does match once they are decoded. `.` matches no byte that is invalid in UTF-8. */

@@ -1,5 +1,6 @@
 /** The Search service, over ripgrep and walks of our own. */
 import * as Context from "effect/Context"
+import * as Duration from "effect/Duration"
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
 import type * as Scope from "effect/Scope"
@@ -8,7 +9,6 @@ import { goesBeyondAscii, quoteText, toPattern } from "../../domain/search/patte
 import { Scratch } from "../../services/scratch.ts"
 import {
   type Area,
-  BadEncoding,
   BadPattern,
   type Covered,
   type GrepQuery,
@@ -105,13 +105,6 @@ const glob = Effect.fn("Search.glob")(function* (pattern: string, area: Area, pa
   return isEmpty(outcome.page) ? finish(outcome, outcome.passedOver()) : finish(outcome)
 })
 
-/** Ripgrep takes WHATWG's labels too, but also words of its own such as `none`. */
-const encodingName = Effect.fnUntraced(function* (label: string): Searching<string> {
-  const { normalizeEncoding } = yield* Effect.promise(() => import("@exodus/bytes/encoding-lite.js"))
-  const name = normalizeEncoding(label)
-  return name === null || name === "replacement" ? yield* new BadEncoding({ label }) : name
-})
-
 const toMatch = Effect.fnUntraced(function* (query: GrepQuery): Searching<Match> {
   if (query.pattern.length > MAX_PATTERN_LENGTH) {
     return yield* new BadPattern({ reason: `it is longer than ${MAX_PATTERN_LENGTH} characters` })
@@ -121,8 +114,7 @@ const toMatch = Effect.fnUntraced(function* (query: GrepQuery): Searching<Match>
     const reason = `with a real line break, it may hold no NUL and at most ${MAX_ARGUMENT_PATTERN_BYTES} bytes`
     return yield* new BadPattern({ reason })
   }
-  const encoding = query.encoding === undefined ? undefined : yield* encodingName(query.encoding)
-  return { regex, flags, encoding, context: query.context ?? 0, filesOnly: query.filesOnly ?? false }
+  return { regex, flags, encoding: query.encoding, context: query.context ?? 0, filesOnly: query.filesOnly ?? false }
 })
 
 const grep = Effect.fn("Search.grep")(function* (query: GrepQuery, paging: Paging): Searching<Page> {
@@ -155,7 +147,9 @@ const occurrences = Effect.fn("Search.occurrences")(function* (
   // Ripgrep sees no end of a word beside a byte that is invalid in UTF-8. Decoding makes such a byte U+FFFD.
   const match = { regex: quoteText(word), flags: ["--word-regexp"], encoding: "utf-8", context: 0, filesOnly: false }
   const outcome = yield* run({ root: yield* open(sources), selection: withExtensions(sources.extensions), match }, ALL)
-  const undecoded = goesBeyondAscii({ pattern: word, literal: true }) ? yield* notUtf8(outcome) : complete
+  const undecoded = goesBeyondAscii({ pattern: word, literal: true })
+    ? yield* notUtf8({ ...outcome, duration: Duration.infinity })
+    : complete
   const { hits, coverage } = finish(outcome, undecoded)
   return { found: hits.map(({ path, line, text }) => ({ path, line, text })), coverage }
 })
@@ -168,7 +162,7 @@ export const SearchLive: Layer.Layer<Search, never, Settings | Workspace | Scrat
       Workspace,
       Scratch,
     )(yield* Effect.context<Workspace | Scratch>()).pipe(
-      Context.add(SearchCache, { indexes: new Map(), listings: new Map(), exclusions: new Map() }),
+      Context.add(SearchCache, { indexes: new Map(), listings: new Map(), corrections: new Map() }),
     )
     const served =
       <P extends ReadonlyArray<unknown>, A>(

@@ -8,6 +8,8 @@ export class Pager {
   readonly hits: Array<Hit & { readonly after: Array<Line> }> = []
   passed = 0
   more = false
+  /** The file of the hit that did not fit. */
+  stoppedAt: string | undefined
   private size = 0
   /** Context that the next hit may claim. */
   private waiting: Array<Row> = []
@@ -39,8 +41,10 @@ export class Pager {
   private addHit({ path, line, text }: Row): void {
     const { offset, limit, room } = this.paging
     if (this.passed < offset) this.passed++
-    else if (this.hits.length >= limit || this.size > room) this.more = true
-    else {
+    else if (this.hits.length >= limit || this.size > room) {
+      this.more = true
+      this.stoppedAt = path
+    } else {
       const before = this.waiting.filter((row) => row.path === path && row.line >= line - this.context)
       this.hits.push({ path: toText(path), line, text, before, after: [] })
       this.size += before.reduce((sum, row) => sum + row.text.length + 1, text.length + 1)

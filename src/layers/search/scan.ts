@@ -3,7 +3,7 @@ import { join } from "node:path"
 import * as Effect from "effect/Effect"
 import * as Fiber from "effect/Fiber"
 import type * as Scope from "effect/Scope"
-import { type Coverage, combine, leftOut } from "../../domain/coverage/coverage.ts"
+import { type Coverage, combine, complete, isComplete, leftOut } from "../../domain/coverage/coverage.ts"
 import { byPath, toBytes, toText } from "../../domain/search/bytes.ts"
 import type { Scratch } from "../../services/scratch.ts"
 import type { Page, Paging } from "../../services/search.ts"
@@ -12,12 +12,18 @@ import { isBinaryFile } from "./binary.ts"
 import { SearchCache } from "./cache.ts"
 import type { Row } from "./output.ts"
 import { Pager } from "./pager.ts"
-import { type Exclusions, inBatches, type Job, type Match, outputFlags, walkFlags } from "./plan.ts"
+import { inBatches, type Job, type Match, outputFlags, walkFlags } from "./plan.ts"
 import { ripgrep } from "./ripgrep.ts"
-import { type AllRows, type Command, fewRows, inOrder, type RunError, type Take } from "./rows.ts"
-import { type Survey, surveyFolders } from "./survey.ts"
+import { type AllRows, fewRows, inOrder, type RunError, type Take } from "./rows.ts"
+import { type Corrections, type Horizon, type Survey, surveyFolders } from "./survey.ts"
 
-const MAX_REMEMBERED_SEARCHES = 100
+const MAX_REMEMBERED_SEARCHES = 50
+const MAX_REMEMBERED_PATHS = 2000
+/**
+ * A common word fills its page in less than this, which spares most of the survey. It is too short for a new binary
+ * file to cost much memory.
+ */
+const HEAD_START_MS = 40
 /** A larger binary file may be one line, which ripgrep would hold in memory. */
 const MAX_BINARY_SHOWN = 64 * 1024 * 1024
 
@@ -49,8 +55,7 @@ const extraRows = Effect.fnUntraced(function* (
   files: ReadonlyArray<string>,
   binaries: Array<string>,
 ): Scanning<AllRows> {
-  if (!job.match)
-    return { rows: files.map((path) => ({ path, isHit: true, line: 0, text: "" })), coverage: combine([]) }
+  if (!job.match) return { rows: files.map((path) => ({ path, isHit: true, line: 0, text: "" })), coverage: complete }
   const rows: Array<Row> = []
   const gaps: Array<Coverage> = []
   let wanted = paging.offset + paging.limit + 1
@@ -66,37 +71,6 @@ const extraRows = Effect.fnUntraced(function* (
   return { rows, coverage: combine(gaps) }
 })
 
-interface Walk {
-  readonly command: Command
-  readonly few: AllRows | undefined
-}
-
-const startWalk = Effect.fnUntraced(function* (job: Job, paging: Paging, exclusions: Exclusions): Scanning<Walk> {
-  const command = { job, paging, flags: yield* walkFlags(job, exclusions), targets: [job.root.real] }
-  return { command, few: yield* fewRows(command) }
-})
-
-const isSameList = (a: ReadonlyArray<string>, b: ReadonlyArray<string>): boolean =>
-  a.length === b.length && a.every((path, index) => path === b[index])
-
-/**
- * Ripgrep needs the survey's exclusions. They seldom change, so it starts at once with the last ones, and starts again
- * if the survey finds others.
- */
-const surveyAndWalk = Effect.fnUntraced(function* (job: Job, paging: Paging): Scanning<Walk & { survey: Survey }> {
-  const cache = yield* SearchCache
-  const workspace = yield* Workspace
-  const key = JSON.stringify([job.root.real, job.selection.key, !job.root.rule, !job.match])
-  const guess = cache.exclusions.get(key)
-  const early = guess && (yield* Effect.fork(startWalk(job, paging, guess)))
-  const survey = yield* Effect.promise((signal) => surveyFolders(job, workspace.root, cache.listings, signal))
-  if (early && isSameList(guess, survey.exclusions)) return { ...(yield* Fiber.join(early)), survey }
-  if (early) yield* Fiber.interrupt(early)
-  if (cache.exclusions.size >= MAX_REMEMBERED_SEARCHES) cache.exclusions.clear()
-  cache.exclusions.set(key, survey.exclusions)
-  return { ...(yield* startWalk(job, paging, survey.exclusions)), survey }
-})
-
 /** Leaves out the unreadable paths that the glob could not have selected. */
 const selectedGaps = ({ root, selection }: Job, { gaps, warnings }: Coverage): Coverage => {
   const mightMatch = (path: string): boolean => {
@@ -110,10 +84,18 @@ const selectedGaps = ({ root, selection }: Job, { gaps, warnings }: Coverage): C
   return { ...combine(narrowed), warnings }
 }
 
-export const scanFolder = Effect.fnUntraced(function* (job: Job, paging: Paging): Scanning<Scanned> {
-  const { command, few, survey } = yield* surveyAndWalk(job, paging)
+interface PageRead extends Page {
+  readonly binaries: ReadonlyArray<string>
+  /** The file of the first hit after the page, if there is one. */
+  readonly stoppedAt: string | undefined
+}
+
+const readPage = Effect.fnUntraced(function* (job: Job, paging: Paging, plan: Corrections): Scanning<PageRead> {
+  const command = { job, paging, flags: yield* walkFlags(job, plan.exclusions), targets: [job.root.real] }
   const binaries: Array<string> = []
-  const extra = yield* extraRows(job, paging, survey.extraFiles, binaries)
+  const [few, extra] = yield* Effect.all([fewRows(command), extraRows(job, paging, plan.extraFiles, binaries)], {
+    concurrency: plan.extraFiles.length > 0 ? 2 : 1,
+  })
 
   const pager = new Pager(paging, job.match?.context ?? 0)
   let next = 0
@@ -127,12 +109,73 @@ export const scanFolder = Effect.fnUntraced(function* (job: Job, paging: Paging)
     addExtraRowsBefore(row.path)
     return pager.add(row)
   })
-  const extraFiles = new Set(survey.extraFiles)
+  const extraFiles = new Set(plan.extraFiles)
   const walked = yield* inOrder(command, few, (row) => extraFiles.has(row.path) || take(row))
   addExtraRowsBefore(undefined)
 
-  const coverage = combine([selectedGaps(job, walked), extra.coverage, survey.coverage])
-  return { hits: pager.hits, passed: pager.passed, more: pager.more, coverage, survey, binaries }
+  const coverage = combine([selectedGaps(job, walked), extra.coverage])
+  return { hits: pager.hits, passed: pager.passed, more: pager.more, coverage, binaries, stoppedAt: pager.stoppedAt }
+})
+
+/** Whether two lists hold the same paths, as far as `end`. */
+const agreeUpTo = (end: string | undefined, a: ReadonlyArray<string>, b: ReadonlyArray<string>): boolean => {
+  const counts = (path: string): boolean => end === undefined || byPath(path, end) <= 0
+  const [first, second] = [a.filter(counts), b.filter(counts)]
+  return first.length === second.length && first.every((path, index) => path === second[index])
+}
+
+const runSurvey = Effect.fnUntraced(function* (job: Job, horizon: Horizon): Scanning<Survey> {
+  const { listings } = yield* SearchCache
+  const { root } = yield* Workspace
+  return yield* Effect.promise((signal) => surveyFolders({ job, workspace: root, listings, horizon, signal }))
+})
+
+const withSurvey = (page: PageRead, survey: Survey): Scanned => ({
+  ...page,
+  survey,
+  coverage: combine([page.coverage, survey.coverage]),
+})
+
+/**
+ * Reads the page with the corrections of an earlier search, while a survey checks them. A page that fills early needs
+ * them checked only that far. Undefined if they no longer hold.
+ */
+const tryEarlier = Effect.fnUntraced(function* (
+  job: Job,
+  paging: Paging,
+  earlier: Corrections,
+): Scanning<Scanned | undefined> {
+  const horizon: Horizon = { end: undefined }
+  const reading = yield* readPage(job, paging, earlier).pipe(
+    Effect.tap((page) => {
+      // A gap may come from a correction that is out of date, wherever it lies.
+      if (isComplete(page.coverage)) horizon.end = page.stoppedAt
+    }),
+    Effect.fork,
+  )
+  if (job.match) yield* Effect.timeoutOption(Fiber.await(reading), HEAD_START_MS)
+  const survey = yield* runSurvey(job, horizon)
+  const stillHold =
+    agreeUpTo(horizon.end, earlier.exclusions, survey.exclusions) &&
+    agreeUpTo(horizon.end, earlier.extraFiles, survey.extraFiles)
+  if (stillHold) return withSurvey(yield* Fiber.join(reading), survey)
+  yield* Fiber.interrupt(reading)
+  return undefined
+})
+
+export const scanFolder = Effect.fnUntraced(function* (job: Job, paging: Paging): Scanning<Scanned> {
+  const { corrections } = yield* SearchCache
+  const key = JSON.stringify([job.root.real, job.selection.key, !job.root.rule, !job.match])
+  const earlier = corrections.get(key)
+  const quick = earlier && (yield* tryEarlier(job, paging, earlier))
+  if (quick) return quick
+
+  const survey = yield* runSurvey(job, { end: undefined })
+  const { exclusions, extraFiles } = survey
+  if (corrections.size >= MAX_REMEMBERED_SEARCHES) corrections.clear()
+  if (exclusions.length + extraFiles.length > MAX_REMEMBERED_PATHS) corrections.delete(key)
+  else corrections.set(key, { exclusions, extraFiles })
+  return withSurvey(yield* readPage(job, paging, survey), survey)
 })
 
 /** Says only whether the file matches. Ripgrep then ends a line at each NUL, so its memory stays small. */

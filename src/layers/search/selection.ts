@@ -95,7 +95,7 @@ export const select = (given: string): Either.Either<Selection, BadGlob> =>
     if (isForNames) return byName
     return {
       ...byName,
-      leadsInto: yield* compile(glob, given, { leadsInto: true }),
+      leadsInto: glob.startsWith("**/") ? everything.leadsInto : yield* compile(glob, given, { leadsInto: true }),
       spellsFolder: yield* compile(glob, given, { leadsInto: true, spelledOut: true }),
     }
   })

@@ -15,11 +15,28 @@ import type { Exclusions, Job } from "./plan.ts"
 
 const FOLDERS_AT_ONCE = 16
 
-/** Paths are absolute, start with the root's real path, and have one character a byte. */
-export interface Survey {
+export interface SurveyTask {
+  /** Its root is a folder. */
+  readonly job: Job
+  readonly workspace: string
+  readonly listings: ListingCache
+  readonly horizon: Horizon
+  readonly signal: AbortSignal
+}
+
+/** May be set while the survey runs. The folders that sort after this path then need no visit. */
+export interface Horizon {
+  end: string | undefined
+}
+
+/** What ripgrep must be told. Paths start with the root's real path, and have one character a byte. */
+export interface Corrections {
   /** Files to search that ripgrep's walk passes over: tracked ones, and those that the glob spells out. In order. */
   readonly extraFiles: ReadonlyArray<string>
   readonly exclusions: Exclusions
+}
+
+export interface Survey extends Corrections {
   /** What was passed over, although it might have matched. A folder's path ends in a slash. */
   readonly ignored: ReadonlyArray<string>
   readonly links: ReadonlyArray<string>
@@ -57,16 +74,12 @@ class Surveyor {
   private readonly waiting: Array<Folder> = []
   private readonly base: string
   private readonly job: Job
-  private readonly workspace: string
-  private readonly cache: ListingCache
-  private readonly signal: AbortSignal
+  private readonly task: SurveyTask
 
-  constructor(job: Job, workspace: string, cache: ListingCache, signal: AbortSignal) {
-    this.base = toBytes(join(job.root.real, "/"))
-    this.job = job
-    this.workspace = workspace
-    this.cache = cache
-    this.signal = signal
+  constructor(task: SurveyTask) {
+    this.base = toBytes(join(task.job.root.real, "/"))
+    this.job = task.job
+    this.task = task
   }
 
   async run(): Promise<Survey> {
@@ -81,8 +94,8 @@ class Surveyor {
       followed: [],
     })
     while (this.waiting.length > 0) {
-      this.signal.throwIfAborted()
-      const batch = this.waiting.splice(-FOLDERS_AT_ONCE)
+      this.task.signal.throwIfAborted()
+      const batch = this.waiting.splice(-FOLDERS_AT_ONCE).filter((folder) => this.isNeeded(folder))
       await Promise.all(batch.map((folder) => this.visit(folder).catch((error) => this.noteFailure(folder, error))))
     }
     return {
@@ -97,6 +110,20 @@ class Surveyor {
     }
   }
 
+  private isNeeded({ relative }: Folder): boolean {
+    const { end } = this.task.horizon
+    return end === undefined || byPath(this.base + relative, end) <= 0
+  }
+
+  private isSpelledOut({ relative }: Folder): boolean {
+    return this.job.selection.spellsFolder(toText(relative))
+  }
+
+  /** A folder whose entries are all excluded by a wildcard counts as ignored, so a glob may spell it out. */
+  private async isSpelledOutAndEmptied(folder: Folder, rule: Rule | undefined): Promise<boolean> {
+    return !folder.isStart && this.isSpelledOut(folder) && isEmptied(rule?.files, toText(folder.real))
+  }
+
   private noteFailure(folder: Folder, error: Error): void {
     // Ripgrep reports the folders on its own way.
     if (!folder.isExtra) return
@@ -104,18 +131,19 @@ class Surveyor {
   }
 
   private async visit(folder: Folder): Promise<void> {
-    const { ruleNames, list } = await openFolder(folder.real, this.cache)
+    const { ruleNames, list } = await openFolder(folder.real, this.task.listings)
     let { rule } = folder
     if (rule && !folder.isStart) {
       const path = toText(folder.real.slice(0, -1))
       const inside = await ruleInside(rule, { path, excluded: folder.excluded, ruleNames })
-      const isSpelled = this.job.selection.spellsFolder(toText(folder.relative))
-      if (inside === "linked work tree") return isSpelled ? this.startAt(folder) : this.skipWorkTree(folder)
-      if (isSpelled && (await isEmptied(inside.files, path))) return this.startAt(folder)
+      if (inside === "linked work tree")
+        return this.isSpelledOut(folder) ? this.startAt(folder) : this.skipWorkTree(folder)
       rule = inside
     }
     const wanted = { sizes: this.job.match !== undefined && !folder.isExtra, allFiles: folder.isExtra }
     const { entries, fileCount, large = [] } = await list(rule, wanted)
+    const excludesSome = entries.some(({ excluded }) => excluded)
+    if (excludesSome && (await this.isSpelledOutAndEmptied(folder, rule))) return this.startAt(folder)
     this.fileCount += fileCount
     for (const entry of entries) {
       const pending = this.consider(folder, rule, entry)
@@ -142,8 +170,7 @@ class Surveyor {
   private considerFolder(parent: Folder, rule: Rule | undefined, entry: Entry): Promise<void> | undefined {
     const { name, excluded } = entry
     const relative = `${parent.relative}${name}/`
-    const { leadsInto, spellsFolder } = this.job.selection
-    if (!leadsInto(toText(relative))) {
+    if (!this.job.selection.leadsInto(toText(relative))) {
       if (!parent.isExtra && !excluded) this.unselected.push(this.base + relative)
       return undefined
     }
@@ -156,7 +183,7 @@ class Surveyor {
       isExtra: parent.isExtra || excluded,
       followed: parent.followed,
     }
-    if (excluded && spellsFolder(toText(relative))) return this.startAt(folder)
+    if (excluded && this.isSpelledOut(folder)) return this.startAt(folder)
     if (this.isIgnored(parent, rule, entry)) this.noteIgnored(relative, rule, entry)
     else this.waiting.push(folder)
     return undefined
@@ -204,7 +231,7 @@ class Surveyor {
     const start = { ...folder, isStart: true, isExtra: true }
     try {
       const real = await readablePath(toText(folder.real))
-      const rule = folder.rule && (await ruleAt(real, this.workspace, folder.rule.indexes))
+      const rule = folder.rule && (await ruleAt(real, this.task.workspace, folder.rule.indexes))
       this.waiting.push({ ...start, real: toBytes(join(real, "/")), rule })
     } catch (error) {
       this.noteFailure(start, error as Error)
@@ -223,13 +250,11 @@ class Surveyor {
   }
 
   private async skipIfBinary(relative: string): Promise<boolean> {
-    this.signal.throwIfAborted()
+    this.task.signal.throwIfAborted()
     const isBinary = await isBinaryFile(this.base + relative, this.job.match?.encoding)
     if (isBinary) this.largeBinaries.push(this.base + relative)
     return isBinary
   }
 }
 
-/** For a job whose root is a folder. */
-export const surveyFolders = (job: Job, workspace: string, cache: ListingCache, signal: AbortSignal): Promise<Survey> =>
-  new Surveyor(job, workspace, cache, signal).run()
+export const surveyFolders = (task: SurveyTask): Promise<Survey> => new Surveyor(task).run()

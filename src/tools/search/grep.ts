@@ -1,7 +1,9 @@
 import * as Effect from "effect/Effect"
+import { nameOf } from "../../domain/text/load-encoding.ts"
 import * as Param from "../../mcp/param.ts"
 import { defineTool } from "../../mcp/tool.ts"
 import { Search } from "../../services/search.ts"
+import { encodingLabel, namedEncoding } from "../files/encoding.ts"
 import { explainPath, globAdvice, patternAdvice } from "./advice.ts"
 import { areaOf, areaParameters, paged, pagingParameters } from "./shared.ts"
 
@@ -22,11 +24,12 @@ export const grep = defineTool({
     multiline: Param.optional(Param.boolean(". and \\n match line breaks")),
     context: Param.optional(Param.integer("Lines around a hit", { max: MAX_CONTEXT })),
     files_only: Param.optional(Param.boolean("")),
-    encoding: Param.optional(Param.string("If not UTF-8: shift_jis")),
+    encoding: encodingLabel,
     ...pagingParameters,
   },
   handler: Effect.fnUntraced(function* (args) {
     const search = yield* Search
+    const encoding = yield* namedEncoding(args.encoding)
     const query = {
       ...(yield* areaOf(args)),
       pattern: args.pattern,
@@ -34,7 +37,7 @@ export const grep = defineTool({
       literal: args.literal_text,
       ignoreCase: args.ignore_case,
       multiline: args.multiline,
-      encoding: args.encoding,
+      encoding: encoding && nameOf(encoding),
       context: args.files_only ? 0 : args.context,
       filesOnly: args.files_only,
     }
