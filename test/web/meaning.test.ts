@@ -133,6 +133,8 @@ describe("code", () => {
       `<pre><table>${each(lines, (code, n) => `<tr>\n<td>${n}</td> <td>${code}</td>`)}</table>`,
     rows: (lines) =>
       `<table>${each(lines, (code) => `<tr>\n<td class=blob-num></td>\n<td class=blob-code>${code}</td></tr>`, "\n")}</table>`,
+    "rows of code elements": (lines) =>
+      `<table>${each(lines, (code, n) => `<tr><td class=lineno>${n}<td><code>${code}</code>`)}</table>`,
     "a column of numbers": (lines) =>
       `<table><tr><td class=linenos><pre>${numbers(lines)}</pre><td class=code>${plain(lines)}</table>`,
     "a column of marked numbers": (lines) =>
@@ -152,7 +154,7 @@ describe("code", () => {
   test.each(Object.entries(shapes))("%s give the source back", (_, shape) => {
     fc.assert(
       fc.property(fc.array(line, { maxLength: 5 }), (middle) => {
-        const lines = [["if", " ", "a:"], ...middle, ["  ", "7"]]
+        const lines = [["  ", "if", " ", "a:"], ...middle, ["  ", "7"]]
         const source = lines.map((words) => words.join("")).join("\n")
         check(shape(lines.map(highlight)), "text", source)
         check(shape(lines.map(highlight)), "markdown", `\`\`\`\n${source}\n\`\`\``)
@@ -197,8 +199,8 @@ describe("icons", () => {
     ['<a href=/ title="Home"><img src=h.png></a>', "Home"],
     ['<a href=/><i aria-label="house"></i> Home</a>', "Home"],
   ])("the link %s", (html, label) => {
-    check(html, "text", label)
-    check(html, "markdown", `[${label}](${url})`)
+    check(`Go ${html} now`, "text", `Go ${label} now`)
+    check(`Go ${html} now`, "markdown", `Go [${label}](${url}) now`)
   })
 
   test("a permalink and a button add nothing, and a drawing keeps its words", () => {

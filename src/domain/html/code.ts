@@ -43,11 +43,20 @@ const isBlock = (element: Node): boolean =>
 /** A column of line numbers that stands beside a code block. */
 export const isNumberColumn = withClass("line-numbers-wrapper react-line-numbers")
 
+/** Such a row may show that its table is code, so it must be read whole. */
+export const isNumberedRow = ({ nodeName, firstElementChild: cell }: Node): boolean =>
+  nodeName === "TR" && !!cell && hasGutterClass(cell)
+
+const holdsOnlyCode = ({ firstChild, lastChild }: Node): boolean =>
+  firstChild === lastChild && (firstChild?.nodeName === "CODE" || firstChild?.nodeName === "PRE")
+
 /** Its first row has a cell for the line's number, and then one for the code. A diff has two numbers. */
 const isCodeTable = (table: Node): boolean => {
-  const first = table.firstElementChild?.firstElementChild?.firstElementChild
-  const second = first?.nextElementSibling
-  return !!first && !!second && hasGutterClass(first) && (hasCodeClass(second) || hasGutterClass(second))
+  const row = table.firstElementChild?.firstElementChild
+  const second = row && isNumberedRow(row) ? row.firstElementChild?.nextElementSibling : undefined
+  if (!row || !second) return false
+  if (hasCodeClass(second) || hasGutterClass(second)) return true
+  return !!row.nextElementSibling && !second.nextElementSibling && holdsOnlyCode(second)
 }
 
 /** A code element that was never closed holds blocks too, but starts with its own text. */

@@ -3,13 +3,21 @@
  * pauses now and then, and the elements that have ended are replaced by their converted text.
  */
 import { createIncrementalHTMLParser, type Node } from "@mixmark-io/domino"
-import { CODE_PIECE, CODE_SPANS, isCodeBlock, isNumberColumn, markedCodeIn, noteCodeBlock } from "./code.ts"
+import {
+  CODE_PIECE,
+  CODE_SPANS,
+  isCodeBlock,
+  isNumberColumn,
+  isNumberedRow,
+  markedCodeIn,
+  noteCodeBlock,
+} from "./code.ts"
 import { UNSEEN } from "./dom.ts"
 import { isConverted, note } from "./facts.ts"
 import { isSvgText, isSvgUnseen, mayBeIcon, readSvg } from "./icons.ts"
 import { checkDepth } from "./limits.ts"
 import { isFormula } from "./math/formula.ts"
-import { countsDownToOne, Preparer } from "./prepare.ts"
+import { countsDownToOne, Preparer, skipBlankTest } from "./prepare.ts"
 import type { Refresh } from "./refresh.ts"
 import { replaceEach } from "./replace.ts"
 import { makeRender } from "./rules.ts"
@@ -37,6 +45,7 @@ const modeOf = (element: Node, outer: Mode): Mode => {
   if (UNSEEN.has(name)) return "unseen"
   if (name === "svg") return "svg"
   if (outer === "code block" || isCodeBlock(element)) return "code block"
+  if (isNumberedRow(element)) return "whole"
   if (name === "DIV" && isNumberColumn(element)) return "unseen"
   return CODE_SPANS.has(name) ? "code span" : outer
 }
@@ -64,6 +73,9 @@ const shouldWait = (ended: ReadonlyArray<Node>, mode: Mode): boolean => {
   return mode === "code span" || (mode === "text" && mayBeIcon(last))
 }
 
+/** A page may start with indented code. */
+const trimPage = (text: string): string => text.replace(/^(?:\s*\n|\s+)/, "").trimEnd()
+
 /** Links are resolved against `url`. Throws a RangeError for a page beyond the limits. */
 export const convertHtml = (
   html: string,
@@ -85,6 +97,7 @@ export const convertHtml = (
     for (const node of nodes) preparer.prepare(node, depth)
     const piece = beside.ownerDocument.createElement("div")
     for (const node of [standIn(beside, "wbr"), ...nodes, standIn(beside, "wbr")]) piece.appendChild(node)
+    skipBlankTest(piece)
     return render(piece)
   }
 
@@ -124,7 +137,7 @@ export const convertHtml = (
     if (root) shrink(root, 0, "text")
   }
   const root = parser.document().documentElement
-  const text = root ? convert([root], root, 0).trim() : ""
+  const text = root ? trimPage(convert([root], root, 0)) : ""
   const { survey, refresh } = preparer
   return { text, hasLittleText: survey.hasLittleText, isShell: survey.isShell, refresh }
 }

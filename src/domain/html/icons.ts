@@ -90,9 +90,13 @@ export const prepareIcon = (element: Node): void => {
   }
 }
 
-/** A permalink's label would only repeat its heading. */
+/** To be called after the link's icons are prepared. */
 export const prepareLink = (link: Node): void => {
+  if (!(mayBeIcon(link) || factsOf(link).icons) || !isEmpty(link)) return
+  // A permalink's label would only repeat its heading.
   if (isPermalink(link)) note(link, { isPermalink: true })
+  // Turndown drops the space after an empty element, but not after a void one.
+  else append(link, "wbr")
 }
 
 /** The label to show for a link or cell whose converted content has no words. Empty if it has words, or no label. */

@@ -135,7 +135,7 @@ const parseNoscript = (noscript: Node): void => {
  * Turndown joins all the text in each element to see whether it is blank, which our rules do not ask. It has no other
  * use for a block's text, so a fixed answer saves that work at each level of the page.
  */
-const skipBlankTest = (element: Node): void => {
+export const skipBlankTest = (element: Node): void => {
   if (CONTAINERS.has(element.nodeName)) Object.defineProperty(element, "textContent", NOT_BLANK)
 }
 
@@ -167,7 +167,8 @@ export class Preparer {
     if (this.replaceContent(node)) return
     this.noteContext(node)
     for (let child = node.firstChild; child; child = child.nextSibling) this.prepare(child, depth + 1)
-    prepareIcon(node)
+    if (node.nodeName === "A") prepareLink(node)
+    else prepareIcon(node)
     skipBlankTest(node)
   }
 
@@ -201,8 +202,7 @@ export class Preparer {
     if (LINKED.has(name)) {
       note(element, { url: this.absolute(element.getAttribute(name === "A" ? "href" : "src")) })
     }
-    if (name === "A") prepareLink(element)
-    else if (name === "IFRAME") element.textContent = ""
+    if (name === "IFRAME") element.textContent = ""
     else if (name === "TABLE" || HEADINGS.has(name)) noteOnTable(element, { hasSections: true })
     else if (name === "LI") numberItem(element)
     else if (name === "BASE") this.base ??= this.absolute(element.getAttribute("href")) || undefined
