@@ -1,6 +1,7 @@
 import * as Context from "effect/Context"
 import * as Data from "effect/Data"
 import type * as Effect from "effect/Effect"
+import type { Coverage } from "../domain/coverage/coverage.ts"
 import type { SymbolQuestions } from "./lsp-symbols.ts"
 import type { SearchError } from "./search.ts"
 
@@ -98,21 +99,34 @@ export interface Checked {
 
 export interface Diagnosis {
   readonly checked: ReadonlyArray<Checked>
-  /** The files that a server should have checked and did not, by cause. */
-  readonly unchecked: ReadonlyArray<{ readonly reason: string; readonly paths: ReadonlyArray<string> }>
-  /** Why the answer may be incomplete even for the files that were checked. */
-  readonly doubts: ReadonlyArray<string>
+  /** The source files that were not checked, and why the answer may be incomplete even for those that were. */
+  readonly coverage: Coverage
+}
+
+/** Real paths. A moved file is in both lists, under its two names. */
+export interface ChangedFiles {
+  readonly written: ReadonlyArray<string>
+  readonly removed: ReadonlyArray<string>
 }
 
 export interface Rechecked extends Checked {
   /** Those of the problems whose message the file's previous check did not give, or gave less often. */
   readonly fresh: ReadonlySet<Problem>
+  /** False if the file had no previous check. All its problems then count as fresh. */
+  readonly hasBaseline: boolean
 }
 
-export interface Recheck extends Pick<Diagnosis, "doubts"> {
+export interface Recheck {
+  /** Of the written files. */
   readonly checked: ReadonlyArray<Rechecked>
-  /** The files that a running server should have checked and did not: it was too slow, or failed. */
+  /** The written files that a running server should have checked and did not: it was too slow, or failed. */
   readonly pending: ReadonlyArray<string>
+  /** Other files that were checked, since they may import a changed one. */
+  readonly importers: ReadonlyArray<Rechecked>
+  /** A file that was not checked may import a changed one. */
+  readonly hasUncheckedImporters: boolean
+  /** Why the answer may be incomplete even for the files that were checked. */
+  readonly warnings: ReadonlyArray<string>
 }
 
 /** Language servers, one for each root, whose answers describe the files as they are on disk at the time of the call. */
@@ -121,8 +135,11 @@ export class LspPool extends Context.Tag("bezalel/LspPool")<
   SymbolQuestions & {
     /** Of one file, or of every source file in a folder. Fails if there are files and none could be checked. */
     readonly diagnose: (path: string) => Effect.Effect<Diagnosis, LspError>
-    /** Of the changed files whose server is running, within a short wait. Leaves the others out, and starts no server. */
-    readonly recheck: (paths: ReadonlyArray<string>) => Effect.Effect<Recheck>
+    /**
+     * Runs just before a change, and gives the check to run after it. That covers the changed files whose server is
+     * running, and their importers, within a short wait. It starts no server.
+     */
+    readonly beginRecheck: (files: ChangedFiles) => Effect.Effect<Effect.Effect<Recheck>>
     /** How many server processes there are. */
     readonly running: Effect.Effect<number>
     /** Stops the named server, or all, and gives the names of those that were running. Each starts on its next use. */

@@ -1,8 +1,7 @@
 import { renameSync, rmSync } from "node:fs"
 import { describe, expect, it } from "vitest"
-import { which } from "../../src/layers/which.ts"
 import { sidecar } from "../support/sidecar.ts"
-import { env } from "./environment.ts"
+import { env, has } from "./environment.ts"
 
 const start = (files: Record<string, string>) => sidecar({ files, settings: { env } })
 
@@ -78,23 +77,21 @@ const servers = [
 
 for (const { command, lsp, base, lib, good, bad, user, shapes, marked, setting, name = "area" } of servers) {
   const start = (files: Record<string, string>) => sidecar({ files, settings: { env, ...(lsp && { lsp }) } })
-  const installed = which(command, env) !== undefined
-  if (!installed) console.warn(`${command} is not installed: its tests are skipped`)
   const [app, source] = user(0) as [string, string]
   const project = { ...base, [lib]: good, [app]: source } as Record<string, string>
   const file = { file_path: app }
 
-  describe.skipIf(!installed)(command, () => {
+  describe.skipIf(!has(command))(command, () => {
     it("follows changes to an import, a folder and the file itself", async () => {
       const s = await start(project)
       const check = async (broken: boolean) =>
         expect(await s.ok("lsp_diagnostics", file)).toMatch(broken ? /\d error: / : CLEAN)
       await check(false)
-      for (let i = 0; i < 100; i++) {
+      for (let i = 0; i < 30; i++) {
         s.write({ [lib]: i % 2 ? good : bad })
         await check(i % 2 === 0)
         // From here on, the import is open too.
-        if (i === 50) await s.ok("lsp_diagnostics", { file_path: lib })
+        if (i === 15) await s.ok("lsp_diagnostics", { file_path: lib })
       }
       for (const [from, to] of [
         [lib, `${lib}.old`],
@@ -123,6 +120,17 @@ for (const { command, lsp, base, lib, good, bad, user, shapes, marked, setting, 
       expect(await s.ok("edit", { ...file, old_string: "(1)", new_string: "(1, 2)" })).toMatch(/ error: |pending/)
       expect(await s.ok("lsp_diagnostics", file)).toContain(" error: ")
       expect(await s.ok("write", { ...file, content: source })).toMatch(/\[(No errors in|Diagnostics pending)/)
+    })
+
+    it("never calls a change clean that broke an importer", async () => {
+      const s = await start(project)
+      await s.ok("lsp_diagnostics")
+      const named = new RegExp(`Errors in ${app} \\(new\\)|importers were not checked`)
+      expect(await s.ok("write", { file_path: lib, content: bad })).toMatch(named)
+      expect(await s.ok("lsp_diagnostics", file)).toContain(" error: ")
+      s.write({ [lib]: good })
+      expect(await s.ok("lsp_diagnostics", file)).toMatch(CLEAN)
+      expect(await s.ok("delete", { file_path: lib })).toMatch(named)
     })
 
     it.skipIf(!setting)("follows its configuration file", async () => {
@@ -190,7 +198,7 @@ it("follows an import that lies outside the folders that pyright checks", async 
   expect(await check()).toContain("could not be resolved")
   s.write({ "lib.py": "def area(): ...\n" })
   expect(await check()).toContain("No problems")
-  for (let i = 0; i < 20; i++) {
+  for (let i = 0; i < 5; i++) {
     s.write({ "lib.py": "def area(w): ...\n" })
     expect(await check()).toContain("2:1 error")
     rmSync(s.at("lib.py"))

@@ -1,5 +1,6 @@
-// A language server that gives one error for each BAD in a file. Its arguments choose its faults.
-import { appendFileSync } from "node:fs"
+// A language server that gives an error for each BAD in a file, and for each `import NAME` whose file lacks EXPORT.
+// Its arguments choose its faults.
+import { appendFileSync, existsSync, readFileSync } from "node:fs"
 import { createMessageConnection } from "vscode-jsonrpc/node"
 
 const has = (fault) => process.argv.includes(fault)
@@ -23,7 +24,11 @@ const find = (text, word) =>
     return start.character < 0 ? [] : [{ start, end: start }]
   })
 
+const brokenImports = (text) =>
+  [...text.matchAll(/import (\S+)/g)].filter(([, name]) => !existsSync(name) || !readFileSync(name).includes("EXPORT"))
+
 const diagnosticsOf = (text) => [
+  ...brokenImports(text).map(([line, name]) => ({ range: find(text, line)[0], message: `no export in ${name}` })),
   ...find(text, "BAD").map((range) => ({ range, severity: 1, message: "bad word", source: "script" })),
   ...find(text, "HINT").map((range) => ({ range, severity: 4, message: "a hint" })),
 ]

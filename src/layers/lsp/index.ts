@@ -16,9 +16,11 @@ import { makeCatalog } from "./catalog.ts"
 import { extensionsOf, handles } from "./config.ts"
 import { diagnose } from "./diagnose.ts"
 import { makePool } from "./pool.ts"
-import { recheck } from "./recheck.ts"
+import { beginRecheck } from "./recheck.ts"
+import { makeSavedChecks } from "./saved-checks.ts"
 import type { Job } from "./sites.ts"
 import { unreadable } from "./source.ts"
+import { loadIsSource } from "./source-files.ts"
 
 export const LspPoolLive: Layer.Layer<LspPool, never, Settings | FileSystem | Search | FileTree> = Layer.scoped(
   LspPool,
@@ -28,6 +30,11 @@ export const LspPoolLive: Layer.Layer<LspPool, never, Settings | FileSystem | Se
     const services = Context.add(Context.make(FileSystem, fs), Search, yield* Search)
     const pool = yield* makePool
     const { workdir, readOnly, autoBackgroundAfter: seconds } = settings
+    const diagnoseState = {
+      saved: yield* makeSavedChecks(workdir),
+      isSource: yield* Effect.cached(Effect.uninterruptible(loadIsSource)),
+    }
+    const recheckState = { pool, workdir, prepared: new WeakMap() }
 
     const available = Effect.filterOrFail(
       makeCatalog(settings),
@@ -60,18 +67,20 @@ export const LspPoolLive: Layer.Layer<LspPool, never, Settings | FileSystem | Se
     ): Effect.Effect<A, E | LspError> => Effect.provide(Effect.flatMap(begin(path), work), services)
 
     return LspPool.of({
-      diagnose: (path) => about(path, diagnose),
+      diagnose: (path) => about(path, (job) => diagnose(job, diagnoseState)),
       resolve: (query) => about(query.path, (job) => resolve(job, query)),
       define: (query) => about(query.path, (job) => define(job, query)),
       calls: (query, direction) => about(query.path, (job) => calls(job, query, direction)),
       outline: (path) => about(path, outline),
       findSymbols: (path, query) => about(path, (job) => findSymbols(job, query)),
       planRename: (symbol, newName) => about(symbol.anchor.path, (job) => planRename(job, symbol, newName)),
-      recheck: (paths) => Effect.provide(recheck(pool, workdir, paths), services),
+      beginRecheck: (files) =>
+        beginRecheck(recheckState, files).pipe(Effect.map(Effect.provide(services)), Effect.provide(services)),
       running: Effect.sync(pool.size),
       restart: Effect.fn("LspPool.restart")(function* (name) {
         const known = (yield* available).map((server) => server.name)
         if (name !== undefined && !known.includes(name)) return yield* new UnknownServer({ server: name, known })
+        yield* diagnoseState.saved.clear
         return yield* pool.stop(name)
       }),
     })

@@ -2,9 +2,9 @@
 import * as Effect from "effect/Effect"
 import * as Option from "effect/Option"
 import { type RequestRefused, SourceUnreadable } from "../../services/lsp-pool.ts"
-import type { Adapter, Diagnostics, Link } from "./adapters/default.ts"
+import { type Adapter, type Diagnostics, isError, type Link } from "./adapters/default.ts"
 import { type Ending, Retired } from "./connection.ts"
-import type { Document, Documents, Push } from "./documents.ts"
+import type { Document, Documents } from "./documents.ts"
 
 /** What a caller waits for. A server that pushes in stages can give its first error well before its last. */
 export type Wanted = "all" | "first error"
@@ -14,8 +14,6 @@ export interface Report {
   /** False if the server may still add to it. */
   readonly isFinal: boolean
 }
-
-const hasError = ({ items }: Push): boolean => items.some(({ severity = 1 }) => severity === 1)
 
 export const reportOf = Effect.fnUntraced(function* (
   link: Link,
@@ -38,7 +36,7 @@ export const reportOf = Effect.fnUntraced(function* (
 
     const quietLeftMs = push.at + adapter.quietTimeMs() - performance.now()
     if (push.isFinal || quietLeftMs <= 0) return { items: push.items, isFinal: true }
-    if (wanted === "first error" && hasError(push)) return { items: push.items, isFinal: false }
+    if (wanted === "first error" && push.items.some(isError)) return { items: push.items, isFinal: false }
     const news = connection.until(() => document.push !== push || client.busy || client.pulls)
     if (Option.isNone(yield* Effect.timeoutOption(news, quietLeftMs))) {
       push.isFinal = true

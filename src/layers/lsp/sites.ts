@@ -5,7 +5,18 @@ import { entriesOf, statOf } from "../../platform/stat.ts"
 import type { LanguageServerConfig } from "../../services/settings.ts"
 import { kindOfServer } from "./adapters/index.ts"
 import { handles } from "./config.ts"
-import { type Deadline, keyOfSite, type Pool, type Site } from "./pool.ts"
+import type { Deadline, Pool } from "./pool.ts"
+
+/** What one process serves. */
+export interface Site {
+  readonly server: LanguageServerConfig
+  readonly root: string
+  /** What says how these files are built or run, such as compile commands. Each has a process of its own. */
+  readonly toolchainFile?: string | undefined
+}
+
+export const keyOfSite = ({ server, root, toolchainFile }: Site): string =>
+  [server.name, root, toolchainFile].join("\0")
 
 /** What one call works with. */
 export interface Job {

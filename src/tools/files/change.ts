@@ -3,10 +3,10 @@ import * as Effect from "effect/Effect"
 import * as Param from "../../mcp/param.ts"
 import { Call } from "../../services/call.ts"
 import type { FileError } from "../../services/file-errors.ts"
-import { LspPool } from "../../services/lsp-pool.ts"
+import type { LspPool } from "../../services/lsp-pool.ts"
 import { type Entries, type Entry, type Plan, type Target, Workspace } from "../../services/workspace.ts"
 import { versioner, versionOf } from "../../text/version.ts"
-import { describeErrors, survivorsOf } from "./aftermath.ts"
+import { beginErrorReport } from "./error-report.ts"
 import { BrokenCharacter, StaleVersion } from "./errors.ts"
 import { brokenJsonNotes } from "./json-check.ts"
 
@@ -57,15 +57,14 @@ export const changeFiles = <const T extends ReadonlyArray<Target>, E, R>(
   plan: (entries: Entries<T>) => Effect.Effect<Outcome, E, R>,
 ): Effect.Effect<string, E | FileError, R | Workspace | Call | LspPool> =>
   Effect.gen(function* () {
-    const { change, display } = yield* Workspace
-    const { summary, detail, survivors } = yield* change(targets, (entries) =>
+    const { change } = yield* Workspace
+    const { summary, detail, reportErrors } = yield* change(targets, (entries) =>
       Effect.flatMap(Effect.flatMap(plan(entries), withJsonNotes), (outcome) =>
-        Effect.map(survivorsOf(outcome.changes), (survivors) => ({ ...outcome, survivors })),
+        Effect.map(beginErrorReport(outcome.changes), (reportErrors) => ({ ...outcome, reportErrors })),
       ),
     )
     const { room } = yield* Call
-    const recheck = yield* (yield* LspPool).recheck([...survivors.keys()])
     const done = summary.join("\n")
-    const closing = done + describeErrors(recheck, survivors, display, Math.floor((room - done.length) / 2))
+    const closing = done + (yield* reportErrors(Math.floor((room - done.length) / 2)))
     return (detail?.(room - closing.length) ?? "") + closing
   })

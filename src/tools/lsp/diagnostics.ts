@@ -1,14 +1,14 @@
 import * as Effect from "effect/Effect"
+import { renderCoverage } from "../../domain/coverage/render.ts"
 import * as Param from "../../mcp/param.ts"
 import { defineTool } from "../../mcp/tool.ts"
 import { Call } from "../../services/call.ts"
 import { type Diagnosis, LspPool, type Problem } from "../../services/lsp-pool.ts"
 import { Workspace } from "../../services/workspace.ts"
 import { excerpt } from "../../text/clip.ts"
-import { notes, page } from "./report.ts"
+import { page } from "./report.ts"
 
 const MESSAGE_CHARS = 1000
-const NAMED_FILES = 10
 
 const problemLine = ({ line, column, severity, message, source }: Problem): string =>
   `  ${line}:${column} ${severity}: ${excerpt(message, MESSAGE_CHARS)}${source ? ` (${source})` : ""}`
@@ -16,22 +16,20 @@ const problemLine = ({ line, column, severity, message, source }: Problem): stri
 const hasError = (problems: ReadonlyArray<Problem>): number => Number(problems.some((p) => p.severity === "error"))
 
 const render = (
-  { checked, unchecked, doubts }: Diagnosis,
+  { checked, coverage }: Diagnosis,
   path: string,
   offset: number,
   display: (path: string) => string,
   room: number,
 ): string => {
-  const gaps = unchecked.map(({ reason, paths }) => {
-    const named = paths.slice(0, NAMED_FILES).map(display).join(", ")
-    return `Partial: ${paths.length} file(s) not checked (${named}${paths.length > NAMED_FILES ? ", …" : ""}): ${reason}`
-  })
-  const caveats = notes([...gaps, ...doubts.map((doubt) => `Partial: ${doubt}`)], room)
+  const caveats = renderCoverage(coverage, { display, room: Math.floor(room / 3) })
   const faulty = checked.filter(({ problems }) => problems.length > 0)
-  if (checked.length === 0) return `Nothing was checked: ${display(path) || "."} has no files for a language server.`
+  if (checked.length === 0) {
+    return [`Nothing was checked: ${display(path) || "."} has no files for a language server.`, ...caveats].join("\n")
+  }
   if (faulty.length === 0) {
     if (caveats.length > 0)
-      return [`Incomplete: nothing reported so far, in ${checked.length} file(s).`, ...caveats].join("\n")
+      return [`Incomplete: nothing reported in the ${checked.length} file(s) checked.`, ...caveats].join("\n")
     const single = checked.length === 1 && checked[0]?.path === path
     return `No problems found ${single ? `in ${display(path)}` : `across ${checked.length} file(s)`}.`
   }

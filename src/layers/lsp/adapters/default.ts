@@ -16,7 +16,7 @@ import type { Connection, Ending } from "../connection.ts"
 import type { Document } from "../documents.ts"
 import { limits } from "../limits.ts"
 import type { Outline } from "../outline.ts"
-import type { Site } from "../pool.ts"
+import type { Site } from "../sites.ts"
 import { Stamps } from "../stamps.ts"
 
 export type Diagnostics = ReadonlyArray<Lsp.Diagnostic>
@@ -41,6 +41,11 @@ export type UpdatePlan =
 
 /** How an open document is sent again. */
 export type Resend = "change" | "change and save" | "reopen"
+
+export const isError = ({ severity }: Lsp.Diagnostic): boolean => (severity || 1) === 1
+
+export const messageOf = ({ message }: Lsp.Diagnostic): string =>
+  typeof message === "string" ? message : message.value
 
 export const PULL = "textDocument/diagnostic"
 

@@ -3,11 +3,14 @@ import { basename, delimiter, dirname, join } from "node:path"
 import * as Effect from "effect/Effect"
 import type * as Lsp from "vscode-languageserver-protocol"
 import { entriesOf } from "../../../platform/stat.ts"
+import type { FileChange } from "../../../services/file-tree.ts"
+import { RequestRefused } from "../../../services/lsp-pool.ts"
 import type { LanguageServerConfig, SidecarSettings } from "../../../services/settings.ts"
+import { excerpt } from "../../../text/clip.ts"
 import { environmentOf, withDefaults } from "../config.ts"
 import { Retired } from "../connection.ts"
 import type { Document } from "../documents.ts"
-import { BlockingAdapter, defaultKind, type Link, type Pulled, type ServerKind } from "./default.ts"
+import { BlockingAdapter, defaultKind, type Link, messageOf, type Pulled, type ServerKind } from "./default.ts"
 
 /**
  * With no proxy, go downloads neither modules nor toolchains, and still uses those that it has. GONOPROXY would let
@@ -26,12 +29,14 @@ const parentsOfModules = (folder: string): ReadonlyArray<string> => {
   return [folder, ...inner.flatMap(({ name }) => parentsOfModules(join(folder, name)))]
 }
 
-const isMissingImport = ({ message }: Lsp.Diagnostic): boolean =>
-  typeof message === "string" && message.includes("could not import")
+const isMissingImport = (item: Lsp.Diagnostic): boolean => messageOf(item).includes("could not import")
+
+/** With this failure it has given up on the root, and does not try again. */
+const NO_WORKSPACE = "Error loading workspace folders"
 
 class GoplsAdapter extends BlockingAdapter {
   private readonly failures = new Map<Lsp.ProgressToken, string>()
-  private lacksModules = false
+  private readonly filesWithMissingImports = new Set<string>()
 
   override launchConfig({ env }: SidecarSettings): Effect.Effect<LanguageServerConfig> {
     return Effect.sync(() => {
@@ -43,6 +48,10 @@ class GoplsAdapter extends BlockingAdapter {
 
   /** gopls shows a lasting failure as work that does not end. */
   override onMessage(method: string, params: unknown): void {
+    if (method === "window/showMessage") {
+      const { message } = params as Lsp.ShowMessageParams
+      if (message.startsWith(NO_WORKSPACE)) this.failures.set(NO_WORKSPACE, message.trim())
+    }
     if (method !== "$/progress") return
     const { token, value } = params as { token: Lsp.ProgressToken; value: Record<string, string | undefined> }
     if (value.kind === "end") this.failures.delete(token)
@@ -51,21 +60,36 @@ class GoplsAdapter extends BlockingAdapter {
     }
   }
 
-  override needsRestart(): boolean {
-    return false
+  override needsRestart({ path }: FileChange): boolean {
+    return this.failures.has(NO_WORKSPACE) && /\/go\.(mod|work)$/.test(path)
   }
 
   /** gopls does not notice when a module that it lacks is downloaded. */
   override isOutdated(): boolean {
-    return (this.lacksModules || this.failures.size > 0) && this.stamps.changed
+    return (this.filesWithMissingImports.size > 0 || this.failures.size > 0) && this.stamps.changed
   }
 
   override pull(link: Link, document: Document): Pulled {
-    return Effect.tap(super.pull(link, document), (items) => {
-      if (!items.some(isMissingImport)) return Effect.void
-      this.lacksModules = true
-      return this.isOutdated() ? new Retired() : Effect.void
-    })
+    return super.pull(link, document).pipe(
+      Effect.catchTag("RequestRefused", (refusal) => this.explained(refusal)),
+      Effect.tap((items) => {
+        if (items.some(isMissingImport)) this.filesWithMissingImports.add(document.path)
+        else this.filesWithMissingImports.delete(document.path)
+        return this.isOutdated() ? new Retired() : Effect.void
+      }),
+    )
+  }
+
+  /** Its own words are "no views" and "no package metadata". */
+  private explained({ server, method, reason }: RequestRefused): RequestRefused {
+    const unbuilt = reason.startsWith("no package metadata")
+    const cause = unbuilt ? "the file is in no package that builds: check its build tags, and go.mod" : reason
+    return new RequestRefused({ server, method, reason: excerpt(this.warnings()[0] ?? cause, 500) })
+  }
+
+  override diagnosticWarnings(paths: ReadonlyArray<string>): ReadonlyArray<string> {
+    const lacksImports = paths.some((path) => this.filesWithMissingImports.has(path))
+    return lacksImports ? ["gopls downloads no modules. If go.mod has the missing one, run go mod download."] : []
   }
 
   override warnings(): ReadonlyArray<string> {

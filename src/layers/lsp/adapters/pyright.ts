@@ -20,6 +20,8 @@ import {
 const CONFIG_FILE = /^(.*pyright.*\.json|pyproject\.toml)$/
 /** It lists the project's files on a timer, and this log line is the only sign that it has. */
 const LISTED = /^(Found \d+ source files?|No source files found)/
+/** It then goes on with its default settings. */
+const BROKEN_CONFIG = /^Config file .* could not be (parsed|read)/
 
 const venvFileIn = (folder: string, isInWorkspace: boolean): string | undefined => {
   // The interpreter gets run, so a stray .venv in a folder such as /tmp must not count. The root of a uv workspace does.
@@ -31,7 +33,7 @@ const venvFileIn = (folder: string, isInWorkspace: boolean): string | undefined 
 class PyrightAdapter extends BlockingAdapter {
   /** Whether the server has listed the project's files: not since they changed, about to, or done. */
   private listing: "outdated" | "requested" | "running" | "done" = "running"
-  private brokenInterpreter: string | undefined
+  private readonly setupErrors = new Set<string>()
 
   override launchConfig({ env, readOnly }: SidecarSettings): Effect.Effect<LanguageServerConfig> {
     return Effect.sync(() => {
@@ -47,15 +49,16 @@ class PyrightAdapter extends BlockingAdapter {
     const interpreter = join(dirname(toolchainFile), "bin/python")
     this.stamps.add(interpreter)
     if (statOf(interpreter)) return interpreter
-    this.brokenInterpreter = interpreter
+    this.setupErrors.add(`${interpreter} leads to no program, so that .venv is not used. Make it again.`)
     return undefined
   }
 
   override onMessage(method: string, params: unknown): void {
     if (method === "workspace/configuration" && this.listing === "requested") this.listing = "running"
-    if (method === "window/logMessage" && this.listing === "running") {
-      if (LISTED.test((params as Lsp.LogMessageParams).message)) this.listing = "done"
-    }
+    if (method !== "window/logMessage") return
+    const { message } = params as Lsp.LogMessageParams
+    if (this.listing === "running" && LISTED.test(message)) this.listing = "done"
+    if (BROKEN_CONFIG.test(message)) this.setupErrors.add(message)
   }
 
   /** It takes in installed packages only after a delay, and they may lie outside the workspace. */
@@ -90,8 +93,7 @@ class PyrightAdapter extends BlockingAdapter {
   }
 
   override diagnosticWarnings(): ReadonlyArray<string> {
-    if (!this.brokenInterpreter) return []
-    return [`${this.brokenInterpreter} leads to no program, so the packages of that .venv are not seen. Make it again.`]
+    return [...this.setupErrors]
   }
 }
 

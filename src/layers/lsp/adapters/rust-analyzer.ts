@@ -17,6 +17,7 @@ import {
   Adapter,
   type Diagnostics,
   defaultKind,
+  isError,
   type Link,
   PULL,
   type Pulled,
@@ -60,8 +61,6 @@ const isBuildOutput = (path: string): boolean => {
   const target = /^.*?\/target(?=\/|$)/.exec(path)?.[0]
   return target !== undefined && statOf(join(dirname(target), "Cargo.toml")) !== undefined
 }
-
-const isError = ({ severity }: Lsp.Diagnostic): boolean => severity === 1
 
 /** The server finds some of the compiler's errors itself. Where both report one, the compiler's wording is kept. */
 const mergeReports = (checked: Diagnostics, own: Diagnostics): Diagnostics => {

@@ -6,15 +6,8 @@ import { RequestRefused } from "../../../services/lsp-pool.ts"
 import type { LanguageServerConfig } from "../../../services/settings.ts"
 import { handles, withDefaults } from "../config.ts"
 import type { Document } from "../documents.ts"
-import {
-  BlockingAdapter,
-  fewEditedSources,
-  type Link,
-  type Pulled,
-  type ServerKind,
-  type UpdatePlan,
-} from "./default.ts"
-import { TYPESCRIPT_PRESET, typescript } from "./typescript.ts"
+import { fewEditedSources, type Link, type Pulled, type ServerKind, type UpdatePlan } from "./default.ts"
+import { TsconfigAdapter, TYPESCRIPT_PRESET, typescript } from "./typescript.ts"
 
 interface Finding {
   readonly start: { readonly line: number; readonly offset: number }
@@ -37,7 +30,7 @@ const diagnosticOf = ({ start: { line, offset }, text, category, source = "ts" }
   return { range: { start, end: start }, message: text, severity: SEVERITIES[category] ?? 3, source }
 }
 
-class TypeScriptLanguageServerAdapter extends BlockingAdapter {
+class TypeScriptLanguageServerAdapter extends TsconfigAdapter {
   override launchConfig(): Effect.Effect<LanguageServerConfig> {
     return Effect.succeed(withDefaults(this.site.server, { initialization_options: OPTIONS }))
   }
@@ -57,9 +50,10 @@ class TypeScriptLanguageServerAdapter extends BlockingAdapter {
   }
 
   /** Straight from tsserver. The wrapper pushes in stages, with no sign of which push is the last. */
-  override pull(link: Link, { uri }: Document): Pulled {
+  override pull(link: Link, { uri, path }: Document): Pulled {
     const stages = Effect.forEach(STAGES, (method) => this.askTsserver(link, method, uri))
-    return Effect.map(stages, (found) => found.flat())
+    const items = Effect.map(stages, (found) => found.flat())
+    return Effect.tap(items, this.configErrors.awaitPush(link, path))
   }
 
   private askTsserver({ connection }: Link, method: string, uri: string): Pulled {

@@ -3,9 +3,12 @@ import { basename, dirname, join } from "node:path"
 import * as Effect from "effect/Effect"
 import { programOutput } from "../../../platform/program-output.ts"
 import { attempt, realPathOf, textOf } from "../../../platform/stat.ts"
+import type { FileChange } from "../../../services/file-tree.ts"
 import type { LanguageServerConfig, SidecarSettings } from "../../../services/settings.ts"
 import { withDefaults } from "../config.ts"
-import { BlockingAdapter, defaultKind, type ServerKind } from "./default.ts"
+import type { Document } from "../documents.ts"
+import { BlockingAdapter, defaultKind, type Link, type Pulled, type ServerKind, type UpdatePlan } from "./default.ts"
+import { TsconfigErrors } from "./tsconfig-errors.ts"
 
 /** Otherwise it runs `npm install @types/…` for the imports of JavaScript files. The first name is the older one. */
 const NO_TYPE_ACQUISITION = {
@@ -13,7 +16,20 @@ const NO_TYPE_ACQUISITION = {
   tsserver: { automaticTypeAcquisition: { enabled: false } },
 }
 
-class TypeScriptAdapter extends BlockingAdapter {
+/** What both of TypeScript's servers do alike. */
+export class TsconfigAdapter extends BlockingAdapter {
+  protected readonly configErrors = new TsconfigErrors()
+
+  override onMessage(method: string, params: unknown): void {
+    this.configErrors.onMessage(method, params)
+  }
+
+  override diagnosticWarnings(paths: ReadonlyArray<string>): ReadonlyArray<string> {
+    return this.configErrors.warningsFor(this.site.root, paths)
+  }
+}
+
+class TypeScriptAdapter extends TsconfigAdapter {
   override launchConfig(): Effect.Effect<LanguageServerConfig> {
     const settings = { "js/ts": NO_TYPE_ACQUISITION, typescript: NO_TYPE_ACQUISITION }
     return Effect.succeed(withDefaults(this.site.server, { settings }))
@@ -21,6 +37,15 @@ class TypeScriptAdapter extends BlockingAdapter {
 
   override needsRestart(): boolean {
     return false
+  }
+
+  override planUpdate(changes: ReadonlyArray<FileChange>): UpdatePlan {
+    this.configErrors.onChanges(changes)
+    return { _tag: "NotifyOnly" }
+  }
+
+  override pull(link: Link, document: Document): Pulled {
+    return Effect.tap(super.pull(link, document), this.configErrors.awaitPush(link, document.path))
   }
 }
 

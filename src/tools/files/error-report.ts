@@ -1,0 +1,150 @@
+/** The brief report of errors that ends the result of a change. */
+import * as Effect from "effect/Effect"
+import { LspPool, type Problem, type Recheck, type Rechecked } from "../../services/lsp-pool.ts"
+import { type Change, type Entry, Workspace } from "../../services/workspace.ts"
+import { distanceFromChange } from "../../text/changed-lines.ts"
+import { excerpt, plural } from "../../text/clip.ts"
+
+const limits = { errorsPerFile: 10, errors: 30, messageChars: 300, namedFiles: 5, noteChars: 400 } as const
+
+interface Rewrite {
+  readonly before: Uint8Array
+  readonly after: Uint8Array
+}
+
+/** The files that are there after a change, by real path. One that is new or only moved has no rewrite. */
+type Written = ReadonlyMap<string, Rewrite | undefined>
+
+type Display = (path: string) => string
+
+/** The errors of one file, under their heading, in the order in which they are shown. */
+interface Section {
+  readonly heading: string
+  readonly errors: ReadonlyArray<Problem>
+}
+
+const writtenBy = Effect.fnUntraced(function* (changes: ReadonlyArray<Change>): Effect.fn.Return<Written> {
+  const stayed = new Map<string, Rewrite | undefined>()
+  // Kept apart, since in a swap a file arrives at a path before the one that was there has its new name.
+  const moved = new Map<string, Rewrite | undefined>()
+  for (const change of changes) {
+    const { real, kind, read } = change.entry
+    if (change._tag === "Write") {
+      const before = kind === "file" ? yield* Effect.orElseSucceed(read, () => undefined) : undefined
+      stayed.set(real, before && { before, after: change.content })
+    }
+    if (change._tag === "Move" && kind !== "directory") moved.set(change.to.real, stayed.get(real))
+    if (change._tag === "Move" || change._tag === "Remove") stayed.delete(real)
+  }
+  return new Map([...stayed, ...moved])
+})
+
+const filesIn = ({ kind, real, descendants }: Entry): Effect.Effect<ReadonlyArray<string>> =>
+  kind === "directory" ? Effect.orElseSucceed(descendants, () => []) : Effect.succeed([real])
+
+const removedBy = Effect.fnUntraced(function* (changes: ReadonlyArray<Change>, written: Written) {
+  const leaving = changes.filter(({ _tag }) => _tag === "Move" || _tag === "Remove")
+  const files = yield* Effect.forEach(leaving, ({ entry }) => filesIn(entry))
+  return files.flat().filter((path) => !written.has(path))
+})
+
+const errorsOf = ({ problems }: Rechecked): Array<Problem> => problems.filter(({ severity }) => severity === "error")
+const newErrorsOf = (file: Rechecked): Array<Problem> => errorsOf(file).filter((error) => file.fresh.has(error))
+const oldErrorCount = (file: Rechecked): number => errorsOf(file).length - newErrorsOf(file).length
+
+/** New errors first, then those nearest to the change. */
+const byUrgency = (file: Rechecked, rewrite: Rewrite | undefined): ReadonlyArray<Problem> => {
+  const errors = errorsOf(file)
+  const distance = rewrite && errors.length > 1 ? distanceFromChange(rewrite.before, rewrite.after) : () => 0
+  const isOld = (error: Problem): number => Number(!file.fresh.has(error))
+  return errors.sort((a, b) => isOld(a) - isOld(b) || distance(a.line) - distance(b.line) || a.line - b.line)
+}
+
+/** Those that the change is known to have caused come first. Of an importer, only the new errors are shown. */
+const sectionsOf = ({ checked, importers }: Recheck, written: Written, display: Display): ReadonlyArray<Section> => {
+  const ofWritten = (file: Rechecked): Section => ({
+    heading: `Errors in ${display(file.path)}`,
+    errors: byUrgency(file, written.get(file.path)),
+  })
+  const ofImporter = (file: Rechecked): Section => ({
+    heading: `Errors in ${display(file.path)} (${file.hasBaseline ? "new" : "first check: they may be older"})`,
+    errors: newErrorsOf(file),
+  })
+  const sections = [
+    ...checked.filter((file) => newErrorsOf(file).length > 0).map(ofWritten),
+    ...importers.filter((file) => file.hasBaseline).map(ofImporter),
+    ...checked.filter((file) => newErrorsOf(file).length === 0).map(ofWritten),
+    ...importers.filter((file) => !file.hasBaseline).map(ofImporter),
+  ]
+  return sections.filter(({ errors }) => errors.length > 0)
+}
+
+/** A clean result shares its brackets with whatever limits it, so that it never reads as an all-clear. */
+const notesOf = (recheck: Recheck, hasErrors: boolean, display: Display, room: number): ReadonlyArray<string> => {
+  const { checked, pending, importers, hasUncheckedImporters, warnings } = recheck
+  const names = (paths: ReadonlyArray<string>): string => {
+    const list = paths.length > limits.namedFiles ? undefined : paths.map(display).join(", ")
+    return list && list.length < room / 5 ? list : plural(paths.length, "file")
+  }
+  const answered = checked.map(({ path }) => path).filter((path) => !pending.includes(path))
+  const clean = hasErrors || warnings.length > 0 ? [] : answered
+  const stillBroken = importers.filter((file) => oldErrorCount(file) > 0)
+  const oldErrors = stillBroken.reduce((sum, file) => sum + oldErrorCount(file), 0)
+  const caveats = [
+    oldErrors > 0 && `${plural(oldErrors, "earlier error")} in ${names(stillBroken.map(({ path }) => path))}`,
+    hasUncheckedImporters && "some possible importers were not checked: use lsp_diagnostics",
+  ].filter((caveat) => caveat !== false)
+  const verdict = clean.length > 0 ? [`No errors in ${names(clean)}`, ...caveats] : caveats
+  const notes = [
+    pending.length > 0 ? `Diagnostics pending for ${names(pending)}: use lsp_diagnostics` : "",
+    verdict.join("; ").replace(/^./, (first) => first.toUpperCase()),
+    warnings.length > 0 ? `Partial: ${excerpt(warnings.join("; "), Math.floor(room / 4))}` : "",
+  ]
+  return notes.filter((text) => text !== "")
+}
+
+const noteLine = (text: string): string => `\n[${excerpt(text, limits.noteChars)}]`
+const restLine = (count: number): string => noteLine(`${plural(count, "error")} not shown: use lsp_diagnostics`)
+
+/** Lines of at most `room` characters in all, each with the newline before it. Empty if no server had a say. */
+const describe = (recheck: Recheck, written: Written, display: Display, room: number): string => {
+  const sections = sectionsOf(recheck, written, display)
+  const total = sections.reduce((sum, { errors }) => sum + errors.length, 0)
+  let left = room - (total > 0 ? restLine(total).length : 0)
+  const take = (text: string): string => {
+    if (text.length > left) return ""
+    left -= text.length
+    return text
+  }
+  const notes = notesOf(recheck, total > 0, display, room).map((text) => take(noteLine(text)))
+
+  const share = Math.min(limits.errorsPerFile, Math.ceil(limits.errors / sections.length))
+  const messageChars = Math.min(limits.messageChars, Math.floor(room / 3))
+  const rows: Array<string> = []
+  for (const { heading, errors } of sections.slice(0, limits.errors)) {
+    for (const [index, { line, column, message, source }] of errors.slice(0, share).entries()) {
+      const words = `${excerpt(message, messageChars)}${source ? ` (${source})` : ""}`
+      const row = take(`${index === 0 ? `\n${heading}` : ""}\n  ${line}:${column} error: ${words}`)
+      if (!row) break
+      rows.push(row)
+    }
+  }
+  const omitted = total > rows.length && left >= 0 ? restLine(total - rows.length) : ""
+  return [...rows, omitted, ...notes].join("")
+}
+
+/** Checks the changed files, and words the result in at most `room` characters. */
+export type ErrorReport = (room: number) => Effect.Effect<string>
+
+/** Runs before the changes are made, while the entries are valid. Its result runs after them. */
+export const beginErrorReport = Effect.fnUntraced(function* (
+  changes: ReadonlyArray<Change>,
+): Effect.fn.Return<ErrorReport, never, LspPool | Workspace> {
+  const lsp = yield* LspPool
+  const { display } = yield* Workspace
+  const written = yield* writtenBy(changes)
+  // To list a removed folder takes time, and is of no use without a server.
+  const removed = (yield* lsp.running) > 0 ? yield* removedBy(changes, written) : []
+  const recheck = yield* lsp.beginRecheck({ written: [...written.keys()], removed })
+  return (room) => Effect.map(recheck, (result) => describe(result, written, display, room))
+})
