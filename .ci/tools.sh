@@ -23,11 +23,37 @@ conda_env() { install_once from_conda "$@"; }
 # npm_programs NAME PACKAGE...: programs from npm that the project itself does not depend on.
 npm_programs() { install_once from_npm "$@"; }
 
-# apt_programs NAME...: installs each program that is not on PATH from the system package of the same name.
-apt_programs() {
+# apt_packages NAME...: installs the system packages that are missing.
+apt_packages() {
   local name missing=() apt=(env DEBIAN_FRONTEND=noninteractive apt-get -qq -o DPkg::Lock::Timeout=300)
-  for name; do command -v "$name" >/dev/null || missing+=("$name"); done
+  for name; do dpkg-query --show --showformat='${Status}' "$name" 2>/dev/null | grep -q "ok installed" || missing+=("$name"); done
   [ "${#missing[@]}" -gt 0 ] || return 0
   [ "$(id -u)" = 0 ] || apt=(sudo "${apt[@]}")
   "${apt[@]}" update && "${apt[@]}" install --yes --no-install-recommends "${missing[@]}" >/dev/null
+}
+
+# system_programs NAME PROGRAM...: puts these programs of /usr/bin first on PATH, ahead of a version manager's.
+system_programs() { install_once link_programs "$@"; }
+
+link_programs() {
+  local prefix="$2" name
+  shift 2
+  mkdir -p "$prefix/bin"
+  for name; do ln -s "/usr/bin/$name" "$prefix/bin/$name"; done
+}
+
+# Every program that a test compares with or talks to. With TEST_PROGRAMS set, a missing one fails the tests.
+test_programs() {
+  apt_packages acl attr chromium clang clangd python3 python3-venv strace
+  if grep -qx ID=debian /etc/os-release; then
+    apt_packages cargo-web rust-web-analyzer rust-web-src rustc-web
+    system_programs rust cargo rust-analyzer rustc
+  else
+    rustup component add rust-analyzer rust-src
+  fi
+  conda_env go go-nocgo gopls
+  npm_programs servers basedpyright@1.40.1 typescript@5.9.3 typescript-language-server@5.3.0 \
+    @typescript/native-preview@7.0.0-dev.20260707.2
+  export TEST_PROGRAMS="basedpyright-langserver cargo chromium clang clangd getfacl git go gopls iconv pyright \
+pyright-langserver python3 rust-analyzer strace tsc tsgo typescript-language-server"
 }

@@ -1,7 +1,11 @@
 /** What language servers tell about symbols, beyond where they are used. */
 import * as Data from "effect/Data"
 import type * as Effect from "effect/Effect"
-import type { Declared } from "../domain/symbols/declaration.ts"
+import type * as Option from "effect/Option"
+import type { Coverage } from "../domain/coverage/coverage.ts"
+import type { Declared, Extent } from "../domain/symbols/declaration.ts"
+import type { Mention } from "../domain/symbols/mentions.ts"
+import type { Source } from "../domain/symbols/syntax.ts"
 import type { TextEdit } from "../domain/symbols/text-edits.ts"
 import type { LspError, Place } from "./lsp-pool.ts"
 
@@ -32,18 +36,16 @@ export interface ResolvedSymbol {
   readonly anchor: Place
   /** In the whole project, declarations included. */
   readonly references: ReadonlyArray<Reference>
-  /** Where the name is written and the server gives it no meaning: comments, strings, and code that it cannot follow. */
-  readonly unresolved: ReadonlyArray<Reference>
-  /** Whether the name was seen to mean something else too. */
-  readonly hasNamesakes: boolean
 }
 
 export interface Resolution<A = ResolvedSymbol> {
   readonly symbols: ReadonlyArray<A>
   /** How often the name is written in the files that were searched, in comments and strings too. */
   readonly mentions: number
-  /** Why symbols or references may be missing. Empty when the answer is complete. */
-  readonly doubts: ReadonlyArray<string>
+  /** Where a text file holds the name, and no server has listed the place or shown that it means another symbol. */
+  readonly unexplained: ReadonlyArray<Mention>
+  /** Names those places, and any other reason why symbols or references may be missing. */
+  readonly coverage: Coverage
 }
 
 export interface Described {
@@ -65,6 +67,13 @@ export interface FileOutline {
   readonly symbols: ReadonlyArray<Declared>
 }
 
+/** The declarations of one name in a file. */
+export interface Declarations {
+  /** What the offsets refer to. */
+  readonly source: Source
+  readonly found: ReadonlyArray<{ readonly chain: ReadonlyArray<string>; readonly extent: Extent }>
+}
+
 export interface Match extends Place {
   readonly name: string
   readonly kind: string
@@ -72,7 +81,7 @@ export interface Match extends Place {
 
 export interface Matches {
   readonly matches: ReadonlyArray<Match>
-  readonly doubts: ReadonlyArray<string>
+  readonly coverage: Coverage
 }
 
 export type Direction = "incoming" | "outgoing"
@@ -82,6 +91,13 @@ export interface Calls {
   readonly definition: Place
   /** Each call, with the function at its other end. Undefined if the symbol is not one that can be called. */
   readonly calls: ReadonlyArray<{ readonly other: Match; readonly at: Place }> | undefined
+}
+
+/** Places as they will be after a rename, in the files that already use the new name. */
+export interface ClashSuspects {
+  readonly renamed: ReadonlyArray<Place>
+  /** Where the new name already meant something else. */
+  readonly others: ReadonlyArray<Place>
 }
 
 export interface RenamePlan {
@@ -95,10 +111,9 @@ export interface RenamePlan {
   readonly moves: ReadonlyArray<{ readonly from: string; readonly to: string }>
   /** Folders whose files are all among the moves. */
   readonly vacated: ReadonlyArray<string>
-  /** Code that keeps the old name, and may mean the symbol. */
-  readonly kept: ReadonlyArray<Place>
-  /** Places that the server cannot see into, which are renamed by their text. */
-  readonly textual: ReadonlyArray<Place>
+  /** The places that keep the old name and may mean the symbol, by their paths after the moves. */
+  readonly coverage: Coverage
+  readonly suspects: ClashSuspects
 }
 
 export interface SymbolQuestions {
@@ -108,7 +123,15 @@ export interface SymbolQuestions {
   readonly define: (query: SymbolQuery) => Effect.Effect<Resolution<Described>, LspError>
   readonly calls: (query: SymbolQuery, direction: Direction) => Effect.Effect<Resolution<Calls>, LspError>
   readonly outline: (path: string) => Effect.Effect<FileOutline, LspError>
+  readonly declarations: (path: string, symbol: string) => Effect.Effect<Declarations, LspError>
   /** Declarations in a file or folder whose names match, the best first. */
   readonly findSymbols: (path: string, query: string) => Effect.Effect<Matches, LspError>
-  readonly planRename: (symbol: ResolvedSymbol, newName: string) => Effect.Effect<RenamePlan, LspError | RenameRefused>
+  /** Changes nothing. `unexplained` comes from the symbol's resolution. */
+  readonly planRename: (
+    symbol: ResolvedSymbol,
+    newName: string,
+    unexplained: ReadonlyArray<Mention>,
+  ) => Effect.Effect<RenamePlan, LspError | RenameRefused>
+  /** After a rename, a place at which the renamed symbol and another of its new name have become one. */
+  readonly findClash: (suspects: ClashSuspects) => Effect.Effect<Option.Option<Place>, LspError>
 }

@@ -4,8 +4,7 @@ import { gzipSync } from "node:zlib"
 import { FastCheck as fc } from "effect"
 import { describe, expect, test } from "vitest"
 import { BINARY_SAMPLE_BYTES, isBinary } from "../../src/domain/text/binary.ts"
-import { which } from "../../src/layers/which.ts"
-import { env } from "../lsp/environment.ts"
+import { env, has } from "../support/programs.ts"
 import { sidecar } from "../support/sidecar.ts"
 import { canRun, unified } from "./support.ts"
 
@@ -184,7 +183,7 @@ test("no tool puts text into a binary file, of any size", async () => {
   expect(s.read("b")).toBe(PDF)
 })
 
-test.runIf(which("pyright-langserver", env))(
+test.runIf(has("pyright-langserver"))(
   "a language server's edit is held to the same rule",
   { timeout: 120_000 },
   async () => {

@@ -4,8 +4,8 @@ import { expect, it } from "vitest"
 import { makeHarness } from "../../src/testing/harness.ts"
 import { mockLsp } from "../../src/testing/lsp.ts"
 import { distanceFromChange } from "../../src/text/changed-lines.ts"
+import { env } from "../support/programs.ts"
 import { sidecar } from "../support/sidecar.ts"
-import { env } from "./environment.ts"
 import { script } from "./scripted.ts"
 
 const error = (line: number) => ({ line, column: 1, severity: "error", message: "long ".repeat(200) }) as const

@@ -3,8 +3,8 @@ import { spawnSync } from "node:child_process"
 import { realpathSync, rmSync } from "node:fs"
 import { relative } from "node:path"
 import { expect, it } from "vitest"
+import { env, has } from "../support/programs.ts"
 import { sidecar } from "../support/sidecar.ts"
-import { env, has } from "./environment.ts"
 
 const SEED = Number(process.env.SEED ?? 1)
 

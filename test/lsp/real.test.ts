@@ -1,7 +1,7 @@
 import { renameSync, rmSync } from "node:fs"
 import { describe, expect, it } from "vitest"
+import { env, has } from "../support/programs.ts"
 import { sidecar } from "../support/sidecar.ts"
-import { env, has } from "./environment.ts"
 
 const start = (files: Record<string, string>) => sidecar({ files, settings: { env } })
 

@@ -4,8 +4,8 @@ import type { AddressInfo } from "node:net"
 import { delimiter, join } from "node:path"
 import { describe, expect, it, onTestFinished } from "vitest"
 import { implementedType } from "../../src/layers/lsp/adapters/rust-analyzer.ts"
+import { env, has } from "../support/programs.ts"
 import { sidecar } from "../support/sidecar.ts"
-import { env, has } from "./environment.ts"
 import { temporary } from "./scripted.ts"
 
 const manifest = (name: string, rest = "") =>

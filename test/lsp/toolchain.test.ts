@@ -1,13 +1,13 @@
 /** The servers use the project's own environment, and install nothing. */
 import { execFileSync } from "node:child_process"
-import { existsSync, readdirSync, symlinkSync, writeFileSync } from "node:fs"
+import { existsSync, mkdirSync, readdirSync, symlinkSync, unlinkSync, writeFileSync } from "node:fs"
 import { createServer } from "node:http"
 import type { AddressInfo } from "node:net"
 import { delimiter, join } from "node:path"
 import { setTimeout as sleep } from "node:timers/promises"
 import { describe, expect, it, onTestFinished } from "vitest"
+import { env, has } from "../support/programs.ts"
 import { sidecar } from "../support/sidecar.ts"
-import { env, has } from "./environment.ts"
 import { temporary } from "./scripted.ts"
 
 /** Gives the path of its site-packages. */
@@ -132,6 +132,39 @@ for (const [command, ...args] of [
     }
   })
 }
+
+describe("installed packages", () => {
+  const USER = 'import { size } from "widgets"\nexport const n: number = size\n'
+  const PROJECT = { "tsconfig.json": '{"compilerOptions":{"strict":true}}', "a.ts": USER }
+  const sizeOf = (type: string) => `export declare const size: ${type}\n`
+
+  it("a linked package is followed when it changes, moves and goes", async () => {
+    const [first, second] = [temporary(), temporary()]
+    const s = await sidecar({ files: { ...PROJECT, "node_modules/.keep": "" }, settings: { env } })
+    const check = () => s.ok("lsp_diagnostics", { file_path: "a.ts" })
+    const link = s.at("node_modules/widgets")
+    s.write({ [`${first}/index.d.ts`]: sizeOf("number"), [`${second}/index.d.ts`]: sizeOf("number") })
+    symlinkSync(first, link)
+    expect(await check()).toContain("No problems")
+    s.write({ [`${first}/index.d.ts`]: sizeOf("string") })
+    expect(await check()).toContain("not assignable")
+    unlinkSync(link)
+    symlinkSync(second, link)
+    expect(await check()).toContain("No problems")
+    unlinkSync(link)
+    expect(await check()).toContain("Cannot find module 'widgets'")
+  })
+
+  it("a change deep among thousands of folders is seen", async () => {
+    const deep = "node_modules/widgets/z/z/z/z/size.d.ts"
+    const index = { "node_modules/widgets/index.d.ts": 'export * from "./z/z/z/z/size"\n' }
+    const s = await sidecar({ files: { ...PROJECT, ...index, [deep]: sizeOf("number") }, settings: { env } })
+    for (let i = 0; i < 4500; i++) mkdirSync(s.at(`node_modules/other${i}`))
+    expect(await s.ok("lsp_diagnostics", { file_path: "a.ts" })).toContain("No problems")
+    s.write({ [deep]: sizeOf("string") })
+    expect(await s.ok("lsp_diagnostics", { file_path: "a.ts" })).toContain("not assignable")
+  })
+})
 
 it("calls no project clean whose pyrightconfig.json is broken", async () => {
   const s = await sidecar({ files: { "a.py": "", "pyrightconfig.json": "{strict" }, settings: { env } })

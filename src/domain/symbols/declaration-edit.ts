@@ -1,97 +1,170 @@
 /** Replacing, adding beside and deleting a declaration, so that the text around it keeps its shape. */
-
+import * as Either from "effect/Either"
 import { indentOf } from "../../text/reindent.ts"
-import { masked, type Syntax } from "../../text/syntax.ts"
-import { type Extent, endOfLine, startOfLine } from "./declaration.ts"
+import type { Work } from "../../text/work.ts"
+import { type Extent, isCloser, startOfComments } from "./declaration.ts"
+import { indentCode } from "./indent-code.ts"
+import {
+  beginsLine,
+  countLineBreaks,
+  endOfLine,
+  restOfLine,
+  type Span,
+  skipSpace,
+  skipSpaceBack,
+  startOfLine,
+} from "./lines.ts"
+import { commentAt, countFaults, nextCode, previousCode, type Source, withEdit } from "./syntax.ts"
 import type { TextEdit } from "./text-edits.ts"
 
 export const ACTIONS = ["replace", "add_before", "add_after", "delete"] as const
 export type Action = (typeof ACTIONS)[number]
 
-/** The code at this indentation, but for its first line, which has none. Lines within a string are its value, and stay. */
-const indented = (given: string, indent: string, syntax: Syntax): string => {
-  const code = given
-    .replace(/\r\n/g, "\n")
-    .replace(/^\s*\n/, "")
-    .trimEnd()
-  const mask = masked(code, syntax)
-  let at = 0
-  let docstring = false
-  const [first, ...rest] = code.split("\n").map((text) => {
-    const inString = mask[at - 1] === '"'
-    if (!inString)
-      docstring =
-        syntax === "python" && /^\s*r?("""|''')/.test(text) && /:\s*$/.test(mask.slice(Math.max(0, at - 200), at))
-    at += text.length + 1
-    return { text, fixed: text.trim() === "" || (inString && !docstring) }
-  })
-  const head = first?.text ?? ""
-  const body = rest.filter(({ fixed }) => !fixed).map(({ text }) => text)
-  // Text that was copied from its first word on has the file's indentation on all lines but the first.
-  const copied =
-    body.every((line) => line.startsWith(indent)) &&
-    (!/[:{([=>,]\s*$/.test(mask.slice(0, head.length)) ||
-      body.every((line) => indentOf(line) !== indent) ||
-      /^[})\]]/.test(body.at(-1)?.slice(indent.length) ?? ""))
-  const own = indentOf(head) || (copied ? indent : "")
-  const moved = rest.map(({ text, fixed }) => (fixed || !text.startsWith(own) ? text : indent + text.slice(own.length)))
-  return [head.trimStart(), ...moved].join("\n")
+/** Why the caller's code cannot be written as it is. */
+export type Misfit =
+  { readonly _tag: "NeedsIndent"; readonly indent: string } | { readonly _tag: "NeedsCloser"; readonly closer: string }
+
+/** How a declaration, with the comments above it, lies among its lines. */
+interface Layout {
+  /** Where the comments begin, or else the declaration. */
+  readonly start: number
+  /** From the start of its first line to the end of its last. */
+  readonly lines: Span
+  readonly indent: string
+  readonly beginsLine: boolean
+  /** No code follows it on its last line. */
+  readonly endsLine: boolean
+  readonly blankLinesAbove: number
+  readonly blankLinesBelow: number
 }
 
-/** Adds the old declaration's `;` or `,` where the new one needs it and has none. */
-const closed = (code: string, closer: string, syntax: Syntax, crowded: boolean): string => {
-  const bare = masked(code, syntax).trimEnd()
-  if (!/[;,]/.test(closer) || /[;,]$/.test(bare) || bare === "") return code
-  const block =
-    closer === ";" && bare.endsWith("}") && !crowded && !/^[^({]*(=|\b(struct|class|enum|union)\b[^({]*\{)/.test(bare)
-  return block ? code : code.slice(0, bare.length) + closer + code.slice(bare.length)
+const layoutOf = (source: Source, extent: Extent): Layout => {
+  const { text } = source
+  const start = startOfComments(source, extent)
+  const lines = { start: startOfLine(text, start), end: endOfLine(text, extent.end) }
+  const blankLines = (from: number, to: number): number => Math.max(0, countLineBreaks(text.slice(from, to)) - 1)
+  // A comment that goes on to the next line must not be cut at the end of this one.
+  const endsInComment = (commentAt(source, lines.end - 1)?.end ?? 0) > lines.end
+  return {
+    start,
+    lines,
+    indent: indentOf(restOfLine(text, lines.start)),
+    beginsLine: beginsLine(text, start),
+    endsLine: nextCode(source, extent.end) >= lines.end && !endsInComment,
+    blankLinesAbove: blankLines(skipSpaceBack(text, lines.start), lines.start),
+    blankLinesBelow: blankLines(lines.end, skipSpace(text, lines.end)),
+  }
 }
 
-const blankLines = (space: string): number => Math.max(0, space.split("\n").length - 2)
+/** Removes whole lines. Of the blank lines around them, one side's remain. */
+const lineDeletion = (text: string, { lines, indent, blankLinesAbove, blankLinesBelow }: Layout): Span => {
+  const above = skipSpaceBack(text, lines.start)
+  const below = skipSpace(text, lines.end)
+  const nextLine = startOfLine(text, below)
+  const isLast = below === text.length || below - nextLine < indent.length
+  const isFirst = above === 0 || ":{(".includes(text[above - 1] ?? "")
+  if (!isFirst && (isLast || blankLinesAbove < blankLinesBelow))
+    return { start: endOfLine(text, above), end: lines.end }
+  const afterLineBreak = text.indexOf("\n", lines.end) + 1 || text.length
+  return { start: lines.start, end: isLast ? afterLineBreak : nextLine }
+}
 
-export const declarationEdit = (
-  text: string,
-  syntax: Syntax,
-  { lead, start, end }: Extent,
+const deletion = ({ text }: Source, extent: Extent, layout: Layout): TextEdit => {
+  const { start, lines } = layout
+  if (extent.fillsBlock) return { start, end: lines.end, text: "pass" }
+  if (!layout.endsLine) return { start, end: skipSpace(text, extent.end), text: "" }
+  if (!layout.beginsLine) return { start: skipSpaceBack(text, start), end: lines.end, text: "" }
+  return { ...lineDeletion(text, layout), text: "" }
+}
+
+/** Where new code goes, and the white space that sets it apart from the declaration. */
+interface Slot extends Span {
+  readonly before: string
+  readonly after: string
+  /** Other code follows directly, on the same line. */
+  readonly isCrowded: boolean
+}
+
+const slotFor = (text: string, extent: Extent, layout: Layout, action: Action, code: string): Slot => {
+  const { start, lines, indent, endsLine } = layout
+  if (action === "replace") return { start: extent.start, end: extent.end, before: "", after: "", isCrowded: !endsLine }
+  const isTall = code.includes("\n") || text.slice(extent.start, extent.end).includes("\n")
+  const blankLines = Math.min(2, Math.max(layout.blankLinesAbove, layout.blankLinesBelow, isTall ? 1 : 0))
+  const newLine = `\n${indent}`
+  const gap = "\n".repeat(blankLines) + newLine
+  if (action === "add_before") {
+    return { start, end: start, before: "", after: layout.beginsLine ? gap : newLine, isCrowded: false }
+  }
+  const at = endsLine ? lines.end : extent.end
+  return { start: at, end: at, before: endsLine ? gap : newLine, after: "", isCrowded: !endsLine }
+}
+
+/** Whether the code at `span` parses better with this mark after it. */
+function* closerHelps(draft: Source, span: Span, closer: string): Work<boolean> {
+  const closed = yield* withEdit(draft, { start: span.end, end: span.end, text: closer })
+  return countFaults(closed, { ...span, end: span.end + 1 }) < countFaults(draft, span)
+}
+
+/**
+ * The old declaration's `;` or `,`, if the code cannot do without it: in a list, after a struct in C, or where it would
+ * run on into the next statement. `draft` holds the code at `span`.
+ */
+function* neededCloser(draft: Source, span: Span, closer: string | undefined, isSeparator: boolean): Work<string> {
+  const end = previousCode(draft, span.end)
+  const last = draft.text[end - 1]
+  if (!closer || !isCloser(closer) || end <= span.start || isCloser(last)) return ""
+  if (isSeparator && (closer === "," || last !== "}")) return closer
+  return (yield* closerHelps(draft, { ...span, end }, closer)) ? closer : ""
+}
+
+/** Whether the declaration ends a list with commas, and has none of its own. */
+const endsList = (source: Source, { start, end }: Span): boolean =>
+  source.text[previousCode(source, start) - 1] === "," &&
+  source.text[nextCode(source, end)] === "}" &&
+  !isCloser(source.text[end - 1])
+
+/** Without blank lines around it, and with line feeds alone. The file's line ends are put in when it is written. */
+const bare = (replacement: string): string => {
+  const code = replacement.replaceAll("\r\n", "\n").trimEnd()
+  return code.slice(startOfLine(code, skipSpace(code, 0)))
+}
+
+export function* declarationEdit(
+  original: Source,
+  extent: Extent,
   action: Action,
   replacement: string,
-): TextEdit => {
-  const [top, bottom] = [startOfLine(text, lead), endOfLine(text, end)]
-  const indent = indentOf(text.slice(top, bottom))
-  const opens = text.slice(top, lead).trim() === ""
-  const after = text.slice(end, bottom)
-  const ends = masked(after, syntax).trim() === "" || after.trim() === ";"
-  const [above, below] = [text.slice(0, top).trimEnd().length, text.length - text.slice(bottom).trimStart().length]
-  const [gapAbove, gapBelow] = [blankLines(text.slice(above, top)), blankLines(text.slice(bottom, below))]
-  const closer = text[end - 1] ?? ""
+): Work<Either.Either<TextEdit, Misfit>> {
+  const layout = layoutOf(original, extent)
+  if (action === "delete") return Either.right(deletion(original, extent, layout))
 
-  if (action === "delete") {
-    if (!opens && ends) return { start: text.slice(0, lead).trimEnd().length, end: bottom, text: "" }
-    if (!ends) return { start: lead, end: end + indentOf(after).length, text: "" }
-    const following = startOfLine(text, below)
-    const last = below === text.length || below - following < indent.length
-    if (syntax === "python" && indent && last && masked(text.slice(0, top), syntax).trimEnd().endsWith(":")) {
-      return { start: lead, end: bottom, text: "pass" }
-    }
-    // Of the blank lines around it, one side's remain.
-    if (above > 0 && (last || gapAbove < gapBelow) && !/[:{(]/.test(text[above - 1] ?? "")) {
-      return { start: endOfLine(text, above), end: bottom, text: "" }
-    }
-    const next = text.indexOf("\n", bottom) + 1 || text.length
-    return { start: top, end: last ? next : following, text: "" }
-  }
+  const given = bare(replacement)
+  const slot = slotFor(original.text, extent, layout, action, given)
+  const opened = yield* withEdit(original, { ...slot, text: slot.before + slot.after })
+  const place = { start: slot.start + slot.before.length, end: slot.start + slot.before.length }
+  const code = yield* indentCode(opened, place, layout.indent, given)
+  if (code === undefined) return Either.left({ _tag: "NeedsIndent", indent: layout.indent })
 
-  const code = indented(replacement, indent, syntax)
-  const fresh = closed(code, closer, syntax, !ends)
-  // What follows on the line must not become part of a closing comment.
-  const commented = masked(`${fresh} x`, syntax).endsWith(" ")
-  const safe = !ends && commented ? `${fresh}\n${indent}` : fresh
-  if (action === "replace") {
-    const documented = masked(code, syntax).startsWith(" ")
-    return { start: documented ? lead : start, end, text: safe }
+  // The line break keeps the code that follows out of a closing comment.
+  const draft = yield* withEdit(opened, { ...place, text: slot.isCrowded ? `${code}\n` : code })
+  const span = { start: place.start, end: place.start + code.length }
+  const endsInComment = commentAt(draft, span.end - 1) !== undefined
+  const needsNewLine = slot.isCrowded && (endsInComment || !draft.parsed)
+  const sameLine = slot.isCrowded && !needsNewLine ? yield* withEdit(opened, { ...place, text: code }) : draft
+  const isLastOfList = endsList(original, extent)
+  const needsComma = isLastOfList && action === "add_before"
+  const oldCloser = needsComma ? "," : original.text[extent.end - 1]
+  const closer = yield* neededCloser(sameLine, span, oldCloser, needsComma || extent.separator !== undefined)
+  if (closer && endsInComment) return Either.left({ _tag: "NeedsCloser", closer })
+
+  const text = slot.before + code + closer + (needsNewLine ? `\n${layout.indent}` : slot.after)
+  if (isLastOfList && action === "add_after") {
+    return Either.right({
+      start: extent.end,
+      end: slot.end,
+      text: `,${original.text.slice(extent.end, slot.start)}${text}`,
+    })
   }
-  const tall = code.includes("\n") || text.slice(start, end).includes("\n")
-  const gap = `${"\n".repeat(1 + Math.min(2, Math.max(gapAbove, gapBelow, Number(tall))))}${indent}`
-  if (action === "add_before") return { start: lead, end: lead, text: fresh + (opens ? gap : `\n${indent}`) }
-  return ends ? { start: bottom, end: bottom, text: gap + fresh } : { start: end, end, text: `\n${indent}${safe}` }
+  const replacesComments = action === "replace" && commentAt(draft, span.start) !== undefined
+  return Either.right({ start: replacesComments ? layout.start : slot.start, end: slot.end, text })
 }

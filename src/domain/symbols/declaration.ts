@@ -1,191 +1,165 @@
-/** From the range that a server gives a symbol to the whole declaration. Servers leave out different parts. */
-import { indentOf } from "../../text/reindent.ts"
-import { masked, type Syntax } from "../../text/syntax.ts"
+/** From the ranges that a server gives a symbol to the whole declaration. Servers leave out different parts. */
+import { beginsLine, countLineBreaks, endOfLine, restOfLine, type Span, skipSpace, skipSpaceBack } from "./lines.ts"
+import { commentAt, nextCode, nodesAt, previousCode, type Source } from "./syntax.ts"
 
 /** A symbol of an outline. Offsets count UTF-16 units, lines from 1. */
-export interface Declared {
+export interface Declared extends Span {
   /** Its name, after those of what contains it. */
   readonly chain: ReadonlyArray<string>
   /** As the server words it. */
   readonly label: string
   readonly kind: string
   readonly depth: number
-  readonly start: number
-  readonly end: number
   readonly nameAt: number
   readonly line: number
   readonly lastLine: number
 }
 
-export interface Extent {
-  /** Where the comment above it begins, or else `start`. */
-  readonly lead: number
-  readonly start: number
-  /** After any closing `;` or `,`. */
-  readonly end: number
-  /** Its statement declares or does something else too. */
-  readonly shared: boolean
+export interface Candidate {
+  readonly symbol: Declared
+  /** The server's selection ranges at the symbol's name, from the inside out. */
+  readonly enclosing: ReadonlyArray<Span>
 }
 
-export const startOfLine = (text: string, at: number): number => (at === 0 ? 0 : text.lastIndexOf("\n", at - 1) + 1)
-
-/** Before the line's ending. */
-export const endOfLine = (text: string, at: number): number => {
-  const end = text.indexOf("\n", at)
-  return end === -1 ? text.length : Math.max(at, text[end - 1] === "\r" ? end - 1 : end)
+/** A declaration with its decorators and keywords, and any closing `;` or `,`. */
+export interface Extent extends Span {
+  /** Why it cannot be changed by itself: its statement holds other code too, or its ends are not known. */
+  readonly obstacle?: "shared" | "unclear" | undefined
+  /** A closing mark that the server does not count as part of the declaration, such as the comma of a list. */
+  readonly separator?: string | undefined
+  /** An overload, which belongs with the declaration that follows it. */
+  readonly isSignature?: boolean | undefined
+  /** Its block would be empty without it, in a language that does not allow that. */
+  readonly fillsBlock?: boolean | undefined
 }
 
-const KEYWORDS =
-  /(?:(?:\b(?:export|declare|default|const|let|var|using|await|type|typedef)|#[ \t]*define|\btemplate\s*<.*>|\bextern "C")[ \t]+)+$/
-const ATTRIBUTE = /^(@[\w.]+(\(.*\))?|#\[.*\]|\[\[.*\]\]|template\s*<.*>)$/
-const DATA = /^(variable|constant|field|property)$/
+export const isFunction = ({ kind }: Declared): boolean => ["function", "method", "constructor"].includes(kind)
 
-/** Goes up over the lines for which `first` tells where they begin. */
-const climb = (text: string, from: number, first: (line: string, at: number) => number | undefined): number => {
-  let start = from
-  for (
-    let top = startOfLine(text, start);
-    top > 0 && text.slice(top, start).trim() === "";
-    top = startOfLine(text, start)
-  ) {
-    const above = startOfLine(text, top - 1)
-    const line = text.slice(above, top)
-    const found = first(line.trim(), above + indentOf(line).length)
-    if (found === undefined) break
-    start = found
-  }
-  return start
-}
+export const isCloser = (char: string | undefined): boolean => char === ";" || char === ","
 
-const commentAbove = (text: string, start: number, syntax: Syntax): number =>
-  climb(text, start, (line, at) => {
-    if (syntax === "python") return /^#(?!!|.*coding[:=])/.test(line) ? at : undefined
-    if (line.startsWith("//")) return /^\/\/\/ *<reference/.test(line) ? undefined : at
-    const opening = line.endsWith("*/") ? text.lastIndexOf("/*", at + line.length - 3) : -1
-    return opening >= 0 && text.slice(startOfLine(text, opening), opening).trim() === "" ? opening : undefined
-  })
+const overlap = (a: Span, b: Span): boolean => a.start < b.end && b.start < a.end
+const contains = (outer: Span, inner: Span): boolean => outer.start <= inner.start && inner.end <= outer.end
 
-/** The end of the statement that is under way at `from`, in masked code. */
-const statementEnd = (code: string, from: number): number => {
-  let [at, depth] = [from, 0]
-  for (; at < code.length; at++) {
-    const char = code[at] as string
-    if ("([{".includes(char)) depth++
-    else if (")]}".includes(char)) depth--
-    else if (char === "\\") at += code[at + 1] === "\r" ? 2 : 1
-    if (depth < 0 || (depth === 0 && (char === "\n" || char === ";"))) break
-  }
-  return from + code.slice(from, at).trimEnd().length
-}
-
-/** pyright lists a name once, however often its block defines it: overloads, a property's setter. */
-const pythonDefinitions = (text: string, symbol: Declared): ReadonlyArray<readonly [number, number]> => {
-  const code = masked(text, "python")
-  const indent = indentOf(code.slice(startOfLine(code, symbol.nameAt), symbol.nameAt)).length
-  let found: Array<[number, number]> = []
-  let open: [number, number] | undefined
-  let decorated: number | undefined
-  const next = /[^\s;]/g
-  for (let match = next.exec(code); match; match = next.exec(code)) {
-    const start = match.index
-    const end = Math.max(start + 1, statementEnd(code, start))
-    const column = start - startOfLine(code, start)
-    next.lastIndex = end
-    if (column > indent) {
-      if (open) open[1] = end
-      continue
-    }
-    open = undefined
-    if (column < indent && start > symbol.nameAt) break
-    if (column < indent) found = []
-    else if (code[start] === "@") decorated ??= start
-    else {
-      if (/^(?:async\s+)?def\s+([^\s([]+)/.exec(code.slice(start, end))?.[1] === symbol.chain.at(-1)) {
-        open = [decorated ?? start, end]
-        found.push(open)
-      }
-      decorated = undefined
-    }
-  }
-  return found.length > 0 ? found : [[symbol.start, symbol.end]]
-}
-
-const widen = (text: string, syntax: Syntax, symbol: Declared, all: ReadonlyArray<Declared>): Omit<Extent, "lead"> => {
-  let { start, end } = symbol
-  const before = (): string => text.slice(Math.max(start - 500, startOfLine(text, start)), start)
-  const rest = (): string => text.slice(end, endOfLine(text, end))
-  if (syntax === "python") {
-    if (symbol.start !== symbol.nameAt) return { start, end, shared: false }
-    // The range of a variable is its name.
-    start -= /\b(self\.|cls\.|type +)$/.exec(before())?.[0].length ?? 0
-    const code = masked(text, syntax)
-    const alone = /^\s*(:|=(?!\s*[\w.]+\s*=[^=])|\[)/.test(rest()) && /(^|;)\s*$/.test(before())
-    const head = code.slice(0, start)
-    const nested = head.split(/[([{]/).length > head.split(/[)\]}]/).length
-    end = statementEnd(code, end)
-    return { start, end: end + (/^[ \t]*;/.exec(rest())?.[0].length ?? 0), shared: !alone || nested }
-  }
-  if (syntax === "c") {
-    // A struct that is named by a typedef, or a typedef that holds its struct, is one declaration.
-    const outer = all.find((other) => other.start < start && other.end > end && text.startsWith("typedef", other.start))
-    if (outer && outer.depth === symbol.depth) ({ start, end } = outer)
-  }
-  const keywords = KEYWORDS.exec(before())?.[0] ?? ""
-  start -= keywords.length
-  if (keywords.startsWith("#")) {
-    for (end = endOfLine(text, end); text[end - 1] === "\\" && end < text.length; ) {
-      end = endOfLine(text, text.indexOf("\n", end) + 1)
-    }
-    return { start, end, shared: false }
-  }
-  // gopls ends a constant or variable after its value, and a field after its type, before any tag.
-  if (syntax === "go") end += /^[ \t]*`[^`]*`/.exec(rest())?.[0].length ?? 0
-  const data = DATA.test(symbol.kind)
-  const overlaps = all.some(
+/** The other symbols at its level that have a name in the text. A struct without one belongs to its variable. */
+const neighbours = (text: string, symbol: Declared, all: ReadonlyArray<Declared>, span: Span): Array<Declared> =>
+  all.filter(
     (other) =>
       other !== symbol &&
-      data &&
-      DATA.test(other.kind) &&
       other.depth === symbol.depth &&
-      other.start < symbol.end &&
-      symbol.start < other.end,
+      overlap(other, span) &&
+      text.startsWith(other.chain.at(-1) ?? other.label, other.nameAt),
   )
-  const closer = text[end - 1] === ";" ? "" : (/^[ \t]*[;,]/.exec(rest())?.[0] ?? "")
-  const variable = syntax === "script" && /^(variable|constant)$/.test(symbol.kind) && symbol.start === symbol.nameAt
-  const listed = variable && (keywords === "" || closer.endsWith(",") || /\bfor\s*\($/.test(before()))
-  start = climb(text, start, (line, at) => (ATTRIBUTE.test(line) ? at : undefined))
-  return { start, end: end + closer.length, shared: overlaps || listed }
+
+/** The statement of a symbol whose range begins at its name, if it adds only keywords, such as `export const`. */
+const withKeywords = (text: string, { symbol, enclosing }: Candidate, all: ReadonlyArray<Declared>): Span => {
+  const statement = enclosing.find((span) => contains(span, symbol) && span.start < symbol.start)
+  if (symbol.start !== symbol.nameAt || !statement) return symbol
+  const addsOnlyWords = /^[\w\s]+$/.test(text.slice(statement.start, symbol.start))
+  const endsWithIt = ["", ";"].includes(text.slice(symbol.end, statement.end).trim())
+  return addsOnlyWords && endsWithIt && neighbours(text, symbol, all, statement).length === 0 ? statement : symbol
 }
 
-/** The declarations that these symbols of one outline stand for, in order. Overloads and their body are one. */
-export const extentsOf = (
-  text: string,
-  syntax: Syntax,
-  symbols: ReadonlyArray<Declared>,
-  all: ReadonlyArray<Declared>,
-): ReadonlyArray<Extent> => {
-  const parts = symbols
-    .flatMap((symbol) =>
-      syntax === "python" && /^(function|method|property)$/.test(symbol.kind)
-        ? pythonDefinitions(text, symbol).map(([start, end]) => ({ start, end, shared: false }))
-        : [widen(text, syntax, symbol, all)],
-    )
-    .sort((a, b) => a.start - b.start)
-  const extents: Array<Extent> = []
-  let signature = false
-  for (const part of parts) {
-    const last = extents.at(-1)
-    const joins =
-      last && (part.start < last.end || (signature && !masked(text.slice(last.end, part.start), syntax).trim()))
-    if (joins) extents[extents.length - 1] = { ...last, end: Math.max(last.end, part.end) }
-    else extents.push({ ...part, lead: commentAbove(text, part.start, syntax) })
-    const source = text.slice(part.start, part.end)
-    signature =
-      syntax === "python" ? /^\s*@(\w+\.)?overload\b/m.test(source) : syntax === "script" && isSignature(source)
+/** Takes in constructs such as `template <class T>`, and the attributes before them. */
+const withWrappers = (source: Source, inner: Span, enclosing: ReadonlyArray<Span>): Span => {
+  const { text, language } = source
+  if (!language?.wrappers) return inner
+  const keywords = language.wrappers
+  const wrapper = enclosing.findLast(
+    ({ start, end }) => end === inner.end && keywords.some((keyword) => text.startsWith(keyword, start)),
+  )
+  let start = Math.min(inner.start, wrapper?.start ?? inner.start)
+  while (true) {
+    const attribute = nodesAt(source, previousCode(source, start) - 1).find(({ name }) => name === "Attribute")
+    if (!attribute || attribute.from >= start) return { start, end: inner.end }
+    start = attribute.from
   }
-  return extents
 }
 
-/** A closing brace that follows `:`, `|` or `&` ends a returned type, and not a body. */
-const isSignature = (source: string): boolean =>
-  !source.endsWith("}") || /[:|&]\s*\{[^{}]*\}$/.test(source.replace(/\)\s*\{[\s\S]*/, ""))
+/** Without the comments that some servers count in, and without a `;` that stands before the next line's code. */
+const trimmed = (source: Source, { start, end }: Span): Span => {
+  const { text } = source
+  const guardsNextLine = text[end - 1] === ";" && beginsLine(text, end - 1) && restOfLine(text, end).trim() !== ""
+  return { start: nextCode(source, start), end: guardsNextLine ? previousCode(source, end - 1) : end }
+}
+
+const withSeparator = (source: Source, span: Span): Extent => {
+  const { text } = source
+  const at = nextCode(source, span.end)
+  const follows = isCloser(text[at]) && at < endOfLine(text, span.end) && !isCloser(text[span.end - 1])
+  return follows ? { start: span.start, end: at + 1, separator: text[at] } : span
+}
+
+/** Whether the code beside it on its lines is clearly other statements or members. */
+const standsApart = (source: Source, { start, end }: Span): boolean => {
+  const { text } = source
+  const before = previousCode(source, start)
+  const after = nextCode(source, end)
+  const opens = before === 0 || endOfLine(text, before) < start || ";,:{}".includes(text[before - 1] ?? "")
+  const closes = after >= endOfLine(text, end) || ";,}".includes(text[end - 1] ?? "") || text[after] === "}"
+  return opens && closes
+}
+
+/** A variable without its keyword is whole only on lines of its own, as in Go's `var (…)`. */
+const isPartOfList = (source: Source, symbol: Declared, extent: Extent): boolean => {
+  if (!["variable", "constant"].includes(symbol.kind) || extent.start !== symbol.nameAt) return false
+  const followsComma = source.text[previousCode(source, extent.start) - 1] === ","
+  return followsComma || extent.separator === "," || !beginsLine(source.text, extent.start)
+}
+
+/** A closing brace ends a body, unless it belongs to the type that is returned. */
+const lacksBody = (source: Source, { end }: Span): boolean =>
+  source.text[end - 1] !== "}" || nodesAt(source, end - 1)[1]?.name === "ObjectType"
+
+/** The declaration of a symbol, by its range in the outline and the selection ranges around it. */
+export const extentOf = (source: Source, candidate: Candidate, all: ReadonlyArray<Declared>): Extent => {
+  const { text } = source
+  const { symbol, enclosing } = candidate
+  // A typedef and the struct that it holds are one declaration.
+  const isTypedef = (other: Declared): boolean => text.startsWith("typedef", other.start)
+  const typedef = [symbol, ...neighbours(text, symbol, all, symbol)].find(
+    (other) => isTypedef(other) && contains(other, symbol),
+  )
+  const statement = typedef ?? withKeywords(text, candidate, all)
+  const extent = withSeparator(source, trimmed(source, withWrappers(source, statement, enclosing)))
+
+  const sharesWith = (other: Declared): boolean => {
+    if (typedef) return other !== typedef && isTypedef(other)
+    // Members may be declared inside a function, as by a constructor's parameters.
+    return other.start === symbol.start || !(isFunction(symbol) || isFunction(other))
+  }
+  if (neighbours(text, symbol, all, extent).some(sharesWith) || isPartOfList(source, symbol, extent)) {
+    return { ...extent, obstacle: "shared" }
+  }
+  const keywordIsApart = statement.start < symbol.start && !typedef && beginsLine(text, symbol.start)
+  if (keywordIsApart || !standsApart(source, extent)) return { ...extent, obstacle: "unclear" }
+  return { ...extent, isSignature: source.language?.joinsOverloads && isFunction(symbol) && lacksBody(source, symbol) }
+}
+
+/** The declarations of one name, in order. Overloads and their body become one. */
+export const joinOverloads = (source: Source, parts: ReadonlyArray<Extent>): ReadonlyArray<Extent> => {
+  const joined: Array<Extent> = []
+  for (const part of parts.toSorted((a, b) => a.start - b.start)) {
+    const last = joined.at(-1)
+    const continues = last?.isSignature && nextCode(source, last.end) === part.start
+    if (last && (continues || part.start < last.end)) {
+      const end = Math.max(last.end, part.end)
+      joined[joined.length - 1] = { ...part, start: last.start, end, obstacle: last.obstacle ?? part.obstacle }
+    } else {
+      joined.push(part)
+    }
+  }
+  return joined
+}
+
+/** Where the comments directly above a declaration begin, or else its start. */
+export const startOfComments = (source: Source, { start }: Span): number => {
+  const { text, language } = source
+  let first = start
+  while (true) {
+    const comment = commentAt(source, skipSpaceBack(text, first) - 1)
+    if (!comment || !beginsLine(text, comment.start)) return first
+    const isApart = countLineBreaks(text.slice(comment.end, skipSpace(text, comment.end))) > 1
+    if (isApart || language?.fileComment?.test(text.slice(comment.start, comment.end))) return first
+    first = comment.start
+  }
+}

@@ -42,3 +42,6 @@ export const moduleChains = (path: string): ReadonlyArray<ReadonlyArray<string>>
 
 /** Lines as the language server protocol counts them. */
 export const sourceLines = (text: string): ReadonlyArray<string> => text.split(/\r\n|\r|\n/)
+
+/** The line of an offset, counted from 1. */
+export const lineAt = (text: string, offset: number): number => sourceLines(text.slice(0, offset)).length

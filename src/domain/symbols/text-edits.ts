@@ -26,6 +26,30 @@ export const offsetsIn = (text: string): ((position: { line: number; character: 
   }
 }
 
+/** Turns offsets into positions. */
+export const positionsIn = (text: string): ((offset: number) => { line: number; character: number }) => {
+  const starts = lineStarts(text)
+  return (offset) => {
+    const line = starts.findLastIndex((start) => start <= offset)
+    return { line, character: offset - (starts[line] ?? 0) }
+  }
+}
+
+/** The text after the edits, and the edits that would turn it back. The edits are in order and do not overlap. */
+export const previewEdits = (
+  text: string,
+  edits: ReadonlyArray<TextEdit>,
+): { readonly edited: string; readonly undo: ReadonlyArray<TextEdit> } => {
+  let edited = ""
+  let copied = 0
+  const undo = edits.map((edit) => {
+    edited += text.slice(copied, edit.start) + edit.text
+    copied = edit.end
+    return { start: edited.length - edit.text.length, end: edited.length, text: text.slice(edit.start, edit.end) }
+  })
+  return { edited: edited + text.slice(copied), undo }
+}
+
 export const decodedText = (bytes: Buffer): string => bytes.toString("utf8", markLength(bytes))
 
 /** For offsets that do not decrease. */

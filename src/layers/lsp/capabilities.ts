@@ -21,6 +21,7 @@ export const CAPABILITIES: Lsp.ClientCapabilities = {
     documentSymbol: { hierarchicalDocumentSymbolSupport: true, symbolKind },
     definition: { linkSupport: true },
     references: {},
+    selectionRange: {},
     hover: { contentFormat: ["markdown", "plaintext"] },
     callHierarchy: {},
     rename: { prepareSupport: true },

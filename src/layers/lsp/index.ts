@@ -8,10 +8,13 @@ import type { FileTree } from "../../services/file-tree.ts"
 import { type LspError, LspPool, NoLanguageServer, UnknownServer } from "../../services/lsp-pool.ts"
 import { Search } from "../../services/search.ts"
 import { Settings } from "../../services/settings.ts"
+import { findClash } from "../symbols/clash.ts"
+import { declarations } from "../symbols/declarations.ts"
 import { calls, define } from "../symbols/describe.ts"
+import { outline } from "../symbols/file-outline.ts"
+import { findSymbols } from "../symbols/matches.ts"
 import { planRename } from "../symbols/rename.ts"
 import { resolve } from "../symbols/resolve.ts"
-import { findSymbols, outline } from "../symbols/symbols.ts"
 import { makeCatalog } from "./catalog.ts"
 import { extensionsOf, handles } from "./config.ts"
 import { diagnose } from "./diagnose.ts"
@@ -73,7 +76,10 @@ export const LspPoolLive: Layer.Layer<LspPool, never, Settings | FileSystem | Se
       calls: (query, direction) => about(query.path, (job) => calls(job, query, direction)),
       outline: (path) => about(path, outline),
       findSymbols: (path, query) => about(path, (job) => findSymbols(job, query)),
-      planRename: (symbol, newName) => about(symbol.anchor.path, (job) => planRename(job, symbol, newName)),
+      declarations: (path, symbol) => about(path, (job) => declarations(job, symbol)),
+      planRename: (symbol, newName, unexplained) =>
+        about(symbol.anchor.path, (job) => planRename(job, symbol, newName, unexplained)),
+      findClash: (suspects) => about(workdir, (job) => findClash(job, suspects)),
       beginRecheck: (files) =>
         beginRecheck(recheckState, files).pipe(Effect.map(Effect.provide(services)), Effect.provide(services)),
       running: Effect.sync(pool.size),

@@ -15,6 +15,8 @@ const PROVIDERS = {
   "textDocument/references": "referencesProvider",
   "textDocument/definition": "definitionProvider",
   "textDocument/documentSymbol": "documentSymbolProvider",
+  "textDocument/hover": "hoverProvider",
+  "textDocument/selectionRange": "selectionRangeProvider",
   "textDocument/prepareCallHierarchy": "callHierarchyProvider",
   "textDocument/rename": "renameProvider",
   "workspace/symbol": "workspaceSymbolProvider",
@@ -27,6 +29,11 @@ export const can = (session: Session, method: Method): boolean =>
 
 export const incapable = (server: string, method: string): RequestRefused =>
   new RequestRefused({ server, method, reason: "it does not have that capability" })
+
+const INSTALLED = /\/(node_modules|site-packages|dist-packages|pkg\/mod)\//
+
+/** For a file in the workspace. */
+export const isInstalled = ({ workdir }: Job, path: string): boolean => INSTALLED.test(path.slice(workdir.length))
 
 export const keyOf = ({ path, line, column }: Place): string => `${path}:${line}:${column}`
 export const positionOf = ({ line, column }: Place): Lsp.Position => ({ line: line - 1, character: column - 1 })
@@ -41,17 +48,17 @@ export const placesOf = (locations: Locations): ReadonlyArray<Place> =>
     return path ? [{ path, line: start.line + 1, column: start.character + 1 }] : []
   })
 
-/** False, with a doubt added, if the server is still loading when the call must go on. */
+/** False, with a warning added, if the server is still loading when the call must go on. */
 export const awaitLoaded = (
   { deadline }: Job,
   session: Session,
-  doubts: Set<string>,
+  warnings: Set<string>,
 ): Effect.Effect<boolean, SessionError> =>
   Effect.gen(function* () {
     const reserve = deadline.seconds * 1000 * (1 - limits.loadingShare)
-    const patience = Math.max(1, deadline.at - reserve - (yield* Clock.currentTimeMillis))
-    if (Option.isSome(yield* Effect.timeoutOption(session.loaded, patience))) return true
-    doubts.add(`${session.server.name} is still loading the project. Call again.`)
+    const timeLeft = Math.max(1, deadline.at - reserve - (yield* Clock.currentTimeMillis))
+    if (Option.isSome(yield* Effect.timeoutOption(session.loaded, timeLeft))) return true
+    warnings.add(`${session.server.name} is still loading the project. Call again.`)
     return false
   })
 
@@ -72,6 +79,10 @@ export const withCapable = <A>(
     }
     return yield* incapable(sites.map(({ server }) => server.name).join(", "), method)
   })
+
+/** Whether the server's error only says that there is no such symbol at the place. */
+export const meansNoSymbol = (session: Session, error: SessionError): boolean =>
+  error._tag === "RequestRefused" && session.adapter.meansNoSymbol(error)
 
 /** The first of these places in each root, since a server knows only the uses in its own. */
 export const onePerRoot = (job: Job, places: ReadonlyArray<Place>): ReadonlyArray<Place> => {

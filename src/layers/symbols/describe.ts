@@ -3,8 +3,7 @@ import type { FileSystem } from "@effect/platform/FileSystem"
 import * as Effect from "effect/Effect"
 import type * as Lsp from "vscode-languageserver-protocol"
 import { isWithin } from "../../domain/path/within.ts"
-import { extentsOf } from "../../domain/symbols/declaration.ts"
-import { sourceLines } from "../../domain/symbols/name.ts"
+import { lineAt, nameParts, sourceLines } from "../../domain/symbols/name.ts"
 import { offsetsIn } from "../../domain/symbols/text-edits.ts"
 import type { LspError, Place } from "../../services/lsp-pool.ts"
 import type {
@@ -16,7 +15,6 @@ import type {
   SymbolQuery,
 } from "../../services/lsp-symbols.ts"
 import type { Search } from "../../services/search.ts"
-import { syntaxOf } from "../../text/syntax.ts"
 import { handles } from "../lsp/catalog.ts"
 import { METHOD_NOT_FOUND } from "../lsp/connection.ts"
 import { kindOf } from "../lsp/outline.ts"
@@ -28,33 +26,38 @@ import {
   incapable,
   keyOf,
   type Locations,
+  meansNoSymbol,
   onePerRoot,
   placesOf,
   positionOf,
   withCapable,
 } from "./asking.ts"
+import { declarationsOf } from "./declarations.ts"
+import { outlineOf } from "./file-outline.ts"
+import { DEFINITION } from "./lookup.ts"
 import { resolve } from "./resolve.ts"
-import { outlineOf } from "./symbols.ts"
 
-const DEFINITION = "textDocument/definition"
 const PREPARE = "textDocument/prepareCallHierarchy"
 
-const sourceAt = (session: Session, place: Place): Effect.Effect<Described["sources"][number], SessionError> =>
+/** The lines of the declaration at a place, or only the place's line if the outline has none there. */
+const sourceAt = (
+  session: Session,
+  place: Place,
+  name: string,
+): Effect.Effect<Described["sources"][number], SessionError> =>
   Effect.gen(function* () {
-    const { text, symbols } =
-      can(session, "textDocument/documentSymbol") && handles(session.server, place.path)
-        ? yield* outlineOf(session, place.path)
-        : { text: yield* session.read(place.path), symbols: [] }
+    const hasOutline = can(session, "textDocument/documentSymbol") && handles(session.server, place.path)
+    const outline = hasOutline
+      ? yield* outlineOf(session, place.path)
+      : { text: yield* session.read(place.path), symbols: [] }
+    const { text } = outline
     const at = offsetsIn(text)(positionOf(place))
-    const word = /^[^\s(<[:=,;]*/.exec(text.slice(at, at + 200))?.[0]
-    const named = symbols.filter(({ nameAt, chain }) => nameAt === at || chain.at(-1) === word)
-    const extent = extentsOf(text, syntaxOf(place.path), named, symbols).findLast(
-      ({ start, end }) => start <= at && at < end,
-    )
-    const [first, last] = [extent?.start ?? at, extent?.end ?? at].map(
-      (offset) => sourceLines(text.slice(0, offset)).length,
-    )
-    return { place, first: first ?? 1, lines: sourceLines(text).slice((first ?? 1) - 1, last) }
+    const own = outline.symbols.find(({ nameAt }) => nameAt === at)?.chain.at(-1) ?? nameParts(name).at(-1)
+    const named = outline.symbols.filter(({ chain }) => chain.at(-1) === own)
+    const { found } = yield* declarationsOf(session, place.path, outline, named, "show")
+    const extent = found.findLast(({ extent }) => extent.start <= at && at < extent.end)?.extent
+    const first = lineAt(text, extent?.start ?? at)
+    return { place, first, lines: sourceLines(text).slice(first - 1, lineAt(text, extent?.end ?? at)) }
   }).pipe(Effect.catchTag("SourceUnreadable", () => Effect.succeed({ place, first: place.line, lines: [] })))
 
 const hoverText = (hover: Lsp.Hover | null): string =>
@@ -69,15 +72,15 @@ const describe = (
   { name, anchor, definition }: ResolvedSymbol,
 ): Effect.Effect<Described, SessionError> =>
   Effect.gen(function* () {
-    // clangd leads from a definition to its prototype and back.
+    // Such a server leads from a definition to its prototype and back.
     const from = session.adapter.redeclares && handles(session.server, definition.path) ? definition : anchor
     const others = placesOf(yield* session.ask<Locations>(DEFINITION, from.path, { position: positionOf(from) }))
-    const found = yield* Effect.forEach([definition, ...others], (place) => sourceAt(session, place))
+    const found = yield* Effect.forEach([definition, ...others], (place) => sourceAt(session, place, name))
     const sources = found.filter(
       ({ place, first }, i) =>
         found.findIndex((other) => other.place.path === place.path && other.first === first) === i,
     )
-    const hover = session.client.capabilities.hoverProvider
+    const hover = can(session, "textDocument/hover")
       ? yield* session.ask<Lsp.Hover>("textDocument/hover", anchor.path, { position: positionOf(anchor) })
       : null
     const size = ({ lines }: Described["sources"][number]): number => lines.join().length
@@ -117,7 +120,7 @@ const callsAt = (session: Session, at: Place, direction: Direction): Effect.Effe
     })
   }).pipe(
     Effect.catchIf(
-      (error) => error._tag === "RequestRefused" && /is not a function/.test(error.reason),
+      (error) => meansNoSymbol(session, error),
       () => Effect.succeed(undefined),
     ),
   )

@@ -3,244 +3,120 @@
  * symbol found so far, or is put to the server. So a comment is never taken for a symbol, no second symbol of the name is
  * missed, and uses in roots or files that the server had not loaded are found too.
  */
-import { FileSystem } from "@effect/platform/FileSystem"
+import type { FileSystem } from "@effect/platform/FileSystem"
 import * as Effect from "effect/Effect"
 import * as Option from "effect/Option"
-import * as Name from "../../domain/symbols/name.ts"
-import type { LspError, Place, RequestRefused, ServerError } from "../../services/lsp-pool.ts"
-import type { Reference, Resolution, SymbolQuery } from "../../services/lsp-symbols.ts"
-import { Search } from "../../services/search.ts"
+import { combine, complete, withWarnings } from "../../domain/coverage/coverage.ts"
+import type { LspError } from "../../services/lsp-pool.ts"
+import type { Resolution, SymbolQuery } from "../../services/lsp-symbols.ts"
+import { type Covered, type Occurrence, Search } from "../../services/search.ts"
 import { extensionsOf, handles } from "../lsp/catalog.ts"
-import { limits } from "../lsp/limits.ts"
-import { containersOf, type Outline } from "../lsp/outline.ts"
-import type { Session, SessionError } from "../lsp/session.ts"
-import { bySite, type Job } from "../lsp/sites.ts"
-import { MARK_WIDTHS, readSource } from "../lsp/source.ts"
-import { awaitLoaded, byPlace, can, incapable, keyOf, type Locations, placesOf, positionOf } from "./asking.ts"
-import { filesDeclaring } from "./symbols.ts"
+import type { Job } from "../lsp/sites.ts"
+import { byPlace } from "./asking.ts"
+import { examineFiles } from "./examine.ts"
+import { type Lookup, type Needed, REFERENCES, startLookup } from "./lookup.ts"
+import { filesDeclaring } from "./matches.ts"
+import { coverageOf, unexplainedMentions } from "./mentions.ts"
 
-type Located = Effect.Effect<ReadonlyArray<Reference>, SessionError>
+/** In how many files a name is looked up, if only its definition is needed and the project does not declare it. */
+const SAMPLED_FILES = 10
 
-interface Found {
-  readonly name: string
-  readonly definition: Place
-  readonly anchor: Place
-  readonly references: Map<string, Reference>
+type Step<A = void> = Effect.Effect<A, LspError, Search>
+
+const filesOf = (lines: ReadonlyArray<Occurrence>): ReadonlyArray<string> => [...new Set(lines.map(({ path }) => path))]
+
+/** The files that hold a word, among those at the job's path that a server handles. */
+const sourcesWith = (job: Job, word: string): Step<ReadonlyArray<string>> =>
+  Effect.gen(function* () {
+    if (!job.isFolder) return [job.path]
+    const search = yield* Search
+    return filesOf(yield* search.occurrences(word, { path: job.path, extensions: job.servers.flatMap(extensionsOf) }))
+  })
+
+/** Those of the files that hold the query's last qualifier, in their text or their path. */
+const filesNearQualifier = ({ job, qualifiers }: Lookup, files: ReadonlyArray<string>): Step<ReadonlyArray<string>> =>
+  Effect.gen(function* () {
+    const qualifier = qualifiers.at(-1)
+    if (qualifier === undefined) return files
+    const near = new Set(yield* sourcesWith(job, qualifier))
+    return files.filter((path) => near.has(path) || path.includes(qualifier))
+  })
+
+/** Examines a few files at a time, and stops when a symbol is found. */
+const sampleFiles = (lookup: Lookup, files: ReadonlyArray<string>): Step =>
+  Effect.gen(function* () {
+    const { symbols, warnings } = lookup.findings
+    for (let start = 0; start < files.length; start += SAMPLED_FILES) {
+      if (symbols.length > 0) {
+        warnings.add("only some of the files with this name were looked at. Pass path for its meaning in one.")
+        return
+      }
+      yield* examineFiles(lookup, files.slice(start, start + SAMPLED_FILES), "symbols")
+    }
+  })
+
+/** A definition needs no visit to every use: the files that declare the name are enough. */
+const findDefinitions = (lookup: Lookup, files: ReadonlyArray<string>): Step =>
+  Effect.gen(function* () {
+    const declaring = yield* filesDeclaring(lookup.job, files, lookup.name)
+    if (Option.isNone(declaring)) return yield* examineFiles(lookup, files, "symbols")
+    yield* examineFiles(lookup, declaring.value, "symbols")
+    if (lookup.findings.symbols.length === 0) yield* sampleFiles(lookup, files)
+  })
+
+/** Finds the symbols that the query names, in the likeliest files first. */
+const findNamedSymbols = (lookup: Lookup): Step =>
+  Effect.gen(function* () {
+    const files = yield* sourcesWith(lookup.job, lookup.name)
+    const likely = new Set(yield* filesNearQualifier(lookup, files))
+    if (lookup.needed !== REFERENCES && likely.size > SAMPLED_FILES) yield* findDefinitions(lookup, [...likely])
+    else yield* examineFiles(lookup, [...likely], "symbols")
+    if (lookup.findings.symbols.length > 0) return
+    const others = files.filter((path) => !likely.has(path))
+    yield* examineFiles(lookup, others, "symbols")
+  })
+
+/** The query chose the symbols, but their uses may be in any file of their language. */
+const findUses = (lookup: Lookup, lines: ReadonlyArray<Occurrence>): Step => {
+  const { job, findings } = lookup
+  const servers = job.servers.filter((server) => findings.symbols.some(({ anchor }) => handles(server, anchor.path)))
+  const files = filesOf(lines).filter((path) => servers.some((server) => handles(server, path)))
+  return examineFiles(lookup, files, "uses")
 }
 
-const REFERENCES = "textDocument/references"
-/** Files in which a name that the project does not declare is looked up, once it has been found. */
-const SAMPLED_FILES = 10
-/** Where Go files may belong to no package of the project. */
-const GO_IGNORES = /\/(testdata\/|vendor\/|[_.])/
+/** The lines of all text files that the answer has to account for. A definition that was found has none. */
+const linesToAccountFor = ({ job, name, needed, findings }: Lookup): Step<Covered<Occurrence>> =>
+  Effect.gen(function* () {
+    const search = yield* Search
+    if (findings.symbols.length === 0) return yield* search.occurrencesWithCoverage(name, { path: job.path })
+    if (needed === REFERENCES) return yield* search.occurrencesWithCoverage(name, { path: job.workdir })
+    return { found: [], coverage: complete }
+  })
 
-/** If only definitions are `needed`, the symbols come without their references. */
 export const resolve = Effect.fn("LspPool.resolve")(function* (
   job: Job,
   query: SymbolQuery,
-  needed: typeof REFERENCES | "textDocument/definition" = REFERENCES,
+  needed: Needed = REFERENCES,
 ): Effect.fn.Return<Resolution, LspError, Search | FileSystem> {
-  const fs = yield* FileSystem
-  const search = yield* Search
-  const parts = Name.nameParts(query.symbol)
-  const name = parts.at(-1) ?? query.symbol
-  const qualifiers = parts.slice(0, -1)
-  const extensions = job.servers.flatMap(extensionsOf)
-  const symbols: Array<Found> = []
-  const byDefinition = new Map<string, Found | "another name">()
-  const covered = new Set<string>()
-  const unclaimed = new Map<string, Reference>()
-  let hasNamesakes = false
-  const doubts = new Set<string>()
-  const failures: Array<ServerError> = []
-  const brief = needed !== REFERENCES
-  let mentions = 0
-  let filesLeft = Infinity
+  const lookup = yield* startLookup(job, query, needed)
+  const { symbols, failures, warnings, mentions } = lookup.findings
 
-  const linesOf = yield* Effect.cachedFunction((path: string) =>
-    readSource(path).pipe(Effect.map(Name.sourceLines), Effect.provideService(FileSystem, fs)),
-  )
-  const filesWith = (word: string, path: string): Effect.Effect<ReadonlySet<string>, LspError> =>
-    Effect.map(search.occurrences(word, { path, extensions }), (hits) => new Set(hits.map((hit) => hit.path)))
+  yield* findNamedSymbols(lookup)
+  if (symbols.length === 0 && failures[0]) return yield* failures[0]
 
-  /** Adds each place's line. An index may still hold files that are gone, and those are dropped. */
-  const quote = (places: ReadonlyArray<Place>): Effect.Effect<ReadonlyArray<Reference>> =>
-    Effect.forEach(places, (place) =>
-      Effect.gen(function* () {
-        const lines = yield* Effect.option(linesOf(place.path))
-        if (Option.isNone(lines) && !(yield* Effect.orElseSucceed(fs.exists(place.path), () => true))) return []
-        const text = Option.getOrUndefined(lines)?.[place.line - 1] ?? ""
-        const shift = (place.line === 1 ? MARK_WIDTHS : []).find((by) =>
-          Name.standsAt(text, name, place.column - 1 - by),
-        )
-        return [{ ...place, column: place.column - (shift ?? 0), text }]
-      }),
-    ).pipe(Effect.map((quoted) => quoted.flat()))
+  const lines = yield* linesToAccountFor(lookup)
+  yield* findUses(lookup, lines.found)
+  const unexplained = yield* unexplainedMentions(lookup, lines.found)
 
-  /** Asks again if the answer came from an index that was behind, or from a server that has begun to load. */
-  const locate = (session: Session, method: string, at: Place, params?: object): Located =>
-    Effect.gen(function* () {
-      while (true) {
-        const loaded = yield* awaitLoaded(job, session, doubts)
-        const places = placesOf(yield* session.ask<Locations>(method, at.path, { position: positionOf(at), ...params }))
-        const behind = yield* session.reindex(places.map(({ path }) => path))
-        if (!behind && !(loaded && session.client.busy)) return yield* quote(places)
-      }
-    })
-
-  const referencesAt = (session: Session, at: Place): Located =>
-    locate(session, REFERENCES, at, { context: { includeDeclaration: true } })
-
-  const definitionsAt = (session: Session, at: Place): Located =>
-    session.client.capabilities.definitionProvider
-      ? Effect.catchIf(
-          locate(session, "textDocument/definition", at),
-          // gopls answers a question about a comment, a keyword or a file of no package with an error.
-          (error) =>
-            error._tag === "RequestRefused" &&
-            (/no (identifier|object) found/.test(error.reason) ||
-              (/no package metadata/.test(error.reason) && GO_IGNORES.test(at.path.slice(job.workdir.length)))),
-          () => Effect.succeed([]),
-        )
-      : referencesAt(session, at)
-
-  const containersAt = (session: Session, at: Place): Effect.Effect<ReadonlyArray<string>, SessionError> =>
-    session.client.capabilities.documentSymbolProvider && handles(session.server, at.path)
-      ? session.ask<Outline>("textDocument/documentSymbol", at.path).pipe(
-          Effect.map((outline) => containersOf(outline ?? [], positionOf(at), name)),
-          Effect.catchTag("SourceUnreadable", () => Effect.succeed([])),
-        )
-      : Effect.succeed([])
-
-  const meansAnother = (at: Place, definition: Place): void => {
-    if (!byDefinition.has(keyOf(definition))) byDefinition.set(keyOf(definition), "another name")
-    unclaimed.delete(keyOf(at))
-    hasNamesakes = true
-  }
-
-  /** Finds out what the name means at one place. A symbol that is new counts only if the place is `asked` about. */
-  const examine = (session: Session, at: Reference, asked: boolean): Effect.Effect<void, SessionError> =>
-    Effect.gen(function* () {
-      const definitions = yield* definitionsAt(session, at)
-      const [definition] = definitions
-      if (!definition) return
-      let symbol = definitions.map((place) => byDefinition.get(keyOf(place))).find((known) => typeof known === "object")
-      const written = Name.endsWithParts(Name.writtenQualifiers(at.text, at.column - 1), qualifiers)
-      if (!symbol && byDefinition.has(keyOf(definition)) && !(asked && written)) return meansAnother(at, definition)
-      const containers = symbol || !asked ? [] : yield* containersAt(session, definition)
-      const chains = Name.moduleChains(definition.path).map((chain) => [...chain, ...containers])
-      const wanted = asked && (written || chains.some((chain) => Name.endsWithParts(chain, qualifiers)))
-      // In C, one symbol may be declared in many places, and only its references show that they are the same.
-      const redeclares = session.adapter.redeclares ?? false
-      const uses = brief && !redeclares ? Effect.succeed([at]) : referencesAt(session, at)
-      const references = symbol || wanted || (redeclares && !asked) ? yield* uses : undefined
-      if (redeclares) {
-        const keys = new Set(references?.map(keyOf))
-        symbol ??= symbols.find((known) => [...known.references.keys()].every((key) => keys.has(key)))
-      }
-      if (!references || !(symbol || wanted)) return meansAnother(at, definition)
-      // clangd guesses a definition for a word in a comment, but gives it no references.
-      if (references.length === 0) return
-      symbol ??= { name: [...containers, name].join("."), definition, anchor: at, references: new Map() }
-      if (!symbols.includes(symbol)) symbols.push(symbol)
-      for (const place of definitions) byDefinition.set(keyOf(place), symbol)
-      for (const reference of references) {
-        symbol.references.set(keyOf(reference), reference)
-        covered.add(keyOf(reference))
-        unclaimed.delete(keyOf(reference))
-        // A declaration apart from the definition, as in a header, names the same symbol.
-        if (!byDefinition.has(keyOf(reference))) byDefinition.set(keyOf(reference), symbol)
-      }
-    })
-
-  const examineFile = (session: Session, path: string, asked: boolean): Effect.Effect<void, SessionError> =>
-    Effect.gen(function* () {
-      for (const [index, text] of (yield* linesOf(path)).entries()) {
-        if (asked && query.line !== undefined && query.line !== index + 1) continue
-        for (const start of Name.wordIndexes(text, name)) {
-          const at = { path, line: index + 1, column: start + 1, text }
-          if (asked) mentions++
-          if (covered.has(keyOf(at))) continue
-          if (asked && symbols.length >= limits.symbols) {
-            return void doubts.add(`only the first ${limits.symbols} symbols were resolved. Narrow with path and line.`)
-          }
-          unclaimed.set(keyOf(at), at)
-          yield* examine(session, at, asked)
-          covered.add(keyOf(at))
-        }
-      }
-    })
-
-  const sweep = (files: Iterable<string>, asked: boolean): Effect.Effect<void> =>
-    Effect.gen(function* () {
-      const fail = (error: ServerError): Effect.Effect<void> => Effect.sync(() => void failures.push(error))
-      const unable = new Map<string, RequestRefused>()
-      const served = new Set<string>()
-      for (const { site, paths } of bySite(job, [...files])) {
-        yield* job.pool
-          .use(site, job.deadline, (session) =>
-            Effect.gen(function* () {
-              for (const path of paths) {
-                if (symbols.length > 0 && filesLeft-- <= 0) break
-                if (can(session, needed)) {
-                  served.add(path)
-                  yield* Effect.catchTags(examineFile(session, path, asked), {
-                    RequestRefused: fail,
-                    SourceUnreadable: fail,
-                  })
-                } else unable.set(path, incapable(site.server.name, needed))
-              }
-              for (const doubt of session.warnings()) doubts.add(doubt)
-            }),
-          )
-          .pipe(Effect.catchAll(fail))
-      }
-      // A linter beside a full server is no gap.
-      for (const [path, error] of unable) if (!served.has(path)) failures.push(error)
-    })
-
-  const named = job.isFolder ? yield* filesWith(name, job.path) : new Set([job.path])
-  const qualifier = qualifiers.at(-1)
-  const nearby = qualifier && job.isFolder ? yield* filesWith(qualifier, job.path) : named
-  const likely = [...named].filter((path) => nearby.has(path) || path.includes(qualifier ?? ""))
-  if (brief && likely.length > SAMPLED_FILES) {
-    const declaring = yield* Effect.option(filesDeclaring(job, likely, name))
-    yield* sweep(
-      Option.getOrElse(declaring, () => []),
-      true,
-    )
-    if (Option.isSome(declaring)) filesLeft = SAMPLED_FILES
-  }
-  if (symbols.length === 0) yield* sweep(likely, true)
-  if (filesLeft < 0)
-    doubts.add("only some of the files with this name were looked at. Pass path for its meaning in one.")
-  if (symbols.length === 0 && likely.length < named.size) {
-    yield* sweep(
-      [...named].filter((path) => !nearby.has(path)),
-      true,
-    )
-  }
-  if (!brief && symbols.length > 0 && (job.path !== job.workdir || qualifier || query.line !== undefined)) {
-    // The query chose the symbols, but their uses may be anywhere that their language is.
-    const servers = job.servers.filter((server) => symbols.some(({ anchor }) => handles(server, anchor.path)))
-    const everywhere = job.path === job.workdir ? named : yield* filesWith(name, job.workdir)
-    yield* sweep(
-      [...everywhere].filter((path) => servers.some((server) => handles(server, path))),
-      false,
-    )
-  }
-
-  if (failures[0] && symbols.length === 0) return yield* failures[0]
+  const resolved = symbols.map((symbol) => ({ ...symbol, references: [...symbol.references.values()].sort(byPlace) }))
   return {
-    symbols: symbols
-      .map((symbol) => ({
-        ...symbol,
-        references: [...symbol.references.values()].sort(byPlace),
-        unresolved: [...unclaimed.values()],
-        hasNamesakes,
-      }))
-      .sort((a, b) => byPlace(a.definition, b.definition)),
-    mentions,
-    doubts: [...new Set([...doubts, ...failures.map(({ message }) => message)])],
+    symbols: resolved.sort((a, b) => byPlace(a.definition, b.definition)),
+    mentions: mentions.size,
+    unexplained,
+    coverage: combine([
+      yield* coverageOf(job, unexplained),
+      lines.coverage,
+      withWarnings([...warnings, ...failures.map(({ message }) => message)]),
+    ]),
   }
 })

@@ -5,7 +5,7 @@ import { Call } from "../../services/call.ts"
 import { LspPool } from "../../services/lsp-pool.ts"
 import { Workspace } from "../../services/workspace.ts"
 import { excerpt } from "../../text/clip.ts"
-import { NAME_CHARS, page, partial } from "./report.ts"
+import { coverageNotes, NAME_CHARS, page } from "./report.ts"
 import { notFound, several, symbolParameters, symbolQuery } from "./symbol.ts"
 
 export const lspCallHierarchy = defineTool({
@@ -22,8 +22,8 @@ export const lspCallHierarchy = defineTool({
       const { display } = yield* Workspace
       const { room } = yield* Call
       const found = yield* (yield* LspPool).calls(yield* symbolQuery(query), direction)
-      const caveats = partial(found.doubts, room)
-      if (found.symbols.length === 0) return [notFound(query, found), ...caveats].join("\n")
+      const notes = yield* coverageNotes(found.coverage)
+      if (found.symbols.length === 0) return [notFound(query, found), ...notes].join("\n")
       const incoming = direction === "incoming"
       const entries = found.symbols.flatMap(({ name, definition, calls }) => {
         const subject = `${name} (defined in ${display(definition.path)}, line ${definition.line})`
@@ -39,7 +39,7 @@ export const lspCallHierarchy = defineTool({
       const total = found.symbols.reduce((sum, { calls }) => sum + (calls?.length ?? 0), 0)
       return page(
         entries.slice(offset, offset + room),
-        [...several(found), ...caveats, `[${total} call(s)]`],
+        [...several(found), ...notes, `[${total} call(s)]`],
         room,
         offset,
       )

@@ -5,7 +5,7 @@ import { LspPool } from "../../services/lsp-pool.ts"
 import type { Described } from "../../services/lsp-symbols.ts"
 import { Workspace } from "../../services/workspace.ts"
 import { clipMiddle, head } from "../../text/clip.ts"
-import { partial } from "./report.ts"
+import { coverageNotes } from "./report.ts"
 import { notFound, several, symbolParameters, symbolQuery } from "./symbol.ts"
 
 const SOURCE_LINES = 60
@@ -41,7 +41,7 @@ export const lspDefinition = defineTool({
       const { display } = yield* Workspace
       const { room } = yield* Call
       const found = yield* (yield* LspPool).define(yield* symbolQuery(query))
-      const footer = [...several(found), ...partial(found.doubts, room)]
+      const footer = [...several(found), ...(yield* coverageNotes(found.coverage))]
       if (found.symbols.length === 0) return [notFound(query, found), ...footer].join("\n")
       const left = room - footer.join("\n").length - 1
       const body = found.symbols.map((symbol) => render(symbol, display, left / found.symbols.length - 2)).join("\n\n")

@@ -58,8 +58,8 @@ export const lspDiagnostics = defineTool({
   },
   handler: ({ file_path = ".", offset = 0 }) =>
     Effect.gen(function* () {
-      const { resolve, display } = yield* Workspace
-      const path = resolve(file_path)
+      const { find, display } = yield* Workspace
+      const path = yield* find(file_path)
       return render(yield* (yield* LspPool).diagnose(path), path, offset, display, (yield* Call).room)
     }),
 })

@@ -5,7 +5,7 @@ import { Call } from "../../services/call.ts"
 import type { Reference } from "../../services/lsp-symbols.ts"
 import { Workspace } from "../../services/workspace.ts"
 import { head, tail } from "../../text/clip.ts"
-import { page, partial } from "./report.ts"
+import { coverageNotes, page } from "./report.ts"
 import { notFound, resolveSymbol, several, symbolParameters } from "./symbol.ts"
 
 const CONTEXT_CHARS = 100
@@ -33,8 +33,8 @@ export const lspReferences = defineTool({
       const { room } = yield* Call
       const found = yield* resolveSymbol(query)
       const { symbols } = found
-      const caveats = partial(found.doubts, room)
-      if (symbols.length === 0) return [notFound(query, found), ...caveats].join("\n")
+      const notes = yield* coverageNotes(found.coverage)
+      if (symbols.length === 0) return [notFound(query, found), ...notes].join("\n")
 
       const all = symbols.flatMap((symbol) => symbol.references.map((reference) => ({ symbol, reference })))
       const entries = all.slice(offset, offset + room).map(({ symbol, reference }, i, rows) => {
@@ -44,7 +44,7 @@ export const lspReferences = defineTool({
         const row = `${display(reference.path)}:${reference.line}:${reference.column} ${around(reference)}`
         return rows[i - 1]?.symbol === symbol ? row : title + row
       })
-      const footer = [...several(found), ...caveats, `[${all.length} reference(s)]`]
+      const footer = [...several(found), ...notes, `[${all.length} reference(s)]`]
       return page(entries, footer, room, offset)
     }),
 })

@@ -1,88 +1,96 @@
 import * as Effect from "effect/Effect"
-import { wordIndexes } from "../../domain/symbols/name.ts"
+import * as Either from "effect/Either"
+import * as Option from "effect/Option"
+import { type Coverage, combine, isComplete } from "../../domain/coverage/coverage.ts"
 import * as Param from "../../mcp/param.ts"
 import { defineTool, type ToolFailure } from "../../mcp/tool.ts"
-import { Call } from "../../services/call.ts"
-import { LspPool } from "../../services/lsp-pool.ts"
-import { type RenamePlan, RenameRefused } from "../../services/lsp-symbols.ts"
-import { type Change, type Entry, Workspace } from "../../services/workspace.ts"
-import { ancestors } from "../../text/ancestors.ts"
+import type { Call } from "../../services/call.ts"
+import { LspPool, type Recheck } from "../../services/lsp-pool.ts"
+import { type RenamePlan, RenameRefused, type Resolution, type ResolvedSymbol } from "../../services/lsp-symbols.ts"
+import { Workspace } from "../../services/workspace.ts"
 import { excerpt, plural } from "../../text/clip.ts"
-import { masked, syntaxOf } from "../../text/syntax.ts"
-import { changeFiles, versionLine } from "../files/change.ts"
-import { listing } from "../files/patch-plan.ts"
-import { NAME_CHARS, notes } from "./report.ts"
-import { afresh, revise } from "./revise.ts"
-import { notFound, resolveSymbol, symbolParameters } from "./symbol.ts"
+import { applyPlan, undoPlan } from "./apply-plan.ts"
+import { coverageNotes, NAME_CHARS } from "./report.ts"
+import { retryIfChanged } from "./revise.ts"
+import { notFound, resolveSymbol, type SymbolArguments, symbolParameters } from "./symbol.ts"
 
-const NAMED = 5
+const NAMED_FILES = 5
+const WARNING_CHARS = 1000
 
-const some = (names: ReadonlyArray<string>): string =>
-  names.slice(0, NAMED).join(", ") + (names.length > NAMED ? ", …" : "")
+type Renaming<A> = Effect.Effect<A, ToolFailure, Workspace | Call | LspPool>
 
-const commit = (
-  { files, moves, vacated, kept, textual }: RenamePlan,
-  name: string,
-  newName: string,
-): Effect.Effect<string, ToolFailure, Workspace | Call | LspPool> =>
+/** The one symbol that the query names, with all its references. */
+const onlySymbol = (query: SymbolArguments, found: Resolution): Renaming<ResolvedSymbol> =>
   Effect.gen(function* () {
     const { display } = yield* Workspace
-    const { room } = yield* Call
-    const ends = [...moves.flatMap(({ from, to }) => [from, to]), ...vacated].map((path) => ({
-      path: display(path),
-      itself: true,
-    }))
-    return yield* changeFiles([...files.map(({ path }) => ({ path: display(path) })), ...ends], (entries) =>
-      Effect.gen(function* () {
-        const changes: Array<Change> = []
-        const reports: Array<string> = []
-        const written = new Set<Entry>()
-        const crowded: Array<string> = []
-        let count = 0
-        for (const [index, { path, text, edits }] of files.entries()) {
-          const entry = entries[index] as Entry
-          // A file and a link to it are one entry.
-          if (written.has(entry)) continue
-          written.add(entry)
-          const { content } = yield* revise(entry, text, edits)
-          changes.push({ _tag: "Write", entry, content })
-          reports.push(`Updated ${entry.path} (${plural(edits.length, "place")}) | ${versionLine(content)}\n`)
-          count += edits.length
-          if (text.includes(newName) && wordIndexes(masked(text, syntaxOf(path)), newName).length > 0)
-            crowded.push(entry.path)
-        }
-        for (let index = files.length; index < entries.length - vacated.length; index += 2) {
-          const [entry, to] = entries.slice(index, index + 2) as [Entry, Entry]
-          if (to.kind !== "missing")
-            return yield* new RenameRefused({ reason: `${to.path} exists. Choose another name.` })
-          changes.push({ _tag: "Move", entry, to })
-          reports.push(`Moved ${entry.path} to ${to.path}\n`)
-        }
-        const moved = new Set(
-          changes.flatMap(({ _tag, entry }) => (_tag === "Move" ? [entry.real, ...ancestors(entry.real)] : [])),
-        )
-        for (const entry of entries.slice(entries.length - vacated.length)) {
-          if ((yield* entry.descendants).every((real) => moved.has(real)))
-            changes.push({ _tag: "Remove", entry, recursive: true })
-        }
-        const places = (list: RenamePlan["kept"]): string =>
-          some(list.map(({ path, line }) => `${display(path)}:${line}`))
-        const caveats = [
-          kept.length > 0 &&
-            `The old name remains in ${plural(kept.length, "place")}, behind an alias or in code that the server cannot follow. Check ${places(kept)}`,
-          textual.length > 0 && `Renamed by text in macros or inactive code: ${places(textual)}`,
-          crowded.length > 0 && `${newName} was already in use in ${some(crowded)}. Check that neither hides the other`,
-        ].filter((caveat) => caveat !== false)
-        return {
-          changes,
-          detail: (left: number) => listing(reports, left),
-          summary: [
-            ...notes(caveats, room),
-            `Renamed ${name} to ${newName}: ${plural(count, "place")} in ${plural(written.size, "file")}.`,
-          ],
-        }
-      }),
-    )
+    const { warnings } = found.coverage
+    const [symbol, second] = found.symbols
+    if (second) {
+      const rows = found.symbols.map(({ name, definition: { path, line } }) => `\n${display(path)}:${line} ${name}`)
+      return yield* new RenameRefused({
+        reason: `"${query.symbol}" is ambiguous. Pick one with path and line, or qualify the name:${rows.join("")}`,
+      })
+    }
+    if (warnings.length > 0) {
+      const reason = `some uses may be missing: ${excerpt(warnings.join(" "), WARNING_CHARS)}`
+      return yield* new RenameRefused({ reason })
+    }
+    if (symbol) return symbol
+    const reason = [notFound(query, found), ...(yield* coverageNotes(found.coverage))].join("\n")
+    return yield* new RenameRefused({ reason })
+  })
+
+/** What the rename leaves of the name, and the files that could not be searched for it. */
+const coverageAfter = (found: Resolution, plan: RenamePlan): Coverage => {
+  const unsearched = found.coverage.gaps.filter(({ cause }) => cause !== "holds the name")
+  return combine([plan.coverage, { gaps: unsearched, warnings: [] }])
+}
+
+const withoutCleanFiles = (result: Recheck): Recheck => ({
+  ...result,
+  checked: result.checked.filter(({ problems }) => problems.some(({ severity }) => severity === "error")),
+})
+
+/** Reports the errors in the changed files, but never that they have none: the files that were left may be broken. */
+const withoutAllClear = (pool: LspPool["Type"]): LspPool["Type"] => ({
+  ...pool,
+  beginRecheck: (files) => Effect.map(pool.beginRecheck(files), Effect.map(withoutCleanFiles)),
+})
+
+const reuseNotes = ({ suspects }: RenamePlan, newName: string, display: (path: string) => string): Array<string> => {
+  const paths = [...new Set(suspects.others.map(({ path }) => path))]
+  if (paths.length === 0) return []
+  const names = paths.slice(0, NAMED_FILES).map(display).join(", ") + (paths.length > NAMED_FILES ? ", …" : "")
+  return [`[${newName} was already in use in ${names}]`]
+}
+
+const commit = (plan: RenamePlan, coverage: Coverage, name: string, newName: string): Renaming<string> =>
+  Effect.gen(function* () {
+    const { display } = yield* Workspace
+    const notes = [...reuseNotes(plan, newName, display), ...(yield* coverageNotes(coverage))]
+    const ending = isComplete(coverage) ? "" : " Uses may remain: see above."
+    const applied = applyPlan(plan, ({ places, files }) => [
+      ...notes,
+      `Renamed ${name} to ${newName}: ${plural(places, "place")} in ${plural(files, "file")}.${ending}`,
+    ])
+    return yield* isComplete(coverage) ? applied : Effect.updateService(applied, LspPool, withoutAllClear)
+  })
+
+/** Takes the rename back if one name now hides the other. Gives a note if that could not be checked or undone. */
+const undoIfClashing = (plan: RenamePlan, newName: string): Renaming<string> =>
+  Effect.gen(function* () {
+    if (plan.suspects.others.length === 0) return ""
+    const { display } = yield* Workspace
+    const answer = yield* Effect.either((yield* LspPool).findClash(plan.suspects))
+    if (Either.isLeft(answer)) return `\n[Check that neither ${newName} hides the other]`
+    if (Option.isNone(answer.right)) return ""
+    const { path, line } = answer.right.value
+    const other = `the ${newName} at ${display(path)}:${line}`
+    const isUndone = plan.moves.length === 0 && (yield* Effect.isSuccess(undoPlan(plan)))
+    if (!isUndone) return `\n[The new name clashes with ${other}: one hides the other]`
+    return yield* new RenameRefused({
+      reason: `the new name would clash with ${other}, and one would hide the other. Choose another name.`,
+    })
   })
 
 export const lspRename = defineTool({
@@ -100,22 +108,11 @@ export const lspRename = defineTool({
   },
   handler: ({ new_name, ...query }) =>
     Effect.gen(function* () {
-      const { display } = yield* Workspace
-      const found = yield* resolveSymbol(query)
-      const [symbol, second] = found.symbols
-      if (second) {
-        const rows = found.symbols.map(({ name, definition: { path, line } }) => `\n${display(path)}:${line} ${name}`)
-        return yield* new RenameRefused({
-          reason: `"${query.symbol}" is ambiguous. Pick one with path and line, or qualify the name:${rows.join("")}`,
-        })
-      }
-      if (found.doubts.length > 0) {
-        return yield* new RenameRefused({
-          reason: `some uses may be missing: ${excerpt(found.doubts.join(" "), 1000)}`,
-        })
-      }
-      if (!symbol) return yield* new RenameRefused({ reason: notFound(query, found) })
       const newName = new_name.trim()
-      return yield* commit(yield* (yield* LspPool).planRename(symbol, newName), symbol.name, newName)
-    }).pipe(afresh),
+      const found = yield* resolveSymbol(query)
+      const symbol = yield* onlySymbol(query, found)
+      const plan = yield* (yield* LspPool).planRename(symbol, newName, found.unexplained)
+      const result = yield* commit(plan, coverageAfter(found, plan), symbol.name, newName)
+      return result + (yield* undoIfClashing(plan, newName))
+    }).pipe(retryIfChanged),
 })

@@ -1,21 +1,27 @@
 import * as Data from "effect/Data"
 import * as Effect from "effect/Effect"
-import { type Extent, extentsOf } from "../../domain/symbols/declaration.ts"
-import { ACTIONS, declarationEdit } from "../../domain/symbols/declaration-edit.ts"
-import { endsWithParts, nameParts, sourceLines } from "../../domain/symbols/name.ts"
+import * as Either from "effect/Either"
+import { type Extent, startOfComments } from "../../domain/symbols/declaration.ts"
+import { ACTIONS, declarationEdit, type Misfit } from "../../domain/symbols/declaration-edit.ts"
+import { lineAt, nameParts } from "../../domain/symbols/name.ts"
 import * as Param from "../../mcp/param.ts"
 import { defineTool, InvalidArguments } from "../../mcp/tool.ts"
 import { LspPool } from "../../services/lsp-pool.ts"
-import type { FileOutline } from "../../services/lsp-symbols.ts"
+import type { Declarations } from "../../services/lsp-symbols.ts"
+import { runWork } from "../../services/run-work.ts"
 import { Workspace } from "../../services/workspace.ts"
-import { excerpt } from "../../text/clip.ts"
-import { syntaxOf } from "../../text/syntax.ts"
+import { excerpt, plural } from "../../text/clip.ts"
 import { changeFiles, filePath, mustBeWellFormed, versionLine } from "../files/change.ts"
 import { NAME_CHARS } from "./report.ts"
-import { afresh, revise } from "./revise.ts"
+import { retryIfChanged, revise } from "./revise.ts"
 
-const CANDIDATES = 25
+const LISTED_DECLARATIONS = 25
+const MAX_DECLARATIONS = 100
 const DONE = { replace: "Replaced", add_before: "Added before", add_after: "Added after", delete: "Deleted" }
+const OBSTACLES = {
+  shared: "shares its statement with other code. Use edit.",
+  unclear: "has no start and end that the language server can give for certain. Use edit.",
+}
 
 class NoSingleDeclaration extends Data.TaggedError("NoSingleDeclaration")<{
   readonly symbol: string
@@ -27,31 +33,46 @@ class NoSingleDeclaration extends Data.TaggedError("NoSingleDeclaration")<{
   }
 }
 
-/** The declaration, or what keeps it from being one. */
-const pick = (
-  { text, symbols }: FileOutline,
-  path: string,
-  symbol: string,
-  line: number | undefined,
-): Extent | string => {
-  const parts = nameParts(symbol)
-  const named = parts.length > 0 ? symbols.filter(({ chain }) => endsWithParts(chain, parts)) : []
+class ReplacementDoesNotFit extends Data.TaggedError("ReplacementDoesNotFit")<{ readonly misfit: Misfit }> {
+  override get message(): string {
+    const { misfit } = this
+    if (misfit._tag === "NeedsCloser") {
+      return `nothing was changed: the replacement needs "${misfit.closer}" before its last comment. Add it.`
+    }
+    const indent = plural(misfit.indent.length, misfit.indent.startsWith("\t") ? "tab" : "space")
+    return `nothing was changed: the replacement cannot be indented, since it is not clear where its strings end. Check its quotes, or indent it yourself: with ${indent} before its first line, it is written as it is.`
+  }
+}
+
+interface Choice {
+  readonly symbol: string
+  readonly path: string
+  readonly line: number | undefined
+}
+
+const pickDeclaration = (
+  { source, found }: Declarations,
+  { symbol, path, line }: Choice,
+): Either.Either<Extent, NoSingleDeclaration> => {
+  const refuse = (problem: string): Either.Either<never, NoSingleDeclaration> =>
+    Either.left(new NoSingleDeclaration({ symbol, path, problem }))
   // A name in full means the outer symbol, which has no other.
-  const exact = line === undefined ? named.filter(({ chain }) => chain.length === parts.length) : []
-  const chosen = exact.length > 0 ? exact : named
-  if (chosen.length > CANDIDATES * 4) return `has ${chosen.length} declarations. Qualify the name.`
-  const lineOf = (offset: number): number => sourceLines(text.slice(0, offset)).length
-  const all = [...new Set(chosen.map(({ chain }) => chain.join(".")))].flatMap((name) => {
-    const group = chosen.filter(({ chain }) => chain.join(".") === name)
-    return extentsOf(text, syntaxOf(path), group, symbols).map((extent) => ({ name, extent }))
-  })
-  const found = all.filter(
-    ({ extent }) => line === undefined || (lineOf(extent.lead) <= line && line <= lineOf(extent.end)),
-  )
-  if (found[0] && found.length === 1) return found[0].extent
-  if (all.length === 0) return "was not found. lsp_symbols lists what the file declares."
-  const rows = all.slice(0, CANDIDATES).map(({ name, extent }) => `\nline ${lineOf(extent.start)}: ${name}`)
-  return `${found.length > 0 ? "is ambiguous" : `is not at line ${line}`}. Pick one with line, or qualify the name:${rows.join("")}`
+  const inFull = line === undefined ? found.filter(({ chain }) => chain.length === nameParts(symbol).length) : []
+  const named = inFull.length > 0 ? inFull : found
+  if (named.length === 0) return refuse("was not found. lsp_symbols lists what the file declares.")
+  if (named.length > MAX_DECLARATIONS) return refuse(`has ${named.length} declarations. Qualify the name.`)
+
+  const isAtLine = (extent: Extent): boolean =>
+    line === undefined ||
+    (lineAt(source.text, startOfComments(source, extent)) <= line && line <= lineAt(source.text, extent.end))
+  const [first, second] = named.map(({ extent }) => extent).filter(isAtLine)
+  if (first && !second) return first.obstacle ? refuse(OBSTACLES[first.obstacle]) : Either.right(first)
+
+  const rows = named
+    .slice(0, LISTED_DECLARATIONS)
+    .map(({ chain, extent }) => `\nline ${lineAt(source.text, extent.start)}: ${chain.join(".")}`)
+  const problem = second ? "is ambiguous" : `is not at line ${line}`
+  return refuse(`${problem}. Pick one with line, or qualify the name:${rows.join("")}`)
 }
 
 export const lspReplaceSymbol = defineTool({
@@ -75,20 +96,15 @@ export const lspReplaceSymbol = defineTool({
         })
       }
       yield* mustBeWellFormed("replacement", replacement)
-      const outline = yield* (yield* LspPool).outline((yield* Workspace).resolve(path))
-      const extent = pick(outline, path, symbol, line)
-      if (typeof extent === "string") return yield* new NoSingleDeclaration({ symbol, path, problem: extent })
-      if (extent.shared) {
-        return yield* new NoSingleDeclaration({
-          symbol,
-          path,
-          problem: "shares its statement with other code. Use edit.",
-        })
-      }
-      const edit = declarationEdit(outline.text, syntaxOf(path), extent, action, replacement)
+      const file = yield* (yield* Workspace).find(path)
+      const declarations = yield* (yield* LspPool).declarations(file, symbol)
+      const { source } = declarations
+      const extent = yield* pickDeclaration(declarations, { symbol, path, line })
+      const planned = yield* runWork(declarationEdit(source, extent, action, replacement))
+      const edit = yield* Either.mapLeft(planned, (misfit) => new ReplacementDoesNotFit({ misfit }))
       return yield* changeFiles([{ path }], ([entry]) =>
         Effect.gen(function* () {
-          const { content, diff } = yield* revise(entry, outline.text, [edit])
+          const { content, diff } = yield* revise(entry, source.text, [edit])
           const same = content.equals(yield* entry.read)
           return {
             changes: same ? [] : [{ _tag: "Write", entry, content } as const],
@@ -100,5 +116,5 @@ export const lspReplaceSymbol = defineTool({
           }
         }),
       )
-    }).pipe(afresh),
+    }).pipe(retryIfChanged),
 })

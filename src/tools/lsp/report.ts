@@ -1,18 +1,20 @@
 /** What the language server tools share in laying out an answer. */
-import { clipMiddle } from "../../text/clip.ts"
+import * as Effect from "effect/Effect"
+import type { Coverage } from "../../domain/coverage/coverage.ts"
+import { renderCoverage } from "../../domain/coverage/render.ts"
+import { Call } from "../../services/call.ts"
+import { Workspace } from "../../services/workspace.ts"
 
 const NOTICE_ROOM = 60
 export const NAME_CHARS = 200
 
-/** Bracketed notes, which together take at most a third of the room. */
-export const notes = (texts: ReadonlyArray<string>, room: number): ReadonlyArray<string> =>
-  texts.length === 0 ? [] : [clipMiddle(texts.map((text) => `[${text}]`).join("\n"), Math.floor(room / 3), () => " … ")]
-
-export const partial = (doubts: ReadonlyArray<string>, room: number): ReadonlyArray<string> =>
-  notes(
-    doubts.map((doubt) => `Partial: ${doubt}`),
-    room,
-  )
+/** What an answer left out, in at most a third of the room. */
+export const coverageNotes = (coverage: Coverage): Effect.Effect<ReadonlyArray<string>, never, Workspace | Call> =>
+  Effect.gen(function* () {
+    const { display } = yield* Workspace
+    const { room } = yield* Call
+    return renderCoverage(coverage, { display, room: Math.floor(room / 3) })
+  })
 
 /** As many entries as fit before the footer, with the offset to go on from if some do not. */
 export const page = (

@@ -43,7 +43,7 @@ export const revise = (
   })
 
 /** Starts over if a file changed between the server's answer and the lock. */
-export const afresh = <A, E, R>(attempt: Effect.Effect<A, E, R>): Effect.Effect<A, E, R> =>
+export const retryIfChanged = <A, E, R>(attempt: Effect.Effect<A, E, R>): Effect.Effect<A, E, R> =>
   Effect.retry(attempt, { times: RETRIES, while: (error) => error instanceof ChangedMeanwhile }) as Effect.Effect<
     A,
     E,

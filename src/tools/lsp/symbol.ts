@@ -18,11 +18,13 @@ export const symbolParameters = {
   line: Param.optional(Param.integer("Its line in that file, from 1", { min: 1 })),
 }
 
+export type SymbolArguments = Param.Args<typeof symbolParameters>
+
 export const symbolQuery = ({
   symbol,
   path,
   line,
-}: Param.Args<typeof symbolParameters>): Effect.Effect<SymbolQuery, InvalidArguments, Workspace> =>
+}: SymbolArguments): Effect.Effect<SymbolQuery, InvalidArguments, Workspace> =>
   Effect.gen(function* () {
     const name = symbol.trim().replace(KEYWORDS, "")
     if (name === "") return yield* new InvalidArguments({ problem: "symbol is required" })
@@ -32,11 +34,11 @@ export const symbolQuery = ({
     if (line !== undefined && path === undefined) {
       return yield* new InvalidArguments({ problem: "path is required with line" })
     }
-    return { symbol: name, path: (yield* Workspace).resolve(path ?? "."), line }
+    return { symbol: name, path: yield* (yield* Workspace).find(path ?? "."), line }
   })
 
 export const resolveSymbol = (
-  args: Param.Args<typeof symbolParameters>,
+  args: SymbolArguments,
 ): Effect.Effect<Resolution, LspError | InvalidArguments, LspPool | Workspace> =>
   Effect.flatMap(symbolQuery(args), (query) => Effect.flatMap(LspPool, (pool) => pool.resolve(query)))
 
@@ -44,12 +46,9 @@ export const several = ({ symbols }: Resolution<unknown>): ReadonlyArray<string>
   symbols.length > 1 ? [`[${symbols.length} symbols have this name: path and line pick one]`] : []
 
 /** What to say when a query resolved to no symbol. */
-export const notFound = (
-  { symbol, path, line }: Param.Args<typeof symbolParameters>,
-  found: Resolution<unknown>,
-): string => {
+export const notFound = ({ symbol, path, line }: SymbolArguments, found: Resolution<unknown>): string => {
   const where = `${path ?? "the project"}${line === undefined ? "" : ` at line ${line}`}`
-  if (found.doubts.length > 0) return `Incomplete: "${symbol}" could not be resolved in ${where} yet.`
+  if (found.coverage.warnings.length > 0) return `Incomplete: "${symbol}" could not be resolved in ${where} yet.`
   if (line !== undefined && found.mentions === 0)
     return `Symbol "${symbol}" not found in ${where}. The name is not written on that line, counting from 1, or no language server handles the file. Correct line, or leave it out.`
   const hint =

@@ -6,7 +6,7 @@ import { Call } from "../../services/call.ts"
 import { LspPool } from "../../services/lsp-pool.ts"
 import { Workspace } from "../../services/workspace.ts"
 import { excerpt } from "../../text/clip.ts"
-import { NAME_CHARS, page, partial } from "./report.ts"
+import { coverageNotes, NAME_CHARS, page } from "./report.ts"
 
 /** Leaves out the variables of functions. */
 const withoutLocals = (symbols: ReadonlyArray<Declared>): ReadonlyArray<Declared> => {
@@ -32,19 +32,20 @@ export const lspSymbols = defineTool({
   },
   handler: ({ file_path, query, offset = 0 }) =>
     Effect.gen(function* () {
-      const { resolve, display } = yield* Workspace
+      const { find, display } = yield* Workspace
       const { room } = yield* Call
       const pool = yield* LspPool
+      const target = yield* find(file_path ?? ".")
       if (query?.trim()) {
-        const { matches, doubts } = yield* pool.findSymbols(resolve(file_path ?? "."), query.trim())
+        const { matches, coverage } = yield* pool.findSymbols(target, query.trim())
         const rows = matches
           .slice(offset, offset + room)
           .map(({ path, line, kind, name }) => `${display(path)}:${line} ${kind} ${excerpt(name, NAME_CHARS)}`)
-        return page(rows, [...partial(doubts, room), `[${matches.length} symbol(s)]`], room, offset)
+        return page(rows, [...(yield* coverageNotes(coverage)), `[${matches.length} symbol(s)]`], room, offset)
       }
       if (file_path === undefined) return yield* new InvalidArguments({ problem: "file_path or query is required" })
-      const symbols = withoutLocals((yield* pool.outline(resolve(file_path))).symbols)
-      const total = `[${symbols.length} symbol(s) in ${display(resolve(file_path))}]`
+      const symbols = withoutLocals((yield* pool.outline(target)).symbols)
+      const total = `[${symbols.length} symbol(s) in ${display(target)}]`
       return page(symbols.slice(offset, offset + room).map(row), [total], room, offset)
     }),
 })

@@ -22,7 +22,10 @@ export const pagingParameters = {
 }
 
 export const areaOf = (args: Param.Args<typeof areaParameters>): Effect.Effect<Area, never, Workspace> =>
-  Effect.map(Workspace, ({ resolve }) => ({ path: resolve(args.path ?? "."), includeIgnored: args.include_ignored }))
+  Workspace.pipe(
+    Effect.flatMap(({ find }) => find(args.path ?? ".")),
+    Effect.map((path) => ({ path, includeIgnored: args.include_ignored })),
+  )
 
 /** The lines that say what a result left out, each after a line break. */
 export const coverageNote = Effect.fnUntraced(function* (coverage: Coverage) {

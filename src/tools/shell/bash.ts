@@ -55,7 +55,7 @@ export const bash = defineTool({
     const job = yield* jobs.start({
       command: args.command,
       description: args.description,
-      cwd: (yield* Workspace).resolve(args.working_dir ?? "."),
+      cwd: yield* (yield* Workspace).find(args.working_dir ?? "."),
       tty: args.tty ?? false,
       timeout: args.timeout,
       background,

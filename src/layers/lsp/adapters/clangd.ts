@@ -45,6 +45,8 @@ const compileCommandsIn = (folder: string, isInWorkspace: boolean): string | und
 
 class ClangdAdapter extends Adapter {
   override readonly redeclares = true
+  override readonly skipsMacros = true
+  override readonly maxMatches = 100
   /** It indexes a changed file only when the file is opened. */
   private readonly unindexed = new Set<string>()
 

@@ -53,6 +53,16 @@ export const PULL = "textDocument/diagnostic"
 export class Adapter {
   /** One symbol may be declared in several places, and the server leads from each to another. */
   readonly redeclares: boolean = false
+  /** It knows every method that overrides or implements another, and renames them together or refuses. */
+  readonly followsImplementations: boolean = false
+  /** A use inside a macro is listed at the macro's call, and is not renamed. */
+  readonly skipsMacros: boolean = false
+  /** An import that cannot be resolved is given as its own definition, and only the lack of a hover tells it apart. */
+  readonly definesBrokenImports: boolean = false
+  /** The search for symbols stops at this many, with no sign. */
+  readonly maxMatches: number | undefined = undefined
+  /** The search for symbols covers only those projects, marked by one of these files, of which a file has been opened. */
+  readonly projectMarkers: ReadonlyArray<string> = []
   protected readonly site: Site
   /** What the server has read outside the file tree. A change to it makes the server outdated. */
   protected readonly stamps = new Stamps()
@@ -174,6 +184,16 @@ export class Adapter {
   /** Puts the answer to `textDocument/documentSymbol` into the form that other servers give. */
   normalizeOutline(outline: Outline): Outline {
     return outline
+  }
+
+  /** What contains a symbol that a search found, as callers would write it. */
+  containerOf({ containerName }: Lsp.SymbolInformation): string | undefined {
+    return containerName
+  }
+
+  /** Whether this refusal only says that there is no such symbol at the place that was asked about. */
+  meansNoSymbol(_refusal: RequestRefused): boolean {
+    return false
   }
 
   /** Why any answer of the server may be incomplete. */

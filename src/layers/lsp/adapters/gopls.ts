@@ -35,6 +35,8 @@ const isMissingImport = (item: Lsp.Diagnostic): boolean => messageOf(item).inclu
 const NO_WORKSPACE = "Error loading workspace folders"
 
 class GoplsAdapter extends BlockingAdapter {
+  override readonly followsImplementations = true
+  override readonly maxMatches = 100
   private readonly failures = new Map<Lsp.ProgressToken, string>()
   private readonly filesWithMissingImports = new Set<string>()
 
@@ -90,6 +92,16 @@ class GoplsAdapter extends BlockingAdapter {
   override diagnosticWarnings(paths: ReadonlyArray<string>): ReadonlyArray<string> {
     const lacksImports = paths.some((path) => this.filesWithMissingImports.has(path))
     return lacksImports ? ["gopls downloads no modules. If go.mod has the missing one, run go mod download."] : []
+  }
+
+  /** gopls gives the package's import path. The symbol's own name already holds its type. */
+  override containerOf(): undefined {
+    return undefined
+  }
+
+  /** gopls answers with an error about a comment, a keyword, or a file that the build leaves out. */
+  override meansNoSymbol({ reason }: RequestRefused): boolean {
+    return /no (identifier|object) found|is not a function|no package metadata/.test(reason)
   }
 
   override warnings(): ReadonlyArray<string> {

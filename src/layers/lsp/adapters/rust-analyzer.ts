@@ -33,6 +33,8 @@ const BUILD_FILE = /\/(Cargo\.toml|build\.rs|rust-toolchain(\.toml)?|rust-projec
 const NEEDS_REBUILD = "have changed and need to be rebuilt"
 /** With no downloads, the standard library's own dependencies are always missing. It is loaded all the same. */
 const HARMLESS_WARNING = /^Failed to read Cargo metadata with dependencies for sysroot/
+/** Otherwise a search gives functions only when no type matches. */
+const ALL_SYMBOLS = { symbol: { search: { kind: "all_symbols" } } }
 /** Past this many changed sources, a restart is quicker than sending each. */
 const MOST_EDITED_FILES = 200
 
@@ -91,6 +93,8 @@ export const implementedType = (label: string): string | undefined => {
 }
 
 class RustAnalyzerAdapter extends Adapter {
+  override readonly followsImplementations = true
+  override readonly maxMatches = 128
   private readonly check = new CargoCheck()
   private health = ""
 
@@ -108,7 +112,9 @@ class RustAnalyzerAdapter extends Adapter {
       for (const folder of [sysrootSrc, ...downloadFolders(env)]) this.stamps.add(folder)
       // Settings would replace the options of the start, so both get the same. We start each check ourselves.
       const given = mergeOptions(server.initialization_options, sectionOf(server.settings, SECTION))
-      const options = mergeOptions(mergeOptions({ cargo: { sysrootSrc } }, given), { checkOnSave: false })
+      const options = mergeOptions(mergeOptions({ cargo: { sysrootSrc }, workspace: ALL_SYMBOLS }, given), {
+        checkOnSave: false,
+      })
       return { ...server, initialization_options: options, settings: { [SECTION]: options } }
     })
   }

@@ -18,6 +18,7 @@ const NO_TYPE_ACQUISITION = {
 
 /** What both of TypeScript's servers do alike. */
 export class TsconfigAdapter extends BlockingAdapter {
+  override readonly projectMarkers = ["tsconfig.json", "jsconfig.json"]
   protected readonly configErrors = new TsconfigErrors()
 
   override onMessage(method: string, params: unknown): void {
@@ -30,6 +31,9 @@ export class TsconfigAdapter extends BlockingAdapter {
 }
 
 class TypeScriptAdapter extends TsconfigAdapter {
+  override readonly definesBrokenImports = true
+  override readonly maxMatches = 256
+
   override launchConfig(): Effect.Effect<LanguageServerConfig> {
     const settings = { "js/ts": NO_TYPE_ACQUISITION, typescript: NO_TYPE_ACQUISITION }
     return Effect.succeed(withDefaults(this.site.server, { settings }))

@@ -1,8 +1,9 @@
 import { readFileSync, writeFileSync } from "node:fs"
-import { delimiter, resolve } from "node:path"
 import { Effect } from "effect"
 import { expect, it } from "vitest"
+import { complete } from "../../src/domain/coverage/coverage.ts"
 import { mockLsp } from "../../src/testing/lsp.ts"
+import { env } from "../support/programs.ts"
 import { sidecar } from "../support/sidecar.ts"
 
 const rename = { symbol: "area", new_name: "size" }
@@ -18,9 +19,9 @@ const racing = async (times: number) => {
         return { path: s.at(name), text, edits: [{ start, end: start + 4, text: "size" }] }
       })
       if (plans++ < times) writeFileSync(s.at("b.x"), `new\n${s.read("b.x")}`)
-      return { files, moves: [], vacated: [], kept: [], textual: [] }
+      return { files, moves: [], vacated: [], coverage: complete, suspects: { renamed: [], others: [] } }
     })
-  const found = () => Effect.succeed({ symbols: [{ name: "area" }], doubts: [], mentions: 2 })
+  const found = () => Effect.succeed({ symbols: [{ name: "area" }], coverage: complete, unexplained: [], mentions: 2 })
   const lsp = mockLsp(undefined, { resolve: found, planRename } as never)
   const s = await sidecar({ files: { "a.x": "area\n", "b.x": "use area\n" }, layers: { lsp } })
   return s
@@ -38,7 +39,6 @@ it("renames nothing when a file keeps changing", async () => {
   expect([s.read("a.x"), s.read("b.x")]).toEqual(["area\n", "new\nnew\nnew\nuse area\n"])
 })
 
-const env = { ...process.env, PATH: resolve("node_modules/.bin") + delimiter + process.env.PATH }
 const utf16 = (text: string, order: string) => {
   const bytes = Buffer.from(`\uFEFF${text}`, "utf16le")
   return order === "LE" ? bytes : bytes.swap16()
@@ -62,4 +62,27 @@ it("takes a name with its keyword, and says when only the line is wrong", { time
   })
   expect(await s.fails("lsp_rename", { ...rename, path: "a.ts", line: 1 })).toContain("not written on that line")
   expect(await s.ok("lsp_rename", { ...rename, symbol: "export function area" })).toContain("Renamed area to size")
+})
+
+it.each([
+  [
+    "a local of its caller",
+    "a.ts",
+    "export const area = 1\nexport function f() { const size = 2; return area + size }\n",
+  ],
+  ["an import", "a.py", "from os import sep as size\ndef f():\n    area = 1\n    return area, size\n"],
+  ["a built-in", "a.py", "def area(x): ...\nprint(len)\n"],
+])("takes back a rename to the name of %s", async (_, path, text) => {
+  const s = await sidecar({ files: { "tsconfig.json": "{}", [path]: text }, settings: { env } })
+  const new_name = text.includes("size") ? "size" : "len"
+  expect(await s.fails("lsp_rename", { ...rename, new_name })).toMatch(/nothing was renamed.*clash with the \w+ at a\./)
+  expect(s.read(path)).toBe(text)
+})
+
+it("renames to a name that another scope uses, and says so", async () => {
+  const text =
+    "export const area = 1 // size\nexport const f = (size: number) => size\nexport const o = { size: area }\n"
+  const s = await sidecar({ files: { "tsconfig.json": "{}", "a.ts": text }, settings: { env } })
+  expect(await s.ok("lsp_rename", rename)).toContain("[size was already in use in a.ts]")
+  expect(s.read("a.ts")).toBe(text.replaceAll("area", "size"))
 })

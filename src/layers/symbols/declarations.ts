@@ -1,0 +1,85 @@
+/** Where declarations begin and end, by the server's outline and selection ranges. */
+import * as Effect from "effect/Effect"
+import type * as Lsp from "vscode-languageserver-protocol"
+import { type Candidate, type Declared, extentOf, joinOverloads } from "../../domain/symbols/declaration.ts"
+import { languageOf } from "../../domain/symbols/languages.ts"
+import type { Span } from "../../domain/symbols/lines.ts"
+import { endsWithParts, nameParts } from "../../domain/symbols/name.ts"
+import { pythonExtents } from "../../domain/symbols/python-declaration.ts"
+import { loadGrammar, parseSource, type Source } from "../../domain/symbols/syntax.ts"
+import { offsetsIn, positionsIn } from "../../domain/symbols/text-edits.ts"
+import type { LspError } from "../../services/lsp-pool.ts"
+import type { Declarations, FileOutline } from "../../services/lsp-symbols.ts"
+import { runWork } from "../../services/run-work.ts"
+import type { Session, SessionError } from "../lsp/session.ts"
+import type { Job } from "../lsp/sites.ts"
+import { can } from "./asking.ts"
+import { withOutline } from "./file-outline.ts"
+
+const SELECTION = "textDocument/selectionRange"
+
+/** To `show` a declaration, its comments and strings need not be known, which saves parsing a large library file. */
+type Purpose = "show" | "edit"
+
+const sourceOf = (path: string, text: string, purpose: Purpose): Effect.Effect<Source> =>
+  Effect.gen(function* () {
+    const language = languageOf(path)
+    if (!language || (purpose === "show" && !language.indentedBlocks)) return { text, language }
+    const grammar = yield* Effect.promise(() => loadGrammar(language))
+    return yield* runWork(parseSource({ text, language }, grammar))
+  })
+
+const withSelectionRanges = (
+  session: Session,
+  path: string,
+  text: string,
+  symbols: ReadonlyArray<Declared>,
+): Effect.Effect<ReadonlyArray<Candidate>, SessionError> =>
+  Effect.gen(function* () {
+    const positionAt = positionsIn(text)
+    const offsetOf = offsetsIn(text)
+    const positions = symbols.map(({ nameAt }) => positionAt(nameAt))
+    const asks = positions.length > 0 && can(session, SELECTION)
+    const answers = asks ? yield* session.ask<Array<Lsp.SelectionRange>>(SELECTION, path, { positions }) : null
+    return symbols.map((symbol, index) => {
+      const enclosing: Array<Span> = []
+      for (let selection = answers?.[index]; selection; selection = selection.parent) {
+        enclosing.push({ start: offsetOf(selection.range.start), end: offsetOf(selection.range.end) })
+      }
+      return { symbol, enclosing }
+    })
+  })
+
+/** The declarations that some symbols of an outline stand for. */
+export const declarationsOf = (
+  session: Session,
+  path: string,
+  outline: FileOutline,
+  symbols: ReadonlyArray<Declared>,
+  purpose: Purpose,
+): Effect.Effect<Declarations, SessionError> =>
+  Effect.gen(function* () {
+    const candidates = yield* withSelectionRanges(session, path, outline.text, symbols)
+    const source = yield* sourceOf(path, outline.text, purpose)
+    const byName = new Map<string, Array<Candidate>>()
+    for (const candidate of candidates) {
+      const name = candidate.symbol.chain.join(".")
+      byName.set(name, [...(byName.get(name) ?? []), candidate])
+    }
+    const found = [...byName.values()].flatMap((group) => {
+      const parts = group.flatMap((candidate) =>
+        source.language?.indentedBlocks
+          ? pythonExtents(source, candidate.symbol)
+          : extentOf(source, candidate, outline.symbols),
+      )
+      return joinOverloads(source, parts).map((extent) => ({ chain: group[0]?.symbol.chain ?? [], extent }))
+    })
+    return { source, found }
+  })
+
+export const declarations = (job: Job, symbol: string): Effect.Effect<Declarations, LspError> =>
+  withOutline(job, (session, outline) => {
+    const parts = nameParts(symbol)
+    const named = parts.length > 0 ? outline.symbols.filter(({ chain }) => endsWithParts(chain, parts)) : []
+    return declarationsOf(session, job.path, outline, named, "edit")
+  })

@@ -1,0 +1,123 @@
+/** Asks the servers what a name means at each place of some files, and adds their answers to the findings. */
+import * as Effect from "effect/Effect"
+import { endsWithParts, moduleChains, writtenQualifiers } from "../../domain/symbols/name.ts"
+import type { Place, RequestRefused, ServerError } from "../../services/lsp-pool.ts"
+import type { Reference } from "../../services/lsp-symbols.ts"
+import { limits } from "../lsp/limits.ts"
+import type { Session, SessionError } from "../lsp/session.ts"
+import { bySite } from "../lsp/sites.ts"
+import { can, incapable, keyOf } from "./asking.ts"
+import { addNamesake, addUses, type FoundSymbol, symbolDefinedAt, symbolWithin } from "./findings.ts"
+import {
+  containersAt,
+  definitionsAt,
+  isBrokenImport,
+  type Lookup,
+  placesIn,
+  REFERENCES,
+  referencesAt,
+} from "./lookup.ts"
+
+/** A search for `symbols` may add new ones. A search for `uses` only adds to those that are known. */
+export type Goal = "symbols" | "uses"
+
+const hasQualifiers = ({ qualifiers }: Lookup, at: Reference): boolean =>
+  endsWithParts(writtenQualifiers(at.text, at.column - 1), qualifiers)
+
+/** The symbol that is used at this place, if the query names it: as it is written here, or as it is declared. */
+const newSymbolAt = (
+  lookup: Lookup,
+  session: Session,
+  at: Reference,
+  definition: Place,
+): Effect.Effect<FoundSymbol | undefined, SessionError> =>
+  Effect.gen(function* () {
+    const isWrittenSo = hasQualifiers(lookup, at)
+    if (!isWrittenSo && lookup.findings.namesakes.has(keyOf(definition))) return undefined
+    const containers = yield* containersAt(lookup, session, definition)
+    const isDeclaredSo = moduleChains(definition.path).some((module) =>
+      endsWithParts([...module, ...containers], lookup.qualifiers),
+    )
+    if (!isWrittenSo && !isDeclaredSo) return undefined
+    return { name: [...containers, lookup.name].join("."), definition, anchor: at, references: new Map() }
+  })
+
+const examinePlace = (lookup: Lookup, session: Session, at: Reference, goal: Goal): Effect.Effect<void, SessionError> =>
+  Effect.gen(function* () {
+    const { findings } = lookup
+    const definitions = yield* definitionsAt(lookup, session, at)
+    const [definition] = definitions
+    if (!definition) return
+    const known = symbolDefinedAt(findings, definitions)
+    const isNew = !known && !findings.namesakes.has(keyOf(definition))
+    if (isNew && (yield* isBrokenImport(session, at, definition))) return
+    const added = !known && goal === "symbols" ? yield* newSymbolAt(lookup, session, at, definition) : undefined
+
+    // Where a symbol may be declared in many places, only its references show that those are one.
+    const redeclares = session.adapter.redeclares
+    const isWanted = known !== undefined || added !== undefined
+    const needsReferences = redeclares || (isWanted && lookup.needed === REFERENCES)
+    const references = needsReferences ? yield* referencesAt(lookup, session, at) : [at]
+    // A server may guess a definition for a word in a comment or an inactive branch, but gives it no references.
+    if (references.length === 0) return
+
+    const symbol = known ?? (redeclares ? symbolWithin(findings, references) : undefined) ?? added
+    if (symbol) addUses(findings, symbol, definitions, references)
+    else addNamesake(findings, definition, references)
+  })
+
+const needsExamining = (lookup: Lookup, at: Reference, goal: Goal): boolean => {
+  const { examined, namesakeAt } = lookup.findings
+  if (examined.has(keyOf(at))) return false
+  return !namesakeAt.has(keyOf(at)) || (goal === "symbols" && hasQualifiers(lookup, at))
+}
+
+const examineFile = (lookup: Lookup, session: Session, path: string, goal: Goal): Effect.Effect<void, SessionError> =>
+  Effect.gen(function* () {
+    const { findings, line } = lookup
+    for (const at of yield* placesIn(lookup, path)) {
+      if (goal === "symbols" && line !== undefined && line !== at.line) continue
+      if (goal === "symbols") findings.mentions.add(keyOf(at))
+      if (!needsExamining(lookup, at, goal)) continue
+      if (goal === "symbols" && findings.symbols.length >= limits.symbols) {
+        findings.warnings.add(`only the first ${limits.symbols} symbols were resolved. Narrow with path and line.`)
+        return
+      }
+      yield* examinePlace(lookup, session, at, goal)
+      findings.examined.add(keyOf(at))
+    }
+  })
+
+/** A server or a file that fails is noted among the findings, and the others are still examined. */
+export const examineFiles = (lookup: Lookup, files: ReadonlyArray<string>, goal: Goal): Effect.Effect<void> =>
+  Effect.gen(function* () {
+    const { job, needed, findings } = lookup
+    const noteFailure = (error: ServerError): Effect.Effect<void> =>
+      Effect.sync(() => void findings.failures.push(error))
+    const refused = new Map<string, RequestRefused>()
+    const served = new Set<string>()
+
+    const examineWith = (session: Session, paths: ReadonlyArray<string>): Effect.Effect<void, SessionError> =>
+      Effect.gen(function* () {
+        for (const path of paths) {
+          if (!can(session, needed)) {
+            refused.set(path, incapable(session.server.name, needed))
+            continue
+          }
+          served.add(path)
+          yield* examineFile(lookup, session, path, goal).pipe(
+            Effect.catchTags({ RequestRefused: noteFailure, SourceUnreadable: noteFailure }),
+          )
+        }
+        for (const warning of session.warnings()) findings.warnings.add(warning)
+      })
+
+    for (const { site, paths } of bySite(job, files)) {
+      const work = job.pool.use(site, job.deadline, (session) => examineWith(session, paths))
+      yield* Effect.catchAll(work, noteFailure)
+    }
+    // A linter beside a full server leaves nothing out.
+    for (const [path, error] of refused) {
+      if (!served.has(path)) findings.failures.push(error)
+    }
+  })
