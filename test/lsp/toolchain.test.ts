@@ -133,6 +133,42 @@ for (const [command, ...args] of [
   })
 }
 
+for (const { program, files, user, library, broken } of [
+  {
+    program: "tsc",
+    files: { "app/tsconfig.json": "{}", "lib/size.ts": "export const size = 1\n" },
+    user: ["app/a.ts", 'import { size } from "../lib/size"\nexport const n = size\n'],
+    library: "lib/size.ts",
+    broken: "export const area = 1\n",
+  },
+  {
+    program: "pyright-langserver",
+    files: { "app/pyrightconfig.json": '{"extraPaths":["../lib"]}', "lib/sizes.py": "size = 1\n" },
+    user: ["app/a.py", "from sizes import size\n\nprint(size)\n"],
+    library: "lib/sizes.py",
+    broken: "area = 1\n",
+  },
+  {
+    program: "gopls",
+    files: {
+      "app/go.mod": "module app\ngo 1.21\nrequire lib v0.0.0\nreplace lib => ../lib\n",
+      "lib/go.mod": "module lib\ngo 1.21\n",
+      "lib/size.go": "package lib\nconst Size = 1\n",
+    },
+    user: ["app/a.go", 'package app\nimport "lib"\nvar _ = lib.Size\n'],
+    library: "lib/size.go",
+    broken: "package lib\n",
+  },
+] as const) {
+  it.skipIf(!has(program))(`${program} sees a change in the repository, outside the workspace`, async () => {
+    const repository = await sidecar({ files: { ...files, [user[0]]: user[1], ".git/HEAD": "" } })
+    const s = await sidecar({ settings: { env, workdir: repository.at("app") } })
+    expect(await s.ok("lsp_diagnostics")).toContain("No problems")
+    repository.write({ [library]: broken })
+    expect(await s.ok("lsp_diagnostics")).toMatch(/error: .*size/i)
+  })
+}
+
 describe("installed packages", () => {
   const USER = 'import { size } from "widgets"\nexport const n: number = size\n'
   const PROJECT = { "tsconfig.json": '{"compilerOptions":{"strict":true}}', "a.ts": USER }

@@ -19,7 +19,7 @@ import { checkDepth } from "./limits.ts"
 import { isFormula } from "./math/formula.ts"
 import { countsDownToOne, Preparer, skipBlankTest } from "./prepare.ts"
 import type { Refresh } from "./refresh.ts"
-import { replaceEach } from "./replace.ts"
+import { replaceEach, trimBlocks } from "./replace.ts"
 import { makeRender } from "./rules.ts"
 
 const STEPS_PER_PIECE = 4096
@@ -72,9 +72,6 @@ const shouldWait = (ended: ReadonlyArray<Node>, mode: Mode): boolean => {
   if (!last || ended.length > MAX_WAITING_NODES) return false
   return mode === "code span" || (mode === "text" && mayBeIcon(last))
 }
-
-/** A page may start with indented code. */
-const trimPage = (text: string): string => text.replace(/^(?:\s*\n|\s+)/, "").trimEnd()
 
 /** Links are resolved against `url`. Throws a RangeError for a page beyond the limits. */
 export const convertHtml = (
@@ -137,7 +134,7 @@ export const convertHtml = (
     if (root) shrink(root, 0, "text")
   }
   const root = parser.document().documentElement
-  const text = root ? trimPage(convert([root], root, 0)) : ""
+  const text = root ? trimBlocks(convert([root], root, 0)) : ""
   const { survey, refresh } = preparer
   return { text, hasLittleText: survey.hasLittleText, isShell: survey.isShell, refresh }
 }

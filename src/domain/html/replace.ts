@@ -16,3 +16,6 @@ export const replaceEach = (text: string, pattern: RegExp, by: (match: string) =
   }
   return done.join("")
 }
+
+/** Trims converted text, but keeps the indentation of a code block at its start. */
+export const trimBlocks = (text: string): string => text.replace(/^(?:\s*\n|\s+)/, "").trimEnd()

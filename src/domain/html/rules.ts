@@ -8,7 +8,7 @@ import { checkSize } from "./limits.ts"
 import { codeBlock, codeSpan, escapeText, link, midLine } from "./markdown.ts"
 import { VERBATIM } from "./prepare.ts"
 import { withSign } from "./raised.ts"
-import { replaceEach } from "./replace.ts"
+import { replaceEach, trimBlocks } from "./replace.ts"
 import { cell, ROW, table } from "./table.ts"
 
 type Rule = (content: string, node: Node) => string
@@ -56,13 +56,13 @@ const TEXT: Record<string, Rule> = {
   "WBR HR": (_, node) => factsOf(node).converted ?? (node.nodeName === "HR" ? block("---") : ""),
   [VERBATIM]: (_, node) => factsOf(node).verbatim ?? "",
   BR: () => "\n",
-  "HEAD TITLE CAPTION DETAILS DIALOG": (content) => block(content.trim()),
+  "HEAD TITLE CAPTION DETAILS DIALOG": (content) => block(trimBlocks(content)),
   "DIV DT DD SUMMARY LEGEND OPTION TEXTAREA": line,
   "BUTTON LABEL SELECT": (content, node) => (node.nextSibling?.nodeType === 1 ? `${content} ` : content),
   INPUT: (_, node) => input(node),
   "UL OL MENU": (content, node) => (node.parentNode?.nodeName === "LI" ? line : block)(content),
   LI: (content, node) => {
-    const [bullet, text] = [factsOf(node).bullet ?? "", content.trim()]
+    const [bullet, text] = [factsOf(node).bullet ?? "", trimBlocks(content)]
     return line(text && bullet + indent(text, " ".repeat(bullet.length)))
   },
   "TH TD": (content, node) => cell(missingLabel(content, node) || content, node),

@@ -4,7 +4,7 @@ import { integer } from "./dom.ts"
 import { factsOf } from "./facts.ts"
 import { checkSize } from "./limits.ts"
 import { backslashed, codeSpan } from "./markdown.ts"
-import { replaceEach } from "./replace.ts"
+import { replaceEach, trimBlocks } from "./replace.ts"
 
 /** HTML's own limit. */
 const MAX_COLSPAN = 1000
@@ -17,7 +17,7 @@ const FENCED = /^ *(`{3,})[^`\n]*\n([\s\S]*?)\n *\1$/gm
 
 export const cell = (content: string, node: Node): string => {
   const colspan = Math.min(Math.max(integer(node, "colspan") ?? 1, 1), MAX_COLSPAN)
-  return `\0${node.nodeName}${colspan},${Math.abs(integer(node, "rowspan") ?? 1)};${content.trim()}`
+  return `\0${node.nodeName}${colspan},${Math.abs(integer(node, "rowspan") ?? 1)};${trimBlocks(content)}`
 }
 
 const markdownCell = (text: string): string => {
@@ -74,11 +74,13 @@ function* grid(rows: ReadonlyArray<string>): Generator<Array<string>> {
 export const table = (content: string, node: Node, markdown: boolean): string => {
   const rows = content.split(ROW)
   // Text outside the cells is a caption.
-  const caption = rows.map((row) => row.split("\0", 1)[0]?.trim()).filter(Boolean)
+  const caption = rows.map((row) => trimBlocks(row.split("\0", 1)[0] ?? "")).filter(Boolean)
   const hasHeader = rows.find((row) => row.includes("\0"))?.includes("\0TH") === true
   const { hasGutter, hasSections } = factsOf(node)
   if (hasGutter || (hasSections && !hasHeader)) {
-    return [...caption, ...Array.from(content.matchAll(CELL), (match) => match[4]?.trim())].filter(Boolean).join("\n\n")
+    return [...caption, ...Array.from(content.matchAll(CELL), (match) => match[4]?.trimEnd())]
+      .filter(Boolean)
+      .join("\n\n")
   }
   const line = (cells: ReadonlyArray<string>): string =>
     markdown ? ["|", cells.map(markdownCell).join(" | "), "|"].join(" ") : cells.join("\t").replace(/\n+/g, " ")

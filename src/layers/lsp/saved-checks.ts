@@ -5,10 +5,10 @@
 import * as Effect from "effect/Effect"
 import * as RcMap from "effect/RcMap"
 import type * as Scope from "effect/Scope"
-import { isWithin } from "../../domain/path/within.ts"
 import { type ChangeFeed, type FileChange, FileTree } from "../../services/file-tree.ts"
 import type { ServerError } from "../../services/lsp-pool.ts"
 import type { Diagnostics } from "./adapters/default.ts"
+import { followedFolder } from "./followed-folder.ts"
 import { limits } from "./limits.ts"
 import type { Session } from "./session.ts"
 import { keyOfSite, type Site } from "./sites.ts"
@@ -84,7 +84,7 @@ export const makeSavedChecks = Effect.fnUntraced(function* (
     idleTimeToLive: limits.idleMs,
   })
   return {
-    open: (folder) => Effect.flatMap(RcMap.get(stores, isWithin(workdir, folder) ? workdir : folder), openView),
+    open: (folder) => Effect.flatMap(RcMap.get(stores, followedFolder(workdir, folder)), openView),
     clear: Effect.flatMap(RcMap.keys(stores), (folders) =>
       Effect.forEach(folders, (folder) => RcMap.invalidate(stores, folder), { discard: true }),
     ),

@@ -13,6 +13,7 @@ import { kindOfServer } from "./adapters/index.ts"
 import { Client } from "./client.ts"
 import { type Connection, connect, type Ending, Retired } from "./connection.ts"
 import { type Document, Documents } from "./documents.ts"
+import { followedFolder } from "./followed-folder.ts"
 import { limits } from "./limits.ts"
 import type { Outline } from "./outline.ts"
 import { reportOf, type Wanted } from "./report.ts"
@@ -80,7 +81,7 @@ export const startSession = Effect.fn("lsp.startSession")(function* (
   const needsRestart = (change: FileChange): boolean => change.isFolderLink === true || adapter.needsRestart(change)
   const dependsOn = (change: FileChange): boolean => adapter.dependsOn(change, client) || needsRestart(change)
   // The server starts after the feed, so whatever it reads is either known to the file tree or reported later.
-  const feed = yield* (yield* FileTree).follow(root, dependsOn)
+  const feed = yield* (yield* FileTree).follow(followedFolder(settings.workdir, root), dependsOn)
   const connection = yield* connect(launch, root, settings.env, client.receive)
   const link: Link = { client, connection, scope: yield* Effect.scope }
   const documents = new Documents(server, adapter, client, connection.notify)

@@ -1,4 +1,4 @@
-/** Errors in a tsconfig.json. The compiler fails on them, but the servers only push them, some time after they load it. */
+/** Errors in a tsconfig.json. The compiler fails on them, but TypeScript 7's server only pushes them, after it has loaded it. */
 import { basename, dirname, join, relative } from "node:path"
 import * as Effect from "effect/Effect"
 import type * as Lsp from "vscode-languageserver-protocol"
@@ -9,8 +9,13 @@ import type { Ending } from "../connection.ts"
 import { limits } from "../limits.ts"
 import { isError, type Link, messageOf } from "./default.ts"
 
+export const CONFIG_NAMES = ["tsconfig.json", "jsconfig.json"]
+
+export const configWarning = (root: string, config: string, error: string): string =>
+  `${relative(root, config)} has an error: ${error.split("\n")[0]}`
+
 const nearestConfig = (folder: string): string | undefined => {
-  const config = ["tsconfig.json", "jsconfig.json"].map((name) => join(folder, name)).find(statOf)
+  const config = CONFIG_NAMES.map((name) => join(folder, name)).find(statOf)
   if (config || basename(folder) === "node_modules" || dirname(folder) === folder) return config
   return nearestConfig(dirname(folder))
 }
@@ -54,6 +59,6 @@ export class TsconfigErrors {
     const configs = sources.flatMap((source) => this.configOfSource.get(source) ?? [])
     const folders = new Set(configs.map(dirname))
     const relevant = [...this.errors].filter(([path]) => folders.has(dirname(path)) && statOf(path))
-    return relevant.map(([path, message]) => `${relative(root, path)} has an error: ${message.split("\n")[0]}`)
+    return relevant.map(([path, message]) => configWarning(root, path, message))
   }
 }

@@ -5,9 +5,18 @@ import type { FileChange } from "../../../services/file-tree.ts"
 import { RequestRefused } from "../../../services/lsp-pool.ts"
 import type { LanguageServerConfig } from "../../../services/settings.ts"
 import { handles, withDefaults } from "../config.ts"
+import type { Ending } from "../connection.ts"
 import type { Document } from "../documents.ts"
-import { fewEditedSources, type Link, type Pulled, type ServerKind, type UpdatePlan } from "./default.ts"
-import { TsconfigAdapter, TYPESCRIPT_PRESET, typescript } from "./typescript.ts"
+import {
+  BlockingAdapter,
+  fewEditedSources,
+  type Link,
+  type Pulled,
+  type ServerKind,
+  type UpdatePlan,
+} from "./default.ts"
+import { CONFIG_NAMES, configWarning } from "./tsconfig-errors.ts"
+import { TYPESCRIPT_PRESET, typescript } from "./typescript.ts"
 
 interface Finding {
   readonly start: { readonly line: number; readonly offset: number }
@@ -15,6 +24,17 @@ interface Finding {
   readonly category: string
   readonly source?: string
 }
+
+interface ProjectError {
+  readonly message: string
+}
+
+interface Project {
+  readonly info: { readonly projectName: string }
+  readonly projectErrors?: ReadonlyArray<ProjectError>
+}
+
+type Answer<A> = Effect.Effect<A, RequestRefused | Ending>
 
 const STAGES = ["syntacticDiagnosticsSync", "semanticDiagnosticsSync"]
 const SEVERITIES: Readonly<Record<string, Lsp.DiagnosticSeverity>> = { error: 1, warning: 2, suggestion: 4 }
@@ -30,7 +50,12 @@ const diagnosticOf = ({ start: { line, offset }, text, category, source = "ts" }
   return { range: { start, end: start }, message: text, severity: SEVERITIES[category] ?? 3, source }
 }
 
-class TypeScriptLanguageServerAdapter extends TsconfigAdapter {
+class TypeScriptLanguageServerAdapter extends BlockingAdapter {
+  override readonly projectMarkers = CONFIG_NAMES
+  private readonly configOfSource = new Map<string, string>()
+  /** The first error of each tsconfig.json. It holds until the restart that follows a change to a JSON file. */
+  private readonly configErrors = new Map<string, string | undefined>()
+
   override launchConfig(): Effect.Effect<LanguageServerConfig> {
     return Effect.succeed(withDefaults(this.site.server, { initialization_options: OPTIONS }))
   }
@@ -50,20 +75,53 @@ class TypeScriptLanguageServerAdapter extends TsconfigAdapter {
   }
 
   /** Straight from tsserver. The wrapper pushes in stages, with no sign of which push is the last. */
-  override pull(link: Link, { uri, path }: Document): Pulled {
-    const stages = Effect.forEach(STAGES, (method) => this.askTsserver(link, method, uri))
-    const items = Effect.map(stages, (found) => found.flat())
-    return Effect.tap(items, this.configErrors.awaitPush(link, path))
+  override pull(link: Link, document: Document): Pulled {
+    return Effect.gen(this, function* () {
+      const file = document.uri
+      const stages = yield* Effect.forEach(STAGES, (method) => this.ask<Array<Finding>>(link, method, { file }))
+      yield* this.checkConfigOf(link, document)
+      return stages.flat().map(diagnosticOf)
+    })
   }
 
-  private askTsserver({ connection }: Link, method: string, uri: string): Pulled {
+  override diagnosticWarnings(paths: ReadonlyArray<string>): ReadonlyArray<string> {
+    const configs = new Set(paths.flatMap((path) => this.configOfSource.get(path) ?? []))
+    return [...configs].flatMap((config) => {
+      const error = this.configErrors.get(config)
+      return error ? configWarning(this.site.root, config, error) : []
+    })
+  }
+
+  private checkConfigOf(link: Link, { uri, path }: Document): Answer<void> {
+    return Effect.gen(this, function* () {
+      const project = yield* this.ask<{ readonly configFileName: string }>(link, "projectInfo", { file: uri })
+      const config = project.configFileName
+      if (!config.endsWith(".json")) return
+      if (!this.configErrors.has(config)) this.configErrors.set(config, yield* this.firstErrorOf(link, config))
+      this.configOfSource.set(path, config)
+    })
+  }
+
+  /** tsserver gives the errors at a place in the file, those of the options and those of loading each in another way. */
+  private firstErrorOf(link: Link, config: string): Answer<string | undefined> {
+    return Effect.gen(this, function* () {
+      const about = { file: config, projectFileName: config }
+      const [placed] = yield* this.ask<Array<Finding>>(link, "semanticDiagnosticsSync", about)
+      const [ofOptions] = yield* this.ask<Array<ProjectError>>(link, "compilerOptionsDiagnostics-full", about)
+      const projects = yield* this.ask<Array<Project>>(link, "synchronizeProjectList", { knownProjects: [] })
+      const ofLoading = projects.find(({ info }) => info.projectName === config)?.projectErrors?.[0]
+      return placed?.text ?? (ofOptions ?? ofLoading)?.message
+    })
+  }
+
+  private ask<A>({ connection }: Link, method: string, args: object): Answer<A> {
     const server = this.site.server.name
     return Effect.gen(function* () {
-      const response = yield* connection.request<{ readonly body?: ReadonlyArray<Finding> } | null>(
-        "workspace/executeCommand",
-        { command: "typescript.tsserverRequest", arguments: [method, { file: uri }] },
-      )
-      if (response?.body) return response.body.map(diagnosticOf)
+      const response = yield* connection.request<{ readonly body?: A } | null>("workspace/executeCommand", {
+        command: "typescript.tsserverRequest",
+        arguments: [method, args],
+      })
+      if (response?.body) return response.body
       return yield* new RequestRefused({ server, method, reason: "it gave no report, and may need an upgrade" })
     })
   }

@@ -8,7 +8,7 @@ import type { LanguageServerConfig, SidecarSettings } from "../../../services/se
 import { withDefaults } from "../config.ts"
 import type { Document } from "../documents.ts"
 import { BlockingAdapter, defaultKind, type Link, type Pulled, type ServerKind, type UpdatePlan } from "./default.ts"
-import { TsconfigErrors } from "./tsconfig-errors.ts"
+import { CONFIG_NAMES, TsconfigErrors } from "./tsconfig-errors.ts"
 
 /** Otherwise it runs `npm install @types/…` for the imports of JavaScript files. The first name is the older one. */
 const NO_TYPE_ACQUISITION = {
@@ -16,10 +16,11 @@ const NO_TYPE_ACQUISITION = {
   tsserver: { automaticTypeAcquisition: { enabled: false } },
 }
 
-/** What both of TypeScript's servers do alike. */
-export class TsconfigAdapter extends BlockingAdapter {
-  override readonly projectMarkers = ["tsconfig.json", "jsconfig.json"]
-  protected readonly configErrors = new TsconfigErrors()
+class TypeScriptAdapter extends BlockingAdapter {
+  override readonly definesBrokenImports = true
+  override readonly maxMatches = 256
+  override readonly projectMarkers = CONFIG_NAMES
+  private readonly configErrors = new TsconfigErrors()
 
   override onMessage(method: string, params: unknown): void {
     this.configErrors.onMessage(method, params)
@@ -28,11 +29,6 @@ export class TsconfigAdapter extends BlockingAdapter {
   override diagnosticWarnings(paths: ReadonlyArray<string>): ReadonlyArray<string> {
     return this.configErrors.warningsFor(this.site.root, paths)
   }
-}
-
-class TypeScriptAdapter extends TsconfigAdapter {
-  override readonly definesBrokenImports = true
-  override readonly maxMatches = 256
 
   override launchConfig(): Effect.Effect<LanguageServerConfig> {
     const settings = { "js/ts": NO_TYPE_ACQUISITION, typescript: NO_TYPE_ACQUISITION }
