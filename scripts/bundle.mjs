@@ -1,15 +1,16 @@
 // What the package, the image and the binary share: how the program is bundled, and what must stay outside the bundle.
 import { existsSync, readdirSync, readFileSync } from "node:fs"
-import { dirname, join, relative } from "node:path"
+import { basename, dirname, join, relative } from "node:path"
 
 /** These find a program or a native module beside their own files. */
 export const external = ["@napi-rs/xattr", "@vscode/ripgrep", "@lydell/node-pty", "koffi", "@photostructure/sqlite"]
 
 export const manifest = (folder = ".") => JSON.parse(readFileSync(join(folder, "package.json"), "utf8"))
 
-export const workers = readdirSync("src/workers")
-  .filter((file) => file.endsWith(".ts"))
-  .map((file) => ({ in: `src/workers/${file}`, out: file.replace(/\.ts$/, "") }))
+/** The entry of a worker thread is named `NAME.worker.ts`, and lies beside the code that starts it. */
+export const workers = readdirSync("src", { recursive: true })
+  .filter((file) => file.endsWith(".worker.ts"))
+  .map((file) => ({ in: `src/${file}`, out: basename(file, ".worker.ts") }))
 
 /** The options of esbuild for ES modules in dist/bin. */
 export const bundleOptions = (version) => ({

@@ -3,10 +3,10 @@ import { accessSync, constants } from "node:fs"
 import { tmpdir } from "node:os"
 import * as Console from "effect/Console"
 import * as Effect from "effect/Effect"
+import { plural } from "../domain/text/clip.ts"
 import { makeCatalog } from "../layers/lsp/catalog.ts"
 import { findShell } from "../layers/shell/index.ts"
-import { which } from "../layers/which.ts"
-import { plural } from "../text/clip.ts"
+import { which } from "../platform/which.ts"
 import { version } from "../version.ts"
 import { firstLine, UsageError } from "./errors.ts"
 import { loadSidecarConfig, type SidecarConfig } from "./sidecar-settings.ts"
@@ -46,6 +46,9 @@ const settingRows = ({
     "metrics-token-file": values["metrics-token-file"] ?? "none",
     stdio,
     "auto-background-after": settings.autoBackgroundAfter,
+    "search-timeout": settings.searchTimeout,
+    "lsp-timeout": settings.lspTimeout,
+    "fetch-timeout": settings.fetchTimeout,
     "max-output": settings.maxOutput,
     "max-jobs": settings.maxJobs,
     "read-only": settings.readOnly,

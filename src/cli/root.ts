@@ -1,5 +1,5 @@
 /** The command tree. Each program is loaded only when it runs. */
-import * as Param from "../mcp/param.ts"
+import * as Param from "../domain/schema/param.ts"
 import { memoryCommand } from "../memory/cli/commands.ts"
 import { planeCommand } from "../plane/cli/commands.ts"
 import { type CommandSpec, lazily } from "./command.ts"

@@ -2,10 +2,10 @@
 import { realpathSync, statSync } from "node:fs"
 import { dirname, resolve } from "node:path"
 import * as Effect from "effect/Effect"
+import * as Param from "../domain/schema/param.ts"
+import { isCidr } from "../domain/web/cidr.ts"
 import { isLoopback } from "../mcp/auth.ts"
-import * as Param from "../mcp/param.ts"
-import { defaults, type SidecarSettings, withoutOwnVariables } from "../services/settings.ts"
-import { isCidr } from "../text/cidr.ts"
+import { defaults, defaultTimeout, type SidecarSettings, withoutOwnVariables } from "../services/settings.ts"
 import { readConfigFile } from "./config-file.ts"
 import { firstLine, UsageError } from "./errors.ts"
 import { logFields } from "./logging.ts"
@@ -18,6 +18,11 @@ const origin = Param.matching(
   (value) => value === "*" || URL.parse(value)?.origin === value,
 )
 
+const SECONDS = { min: 0.001, max: 86_400 }
+
+const timeoutOf = (what: string): Param.Param<number> =>
+  Param.number(`Seconds that ${what} may take (default: ${defaultTimeout()})`, SECONDS)
+
 export const sidecarFlags = {
   host: Param.string("The address to listen on (default: all interfaces with a token, 127.0.0.1 without)"),
   port: Param.integer("The port to listen on (default: 8080)", { max: 65_535 }),
@@ -28,9 +33,12 @@ export const sidecarFlags = {
   "metrics-token-file": Param.path("A file that holds the metrics token"),
   stdio: Param.boolean("Serve on standard input and output"),
   "auto-background-after": Param.number(
-    `Seconds until a command moves to the background, and the default for every wait (default: ${defaults.autoBackgroundAfter})`,
-    { min: 0.001, max: 86_400 },
+    `Seconds until a command moves to the background (default: ${defaults.autoBackgroundAfter})`,
+    SECONDS,
   ),
+  "search-timeout": timeoutOf("a search"),
+  "lsp-timeout": timeoutOf("a question to a language server"),
+  "fetch-timeout": timeoutOf("a fetch with no timeout of its own"),
   "max-output": Param.integer(`Characters in one result (default: ${defaults.maxOutput})`, {
     min: 500,
     max: 1_000_000,
@@ -161,6 +169,9 @@ export const loadSidecarConfig = (inputs: Inputs): Effect.Effect<SidecarConfig, 
       settings: {
         workdir,
         autoBackgroundAfter: values["auto-background-after"] ?? defaults.autoBackgroundAfter,
+        searchTimeout: values["search-timeout"] ?? defaultTimeout(values["auto-background-after"]),
+        lspTimeout: values["lsp-timeout"] ?? defaultTimeout(values["auto-background-after"]),
+        fetchTimeout: values["fetch-timeout"] ?? defaultTimeout(values["auto-background-after"]),
         maxOutput: values["max-output"] ?? defaults.maxOutput,
         maxJobs: values["max-jobs"] ?? defaults.maxJobs,
         readOnly: values["read-only"] ?? defaults.readOnly,

@@ -2,7 +2,7 @@
 import { resolve } from "node:path"
 import * as Effect from "effect/Effect"
 import * as Either from "effect/Either"
-import * as Param from "../mcp/param.ts"
+import * as Param from "../domain/schema/param.ts"
 import { type ConfigFile, discoverConfigFiles, readConfigFile } from "./config-file.ts"
 import { UsageError } from "./errors.ts"
 

@@ -1,16 +1,16 @@
 /** The composition of the sidecar's services: the only module that names their live layers. */
 import { realpathSync } from "node:fs"
 import * as Layer from "effect/Layer"
-import { defaults, Settings, type SidecarSettings, withoutOwnVariables } from "../services/settings.ts"
+import { FileSystemLive } from "../platform/file-system.ts"
+import { defaults, defaultTimeout, Settings, type SidecarSettings, withoutOwnVariables } from "../services/settings.ts"
 import { FileTreeLive } from "./file-tree/index.ts"
-import { HttpFetchLive } from "./http/index.ts"
+import { WorkspaceLive } from "./files/index.ts"
 import { JobRegistryLive } from "./jobs/index.ts"
 import { LspPoolLive } from "./lsp/index.ts"
-import { ScratchLive } from "./scratch.ts"
+import { ScratchLive } from "./scratch/index.ts"
 import { SearchLive } from "./search/index.ts"
 import { ShellServiceLive } from "./shell/index.ts"
-import { FileSystemLive } from "./workspace/file-system.ts"
-import { WorkspaceLive } from "./workspace/index.ts"
+import { HttpFetchLive } from "./web/index.ts"
 
 const live = {
   fileSystem: FileSystemLive,
@@ -34,6 +34,9 @@ export type SidecarServices = Settings | { [K in keyof Live]: Layer.Layer.Succes
 /** The default settings, with these changed. */
 export const sidecarSettings = (given: Partial<SidecarSettings> = {}): SidecarSettings => ({
   ...defaults,
+  searchTimeout: defaultTimeout(given.autoBackgroundAfter),
+  lspTimeout: defaultTimeout(given.autoBackgroundAfter),
+  fetchTimeout: defaultTimeout(given.autoBackgroundAfter),
   env: withoutOwnVariables(process.env),
   ...given,
   workdir: realpathSync(given.workdir ?? "."),

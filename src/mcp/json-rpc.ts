@@ -1,4 +1,4 @@
-import { isRecord } from "./param.ts"
+import { isRecord } from "../domain/schema/param.ts"
 
 export type RequestId = string | number
 

@@ -2,8 +2,8 @@
 import * as Data from "effect/Data"
 import * as Effect from "effect/Effect"
 import * as Either from "effect/Either"
+import * as Param from "../domain/schema/param.ts"
 import type { Progress } from "../services/call.ts"
-import * as Param from "./param.ts"
 
 export type Content =
   | { readonly type: "text"; readonly text: string }

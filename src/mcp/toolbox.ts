@@ -4,8 +4,9 @@ import * as Context from "effect/Context"
 import * as Effect from "effect/Effect"
 import type * as Scope from "effect/Scope"
 import * as Tracer from "effect/Tracer"
+import { Budget } from "../domain/budget/budget.ts"
+import { clipMiddle, excerpt } from "../domain/text/clip.ts"
 import { Call } from "../services/call.ts"
-import { clipMiddle, excerpt } from "../text/clip.ts"
 import { idempotent } from "./idempotency.ts"
 import { CallMetrics } from "./metrics.ts"
 import { observer } from "./observe.ts"
@@ -83,6 +84,7 @@ export const makeToolbox = <R>(
       if (checked._tag === "Left") return Effect.fail(checked.left)
       const note = checked.right
       const call = Call.of({
+        budget: new Budget(maxOutput).less(note),
         room: maxOutput - note.length,
         report: (progress) => (onProgress ? Effect.sync(() => onProgress(progress)) : Effect.void),
       })

@@ -1,7 +1,7 @@
 /** The rule for an argument that a tool does not take. A tool that changes anything must not go on without it. */
 import * as Either from "effect/Either"
-import { excerpt } from "../text/clip.ts"
-import { unknownArgumentProblem } from "./param.ts"
+import { unknownArgumentProblem } from "../domain/schema/param.ts"
+import { excerpt } from "../domain/text/clip.ts"
 import { type CallRequest, InvalidArguments, type Tool } from "./tool.ts"
 
 /** What clients add to calls for their own use. None of them tells the tool what to do. */

@@ -1,5 +1,5 @@
 /** The library `bezalel/memory`: the engine, its tools, and keys. */
-export * from "../services/storage-errors.ts"
+export * from "../domain/errors/storage.ts"
 export { type KeysOptions, keysLayer } from "./layers/keys.ts"
 export { memoryLayer } from "./layers/memory.ts"
 export {

@@ -2,7 +2,7 @@
 import * as fs from "node:fs"
 import * as pooled from "node:fs/promises"
 import { toText } from "../domain/search/bytes.ts"
-import { inlineOr } from "../layers/inline-io.ts"
+import { inlineOr } from "./inline-io.ts"
 
 export type { Dirent, Stats } from "node:fs"
 

@@ -1,5 +1,6 @@
 import * as Context from "effect/Context"
 import * as Effect from "effect/Effect"
+import type { Budget } from "../domain/budget/budget.ts"
 
 export interface Progress {
   readonly message: string
@@ -12,7 +13,8 @@ export interface Progress {
 export class Call extends Context.Tag("bezalel/Call")<
   Call,
   {
-    /** Characters that the result may take. A tool pages or clips to fit, and says how to get the rest. */
+    /** What the result may hold. A tool pages or clips to fit, and says how to get the rest. */
+    readonly budget: Budget
     readonly room: number
     /** Tells a client that asked for progress. Cheap to call often: reports are thinned out. */
     readonly report: (progress: Progress) => Effect.Effect<void>

@@ -1,5 +1,5 @@
 import * as Effect from "effect/Effect"
-import type { Work } from "../text/work.ts"
+import type { Work } from "../domain/text/work.ts"
 import { nextTurn } from "./call.ts"
 
 const SLICE_MS = 8

@@ -2,7 +2,7 @@ import * as Context from "effect/Context"
 import * as Data from "effect/Data"
 import type * as Effect from "effect/Effect"
 import type { Coverage } from "../domain/coverage/coverage.ts"
-import { excerpt } from "../text/clip.ts"
+import { excerpt } from "../domain/text/clip.ts"
 
 export class SearchFailed extends Data.TaggedError("SearchFailed")<{
   readonly reason: string

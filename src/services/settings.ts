@@ -17,8 +17,14 @@ export interface LanguageServerConfig {
 export interface SidecarSettings {
   /** An absolute path, with links resolved. */
   readonly workdir: string
-  /** Seconds until a command moves to the background, and the default for every wait. */
+  /** Seconds that a call waits for a command. The command then goes on as a job. */
   readonly autoBackgroundAfter: number
+  /** Seconds that `ls`, `glob` and `grep` may take. */
+  readonly searchTimeout: number
+  /** Seconds that a question to a language server may take. */
+  readonly lspTimeout: number
+  /** Seconds that `fetch` and `web_fetch` may take, unless the call says otherwise. */
+  readonly fetchTimeout: number
   readonly maxOutput: number
   readonly maxJobs: number
   readonly readOnly: boolean
@@ -52,6 +58,10 @@ export const defaults = {
   fetchDeny: METADATA_RANGES,
   lsp: undefined,
 } satisfies Partial<SidecarSettings>
+
+/** A longer wait for commands shows that the client waits longer too. A shorter one says nothing about other calls. */
+export const defaultTimeout = (autoBackgroundAfter: number = defaults.autoBackgroundAfter): number =>
+  Math.max(defaults.autoBackgroundAfter, autoBackgroundAfter)
 
 /** This package's settings, some of which are tokens, and the headers that hold the key to its trace collector. */
 const OWN_VARIABLE = /^(BEZALEL_|BEZIAL_|OTEL_EXPORTER_OTLP_(TRACES_)?HEADERS$)/

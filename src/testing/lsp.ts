@@ -2,7 +2,7 @@
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
 import { leftOut } from "../domain/coverage/coverage.ts"
-import { LspPool, type Problem, type Recheck } from "../services/lsp-pool.ts"
+import { LspPool, type Problem, type Recheck } from "../services/lsp.ts"
 
 /** The problems of the file at an absolute path. Undefined stands for a server that has not answered yet. */
 export type MockProblems = (path: string) => ReadonlyArray<Problem> | undefined

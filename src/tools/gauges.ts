@@ -1,8 +1,8 @@
 /** What the sidecar is holding, for /metrics. */
 import * as Effect from "effect/Effect"
 import type { Gauge } from "../mcp/metrics.ts"
-import { JobRegistry } from "../services/job-registry.ts"
-import { LspPool } from "../services/lsp-pool.ts"
+import { JobRegistry } from "../services/jobs.ts"
+import { LspPool } from "../services/lsp.ts"
 
 export const sidecarGauges: Effect.Effect<ReadonlyArray<Gauge>, never, JobRegistry | LspPool> = Effect.gen(
   function* () {

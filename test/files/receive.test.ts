@@ -1,7 +1,7 @@
 import { chmodSync, linkSync, readdirSync, statSync } from "node:fs"
 import { Effect, Stream } from "effect"
 import { expect, test } from "vitest"
-import { versionOf } from "../../src/text/version.ts"
+import { versionOf } from "../../src/domain/files/version.ts"
 import { workspace } from "./support.ts"
 
 const pieces = (...texts: Array<string>) => Stream.fromIterable(texts.map((text) => Buffer.from(text)))

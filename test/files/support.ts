@@ -1,9 +1,9 @@
 import { spawnSync } from "node:child_process"
 import { SystemError } from "@effect/platform/Error"
 import { Effect, Layer } from "effect"
-import { FileSystemLive } from "../../src/layers/workspace/file-system.ts"
-import { WorkspaceLive } from "../../src/layers/workspace/index.ts"
-import { Workspace } from "../../src/services/workspace.ts"
+import { WorkspaceLive } from "../../src/layers/files/index.ts"
+import { FileSystemLive } from "../../src/platform/file-system.ts"
+import { Workspace } from "../../src/services/files.ts"
 import type { HarnessOptions } from "../../src/testing/harness.ts"
 import { sidecar } from "../support/sidecar.ts"
 

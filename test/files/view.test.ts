@@ -2,8 +2,8 @@ import { execFileSync } from "node:child_process"
 import { existsSync } from "node:fs"
 import { FastCheck as fc } from "effect"
 import { expect, test } from "vitest"
-import { Pager } from "../../src/text/pager.ts"
-import { versioner, versionOf } from "../../src/text/version.ts"
+import { Pager } from "../../src/domain/files/pager.ts"
+import { versioner, versionOf } from "../../src/domain/files/version.ts"
 import { sidecar } from "../support/sidecar.ts"
 
 const png = (width: number) => {

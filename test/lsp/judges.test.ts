@@ -155,7 +155,7 @@ for (const { programs, steps, base, files, removable, stopsEarly, countsWarnings
     const random = seeded(SEED)
     const sources = Object.entries(files) as [string, [string, ...[string, string][]]][]
     const sound = Object.fromEntries(sources.map(([name, [text]]) => [name, text]))
-    const s = await sidecar({ files: { ...base, ...sound }, settings: { env, autoBackgroundAfter: 200 } })
+    const s = await sidecar({ files: { ...base, ...sound }, settings: { env, lspTimeout: 200 } })
     expect(await s.ok("lsp_diagnostics")).toContain("No problems")
     let brokenSteps = 0
     let changed: string[] = []

@@ -24,7 +24,7 @@ it("never runs more than eight servers, and answers every parallel call", async 
 })
 
 it("starts no server for a call that gave up while every process was taken", async () => {
-  const s = await start([], roots(10, "SLOW\n"), { autoBackgroundAfter: 4 })
+  const s = await start([], roots(10, "SLOW\n"), { lspTimeout: 4 })
   const ask = (i: number) => s.fails("lsp_diagnostics", { file_path: `r${i}/b.x` })
   for (const answer of await Promise.all([0, 1, 2, 3, 4, 5, 6, 7, 8, 9].map(ask))) {
     expect(answer).toContain("no answer within 4 s")
@@ -34,7 +34,7 @@ it("starts no server for a call that gave up while every process was taken", asy
 })
 
 it("goes on from where the last call stopped, until it has checked every root", async () => {
-  const s = await start([], { ...roots(24), "r0/b.x": "BAD\n" }, { autoBackgroundAfter: 1 })
+  const s = await start([], { ...roots(24), "r0/b.x": "BAD\n" }, { lspTimeout: 1 })
   const finish = async () => {
     for (let calls = 0; calls < 50; calls++) {
       const { text } = await s.call("lsp_diagnostics")

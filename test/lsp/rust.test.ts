@@ -39,7 +39,7 @@ it.each([
 
 describe.skipIf(!has("rust-analyzer"))("rust-analyzer", { timeout: 180_000 }, () => {
   const start = (files: Record<string, string>, more = {}) =>
-    sidecar({ files, settings: { env: { ...env, ...more }, autoBackgroundAfter: 170 } })
+    sidecar({ files, settings: { env: { ...env, ...more }, lspTimeout: 170 } })
 
   it("gives the errors of cargo check, and finds methods by their type", async () => {
     const USER = "pub fn twice(v: lib::Value) { drop(v); drop(v); }\n"

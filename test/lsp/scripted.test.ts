@@ -40,17 +40,17 @@ it.each(PUSHING)("never takes a stale push for the answer (%j)", async (faults) 
 })
 
 it.each([["hangs"], ["loading"]])("does not call a file clean when the server %s", async (fault) => {
-  const s = await start([fault], {}, { autoBackgroundAfter: 1 })
+  const s = await start([fault], {}, { lspTimeout: 1 })
   expect(await s.fails("lsp_diagnostics", file)).toContain("no answer within 1 s")
 })
 
 it("labels references from a loading server partial", async () => {
-  const s = await start(["loading"], { "a.x": "area\n" }, { autoBackgroundAfter: 5 })
+  const s = await start(["loading"], { "a.x": "area\n" }, { lspTimeout: 5 })
   expect(await s.ok("lsp_references", { symbol: "area" })).toMatch(/a\.x:1:1 area\n\[Partial: script is still loading/)
 })
 
 it("refuses a rename while the server loads", async () => {
-  const s = await start(["loading"], { "a.x": "area\n" }, { autoBackgroundAfter: 5 })
+  const s = await start(["loading"], { "a.x": "area\n" }, { lspTimeout: 5 })
   expect(await s.fails("lsp_rename", { symbol: "area", new_name: "size" })).toMatch(
     /may be missing: script is still loading/,
   )
@@ -58,7 +58,7 @@ it("refuses a rename while the server loads", async () => {
 })
 
 it("names the files that it did not reach", async () => {
-  const s = await start([], { "z.x": "SLOW\n" }, { autoBackgroundAfter: 4 })
+  const s = await start([], { "z.x": "SLOW\n" }, { lspTimeout: 4 })
   rmSync(s.at("z.x"))
   await s.ok("lsp_diagnostics")
   s.write({ "z.x": "SLOW\n" })

@@ -1,8 +1,8 @@
 import { FastCheck } from "effect"
 import { describe, expect, it } from "vitest"
-import { parseFacts, trail } from "../../src/memory/text/facts.ts"
-import { referencesOf } from "../../src/memory/text/links.ts"
-import { termsOf } from "../../src/memory/text/tokens.ts"
+import { parseFacts, trail } from "../../src/memory/domain/facts.ts"
+import { referencesOf } from "../../src/memory/domain/links.ts"
+import { termsOf } from "../../src/memory/domain/tokens.ts"
 
 const NOTE = `# Service
 

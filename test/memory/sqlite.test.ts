@@ -1,6 +1,6 @@
 import { writeFileSync } from "node:fs"
 import { expect, it, onTestFinished } from "vitest"
-import { connect, errorCodeOf } from "../../src/platform/sqlite.ts"
+import { connect, errorCodeOf } from "../../src/platform/sqlite/connection.ts"
 import { sandbox } from "../support/server.ts"
 
 const open = async (file = sandbox().at("a.db")) => {

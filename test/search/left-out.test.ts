@@ -73,7 +73,7 @@ describe("binary files", () => {
   })
 
   test("a huge one is not read, whatever the glob", async () => {
-    const s = await sidecar({ files: { "d/a.txt": "x" }, settings: { autoBackgroundAfter: 20 } })
+    const s = await sidecar({ files: { "d/a.txt": "x" }, settings: { searchTimeout: 20 } })
     expect(await s.ok("grep", { pattern: "needle" })).toBe(NOTHING)
     s.write({ "disk/[image]": binary("needle") })
     truncateSync(s.at("disk/[image]"), 100e6)

@@ -3,10 +3,10 @@ import { writeFileSync } from "node:fs"
 import { Effect, FastCheck as fc } from "effect"
 import picomatch from "picomatch"
 import { describe, expect, test } from "vitest"
+import { compileGlob, type Matcher } from "../../src/domain/glob/glob.ts"
 import { sidecarLayer } from "../../src/layers/sidecar.ts"
 import { Search } from "../../src/services/search.ts"
 import { defaults } from "../../src/services/settings.ts"
-import { compileGlob, type Matcher } from "../../src/text/glob.ts"
 import { sidecar } from "../support/sidecar.ts"
 
 const many = (count: number, name: (i: number) => string, content = "x") =>
@@ -126,7 +126,7 @@ describe("grep", () => {
   })
 
   test("a search ends at its deadline", async () => {
-    const s = await sidecar({ settings: { autoBackgroundAfter: 0.2 } })
+    const s = await sidecar({ settings: { searchTimeout: 0.2 } })
     // Ripgrep waits for a writer to an ignore file that is a FIFO.
     execFileSync("mkfifo", [s.at(".ignore")])
     expect(await s.fails("grep", { pattern: "x" })).toContain("did not finish in 0.2 s")

@@ -1,6 +1,6 @@
 import { Effect, Logger, LogLevel } from "effect"
 import { describe, expect, it } from "vitest"
-import * as Param from "../../src/mcp/param.ts"
+import * as Param from "../../src/domain/schema/param.ts"
 import { defineTool } from "../../src/mcp/tool.ts"
 import { makeToolbox } from "../../src/mcp/toolbox.ts"
 import { sidecarTools } from "../../src/tools/index.ts"

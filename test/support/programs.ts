@@ -3,7 +3,7 @@ import { existsSync, mkdirSync, mkdtempSync, rmSync, writeFileSync } from "node:
 import { tmpdir } from "node:os"
 import { delimiter, join, resolve } from "node:path"
 import { afterAll } from "vitest"
-import { which } from "../../src/layers/which.ts"
+import { which } from "../../src/platform/which.ts"
 
 // Go reads its telemetry mode from a file only.
 const config = mkdtempSync(join(tmpdir(), "bezalel-config-"))

@@ -3,7 +3,7 @@ import { it } from "@effect/vitest"
 import { Effect, TestClock } from "effect"
 import { expect, onTestFinished, vi } from "vitest"
 import { makeHarness } from "../../src/testing/harness.ts"
-import { mockHttp } from "../../src/testing/http.ts"
+import { mockHttp } from "../../src/testing/web.ts"
 
 const url = "http://site.test/"
 

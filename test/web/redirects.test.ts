@@ -1,8 +1,8 @@
 import { expect, test } from "vitest"
 import { parseRefresh } from "../../src/domain/html/refresh.ts"
-import { webLayer } from "../../src/layers/http/index.ts"
-import { makeNetworkLayer } from "../../src/layers/http/network.ts"
-import { mockHttp } from "../../src/testing/http.ts"
+import { webLayer } from "../../src/layers/web/index.ts"
+import { makeNetworkLayer } from "../../src/layers/web/network.ts"
+import { mockHttp } from "../../src/testing/web.ts"
 import { origin } from "../support/origin.ts"
 import { sidecar } from "../support/sidecar.ts"
 

@@ -2,7 +2,7 @@ import { readdirSync, readFileSync } from "node:fs"
 import { brotliCompressSync, deflateRawSync, deflateSync, gzipSync } from "node:zlib"
 import { Effect } from "effect"
 import { expect, test } from "vitest"
-import { mockHttp } from "../../src/testing/http.ts"
+import { mockHttp } from "../../src/testing/web.ts"
 import { origin } from "../support/origin.ts"
 import { sidecar } from "../support/sidecar.ts"
 

@@ -1,5 +1,5 @@
 /** Words a coverage value as the bracketed notes that end a result. */
-import { excerpt, plural } from "../../text/clip.ts"
+import { excerpt, plural } from "../text/clip.ts"
 import type { Coverage, Gap, GapCause, GapPlace } from "./coverage.ts"
 
 interface Wording {

@@ -1,4 +1,4 @@
-import { head } from "../../text/clip.ts"
+import { head } from "../text/clip.ts"
 
 const SLICE = 64 * 1024
 

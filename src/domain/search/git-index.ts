@@ -4,7 +4,7 @@
  * `git ls-files` would do the same, but git may be absent or refuse a repository of another owner. It also runs what
  * the repository configures, and it touches a shared index when it reads one.
  */
-import { timeToYield, type Work } from "../../text/work.ts"
+import { timeToYield, type Work } from "../text/work.ts"
 
 export interface IndexFile {
   /** From the top of the work tree. A folder that a sparse index keeps as one entry ends in a slash. */

@@ -1,5 +1,5 @@
 /** The lines of ignore files, read as ripgrep reads them. */
-import { compileGlob, escapeGlob, type Matcher } from "../../text/glob.ts"
+import { compileGlob, escapeGlob, type Matcher } from "../glob/glob.ts"
 
 export interface IgnoreRule {
   readonly glob: string

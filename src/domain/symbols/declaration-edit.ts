@@ -1,7 +1,7 @@
 /** Replacing, adding beside and deleting a declaration, so that the text around it keeps its shape. */
 import * as Either from "effect/Either"
-import { indentOf } from "../../text/reindent.ts"
-import type { Work } from "../../text/work.ts"
+import { indentOf } from "../edit/reindent.ts"
+import type { Work } from "../text/work.ts"
 import { type Extent, isCloser, startOfComments } from "./declaration.ts"
 import { indentCode } from "./indent-code.ts"
 import {

@@ -1,6 +1,6 @@
 /** Moves a caller's code to a declaration's indentation. Only white space before code moves: never a line of a string. */
-import { indentOf } from "../../text/reindent.ts"
-import type { Work } from "../../text/work.ts"
+import { indentOf } from "../edit/reindent.ts"
+import type { Work } from "../text/work.ts"
 import type { Span } from "./lines.ts"
 import { commentAt, countFaults, isInString, knowsStrings, type Source, withEdit } from "./syntax.ts"
 

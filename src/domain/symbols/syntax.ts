@@ -3,7 +3,7 @@
  * clangd report neither. A grammar recovers from syntax that it does not know, and marks the place as an error.
  */
 import type { Parser, SyntaxNode, SyntaxNodeRef, Tree, TreeFragment } from "@lezer/common"
-import type { Work } from "../../text/work.ts"
+import type { Work } from "../text/work.ts"
 import type { Language } from "./languages.ts"
 import { type Span, skipSpace, skipSpaceBack } from "./lines.ts"
 import type { TextEdit } from "./text-edits.ts"

@@ -1,8 +1,8 @@
 /** Edits that count UTF-16 units of decoded text, carried out on the bytes so that all others stay as they are. */
 import { isUtf8 } from "node:buffer"
-import { markLength } from "../../text/file-encoding.ts"
-import { type Revision, splice } from "../../text/splice.ts"
-import type { Work } from "../../text/work.ts"
+import { type Revision, splice } from "../edit/splice.ts"
+import { markLength } from "../text/file-encoding.ts"
+import type { Work } from "../text/work.ts"
 
 export interface TextEdit {
   readonly start: number

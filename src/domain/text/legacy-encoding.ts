@@ -1,6 +1,6 @@
 /** The encodings of the WHATWG standard other than UTF-8 and UTF-16, such as Shift_JIS and windows-1252. */
-import { type Changed, type Revision, splice } from "../../text/splice.ts"
-import type { Work } from "../../text/work.ts"
+import { type Changed, type Revision, splice } from "../edit/splice.ts"
+import type { Work } from "./work.ts"
 
 /** Turns pieces of a file into UTF-8. Called without a piece, it gives what was held back. */
 export type Transcoder = (piece?: Buffer) => Buffer

@@ -1,5 +1,5 @@
 /** Finds an encoding by one of its WHATWG labels. The library and its tables load on first use. */
-import type { FileEncoding } from "../../text/file-encoding.ts"
+import type { FileEncoding } from "./file-encoding.ts"
 import type { LegacyEncoding } from "./legacy-encoding.ts"
 
 export type Encoding = FileEncoding | LegacyEncoding

@@ -1,8 +1,8 @@
 /** Characters that look like others, or like nothing. They are only ever named in a message, never matched. */
 import { isAscii } from "node:buffer"
-import { lineEnd, lineNumbers } from "../../text/byte-lines.ts"
-import { findExact, findLoose } from "../../text/match.ts"
-import type { Work } from "../../text/work.ts"
+import { findExact, findLoose } from "../edit/match.ts"
+import { lineEnd, lineNumbers } from "./byte-lines.ts"
+import type { Work } from "./work.ts"
 
 /** What a reader would type for each group, and what the group is called. */
 const GROUPS: ReadonlyArray<readonly [pattern: RegExp, plain: string, name: string]> = [

@@ -1,6 +1,6 @@
 /** What can be done to a file that is not UTF-8, without knowing what it is. */
 import { isAscii, isUtf8 } from "node:buffer"
-import type { Revision } from "../../text/splice.ts"
+import type { Revision } from "../edit/splice.ts"
 
 /** ISO-2022-JP is all ASCII bytes, but after this escape each pair of them is one character. */
 const hasShiftedText = (bytes: Buffer): boolean => bytes.includes("\x1b$B") || bytes.includes("\x1b$@")

@@ -6,9 +6,9 @@
  */
 import { basename, join } from "node:path"
 import { isWithin } from "../../domain/path/within.ts"
+import type { Work } from "../../domain/text/work.ts"
 import { entriesOf, lstatOf, realPathOf, type Stats, statOf } from "../../platform/stat.ts"
 import type { FileChange } from "../../services/file-tree.ts"
-import type { Work } from "../../text/work.ts"
 import { FolderEvents, type Hints } from "./events.ts"
 import { type Folder, holdsPackages, isSameFolder, isSkipped, makeFolder, NOT_STAMPED, pathIn } from "./folder.ts"
 import type { TreeLimits } from "./limits.ts"

@@ -6,6 +6,7 @@ import * as Effect from "effect/Effect"
 import * as Exit from "effect/Exit"
 import * as Layer from "effect/Layer"
 import * as Scope from "effect/Scope"
+import { head } from "../../domain/text/clip.ts"
 import {
   type Job,
   JobNotFound,
@@ -14,11 +15,10 @@ import {
   type JobState,
   JobsPiledUp,
   TooManyJobs,
-} from "../../services/job-registry.ts"
+} from "../../services/jobs.ts"
 import { Scratch } from "../../services/scratch.ts"
 import { Settings } from "../../services/settings.ts"
 import { type ShellProcess, ShellService } from "../../services/shell.ts"
-import { head } from "../../text/clip.ts"
 import { OutputLog } from "./output-log.ts"
 import { Spool } from "./spool.ts"
 

@@ -1,11 +1,11 @@
 /** A job's output as readers see it: cleaned, addressed by cursors, clipped to a result, and searched as it comes. */
 import * as Effect from "effect/Effect"
+import { TerminalCleaner } from "../../domain/terminal/plain-lines.ts"
+import type { Matcher } from "../../domain/terminal/wait-pattern.ts"
+import { head, tail } from "../../domain/text/clip.ts"
+import { countNewlines } from "../../domain/text/lines.ts"
 import { nextTurn } from "../../services/call.ts"
-import type { Cursor, JobOutput, WaitResult } from "../../services/job-registry.ts"
-import { head, tail } from "../../text/clip.ts"
-import { countNewlines } from "../../text/lines.ts"
-import { TerminalCleaner } from "../../text/terminal.ts"
-import type { Matcher } from "../../text/wait-pattern.ts"
+import type { Cursor, JobOutput, WaitResult } from "../../services/jobs.ts"
 import type { Spool } from "./spool.ts"
 
 /** A UTF-16 unit takes at most this many bytes of UTF-8. */

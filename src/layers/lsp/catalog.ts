@@ -1,7 +1,7 @@
 /** Which servers may be started: those of the config file, or else the known ones that are installed. */
 import * as Effect from "effect/Effect"
+import { which } from "../../platform/which.ts"
 import type { LanguageServerConfig, SidecarSettings } from "../../services/settings.ts"
-import { which } from "../which.ts"
 import type { ServerKind } from "./adapters/default.ts"
 import { KNOWN_SERVERS } from "./adapters/index.ts"
 

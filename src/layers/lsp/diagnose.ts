@@ -2,7 +2,7 @@
 import * as Effect from "effect/Effect"
 import type * as Scope from "effect/Scope"
 import { type Coverage, combine, complete, leftOut, withWarnings } from "../../domain/coverage/coverage.ts"
-import type { Checked, Diagnosis, LspError, Problem, ServerError } from "../../services/lsp-pool.ts"
+import type { Checked, Diagnosis, LspError, Problem, ServerError } from "../../services/lsp.ts"
 import type { Search } from "../../services/search.ts"
 import { type Diagnostics, messageOf } from "./adapters/default.ts"
 import { handles } from "./config.ts"

@@ -5,7 +5,7 @@ import * as Context from "effect/Context"
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
 import type { FileTree } from "../../services/file-tree.ts"
-import { type LspError, LspPool, NoLanguageServer, UnknownServer } from "../../services/lsp-pool.ts"
+import { type LspError, LspPool, NoLanguageServer, UnknownServer } from "../../services/lsp.ts"
 import { Search } from "../../services/search.ts"
 import { Settings } from "../../services/settings.ts"
 import { findClash } from "../symbols/clash.ts"
@@ -32,7 +32,7 @@ export const LspPoolLive: Layer.Layer<LspPool, never, Settings | FileSystem | Se
     const fs = yield* FileSystem
     const services = Context.add(Context.make(FileSystem, fs), Search, yield* Search)
     const pool = yield* makePool
-    const { workdir, readOnly, autoBackgroundAfter: seconds } = settings
+    const { workdir, readOnly, lspTimeout: seconds } = settings
     const diagnoseState = {
       saved: yield* makeSavedChecks(workdir),
       isSource: yield* Effect.cached(Effect.uninterruptible(loadIsSource)),

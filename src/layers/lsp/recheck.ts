@@ -2,7 +2,7 @@
 import * as Duration from "effect/Duration"
 import * as Effect from "effect/Effect"
 import * as Option from "effect/Option"
-import type { ChangedFiles, Problem, Recheck, Rechecked } from "../../services/lsp-pool.ts"
+import type { ChangedFiles, Problem, Recheck, Rechecked } from "../../services/lsp.ts"
 import type { Search } from "../../services/search.ts"
 import type { LanguageServerConfig } from "../../services/settings.ts"
 import { handles } from "./config.ts"

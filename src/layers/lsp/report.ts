@@ -1,7 +1,7 @@
 /** The diagnostics of one open document: pulled where the server allows that, or else its last push. */
 import * as Effect from "effect/Effect"
 import * as Option from "effect/Option"
-import { type RequestRefused, SourceUnreadable } from "../../services/lsp-pool.ts"
+import { type RequestRefused, SourceUnreadable } from "../../services/lsp.ts"
 import { type Adapter, type Diagnostics, isError, type Link } from "./adapters/default.ts"
 import { type Ending, Retired } from "./connection.ts"
 import type { Document, Documents } from "./documents.ts"

@@ -1,7 +1,7 @@
 import { FileSystem } from "@effect/platform/FileSystem"
 import * as Effect from "effect/Effect"
-import { SourceUnreadable } from "../../services/lsp-pool.ts"
-import { plainReason } from "../../text/errno.ts"
+import { plainReason } from "../../domain/errors/errno.ts"
+import { SourceUnreadable } from "../../services/lsp.ts"
 import { limits } from "./limits.ts"
 
 /** Some servers count the byte order mark of a file that they read themselves, as one unit or as three. */

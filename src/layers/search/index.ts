@@ -6,6 +6,7 @@ import * as Layer from "effect/Layer"
 import type * as Scope from "effect/Scope"
 import { type Coverage, combine, complete } from "../../domain/coverage/coverage.ts"
 import { goesBeyondAscii, quoteText, toPattern } from "../../domain/search/pattern.ts"
+import { Workspace } from "../../services/files.ts"
 import { Scratch } from "../../services/scratch.ts"
 import {
   type Area,
@@ -25,7 +26,6 @@ import {
   type TreeQuery,
 } from "../../services/search.ts"
 import { Settings } from "../../services/settings.ts"
-import { Workspace } from "../../services/workspace.ts"
 import { SearchCache } from "./cache.ts"
 import { type Finished, notUtf8, passedOver, unmatchable } from "./explain.ts"
 import type { Job, Match } from "./plan.ts"
@@ -157,7 +157,7 @@ const occurrences = Effect.fn("Search.occurrences")(function* (
 export const SearchLive: Layer.Layer<Search, never, Settings | Workspace | Scratch> = Layer.effect(
   Search,
   Effect.gen(function* () {
-    const { autoBackgroundAfter: seconds } = yield* Settings
+    const { searchTimeout: seconds } = yield* Settings
     const services = Context.pick(
       Workspace,
       Scratch,

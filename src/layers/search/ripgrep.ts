@@ -2,9 +2,9 @@
 import * as Data from "effect/Data"
 import * as Effect from "effect/Effect"
 import { type Coverage, combine, leftOut } from "../../domain/coverage/coverage.ts"
+import { clipMiddle, excerpt } from "../../domain/text/clip.ts"
 import { runRipgrep } from "../../platform/ripgrep.ts"
 import { SearchFailed } from "../../services/search.ts"
-import { clipMiddle, excerpt } from "../../text/clip.ts"
 
 const MAX_COMPLAINT = 2000
 

@@ -1,10 +1,10 @@
 /** The place where a search starts. */
 import { join } from "node:path"
 import * as Effect from "effect/Effect"
+import { plainReason } from "../../domain/errors/errno.ts"
 import { readablePath, statOrFail } from "../../platform/quick-reads.ts"
+import { Workspace } from "../../services/files.ts"
 import { type Area, Unsearchable } from "../../services/search.ts"
-import { Workspace } from "../../services/workspace.ts"
-import { plainReason } from "../../text/errno.ts"
 import type { IndexCache } from "./ignore/repository.ts"
 import { type RuleAtRoot, ruleAt } from "./ignore/rule.ts"
 

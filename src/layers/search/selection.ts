@@ -1,9 +1,9 @@
 /** Which files a caller's glob selects. It is matched here, because ripgrep's `--glob` would override ignore files. */
 import { resolve } from "node:path"
 import * as Either from "effect/Either"
+import { compileGlob, type GlobOptions, type Matcher } from "../../domain/glob/glob.ts"
 import { nameOf } from "../../domain/search/ignore-lines.ts"
 import { BadGlob } from "../../services/search.ts"
-import { compileGlob, type GlobOptions, type Matcher } from "../../text/glob.ts"
 
 /** Paths are relative to the root of the search, and a folder's ends in a slash. */
 export interface Selection {

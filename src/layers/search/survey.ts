@@ -4,9 +4,9 @@
  */
 import { join } from "node:path"
 import { type Coverage, combine, leftOut } from "../../domain/coverage/coverage.ts"
+import { plainReason } from "../../domain/errors/errno.ts"
 import { byPath, toBytes, toText } from "../../domain/search/bytes.ts"
 import { readablePath, statBytes } from "../../platform/quick-reads.ts"
-import { plainReason } from "../../text/errno.ts"
 import { isBinaryFile, LARGE_BYTES, mayBeLargeBinary } from "./binary.ts"
 import { isEmptied } from "./ignore/files.ts"
 import { isTracked, type Rule, ruleAt, ruleInside, unreadIndexes } from "./ignore/rule.ts"

@@ -5,16 +5,9 @@ import type * as Lsp from "vscode-languageserver-protocol"
 import { isWithin } from "../../domain/path/within.ts"
 import { lineAt, nameParts, sourceLines } from "../../domain/symbols/name.ts"
 import { offsetsIn } from "../../domain/symbols/text-edits.ts"
-import type { LspError, Place } from "../../services/lsp-pool.ts"
-import type {
-  Calls,
-  Described,
-  Direction,
-  Resolution,
-  ResolvedSymbol,
-  SymbolQuery,
-} from "../../services/lsp-symbols.ts"
+import type { LspError, Place } from "../../services/lsp.ts"
 import type { Search } from "../../services/search.ts"
+import type { Calls, Described, Direction, Resolution, ResolvedSymbol, SymbolQuery } from "../../services/symbols.ts"
 import { handles } from "../lsp/catalog.ts"
 import { METHOD_NOT_FOUND } from "../lsp/connection.ts"
 import { kindOf } from "../lsp/outline.ts"

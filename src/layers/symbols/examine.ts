@@ -1,8 +1,8 @@
 /** Asks the servers what a name means at each place of some files, and adds their answers to the findings. */
 import * as Effect from "effect/Effect"
 import { endsWithParts, moduleChains, writtenQualifiers } from "../../domain/symbols/name.ts"
-import type { Place, RequestRefused, ServerError } from "../../services/lsp-pool.ts"
-import type { Reference } from "../../services/lsp-symbols.ts"
+import type { Place, RequestRefused, ServerError } from "../../services/lsp.ts"
+import type { Reference } from "../../services/symbols.ts"
 import { limits } from "../lsp/limits.ts"
 import type { Session, SessionError } from "../lsp/session.ts"
 import { bySite } from "../lsp/sites.ts"

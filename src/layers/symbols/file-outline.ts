@@ -1,7 +1,7 @@
 /** The symbols that a file declares. */
 import * as Effect from "effect/Effect"
-import { type LspError, SourceUnreadable } from "../../services/lsp-pool.ts"
-import type { FileOutline } from "../../services/lsp-symbols.ts"
+import { type LspError, SourceUnreadable } from "../../services/lsp.ts"
+import type { FileOutline } from "../../services/symbols.ts"
 import { declaredIn, type Outline } from "../lsp/outline.ts"
 import type { Session, SessionError } from "../lsp/session.ts"
 import type { Job } from "../lsp/sites.ts"

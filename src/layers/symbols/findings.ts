@@ -1,6 +1,6 @@
 /** What the servers have said so far about the places where one name is written. */
-import type { Place, ServerError } from "../../services/lsp-pool.ts"
-import type { Reference } from "../../services/lsp-symbols.ts"
+import type { Place, ServerError } from "../../services/lsp.ts"
+import type { Reference } from "../../services/symbols.ts"
 import { keyOf } from "./asking.ts"
 
 export interface FoundSymbol {

@@ -1,7 +1,7 @@
 /** The `bezalel memory` commands. The sidecar loads these definitions, so they import nothing else of the memory. */
 import { type CommandSpec, lazily } from "../../cli/command.ts"
 import { logFields } from "../../cli/logging.ts"
-import * as Param from "../../mcp/param.ts"
+import * as Param from "../../domain/schema/param.ts"
 
 const place = {
   root: Param.path("The data folder (BEZIAL_ROOT; default ./.bezial-data)"),

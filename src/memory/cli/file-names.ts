@@ -1,7 +1,7 @@
 /** Gives each document a file name of its own, relative and with no way up. A document's path may be any text. */
 import { hash } from "node:crypto"
 import { posix } from "node:path"
-import { head } from "../../text/clip.ts"
+import { head } from "../../domain/text/clip.ts"
 
 const MAX_NAME_BYTES = 255
 /** Leaves room for a mark and an extension, at three bytes a character. */

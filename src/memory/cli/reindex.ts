@@ -2,7 +2,7 @@
 import * as Console from "effect/Console"
 import * as Effect from "effect/Effect"
 import type { Inputs } from "../../cli/sources.ts"
-import { plural } from "../../text/clip.ts"
+import { plural } from "../../domain/text/clip.ts"
 import { Memory } from "../services/memory.ts"
 import { requireRoot, withMemory } from "./engine.ts"
 

@@ -3,8 +3,8 @@ import * as fs from "node:fs"
 import { dirname } from "node:path"
 import * as Effect from "effect/Effect"
 import * as Either from "effect/Either"
-import { openDatabase } from "../../layers/sqlite.ts"
-import * as Param from "../../mcp/param.ts"
+import * as Param from "../../domain/schema/param.ts"
+import { openDatabase } from "../../platform/sqlite/database.ts"
 import { KeyFileUnusable, type KeyRecord } from "../services/keys.ts"
 
 const FORMAT = 1

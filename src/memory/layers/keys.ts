@@ -3,8 +3,8 @@ import { createHmac } from "node:crypto"
 import * as Clock from "effect/Clock"
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
+import { hashSecret, makeSecret } from "../../domain/secrets/tokens.ts"
 import { tokenMatcher } from "../../mcp/auth.ts"
-import { hashSecret, makeSecret } from "../../mcp/secrets.ts"
 import {
   type Claims,
   KEY_PREFIX,

@@ -1,8 +1,8 @@
 /** The composition of the memory: the engine over its store and its index, both in one root. */
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
-import { type Database, flushedOnce } from "../../layers/sqlite.ts"
-import type { StorageError } from "../../services/storage-errors.ts"
+import type { StorageError } from "../../domain/errors/storage.ts"
+import { type Database, flushedOnce } from "../../platform/sqlite/database.ts"
 import { FactIndex, type IndexUnusable } from "../services/fact-index.ts"
 import type { Memory, MemoryOptions } from "../services/memory.ts"
 import { factIndexLayer } from "./index/index.ts"

@@ -1,6 +1,6 @@
 /** How a call on the memory can fail. */
 import * as Data from "effect/Data"
-import type { StorageError } from "../../services/storage-errors.ts"
+import type { StorageError } from "../../domain/errors/storage.ts"
 import type { IndexUnusable } from "./fact-index.ts"
 
 /** Raised only where the caller may know that the thing exists. */

@@ -5,7 +5,7 @@
 import * as Context from "effect/Context"
 import type * as Effect from "effect/Effect"
 import type * as Stream from "effect/Stream"
-import type { StorageError } from "../../services/storage-errors.ts"
+import type { StorageError } from "../../domain/errors/storage.ts"
 import type { Fact, FileMap, Graph, IndexUnusable, Recalled } from "./fact-index.ts"
 import type { MemoryError } from "./memory-errors.ts"
 

@@ -1,7 +1,7 @@
 /** What the memory's tools share: the caller, an optional space, and a result in JSON that is whole. */
 import * as Data from "effect/Data"
 import * as Effect from "effect/Effect"
-import * as Param from "../../mcp/param.ts"
+import * as Param from "../../domain/schema/param.ts"
 import { type Access, defineTool, type Tool } from "../../mcp/tool.ts"
 import { Call } from "../../services/call.ts"
 import { Caller, formatResult, Memory, type Method } from "../services/memory.ts"

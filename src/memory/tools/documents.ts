@@ -1,5 +1,5 @@
 /** Tools for documents and their versions. */
-import * as Param from "../../mcp/param.ts"
+import * as Param from "../../domain/schema/param.ts"
 import { cursor, type MemoryTool, memoryTool, path } from "./define.ts"
 
 export const documentTools: ReadonlyArray<MemoryTool> = [

@@ -1,5 +1,5 @@
 /** Tools that find facts, and that pin and forget them. */
-import * as Param from "../../mcp/param.ts"
+import * as Param from "../../domain/schema/param.ts"
 import { LIMITS } from "../services/memory.ts"
 import { cursor, type MemoryTool, memoryTool } from "./define.ts"
 

@@ -1,5 +1,5 @@
 /** Tools for who may read a document, and who did what. */
-import * as Param from "../../mcp/param.ts"
+import * as Param from "../../domain/schema/param.ts"
 import { cursor, type MemoryTool, memoryTool, path } from "./define.ts"
 
 const granteeId = Param.string("The other principal's name")

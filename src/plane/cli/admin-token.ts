@@ -5,7 +5,7 @@ import { join } from "node:path"
 import * as Effect from "effect/Effect"
 import { firstLine, UsageError } from "../../cli/errors.ts"
 import { tokenInFile } from "../../cli/token.ts"
-import { makeSecret } from "../../mcp/secrets.ts"
+import { makeSecret } from "../../domain/secrets/tokens.ts"
 
 export const storedAdminToken = Effect.fnUntraced(function* (stateDir: string) {
   const file = join(stateDir, "admin-token")

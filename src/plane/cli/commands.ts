@@ -1,7 +1,7 @@
 /** The `bezalel plane` commands. The sidecar loads these definitions, so they import nothing else of the plane. */
 import { type CommandSpec, lazily } from "../../cli/command.ts"
 import { configFlag } from "../../cli/sources.ts"
-import * as Param from "../../mcp/param.ts"
+import * as Param from "../../domain/schema/param.ts"
 import { planeFlags } from "./flags.ts"
 
 const place = { ...configFlag, "state-dir": planeFlags["state-dir"] }

@@ -1,7 +1,7 @@
 /** The plane's flags, which are also its variables and its keys in the config file. */
 import { logFields } from "../../cli/logging.ts"
 import { sidecarFlags } from "../../cli/sidecar-settings.ts"
-import * as Param from "../../mcp/param.ts"
+import * as Param from "../../domain/schema/param.ts"
 
 export const httpUrl = (description: string): Param.Param<string> =>
   Param.matching(description, "an http or https URL without a user or password", (value) => {

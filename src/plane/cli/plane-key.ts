@@ -5,7 +5,7 @@ import * as Redacted from "effect/Redacted"
 import { UsageError } from "../../cli/errors.ts"
 import { unknownKeys } from "../../cli/sources.ts"
 import { findToken } from "../../cli/token.ts"
-import * as Param from "../../mcp/param.ts"
+import * as Param from "../../domain/schema/param.ts"
 import { label } from "../services/names.ts"
 import {
   ALLOWANCES,

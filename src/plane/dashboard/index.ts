@@ -1,8 +1,8 @@
 /** The operator's dashboard. Every form is answered with a redirect, so that a reload repeats nothing. */
 import * as Clock from "effect/Clock"
 import * as Effect from "effect/Effect"
+import type { StorageError } from "../../domain/errors/storage.ts"
 import { tokenMatcher } from "../../mcp/auth.ts"
-import type { StorageError } from "../../services/storage-errors.ts"
 import { formBody, type Request, type Route, type RouteServices, redirect, route } from "../http/route.ts"
 import { Admin } from "../services/admin.ts"
 import { Agents } from "../services/agents.ts"

@@ -1,9 +1,9 @@
 /** The operator's routes, behind the admin token. */
 import * as Effect from "effect/Effect"
 import * as Either from "effect/Either"
+import * as Param from "../../domain/schema/param.ts"
 import { bearerToken, tokenMatcher } from "../../mcp/auth.ts"
 import { type CallMetrics, METRICS_TYPE } from "../../mcp/metrics.ts"
-import * as Param from "../../mcp/param.ts"
 import { Admin } from "../services/admin.ts"
 import { Agents } from "../services/agents.ts"
 import { Approvals } from "../services/approvals.ts"

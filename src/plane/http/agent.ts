@@ -1,10 +1,10 @@
 /** Who an agent's request comes from, and the memory's tools as plain HTTP. */
 import type { IncomingMessage } from "node:http"
 import * as Effect from "effect/Effect"
+import type { StorageError } from "../../domain/errors/storage.ts"
 import { bearerToken } from "../../mcp/auth.ts"
 import { header } from "../../mcp/http-server.ts"
 import { LIMITS } from "../../memory/services/memory.ts"
-import type { StorageError } from "../../services/storage-errors.ts"
 import { type Agent, Agents } from "../services/agents.ts"
 import { textOf } from "../tools/failures.ts"
 import type { Gateway } from "../tools/gateway.ts"

@@ -1,9 +1,9 @@
 /** The composition of the plane. */
 import { join } from "node:path"
 import * as Layer from "effect/Layer"
+import type { StorageError } from "../../domain/errors/storage.ts"
 import { memoryLayer } from "../../memory/layers/memory.ts"
 import type { Memory } from "../../memory/services/memory.ts"
-import type { StorageError } from "../../services/storage-errors.ts"
 import type { Admin } from "../services/admin.ts"
 import type { Agents, Tenure } from "../services/agents.ts"
 import type { Approvals } from "../services/approvals.ts"

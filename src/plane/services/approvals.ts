@@ -1,6 +1,6 @@
 import * as Context from "effect/Context"
 import type * as Effect from "effect/Effect"
-import type { StorageError } from "../../services/storage-errors.ts"
+import type { StorageError } from "../../domain/errors/storage.ts"
 import type { OperatorError } from "./failure.ts"
 
 export interface Approval {

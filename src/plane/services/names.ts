@@ -1,5 +1,5 @@
 /** The names that an operator gives. */
-import * as Param from "../../mcp/param.ts"
+import * as Param from "../../domain/schema/param.ts"
 
 /** An empty one is refused, not taken as absent: an unset variable must not put something under the default owner. */
 export const label: Param.Param<string> = {

@@ -1,10 +1,10 @@
 /** The four tools through which an agent finds and calls the tools of its owner's connections. */
 import * as Effect from "effect/Effect"
 import * as Runtime from "effect/Runtime"
-import * as Param from "../../mcp/param.ts"
+import * as Param from "../../domain/schema/param.ts"
+import { excerpt, head } from "../../domain/text/clip.ts"
 import { defineTool, type Tool } from "../../mcp/tool.ts"
 import { Call } from "../../services/call.ts"
-import { excerpt, head } from "../../text/clip.ts"
 import { CurrentAgent } from "../services/agents.ts"
 import { Connections } from "../services/connections.ts"
 import { CallFailed } from "../services/failure.ts"

@@ -1,7 +1,8 @@
 /** Fits another server's result into the room, so that what was JSON is still JSON. */
+
+import { clipMiddle, head } from "../../domain/text/clip.ts"
+import { isJson } from "../../domain/text/json.ts"
 import type { Content } from "../../mcp/tool.ts"
-import { clipMiddle, head } from "../../text/clip.ts"
-import { isJson } from "../../text/json.ts"
 
 /** JSON that is too long becomes an object that says so, and holds its start as a string. */
 export const fitText = (text: string, room: number): string => {

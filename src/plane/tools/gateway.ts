@@ -2,6 +2,8 @@
 import * as Context from "effect/Context"
 import * as Effect from "effect/Effect"
 import type * as Scope from "effect/Scope"
+import { Budget } from "../../domain/budget/budget.ts"
+import { excerpt } from "../../domain/text/clip.ts"
 import { CallMetrics } from "../../mcp/metrics.ts"
 import { observer } from "../../mcp/observe.ts"
 import type { CallRequest, CallResult, Listing } from "../../mcp/tool.ts"
@@ -9,7 +11,6 @@ import type { Toolbox } from "../../mcp/toolbox.ts"
 import { checkArgumentNames } from "../../mcp/unknown-arguments.ts"
 import { Caller } from "../../memory/services/memory.ts"
 import { Call } from "../../services/call.ts"
-import { excerpt } from "../../text/clip.ts"
 import { type Agent, type AgentScope, CurrentAgent, principalOf, Tenure } from "../services/agents.ts"
 import { Audit } from "../services/audit.ts"
 import { CallFailed } from "../services/failure.ts"
@@ -87,7 +88,11 @@ export const makeGateway: Effect.Effect<Gateway, never, GatewayServices | Scope.
     const context = services.pipe(
       Context.add(CurrentAgent, agent),
       Context.add(Caller, { current: Effect.succeed(actor) }),
-      Context.add(Call, { room: maxOutput, report: (progress) => Effect.sync(() => onProgress?.(progress)) }),
+      Context.add(Call, {
+        budget: new Budget(maxOutput),
+        room: maxOutput,
+        report: (progress) => Effect.sync(() => onProgress?.(progress)),
+      }),
     )
     // A result is JSON, which a note about an ignored argument would spoil. Only the health check lets one pass.
     return checkArgumentNames(tool, args, scope !== undefined).pipe(

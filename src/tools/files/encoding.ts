@@ -1,16 +1,23 @@
 /** The `encoding` argument, and the way from a file's bytes to text and back that damages nothing. */
 import { isUtf8 } from "node:buffer"
 import * as Effect from "effect/Effect"
+import type { Revision } from "../../domain/edit/splice.ts"
+import * as Param from "../../domain/schema/param.ts"
 import { BINARY_SAMPLE_BYTES, isBinary } from "../../domain/text/binary.ts"
+import { excerpt } from "../../domain/text/clip.ts"
+import {
+  encodingOf,
+  type FileEncoding,
+  fromUtf8,
+  markLength,
+  toUtf8,
+  transcoder,
+} from "../../domain/text/file-encoding.ts"
 import { decodeAll, encodeRevision, type LegacyEncoding } from "../../domain/text/legacy-encoding.ts"
 import { type Encoding, loadEncoding } from "../../domain/text/load-encoding.ts"
 import { isPlainUtf8, isSafeInAnyEncoding } from "../../domain/text/unknown-encoding.ts"
-import * as Param from "../../mcp/param.ts"
 import { InvalidArguments } from "../../mcp/tool.ts"
 import { runWork } from "../../services/run-work.ts"
-import { excerpt } from "../../text/clip.ts"
-import { encodingOf, type FileEncoding, fromUtf8, markLength, toUtf8, transcoder } from "../../text/file-encoding.ts"
-import type { Revision } from "../../text/splice.ts"
 import { BinaryNotText, CannotEncode, DamagedText, EncodingNeeded } from "./encoding-errors.ts"
 
 export const encodingLabel: Param.Param<string | undefined> = Param.optional(

@@ -1,9 +1,9 @@
 /** The brief report of errors that ends the result of a change. */
 import * as Effect from "effect/Effect"
-import { LspPool, type Problem, type Recheck, type Rechecked } from "../../services/lsp-pool.ts"
-import { type Change, type Entry, Workspace } from "../../services/workspace.ts"
-import { distanceFromChange } from "../../text/changed-lines.ts"
-import { excerpt, plural } from "../../text/clip.ts"
+import { distanceFromChange } from "../../domain/edit/changed-lines.ts"
+import { excerpt, plural } from "../../domain/text/clip.ts"
+import { type Change, type Entry, Workspace } from "../../services/files.ts"
+import { LspPool, type Problem, type Recheck, type Rechecked } from "../../services/lsp.ts"
 
 const limits = { errorsPerFile: 10, errors: 30, messageChars: 300, namedFiles: 5, noteChars: 400 } as const
 

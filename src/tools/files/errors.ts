@@ -1,8 +1,8 @@
 /** Why a file tool refuses what it was asked. */
 import * as Data from "effect/Data"
-import { MAX_FILE_BYTES } from "../../services/workspace.ts"
-import type { Slip } from "../../text/edit-slip.ts"
-import { MAX_COUNTED, MAX_REPLACEMENTS, type Refusal } from "../../text/replace.ts"
+import type { Slip } from "../../domain/edit/mistakes.ts"
+import { MAX_COUNTED, MAX_REPLACEMENTS, type Refusal } from "../../domain/edit/replace.ts"
+import { MAX_FILE_BYTES } from "../../services/files.ts"
 
 export class StaleVersion extends Data.TaggedError("StaleVersion")<{
   readonly path: string

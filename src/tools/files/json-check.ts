@@ -1,10 +1,10 @@
 /** Says when a change turns valid JSON invalid. No language server reports that, and the change is made all the same. */
 import * as Effect from "effect/Effect"
+import { excerpt, plural } from "../../domain/text/clip.ts"
+import { encodingOf } from "../../domain/text/file-encoding.ts"
+import { isJson, jsonProblem } from "../../domain/text/json.ts"
 import { nextTurn } from "../../services/call.ts"
-import type { Change, Entry } from "../../services/workspace.ts"
-import { excerpt, plural } from "../../text/clip.ts"
-import { encodingOf } from "../../text/file-encoding.ts"
-import { isJson, jsonProblem } from "../../text/json.ts"
+import type { Change, Entry } from "../../services/files.ts"
 
 /** Parsing cannot pause, and this much holds up other calls for some tens of milliseconds. */
 const MAX_JSON_BYTES = 8 * 2 ** 20

@@ -1,5 +1,5 @@
 import * as Effect from "effect/Effect"
-import * as Param from "../../mcp/param.ts"
+import * as Param from "../../domain/schema/param.ts"
 import { defineTool, InvalidArguments } from "../../mcp/tool.ts"
 import { applyEdits, editFields } from "./apply-edits.ts"
 import { expectedVersion, filePath } from "./change.ts"

@@ -1,11 +1,11 @@
 /** Plays a patch's sections in memory, to learn what each path holds in the end. */
 import * as Effect from "effect/Effect"
+import { applyHunks } from "../../domain/patch/apply.ts"
+import type { Hunk, Section } from "../../domain/patch/model.ts"
+import { encodingOf, markLength, toUtf8 } from "../../domain/text/file-encoding.ts"
 import type { FileError } from "../../services/file-errors.ts"
+import { type Entry, MAX_FILE_BYTES } from "../../services/files.ts"
 import { runWork } from "../../services/run-work.ts"
-import { type Entry, MAX_FILE_BYTES } from "../../services/workspace.ts"
-import { encodingOf, markLength, toUtf8 } from "../../text/file-encoding.ts"
-import { applyHunks } from "../../text/patch/apply.ts"
-import type { Hunk, Section } from "../../text/patch/model.ts"
 import { openText, type TextError } from "./encoding.ts"
 import { HunkRefused, MAX_PATCHED_BYTES, PatchConflict } from "./patch-errors.ts"
 

@@ -1,8 +1,8 @@
 /** Why a patch that could be read does not fit the files. */
 import * as Data from "effect/Data"
-import { MAX_FILE_BYTES } from "../../services/workspace.ts"
-import { excerpt } from "../../text/clip.ts"
-import type { Rejected } from "../../text/patch/apply.ts"
+import type { Rejected } from "../../domain/patch/apply.ts"
+import { excerpt } from "../../domain/text/clip.ts"
+import { MAX_FILE_BYTES } from "../../services/files.ts"
 import { explainLookalike, NOT_UTF8 } from "./errors.ts"
 
 const explain = ({ misfit, nearest = [], lookalike }: Rejected, atEnd: boolean, utf8: boolean): string => {

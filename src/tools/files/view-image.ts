@@ -1,7 +1,7 @@
 import * as Effect from "effect/Effect"
 import type { Content } from "../../mcp/tool.ts"
 import type { FileError } from "../../services/file-errors.ts"
-import type { Entry } from "../../services/workspace.ts"
+import type { Entry } from "../../services/files.ts"
 import { versionLine } from "./change.ts"
 import { ImageRefused } from "./errors.ts"
 

@@ -1,5 +1,5 @@
 import * as Effect from "effect/Effect"
-import * as Param from "../../mcp/param.ts"
+import * as Param from "../../domain/schema/param.ts"
 import { defineTool } from "../../mcp/tool.ts"
 import { changeFiles, checkVersion, expectedVersion, filePath, mustBeWellFormed } from "./change.ts"
 import { encodingLabel, namedEncoding } from "./encoding.ts"

@@ -1,11 +1,11 @@
 import * as Effect from "effect/Effect"
 import { renderCoverage } from "../../domain/coverage/render.ts"
-import * as Param from "../../mcp/param.ts"
+import * as Param from "../../domain/schema/param.ts"
+import { excerpt } from "../../domain/text/clip.ts"
 import { defineTool } from "../../mcp/tool.ts"
 import { Call } from "../../services/call.ts"
-import { type Diagnosis, LspPool, type Problem } from "../../services/lsp-pool.ts"
-import { Workspace } from "../../services/workspace.ts"
-import { excerpt } from "../../text/clip.ts"
+import { Workspace } from "../../services/files.ts"
+import { type Diagnosis, LspPool, type Problem } from "../../services/lsp.ts"
 import { page } from "./report.ts"
 
 const MESSAGE_CHARS = 1000

@@ -1,11 +1,11 @@
-import { lspCallHierarchy } from "./call-hierarchy.ts"
-import { lspDefinition } from "./definition.ts"
+import { lspCallHierarchy } from "../symbols/call-hierarchy.ts"
+import { lspDefinition } from "../symbols/definition.ts"
+import { lspReferences } from "../symbols/references.ts"
+import { lspRename } from "../symbols/rename.ts"
+import { lspReplaceSymbol } from "../symbols/replace-symbol.ts"
+import { lspSymbols } from "../symbols/symbols.ts"
 import { lspDiagnostics } from "./diagnostics.ts"
-import { lspReferences } from "./references.ts"
-import { lspRename } from "./rename.ts"
-import { lspReplaceSymbol } from "./replace-symbol.ts"
 import { lspRestart } from "./restart.ts"
-import { lspSymbols } from "./symbols.ts"
 
 export const lspTools = [
   lspDiagnostics,

@@ -3,7 +3,7 @@ import * as Effect from "effect/Effect"
 import type { Coverage } from "../../domain/coverage/coverage.ts"
 import { renderCoverage } from "../../domain/coverage/render.ts"
 import { Call } from "../../services/call.ts"
-import { Workspace } from "../../services/workspace.ts"
+import { Workspace } from "../../services/files.ts"
 
 const NOTICE_ROOM = 60
 export const NAME_CHARS = 200

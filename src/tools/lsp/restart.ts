@@ -1,7 +1,7 @@
 import * as Effect from "effect/Effect"
-import * as Param from "../../mcp/param.ts"
+import * as Param from "../../domain/schema/param.ts"
 import { defineTool } from "../../mcp/tool.ts"
-import { LspPool } from "../../services/lsp-pool.ts"
+import { LspPool } from "../../services/lsp.ts"
 
 export const lspRestart = defineTool({
   name: "lsp_restart",

@@ -1,10 +1,10 @@
 /** Explains a search that failed or found nothing because of how it was written. */
 import { relative } from "node:path"
 import * as Effect from "effect/Effect"
+import { excerpt } from "../../domain/text/clip.ts"
 import { InvalidArguments } from "../../mcp/tool.ts"
+import { Workspace } from "../../services/files.ts"
 import { type Area, type GrepQuery, type Page, type Paging, Search, type SearchError } from "../../services/search.ts"
-import { Workspace } from "../../services/workspace.ts"
-import { excerpt } from "../../text/clip.ts"
 
 const QUOTED_CHARS = 100
 

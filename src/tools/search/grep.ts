@@ -1,6 +1,6 @@
 import * as Effect from "effect/Effect"
+import * as Param from "../../domain/schema/param.ts"
 import { nameOf } from "../../domain/text/load-encoding.ts"
-import * as Param from "../../mcp/param.ts"
 import { defineTool } from "../../mcp/tool.ts"
 import { Search } from "../../services/search.ts"
 import { encodingLabel, namedEncoding } from "../files/encoding.ts"

@@ -1,10 +1,10 @@
 import * as Effect from "effect/Effect"
 import { printable } from "../../domain/coverage/render.ts"
-import * as Param from "../../mcp/param.ts"
+import * as Param from "../../domain/schema/param.ts"
 import { defineTool } from "../../mcp/tool.ts"
 import { Call } from "../../services/call.ts"
+import { Workspace } from "../../services/files.ts"
 import { Search, type TreeEntry } from "../../services/search.ts"
-import { Workspace } from "../../services/workspace.ts"
 import { explainPath } from "./advice.ts"
 import { areaOf, areaParameters, coverageNote } from "./shared.ts"
 

@@ -2,11 +2,11 @@
 import * as Effect from "effect/Effect"
 import type { Coverage } from "../../domain/coverage/coverage.ts"
 import { printable, renderCoverage } from "../../domain/coverage/render.ts"
-import * as Param from "../../mcp/param.ts"
+import * as Param from "../../domain/schema/param.ts"
+import { head, plural } from "../../domain/text/clip.ts"
 import { Call } from "../../services/call.ts"
+import { Workspace } from "../../services/files.ts"
 import type { Area, Hit, Line, Page, Paging, SearchError } from "../../services/search.ts"
-import { Workspace } from "../../services/workspace.ts"
-import { head, plural } from "../../text/clip.ts"
 
 const DEFAULT_LIMIT = 100
 const MAX_NOTE_CHARS = 800

@@ -1,7 +1,7 @@
 import * as Data from "effect/Data"
 import * as Effect from "effect/Effect"
 import { defineTool } from "../../mcp/tool.ts"
-import { JobRegistry } from "../../services/job-registry.ts"
+import { JobRegistry } from "../../services/jobs.ts"
 import { jobId } from "./wait.ts"
 
 class Unkillable extends Data.TaggedError("Unkillable")<{ readonly pids: ReadonlyArray<number> }> {

@@ -1,9 +1,9 @@
 import * as Clock from "effect/Clock"
 import * as Effect from "effect/Effect"
+import { excerpt } from "../../domain/text/clip.ts"
 import { defineTool } from "../../mcp/tool.ts"
 import { Call } from "../../services/call.ts"
-import { type Job, JobRegistry } from "../../services/job-registry.ts"
-import { excerpt } from "../../text/clip.ts"
+import { type Job, JobRegistry } from "../../services/jobs.ts"
 
 const age = (ms: number): string => {
   const seconds = Math.floor(ms / 1000)

@@ -1,7 +1,7 @@
 /** How a job is shown in a result. */
 import * as Effect from "effect/Effect"
 import { Call } from "../../services/call.ts"
-import type { Cursor, Job } from "../../services/job-registry.ts"
+import type { Cursor, Job } from "../../services/jobs.ts"
 
 interface Layout {
   readonly heading?: string

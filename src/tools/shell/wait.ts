@@ -1,12 +1,12 @@
 /** Waiting on a job: for its end or a pattern, up to a deadline, with progress for a client that wants it. */
 import * as Clock from "effect/Clock"
 import * as Effect from "effect/Effect"
-import * as Param from "../../mcp/param.ts"
+import * as Param from "../../domain/schema/param.ts"
+import { compileWaitPattern, type Matcher } from "../../domain/terminal/wait-pattern.ts"
+import { excerpt } from "../../domain/text/clip.ts"
 import { InvalidArguments } from "../../mcp/tool.ts"
 import { Call } from "../../services/call.ts"
-import type { Job, WaitResult } from "../../services/job-registry.ts"
-import { excerpt } from "../../text/clip.ts"
-import { compileWaitPattern, type Matcher } from "../../text/wait-pattern.ts"
+import type { Job, WaitResult } from "../../services/jobs.ts"
 
 export const jobId: Param.Param<string> = Param.alias("shell_id", Param.string(""))
 

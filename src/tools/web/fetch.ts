@@ -1,6 +1,6 @@
 import * as Effect from "effect/Effect"
+import { head } from "../../domain/text/clip.ts"
 import { defineTool } from "../../mcp/tool.ts"
-import { head } from "../../text/clip.ts"
 import { parameters, readPage } from "./page.ts"
 
 export const fetch = defineTool({

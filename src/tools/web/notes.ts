@@ -1,7 +1,8 @@
 /** The lines in brackets that follow a page's text. */
-import { MAX_PAGE_BYTES, type WebPage } from "../../services/http-fetch.ts"
-import { excerpt, head } from "../../text/clip.ts"
-import { describeUrl, isSamePage, isWebUrl, withoutCredentials } from "../../text/url.ts"
+
+import { excerpt, head } from "../../domain/text/clip.ts"
+import { describeUrl, isSamePage, isWebUrl, withoutCredentials } from "../../domain/web/url.ts"
+import { MAX_PAGE_BYTES, type WebPage } from "../../services/web.ts"
 
 export const PARTIAL: string = `[Input truncated: only the first ${MAX_PAGE_BYTES / 2 ** 20} MiB were read. Use download for all of it.]`
 

@@ -1,15 +1,15 @@
 /** What fetch and web_fetch share: their parameters, and the page from an offset on. */
 import * as Effect from "effect/Effect"
 import * as Schema from "effect/Schema"
-import * as Param from "../../mcp/param.ts"
+import * as Param from "../../domain/schema/param.ts"
+import { tail } from "../../domain/text/clip.ts"
+import { FORMATS, type Format } from "../../domain/web/media.ts"
 import { InvalidArguments } from "../../mcp/tool.ts"
 import { Call } from "../../services/call.ts"
-import { Pages } from "../../services/http-fetch.ts"
 import { Settings } from "../../services/settings.ts"
-import { tail } from "../../text/clip.ts"
-import { FORMATS, type Format } from "../../text/media.ts"
+import { Pages } from "../../services/web.ts"
 import { NO_TEXT, notesOn, PARTIAL } from "./notes.ts"
-import { DOWNLOAD_TIMEOUT, MAX_TIMEOUT, parseUrl, within } from "./request.ts"
+import { MAX_TIMEOUT, parseUrl, within } from "./request.ts"
 
 const SHORT_NAMES: ReadonlyMap<unknown, Format> = new Map([
   ["md", "markdown"],
@@ -43,7 +43,7 @@ export const readPage = Effect.fn("readPage")(function* (args: Param.Args<typeof
   const [pages, settings, { room }] = yield* Effect.all([Pages, Settings, Call])
   const { format = "markdown", offset = 0 } = args
   const url = yield* parseUrl(args.url)
-  const timeout = args.timeout || settings.autoBackgroundAfter || DOWNLOAD_TIMEOUT
+  const timeout = args.timeout || settings.fetchTimeout
   const held = offset > 0 ? yield* pages.held(url, format) : undefined
   const isHeld = held !== undefined && offset < held.text.length
   const page = isHeld ? held : yield* within(url, timeout)(pages.read(url, format))

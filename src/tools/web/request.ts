@@ -1,9 +1,9 @@
 /** What the three web tools share: the URL and the deadline. */
 import * as Duration from "effect/Duration"
 import * as Effect from "effect/Effect"
-import { FetchTimedOut, InvalidUrl } from "../../services/http-fetch.ts"
-import { excerpt } from "../../text/clip.ts"
-import { isWebUrl } from "../../text/url.ts"
+import { excerpt } from "../../domain/text/clip.ts"
+import { isWebUrl } from "../../domain/web/url.ts"
+import { FetchTimedOut, InvalidUrl } from "../../services/web.ts"
 
 export const MAX_TIMEOUT = 600
 export const DOWNLOAD_TIMEOUT = 120

@@ -1,8 +1,8 @@
 import * as Effect from "effect/Effect"
+import { head } from "../../domain/text/clip.ts"
+import type { Format } from "../../domain/web/media.ts"
 import { defineTool } from "../../mcp/tool.ts"
 import { Scratch } from "../../services/scratch.ts"
-import { head } from "../../text/clip.ts"
-import type { Format } from "../../text/media.ts"
 import { parameters, readPage } from "./page.ts"
 
 const PREVIEW = 2000

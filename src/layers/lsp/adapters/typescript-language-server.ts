@@ -2,7 +2,7 @@
 import * as Effect from "effect/Effect"
 import type * as Lsp from "vscode-languageserver-protocol"
 import type { FileChange } from "../../../services/file-tree.ts"
-import { RequestRefused } from "../../../services/lsp-pool.ts"
+import { RequestRefused } from "../../../services/lsp.ts"
 import type { LanguageServerConfig } from "../../../services/settings.ts"
 import { handles, withDefaults } from "../config.ts"
 import type { Ending } from "../connection.ts"

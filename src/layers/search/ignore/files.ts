@@ -1,5 +1,6 @@
 /** Which ignore files count in a folder, and what they exclude. This matches what ripgrep does with them. */
 import { join } from "node:path"
+import { ancestors } from "../../../domain/path/ancestors.ts"
 import { toBytes, toText } from "../../../domain/search/bytes.ts"
 import {
   decidingRule,
@@ -8,9 +9,8 @@ import {
   parseIgnoreRules,
   rebased,
 } from "../../../domain/search/ignore-lines.ts"
+import { statOrNothing } from "../../../platform/inline-io.ts"
 import { readFolder, readSmallText } from "../../../platform/quick-reads.ts"
-import { ancestors } from "../../../text/ancestors.ts"
-import { statOrNothing } from "../../inline-io.ts"
 import { type GitFolder, gitFolderOf } from "./repository.ts"
 
 export const ALWAYS_EXCLUDED: ReadonlyArray<string> = [".git", "node_modules"]

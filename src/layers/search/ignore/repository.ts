@@ -2,11 +2,11 @@
 import { dirname, join, resolve } from "node:path"
 import { setImmediate } from "node:timers/promises"
 import { type Coverage, complete, leftOut } from "../../../domain/coverage/coverage.ts"
+import { plainReason } from "../../../domain/errors/errno.ts"
 import { type IndexFile, joinSplit, parseIndex } from "../../../domain/search/git-index.ts"
 import { isSameStamp, isSettled, type Status, stampOf } from "../../../domain/search/stamp.ts"
 import { TrackedPaths } from "../../../domain/search/tracked-paths.ts"
 import { readSmallText, readWhole, statOrFail } from "../../../platform/quick-reads.ts"
-import { plainReason } from "../../../text/errno.ts"
 
 const MAX_CACHED_INDEXES = 1000
 

@@ -1,6 +1,6 @@
 /** The few numbers that ranking needs of every fact, 24 bytes each: loaded on first use, then kept up by the changes. */
-import type { Sql } from "../../../platform/sqlite.ts"
-import { Mark } from "../../text/rank.ts"
+import type { Sql } from "../../../platform/sqlite/connection.ts"
+import { Mark } from "../../domain/rank.ts"
 import { applied } from "./progress.ts"
 import { lastFact, list } from "./tables.ts"
 

@@ -1,7 +1,8 @@
 /** Documents with their headings, fact counts and links. One too large for a page goes on in the next. */
+
+import { referencesOf } from "../../domain/links.ts"
+import { Trait } from "../../domain/rank.ts"
 import type { FileMap, MappedDocument } from "../../services/fact-index.ts"
-import { referencesOf } from "../../text/links.ts"
-import { Trait } from "../../text/rank.ts"
 import { cursorOf, documentsFrom, type Position, roomFor, sizeOf } from "./pages.ts"
 import { factRows } from "./tables.ts"
 import type { View } from "./view.ts"

@@ -4,8 +4,8 @@ import { join } from "node:path"
 import * as Effect from "effect/Effect"
 import * as Exit from "effect/Exit"
 import * as Scope from "effect/Scope"
-import { createPrivately, type Database, inodeOf, openDatabase } from "../../../layers/sqlite.ts"
-import type { StorageError } from "../../../services/storage-errors.ts"
+import type { StorageError } from "../../../domain/errors/storage.ts"
+import { createPrivately, type Database, inodeOf, openDatabase } from "../../../platform/sqlite/database.ts"
 import { FORMAT_1 } from "./tables.ts"
 
 export interface IndexFile<Cache> {

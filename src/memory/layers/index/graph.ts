@@ -1,8 +1,9 @@
 /** The graph. Facts that share a tag, value or name meet at one node, so edges grow with the facts and not their pairs. */
+
+import { nameTerm } from "../../domain/analysis.ts"
+import { linkKey, linkName, referencesOf } from "../../domain/links.ts"
+import { factOf } from "../../domain/rank.ts"
 import type { Graph, GraphEdge, GraphNode } from "../../services/fact-index.ts"
-import { nameTerm } from "../../text/analysis.ts"
-import { linkKey, linkName, referencesOf } from "../../text/links.ts"
-import { factOf } from "../../text/rank.ts"
 import { cursorOf, documentsFrom, factsFrom, type Position, roomFor, sizeOf } from "./pages.ts"
 import { type FactRow, list } from "./tables.ts"
 import type { View } from "./view.ts"

@@ -1,10 +1,10 @@
 /** Applies the store's new versions to the index. A batch and its progress commit together, so a kill loses nothing. */
 import { hash } from "node:crypto"
-import type { Sql } from "../../../platform/sqlite.ts"
-import { analyse, contextTerms } from "../../text/analysis.ts"
-import { type ParsedFact, parseFacts, trail } from "../../text/facts.ts"
-import { linkName } from "../../text/links.ts"
-import { posting } from "../../text/rank.ts"
+import type { Sql } from "../../../platform/sqlite/connection.ts"
+import { analyse, contextTerms } from "../../domain/analysis.ts"
+import { type ParsedFact, parseFacts, trail } from "../../domain/facts.ts"
+import { linkName } from "../../domain/links.ts"
+import { posting } from "../../domain/rank.ts"
 import { advance, nextBatch } from "./progress.ts"
 import { blockOf, type FactRow, factRows, lastFact, layoutsAt, list, NOW, type Place } from "./tables.ts"
 

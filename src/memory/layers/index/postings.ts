@@ -1,6 +1,6 @@
 /** Reads postings. A full block never changes, so those of common terms are kept, within a budget. */
-import type { Sql } from "../../../platform/sqlite.ts"
-import { factOf } from "../../text/rank.ts"
+import type { Sql } from "../../../platform/sqlite/connection.ts"
+import { factOf } from "../../domain/rank.ts"
 import { blockOf, lastFact, list } from "./tables.ts"
 
 const MIN_KEPT_ENTRIES = 1024

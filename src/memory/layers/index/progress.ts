@@ -1,5 +1,5 @@
 /** How far the index has followed the store's change log. */
-import type { Sql } from "../../../platform/sqlite.ts"
+import type { Sql } from "../../../platform/sqlite/connection.ts"
 import { list, scalar } from "./tables.ts"
 
 const BATCH_CHANGES = 256

@@ -1,8 +1,9 @@
 /** Facts by query and by id. */
+
+import { analyseQuery } from "../../domain/analysis.ts"
+import { trail } from "../../domain/facts.ts"
+import { Mark, rank } from "../../domain/rank.ts"
 import type { Fact, Reader, Recalled, RecallRequest } from "../../services/fact-index.ts"
-import { analyseQuery } from "../../text/analysis.ts"
-import { trail } from "../../text/facts.ts"
-import { Mark, rank } from "../../text/rank.ts"
 import { iso } from "../store/access.ts"
 import { type FactRow, factRows, type Layout, layoutsAt, NOW, type Place, scalar } from "./tables.ts"
 import { accessOf, type Snapshot, viewOf } from "./view.ts"

@@ -2,8 +2,8 @@
  * The tables of index.db. Its content is a function of the store's change log, so every rebuild numbers facts alike.
  * The driver's cost is by the row, so lists go in and out as JSON.
  */
-import type { Sql, SqlParams } from "../../../platform/sqlite.ts"
-import type { Section } from "../../text/facts.ts"
+import type { Sql, SqlParams } from "../../../platform/sqlite/connection.ts"
+import type { Section } from "../../domain/facts.ts"
 
 export const FORMAT_1 = `
 -- The last change applied, and what tells it from the change of that number in another store.

@@ -1,7 +1,7 @@
 /** What one reader sees. Who may read what comes from the store alone, and is never older than the index. */
-import type { Sql } from "../../../platform/sqlite.ts"
+import type { Sql } from "../../../platform/sqlite/connection.ts"
+import { Mark } from "../../domain/rank.ts"
 import type { ViewRequest } from "../../services/fact-index.ts"
-import { Mark } from "../../text/rank.ts"
 import { READABLE } from "../store/schema.ts"
 import { type Columns, grown } from "./columns.ts"
 import type { Postings } from "./postings.ts"

@@ -1,6 +1,6 @@
 /** Checks of what a caller sends. None looks at the store, so none can tell what it holds. */
 import * as Either from "effect/Either"
-import { parseIsoTime } from "../../../text/iso-time.ts"
+import { parseIsoTime } from "../../../domain/time/iso-time.ts"
 import { LIMITS } from "../../services/memory.ts"
 import { BadArgument } from "../../services/memory-errors.ts"
 

@@ -2,7 +2,7 @@
 import * as Effect from "effect/Effect"
 import * as Fiber from "effect/Fiber"
 import * as Layer from "effect/Layer"
-import type { Database } from "../../../layers/sqlite.ts"
+import type { Database } from "../../../platform/sqlite/database.ts"
 import { FactIndex } from "../../services/fact-index.ts"
 import { Memory, type Permissions } from "../../services/memory.ts"
 import { admission } from "./access.ts"

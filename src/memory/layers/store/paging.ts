@@ -1,7 +1,7 @@
 /** Fitting a result to the room it has, so that its JSON is never cut. */
 import * as Effect from "effect/Effect"
 import * as Either from "effect/Either"
-import type { Sql } from "../../../platform/sqlite.ts"
+import type { Sql } from "../../../platform/sqlite/connection.ts"
 import { nextTurn } from "../../../services/call.ts"
 import { formatResult, LIMITS } from "../../services/memory.ts"
 import type { MemoryError } from "../../services/memory-errors.ts"

@@ -2,8 +2,8 @@
 import { join } from "node:path"
 import type * as Effect from "effect/Effect"
 import type * as Scope from "effect/Scope"
-import { type Database, openDatabase } from "../../../layers/sqlite.ts"
-import type { StorageError } from "../../../services/storage-errors.ts"
+import type { StorageError } from "../../../domain/errors/storage.ts"
+import { type Database, openDatabase } from "../../../platform/sqlite/database.ts"
 
 const FORMAT_1 = `
 -- Tells this store from one that took its place, for whatever is derived from it.

@@ -1,7 +1,7 @@
 /** Access lists, and the audit as one principal may see it. */
 import * as Effect from "effect/Effect"
 import * as Either from "effect/Either"
-import type { Sql } from "../../../platform/sqlite.ts"
+import type { Sql } from "../../../platform/sqlite/connection.ts"
 import { type AccessList, type Actor, type AuditEvent, LIMITS, type SharingMethods } from "../../services/memory.ts"
 import type { MemoryError } from "../../services/memory-errors.ts"
 import { type Admit, type Attempt, type DocumentRow, iso, owned, readable } from "./access.ts"

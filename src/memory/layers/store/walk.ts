@@ -2,7 +2,7 @@
 import * as Effect from "effect/Effect"
 import * as Option from "effect/Option"
 import * as Stream from "effect/Stream"
-import type { Database } from "../../../layers/sqlite.ts"
+import type { Database } from "../../../platform/sqlite/database.ts"
 import { nextTurn } from "../../../services/call.ts"
 import type { Maintenance, StoredVersion } from "../../services/memory.ts"
 import { type VersionRow, versionOf } from "./documents.ts"

@@ -1,7 +1,7 @@
 /** How an upstream fails, and what an agent is told: never its address, its credential or a library's message. */
 import * as Data from "effect/Data"
 import * as Redacted from "effect/Redacted"
-import { excerpt } from "../../../text/clip.ts"
+import { excerpt } from "../../../domain/text/clip.ts"
 import { CallFailed } from "../../services/failure.ts"
 import type { Upstream } from "../../services/settings.ts"
 

@@ -2,7 +2,7 @@
 import * as Either from "effect/Either"
 import * as ParseResult from "effect/ParseResult"
 import * as Schema from "effect/Schema"
-import { parseIsoTime } from "../../../text/iso-time.ts"
+import { parseIsoTime } from "../../../domain/time/iso-time.ts"
 import { OperatorError } from "../../services/failure.ts"
 import type { Allowance, Plan } from "../../services/settings.ts"
 import type { Tally } from "./periods.ts"

@@ -1,0 +1,134 @@
+/** Picks one page of numbered lines out of UTF-8 that arrives in pieces, in memory that does not grow with the file. */
+import { isUtf8 } from "node:buffer"
+import { beforeEnding, CR, LF, lineEnd } from "../text/byte-lines.ts"
+import { head, tail } from "../text/clip.ts"
+import { markLength } from "../text/file-encoding.ts"
+import { countNewlines } from "../text/lines.ts"
+
+export interface PageRequest {
+  /** Lines to skip. */
+  readonly offset: number
+  readonly limit: number
+  /** UTF-16 units to skip in each line. */
+  readonly column: number
+  readonly width: number
+  /** Characters for all rows. The first row is always given. */
+  readonly room: number
+}
+
+const STRIDE = 16_384
+
+/** How many bytes at the end may belong with the next piece: half a character, or half a line ending. */
+export const unfinishedBytes = (bytes: Buffer): number => {
+  if (bytes.at(-1) === CR) return 1
+  for (let back = 1; back <= 3; back++) {
+    const byte = bytes.at(-back) ?? 0
+    if (byte < 0x80) return 0
+    if (byte >= 0xc0) return back < Math.clz32(~byte << 24) ? back : 0
+  }
+  return 0
+}
+
+export class Pager {
+  readonly rows: Array<string> = []
+  /** Whether a line is known to follow the page. */
+  more = false
+  wellFormed = true
+  hasMark = false
+  /** Whether any line seen so far ends in CRLF. */
+  hasCrlf = false
+  /** Whether a line of the page ends in LF alone. */
+  hasLf = false
+
+  readonly #request: PageRequest
+  #newlines = 0
+  #midLine = false
+  #started = false
+  #held: Buffer = Buffer.alloc(0)
+  #used = 0
+  #skipped = 0
+  #text = ""
+
+  constructor(request: PageRequest) {
+    this.#request = request
+  }
+
+  /** Lines seen so far. */
+  get total(): number {
+    return this.#newlines + (this.#midLine ? 1 : 0)
+  }
+
+  push(piece: Buffer): void {
+    const bytes = this.#held.length > 0 ? Buffer.concat([this.#held, piece]) : piece
+    const whole = bytes.length - unfinishedBytes(bytes)
+    this.#held = Buffer.from(bytes.subarray(whole))
+    this.#take(bytes.subarray(0, whole))
+  }
+
+  end(): void {
+    this.#take(this.#held)
+    if (this.#midLine && !this.more && this.#newlines >= this.#request.offset) this.#finishRow()
+  }
+
+  #take(bytes: Buffer): void {
+    if (bytes.length === 0) return
+    let at = this.#started ? 0 : markLength(bytes)
+    this.hasMark ||= at > 0
+    this.#started = true
+    this.hasCrlf ||= bytes.includes(CR) && bytes.includes("\r\n")
+    this.wellFormed &&= isUtf8(bytes)
+    if (at < bytes.length) this.#midLine = bytes.at(-1) !== LF
+    at = this.#skip(bytes, at)
+    while (at < bytes.length && !this.more) {
+      this.more = this.rows.length >= this.#request.limit
+      if (this.more) break
+      const end = lineEnd(bytes, at)
+      this.#collect(bytes, at, beforeEnding(bytes, end))
+      at = end
+      if (bytes[end - 1] !== LF) break
+      this.hasLf ||= bytes[end - 2] !== CR
+      this.#finishRow()
+      this.#newlines++
+    }
+    this.#newlines += countNewlines(bytes.subarray(at))
+  }
+
+  /** Passes the lines before the page: by strides, then one by one. */
+  #skip(bytes: Buffer, from: number): number {
+    const { offset } = this.#request
+    let at = from
+    while (at < bytes.length && this.#newlines < offset) {
+      const count = countNewlines(bytes.subarray(at, at + STRIDE))
+      if (this.#newlines + count < offset) {
+        this.#newlines += count
+        at += STRIDE
+      } else for (; this.#newlines < offset; this.#newlines++) at = lineEnd(bytes, at)
+    }
+    return at
+  }
+
+  #collect(bytes: Buffer, start: number, end: number): void {
+    const { column, width } = this.#request
+    if (this.#text.length > width) return
+    const toSkip = column - this.#skipped
+    // No unit takes more than three bytes, so this much reaches past the cut.
+    const text = bytes.toString("utf8", start, Math.min(end, start + (toSkip + width + 2) * 3))
+    this.#skipped += Math.min(toSkip, text.length)
+    this.#text += toSkip === 0 ? text : tail(text, text.length - toSkip)
+  }
+
+  #finishRow(): void {
+    const { column, width, room } = this.#request
+    const shown = head(this.#text, width)
+    const cut = shown.length < this.#text.length
+    const notice = cut
+      ? ` [line truncated: read on with offset=${this.#newlines} limit=1 column=${column + shown.length}]`
+      : ""
+    const row = `${this.#newlines + 1}|${shown}${notice}`
+    this.#used += row.length + 1
+    this.#text = ""
+    this.#skipped = 0
+    if (this.#used > room && this.rows.length > 0) this.more = true
+    else this.rows.push(row)
+  }
+}

@@ -1,0 +1,76 @@
+/** What a patch says, whichever format it came in. */
+import * as Data from "effect/Data"
+import { excerpt } from "../text/clip.ts"
+
+export interface Hunk {
+  /** Each starts with a space, `-` or `+`, and has no LF. It may end in CR. */
+  readonly rows: ReadonlyArray<string>
+  /** How many lines of the old file come before it, if the patch says. */
+  readonly line?: number | undefined
+  /** Lines that come before it in the file, outermost first. */
+  readonly anchors?: ReadonlyArray<string>
+  readonly atEnd?: boolean
+  /** Whether the last old line, or the last new one, is marked as having no newline. */
+  readonly oldBare?: boolean
+  readonly newBare?: boolean
+  readonly miscounted?: boolean
+}
+
+/** What happens to one file. It is new if there is no `from`, and deleted if there is no `to`. */
+export interface Section {
+  from?: string | undefined
+  to?: string | undefined
+  /** The file to change if there is none at `from`: a plain diff names two, and means one. */
+  fallback?: string
+  copy?: boolean
+  executable?: boolean
+  /** A deletion that has no hunks because the file is empty. */
+  empty?: boolean
+  /** It starts another commit, so it sees all that came before. */
+  opens?: boolean
+  readonly hunks: Array<Hunk>
+}
+
+export class BadPatch extends Data.TaggedError("BadPatch")<{
+  readonly problem: string
+  /** The index of the line at fault, and its text. */
+  readonly at?: readonly [number, string | undefined]
+}> {
+  override get message(): string {
+    const place = this.at ? ` at line ${this.at[0] + 1} (${excerpt(this.at[1] ?? "", 100)})` : ""
+    return `cannot use the patch${place}: ${this.problem} Nothing was changed.`
+  }
+}
+
+export const badLine = (lines: ReadonlyArray<string>, index: number, problem: string): BadPatch =>
+  new BadPatch({ problem, at: [index, lines[index]] })
+
+export const UNSIGNED = "every line of a hunk must start with a space, - or +."
+
+/** An empty line counts: it is blank context that lost its space. */
+export const isRow = (line: string | undefined): line is string =>
+  line !== undefined && (line === "" || line === "\r" || " -+".includes(line[0] as string))
+
+export const signed = (row: string): string => (row === "" || row === "\r" ? ` ${row}` : row)
+
+/** Where the rows from `start` to `end` stop, without the empty lines that only part them from what follows. */
+export const withoutGap = (lines: ReadonlyArray<string>, start: number, end: number): number => {
+  while (end > start && lines[end - 1] === "") end--
+  return end
+}
+
+export interface Range {
+  readonly start: number
+  readonly oldCount: number
+  readonly newCount: number
+}
+
+export const rangeOf = (header: string): Range | undefined => {
+  const found = /^@@ *-(\d{1,15})(?:,(\d{1,15}))? +\+\d+(?:,(\d{1,15}))? *(?:@@|$)/.exec(header)
+  if (!found) return undefined
+  return { start: Number(found[1]), oldCount: Number(found[2] ?? 1), newCount: Number(found[3] ?? 1) }
+}
+
+/** A range with no old lines names the line before it. */
+export const linesBefore = ({ start }: Range, rows: ReadonlyArray<string>): number =>
+  rows.every((row) => row[0] === "+") ? start : Math.max(0, start - 1)

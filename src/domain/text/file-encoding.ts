@@ -1,0 +1,46 @@
+/** What a file's first bytes say about it. */
+import { isUtf8 } from "node:buffer"
+import { isBinary, utf16Mark } from "./binary.ts"
+
+export type FileEncoding = "utf-8" | "utf-16le" | "utf-16be"
+
+export const encodingOf = (start: Uint8Array): FileEncoding => utf16Mark(start) ?? "utf-8"
+
+/** The length of a UTF-8 byte order mark at the start, or 0. */
+export const markLength = (bytes: Buffer): number =>
+  bytes[0] === 0xef && bytes[1] === 0xbb && bytes[2] === 0xbf ? 3 : 0
+
+const IMAGE_SIGNATURES: ReadonlyArray<readonly [string, RegExp]> = [
+  ["image/png", /^89504e470d0a1a0a/],
+  ["image/jpeg", /^ffd8ff/],
+  ["image/gif", /^474946383[79]61/],
+  ["image/webp", /^52494646.{8}57454250/],
+]
+
+export const imageType = (start: Buffer): string | undefined => {
+  const hex = start.toString("hex", 0, 12)
+  const type = IMAGE_SIGNATURES.find(([, signature]) => signature.test(hex))?.[0]
+  // A text may begin with the letters of a signature.
+  return type && (isBinary(start) || !isUtf8(start.subarray(0, 16))) ? type : undefined
+}
+
+/** Turns pieces of a file into UTF-8, mark included. Called without a piece, it gives what was held back. */
+export const transcoder = (encoding: FileEncoding): ((piece?: Buffer) => Buffer) => {
+  if (encoding === "utf-8") return (piece) => piece ?? Buffer.alloc(0)
+  const decoder = new TextDecoder(encoding, { ignoreBOM: true })
+  return (piece) => Buffer.from(decoder.decode(piece, { stream: piece !== undefined }))
+}
+
+export const fromUtf8 = (bytes: Buffer, encoding: FileEncoding): Buffer => {
+  if (encoding === "utf-8") return bytes
+  const wide = Buffer.from(bytes.toString(), "utf16le")
+  return encoding === "utf-16be" ? wide.swap16() : wide
+}
+
+/** Undefined if converting back would not give the same bytes. Text that is not UTF-16 is left as it is. */
+export const toUtf8 = (bytes: Buffer, encoding: FileEncoding): Buffer | undefined => {
+  if (encoding === "utf-8") return bytes
+  if (bytes.length % 2) return undefined
+  const text = (encoding === "utf-16be" ? Buffer.from(bytes).swap16() : bytes).toString("utf16le")
+  return text.isWellFormed() ? Buffer.from(text) : undefined
+}

@@ -1,0 +1,98 @@
+import * as Context from "effect/Context"
+import * as Data from "effect/Data"
+import type * as Effect from "effect/Effect"
+import type * as Scope from "effect/Scope"
+import type { Matcher } from "../domain/terminal/wait-pattern.ts"
+import { excerpt } from "../domain/text/clip.ts"
+import type { CannotStart, ExitStatus, ShellProcess } from "./shell.ts"
+
+export class JobNotFound extends Data.TaggedError("JobNotFound")<{ readonly id: string }> {
+  override get message(): string {
+    return `job not found: ${excerpt(this.id, 60)}. It may have expired, or belong to another server or to this one before a restart; job_list shows what is here.`
+  }
+}
+
+export class TooManyJobs extends Data.TaggedError("TooManyJobs")<{ readonly limit: number }> {
+  override get message(): string {
+    return `the maximum number of background jobs (${this.limit}) is running, so the command was not started. End one with job_kill, or run this in the foreground.`
+  }
+}
+
+export class JobsPiledUp extends Data.TaggedError("JobsPiledUp")<{ readonly count: number }> {
+  override get message(): string {
+    return `${this.count} jobs are still running, so no command can start. See them with job_list, and end some with job_kill.`
+  }
+}
+
+export class UnknownCursor extends Data.TaggedError("UnknownCursor")<{ readonly cursor: number }> {
+  override get message(): string {
+    return `cursor ${this.cursor} was not given out for this job. Pass the N of its last [Cursor: N], or leave cursor out.`
+  }
+}
+
+/** A place in a job's output. Cursor 0 is the start. */
+export type Cursor = number
+
+export type WaitResult = "matched" | "ended" | "too slow"
+
+/** Cleaned output. Reading consumes nothing. */
+export interface JobOutput {
+  readonly has: (cursor: Cursor) => boolean
+  /** The end of the output so far. */
+  readonly cursor: () => Cursor
+  /** What follows the cursor, in at most `room` characters: if need be, both ends and where to find the rest. */
+  readonly read: (from: Cursor, room: number) => string
+  readonly lastLine: () => string
+  /** Waits until the output after the cursor matches. `echo` is skipped where the output starts with it. */
+  readonly find: (matcher: Matcher, from: Cursor, echo?: string) => Effect.Effect<WaitResult>
+  /** Waits for more output, or its end. */
+  readonly changed: Effect.Effect<void>
+}
+
+export interface JobRequest {
+  readonly command: string
+  readonly description?: string | undefined
+  readonly cwd: string
+  readonly tty: boolean
+  /** Takes a slot from the start, and is refused if there is none. */
+  readonly background: boolean
+  /** Seconds until it is killed. */
+  readonly timeout?: number | undefined
+}
+
+export interface JobState {
+  /** The shell, or something that it started, still runs. */
+  readonly running: boolean
+  readonly exit?: ExitStatus
+  readonly stopped?: "killed" | "timed out"
+  /** Processes that outlived a kill. */
+  readonly unkillable?: ReadonlyArray<number>
+}
+
+export interface Job {
+  readonly id: string
+  readonly request: JobRequest
+  readonly startedAt: number
+  readonly output: JobOutput
+  readonly state: () => JobState
+  /** Waits for the shell's exit. */
+  readonly exited: Effect.Effect<void>
+  /** Waits until nothing of the job runs. */
+  readonly ended: Effect.Effect<void>
+  /** Ends the job, and waits for that. */
+  readonly kill: Effect.Effect<void>
+  readonly type: ShellProcess["type"]
+}
+
+export class JobRegistry extends Context.Tag("bezalel/JobRegistry")<
+  JobRegistry,
+  {
+    /** Runs a command. Closing the scope kills it, unless `keep` has handed it to the registry by then. */
+    readonly start: (request: JobRequest) => Effect.Effect<Job, CannotStart | TooManyJobs | JobsPiledUp, Scope.Scope>
+    /** Never refused for want of a slot: the work is already under way, and ending it could lose something. */
+    readonly keep: (job: Job) => Effect.Effect<void>
+    readonly get: (id: string) => Effect.Effect<Job, JobNotFound>
+    /** Oldest first. */
+    readonly list: Effect.Effect<ReadonlyArray<Job>>
+  }
+>() {}

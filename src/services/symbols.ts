@@ -1,0 +1,137 @@
+/** What language servers tell about symbols, beyond where they are used. */
+import * as Data from "effect/Data"
+import type * as Effect from "effect/Effect"
+import type * as Option from "effect/Option"
+import type { Coverage } from "../domain/coverage/coverage.ts"
+import type { Declared, Extent } from "../domain/symbols/declaration.ts"
+import type { Mention } from "../domain/symbols/mentions.ts"
+import type { Source } from "../domain/symbols/syntax.ts"
+import type { TextEdit } from "../domain/symbols/text-edits.ts"
+import type { LspError, Place } from "./lsp.ts"
+
+export class RenameRefused extends Data.TaggedError("RenameRefused")<{ readonly reason: string }> {
+  override get message(): string {
+    return `nothing was renamed: ${this.reason}`
+  }
+}
+
+export interface SymbolQuery {
+  /** A name, which may be qualified: `Class.method`, `module.function`, `Type::method`. */
+  readonly symbol: string
+  /** A file or folder in which the symbol is declared or used. */
+  readonly path: string
+  readonly line?: number | undefined
+}
+
+export interface Reference extends Place {
+  /** The line. */
+  readonly text: string
+}
+
+export interface ResolvedSymbol {
+  /** With the names of what contains it, where the server gives them. */
+  readonly name: string
+  readonly definition: Place
+  /** Where the name is written and the server knows it: the place to put further questions about this symbol. */
+  readonly anchor: Place
+  /** In the whole project, declarations included. */
+  readonly references: ReadonlyArray<Reference>
+}
+
+export interface Resolution<A = ResolvedSymbol> {
+  readonly symbols: ReadonlyArray<A>
+  /** How often the name is written in the files that were searched, in comments and strings too. */
+  readonly mentions: number
+  /** Where a text file holds the name, and no server has listed the place or shown that it means another symbol. */
+  readonly unexplained: ReadonlyArray<Mention>
+  /** Names those places, and any other reason why symbols or references may be missing. */
+  readonly coverage: Coverage
+}
+
+export interface Described {
+  readonly name: string
+  /** The lines of each declaration, the fullest first. */
+  readonly sources: ReadonlyArray<{
+    readonly place: Place
+    readonly first: number
+    readonly lines: ReadonlyArray<string>
+  }>
+  /** Its type and documentation. */
+  readonly hover: string
+}
+
+export interface FileOutline {
+  /** What the offsets of the symbols refer to. */
+  readonly text: string
+  /** In the order of the file, each before its members. */
+  readonly symbols: ReadonlyArray<Declared>
+}
+
+/** The declarations of one name in a file. */
+export interface Declarations {
+  /** What the offsets refer to. */
+  readonly source: Source
+  readonly found: ReadonlyArray<{ readonly chain: ReadonlyArray<string>; readonly extent: Extent }>
+}
+
+export interface Match extends Place {
+  readonly name: string
+  readonly kind: string
+}
+
+export interface Matches {
+  readonly matches: ReadonlyArray<Match>
+  readonly coverage: Coverage
+}
+
+export type Direction = "incoming" | "outgoing"
+
+export interface Calls {
+  readonly name: string
+  readonly definition: Place
+  /** Each call, with the function at its other end. Undefined if the symbol is not one that can be called. */
+  readonly calls: ReadonlyArray<{ readonly other: Match; readonly at: Place }> | undefined
+}
+
+/** Places as they will be after a rename, in the files that already use the new name. */
+export interface ClashSuspects {
+  readonly renamed: ReadonlyArray<Place>
+  /** Where the new name already meant something else. */
+  readonly others: ReadonlyArray<Place>
+}
+
+export interface RenamePlan {
+  /** `text` is what the edits were computed on. */
+  readonly files: ReadonlyArray<{
+    readonly path: string
+    readonly text: string
+    readonly edits: ReadonlyArray<TextEdit>
+  }>
+  /** Made after the edits. */
+  readonly moves: ReadonlyArray<{ readonly from: string; readonly to: string }>
+  /** Folders whose files are all among the moves. */
+  readonly vacated: ReadonlyArray<string>
+  /** The places that keep the old name and may mean the symbol, by their paths after the moves. */
+  readonly coverage: Coverage
+  readonly suspects: ClashSuspects
+}
+
+export interface SymbolQuestions {
+  /** Every distinct symbol that the query names. */
+  readonly resolve: (query: SymbolQuery) => Effect.Effect<Resolution, LspError>
+  /** The declarations that the query names, without a search for their uses. */
+  readonly define: (query: SymbolQuery) => Effect.Effect<Resolution<Described>, LspError>
+  readonly calls: (query: SymbolQuery, direction: Direction) => Effect.Effect<Resolution<Calls>, LspError>
+  readonly outline: (path: string) => Effect.Effect<FileOutline, LspError>
+  readonly declarations: (path: string, symbol: string) => Effect.Effect<Declarations, LspError>
+  /** Declarations in a file or folder whose names match, the best first. */
+  readonly findSymbols: (path: string, query: string) => Effect.Effect<Matches, LspError>
+  /** Changes nothing. `unexplained` comes from the symbol's resolution. */
+  readonly planRename: (
+    symbol: ResolvedSymbol,
+    newName: string,
+    unexplained: ReadonlyArray<Mention>,
+  ) => Effect.Effect<RenamePlan, LspError | RenameRefused>
+  /** After a rename, a place at which the renamed symbol and another of its new name have become one. */
+  readonly findClash: (suspects: ClashSuspects) => Effect.Effect<Option.Option<Place>, LspError>
+}

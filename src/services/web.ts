@@ -1,0 +1,155 @@
+/** The contracts of the web tools: HttpFetch is the network, and Pages turns its responses into text. */
+import * as Context from "effect/Context"
+import * as Data from "effect/Data"
+import type * as Effect from "effect/Effect"
+import type * as Scope from "effect/Scope"
+import type * as Stream from "effect/Stream"
+import type { Format } from "../domain/web/media.ts"
+import { describeUrl } from "../domain/web/url.ts"
+
+/** Bytes of a page that are read, after decompression. */
+export const MAX_PAGE_BYTES = 10 * 2 ** 20
+
+export class InvalidUrl extends Data.TaggedError("InvalidUrl")<{ readonly scheme?: string }> {
+  // The URL is not quoted: where it cannot be parsed, a password in it cannot be found.
+  override get message(): string {
+    const cause = this.scheme ? `unsupported url scheme "${this.scheme}"` : "invalid url"
+    return `${cause}: give a full URL that starts with http:// or https://.`
+  }
+}
+
+export class AddressDenied extends Data.TaggedError("AddressDenied")<{
+  readonly host: string
+  readonly address: string
+}> {
+  override get message(): string {
+    const target = this.host === this.address ? this.host : `${this.host} (${this.address})`
+    return `access to ${target} is denied by --fetch-deny. Only the server's operator can allow it.`
+  }
+}
+
+export class BadRedirect extends Data.TaggedError("BadRedirect")<{ readonly url: URL; readonly problem: string }> {
+  override get message(): string {
+    return `cannot follow the redirect from ${describeUrl(this.url)}: ${this.problem}. Try another URL.`
+  }
+}
+
+export class RequestFailed extends Data.TaggedError("RequestFailed")<{ readonly url: URL; readonly reason: string }> {
+  override get message(): string {
+    return `request to ${describeUrl(this.url)} failed: ${this.reason}. Check the URL and that its server is reachable.`
+  }
+}
+
+export class TransferFailed extends Data.TaggedError("TransferFailed")<{ readonly url: URL; readonly reason: string }> {
+  override get message(): string {
+    return `the body of ${describeUrl(this.url)} did not arrive whole: ${this.reason}. Nothing was kept; try again.`
+  }
+}
+
+export class HttpStatus extends Data.TaggedError("HttpStatus")<{
+  readonly url: URL
+  readonly status: number
+  readonly statusText: string
+  readonly body: string
+}> {
+  override get message(): string {
+    const status = `HTTP ${this.status} ${this.statusText}`.trim()
+    return `${status} from ${describeUrl(this.url)}${this.body && `\n${this.body}`}`
+  }
+}
+
+export class FetchTimedOut extends Data.TaggedError("FetchTimedOut")<{
+  readonly url: URL
+  readonly seconds: number
+  readonly max: number
+}> {
+  override get message(): string {
+    return `${describeUrl(this.url)} timed out after ${this.seconds} s. Try again with a larger timeout (at most ${this.max}).`
+  }
+}
+
+export class BinaryContent extends Data.TaggedError("BinaryContent")<{ readonly url: URL; readonly type: string }> {
+  override get message(): string {
+    return `${describeUrl(this.url)} is binary content (${this.type || "no type given"}). Save it with download.`
+  }
+}
+
+export class ConversionFailed extends Data.TaggedError("ConversionFailed")<{ readonly reason: string }> {
+  override get message(): string {
+    return `cannot convert the page: ${this.reason}. Ask for format "html", or save it with download.`
+  }
+}
+
+export type RequestError = AddressDenied | BadRedirect | RequestFailed
+
+export interface HttpResponse {
+  /** Where the redirects ended, without credentials. */
+  readonly url: URL
+  readonly status: number
+  /** Empty when the server gave none. */
+  readonly contentType: string
+  /** The Refresh header. */
+  readonly refresh?: string | undefined
+  /** The size of `body`, when it is known beforehand. */
+  readonly length: number | undefined
+  /** Can be read once. */
+  readonly body: Stream.Stream<Uint8Array, TransferFailed>
+}
+
+/** What the requests of one call share: their cookies, their credentials and the limit on redirects. */
+export interface Visit {
+  /** Counts a redirect from the latest response, and gives the address to ask for next. */
+  readonly follow: (from: URL, location: string) => Effect.Effect<URL, BadRedirect>
+  /** Takes a response's Set-Cookie headers. */
+  readonly keepCookies: (from: URL, headers: ReadonlyArray<string>) => void
+  /** The Cookie header for a request. Empty when there is none. */
+  readonly cookiesFor: (url: URL) => Effect.Effect<string>
+}
+
+export interface RequestOptions {
+  /** The visit that this request continues. By default it starts one. */
+  readonly visit?: Visit
+  /** The path that the body is for. It is asked for uncompressed, and a gzip file stays one. */
+  readonly saveAs?: string
+}
+
+export class HttpFetch extends Context.Tag("bezalel/HttpFetch")<
+  HttpFetch,
+  {
+    /** Follows redirects, and succeeds for any final status. The transfer ends with the scope. */
+    readonly get: (url: URL, options?: RequestOptions) => Effect.Effect<HttpResponse, RequestError, Scope.Scope>
+  }
+>() {}
+
+export interface WebPage {
+  /** Where the redirects and refreshes ended, without credentials. */
+  readonly url: URL
+  readonly text: string
+  readonly format: Format
+  /** Whether the body went on beyond `MAX_PAGE_BYTES`. */
+  readonly partial: boolean
+  /** Whether scripts would supply the page's content. */
+  readonly isShell: boolean
+  /** A refresh to another address that was not followed. */
+  readonly refresh: { readonly url: string; readonly seconds: number } | undefined
+}
+
+export type PageError = RequestError | HttpStatus | TransferFailed | BinaryContent | ConversionFailed
+
+export class Pages extends Context.Tag("bezalel/Pages")<
+  Pages,
+  {
+    /** As `HttpFetch.get`, but a status other than success fails with the start of the body as text. */
+    readonly open: (
+      url: URL,
+      options?: RequestOptions,
+    ) => Effect.Effect<HttpResponse, RequestError | HttpStatus, Scope.Scope>
+    /** Follows a refresh too, where the page is only there to send its reader on. */
+    readonly read: (url: URL, format: Format) => Effect.Effect<WebPage, PageError>
+    /** Keeps a page for a short while, so that its parts all come from one version. Undefined forgets it. */
+    readonly hold: (url: URL, format: Format, page: WebPage | undefined) => Effect.Effect<void>
+    readonly held: (url: URL, format: Format) => Effect.Effect<WebPage | undefined>
+    /** Whether `page` differs from the copy that was held last, even if that has expired. */
+    readonly hasChanged: (url: URL, format: Format, page: WebPage) => Effect.Effect<boolean>
+  }
+>() {}

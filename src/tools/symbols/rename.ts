@@ -1,0 +1,118 @@
+import * as Effect from "effect/Effect"
+import * as Either from "effect/Either"
+import * as Option from "effect/Option"
+import { type Coverage, combine, isComplete } from "../../domain/coverage/coverage.ts"
+import * as Param from "../../domain/schema/param.ts"
+import { excerpt, plural } from "../../domain/text/clip.ts"
+import { defineTool, type ToolFailure } from "../../mcp/tool.ts"
+import type { Call } from "../../services/call.ts"
+import { Workspace } from "../../services/files.ts"
+import { LspPool, type Recheck } from "../../services/lsp.ts"
+import { type RenamePlan, RenameRefused, type Resolution, type ResolvedSymbol } from "../../services/symbols.ts"
+import { coverageNotes, NAME_CHARS } from "../lsp/report.ts"
+import { applyPlan, undoPlan } from "./apply-plan.ts"
+import { retryIfChanged } from "./revise.ts"
+import { notFound, resolveSymbol, type SymbolArguments, symbolParameters } from "./symbol.ts"
+
+const NAMED_FILES = 5
+const WARNING_CHARS = 1000
+
+type Renaming<A> = Effect.Effect<A, ToolFailure, Workspace | Call | LspPool>
+
+/** The one symbol that the query names, with all its references. */
+const onlySymbol = (query: SymbolArguments, found: Resolution): Renaming<ResolvedSymbol> =>
+  Effect.gen(function* () {
+    const { display } = yield* Workspace
+    const { warnings } = found.coverage
+    const [symbol, second] = found.symbols
+    if (second) {
+      const rows = found.symbols.map(({ name, definition: { path, line } }) => `\n${display(path)}:${line} ${name}`)
+      return yield* new RenameRefused({
+        reason: `"${query.symbol}" is ambiguous. Pick one with path and line, or qualify the name:${rows.join("")}`,
+      })
+    }
+    if (warnings.length > 0) {
+      const reason = `some uses may be missing: ${excerpt(warnings.join(" "), WARNING_CHARS)}`
+      return yield* new RenameRefused({ reason })
+    }
+    if (symbol) return symbol
+    const reason = [notFound(query, found), ...(yield* coverageNotes(found.coverage))].join("\n")
+    return yield* new RenameRefused({ reason })
+  })
+
+/** What the rename leaves of the name, and the files that could not be searched for it. */
+const coverageAfter = (found: Resolution, plan: RenamePlan): Coverage => {
+  const unsearched = found.coverage.gaps.filter(({ cause }) => cause !== "holds the name")
+  return combine([plan.coverage, { gaps: unsearched, warnings: [] }])
+}
+
+const withoutCleanFiles = (result: Recheck): Recheck => ({
+  ...result,
+  checked: result.checked.filter(({ problems }) => problems.some(({ severity }) => severity === "error")),
+})
+
+/** Reports the errors in the changed files, but never that they have none: the files that were left may be broken. */
+const withoutAllClear = (pool: LspPool["Type"]): LspPool["Type"] => ({
+  ...pool,
+  beginRecheck: (files) => Effect.map(pool.beginRecheck(files), Effect.map(withoutCleanFiles)),
+})
+
+const reuseNotes = ({ suspects }: RenamePlan, newName: string, display: (path: string) => string): Array<string> => {
+  const paths = [...new Set(suspects.others.map(({ path }) => path))]
+  if (paths.length === 0) return []
+  const names = paths.slice(0, NAMED_FILES).map(display).join(", ") + (paths.length > NAMED_FILES ? ", …" : "")
+  return [`[${newName} was already in use in ${names}]`]
+}
+
+const commit = (plan: RenamePlan, coverage: Coverage, name: string, newName: string): Renaming<string> =>
+  Effect.gen(function* () {
+    const { display } = yield* Workspace
+    const notes = [...reuseNotes(plan, newName, display), ...(yield* coverageNotes(coverage))]
+    const ending = isComplete(coverage) ? "" : " Uses may remain: see above."
+    const applied = applyPlan(plan, ({ places, files }) => [
+      ...notes,
+      `Renamed ${name} to ${newName}: ${plural(places, "place")} in ${plural(files, "file")}.${ending}`,
+    ])
+    return yield* isComplete(coverage) ? applied : Effect.updateService(applied, LspPool, withoutAllClear)
+  })
+
+/** Takes the rename back if one name now hides the other. Gives a note if that could not be checked or undone. */
+const undoIfClashing = (plan: RenamePlan, newName: string): Renaming<string> =>
+  Effect.gen(function* () {
+    if (plan.suspects.others.length === 0) return ""
+    const { display } = yield* Workspace
+    const answer = yield* Effect.either((yield* LspPool).findClash(plan.suspects))
+    if (Either.isLeft(answer)) return `\n[Check that neither ${newName} hides the other]`
+    if (Option.isNone(answer.right)) return ""
+    const { path, line } = answer.right.value
+    const other = `the ${newName} at ${display(path)}:${line}`
+    const isUndone = plan.moves.length === 0 && (yield* Effect.isSuccess(undoPlan(plan)))
+    if (!isUndone) return `\n[The new name clashes with ${other}: one hides the other]`
+    return yield* new RenameRefused({
+      reason: `the new name would clash with ${other}, and one would hide the other. Choose another name.`,
+    })
+  })
+
+export const lspRename = defineTool({
+  name: "lsp_rename",
+  description:
+    "Rename a symbol and its uses in every file, or in none. If several have the name, path and line pick one.",
+  access: "destroy",
+  parameters: {
+    ...symbolParameters,
+    new_name: Param.matching(
+      "",
+      `a name of at most ${NAME_CHARS} characters`,
+      (name) => name.length <= NAME_CHARS && name.isWellFormed(),
+    ),
+  },
+  handler: ({ new_name, ...query }) =>
+    Effect.gen(function* () {
+      const newName = new_name.trim()
+      const found = yield* resolveSymbol(query)
+      const symbol = yield* onlySymbol(query, found)
+      const plan = yield* (yield* LspPool).planRename(symbol, newName, found.unexplained)
+      const result = yield* commit(plan, coverageAfter(found, plan), symbol.name, newName)
+      return result + (yield* undoIfClashing(plan, newName))
+    }).pipe(retryIfChanged),
+})

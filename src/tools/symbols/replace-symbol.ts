@@ -1,0 +1,120 @@
+import * as Data from "effect/Data"
+import * as Effect from "effect/Effect"
+import * as Either from "effect/Either"
+import * as Param from "../../domain/schema/param.ts"
+import { type Extent, startOfComments } from "../../domain/symbols/declaration.ts"
+import { ACTIONS, declarationEdit, type Misfit } from "../../domain/symbols/declaration-edit.ts"
+import { lineAt, nameParts } from "../../domain/symbols/name.ts"
+import { excerpt, plural } from "../../domain/text/clip.ts"
+import { defineTool, InvalidArguments } from "../../mcp/tool.ts"
+import { Workspace } from "../../services/files.ts"
+import { LspPool } from "../../services/lsp.ts"
+import { runWork } from "../../services/run-work.ts"
+import type { Declarations } from "../../services/symbols.ts"
+import { changeFiles, filePath, mustBeWellFormed, versionLine } from "../files/change.ts"
+import { NAME_CHARS } from "../lsp/report.ts"
+import { retryIfChanged, revise } from "./revise.ts"
+
+const LISTED_DECLARATIONS = 25
+const MAX_DECLARATIONS = 100
+const DONE = { replace: "Replaced", add_before: "Added before", add_after: "Added after", delete: "Deleted" }
+const OBSTACLES = {
+  shared: "shares its statement with other code. Use edit.",
+  unclear: "has no start and end that the language server can give for certain. Use edit.",
+}
+
+class NoSingleDeclaration extends Data.TaggedError("NoSingleDeclaration")<{
+  readonly symbol: string
+  readonly path: string
+  readonly problem: string
+}> {
+  override get message(): string {
+    return `nothing was changed: "${excerpt(this.symbol, NAME_CHARS)}" in ${this.path} ${this.problem}`
+  }
+}
+
+class ReplacementDoesNotFit extends Data.TaggedError("ReplacementDoesNotFit")<{ readonly misfit: Misfit }> {
+  override get message(): string {
+    const { misfit } = this
+    if (misfit._tag === "NeedsCloser") {
+      return `nothing was changed: the replacement needs "${misfit.closer}" before its last comment. Add it.`
+    }
+    const indent = plural(misfit.indent.length, misfit.indent.startsWith("\t") ? "tab" : "space")
+    return `nothing was changed: the replacement cannot be indented, since it is not clear where its strings end. Check its quotes, or indent it yourself: with ${indent} before its first line, it is written as it is.`
+  }
+}
+
+interface Choice {
+  readonly symbol: string
+  readonly path: string
+  readonly line: number | undefined
+}
+
+const pickDeclaration = (
+  { source, found }: Declarations,
+  { symbol, path, line }: Choice,
+): Either.Either<Extent, NoSingleDeclaration> => {
+  const refuse = (problem: string): Either.Either<never, NoSingleDeclaration> =>
+    Either.left(new NoSingleDeclaration({ symbol, path, problem }))
+  // A name in full means the outer symbol, which has no other.
+  const inFull = line === undefined ? found.filter(({ chain }) => chain.length === nameParts(symbol).length) : []
+  const named = inFull.length > 0 ? inFull : found
+  if (named.length === 0) return refuse("was not found. lsp_symbols lists what the file declares.")
+  if (named.length > MAX_DECLARATIONS) return refuse(`has ${named.length} declarations. Qualify the name.`)
+
+  const isAtLine = (extent: Extent): boolean =>
+    line === undefined ||
+    (lineAt(source.text, startOfComments(source, extent)) <= line && line <= lineAt(source.text, extent.end))
+  const [first, second] = named.map(({ extent }) => extent).filter(isAtLine)
+  if (first && !second) return first.obstacle ? refuse(OBSTACLES[first.obstacle]) : Either.right(first)
+
+  const rows = named
+    .slice(0, LISTED_DECLARATIONS)
+    .map(({ chain, extent }) => `\nline ${lineAt(source.text, extent.start)}: ${chain.join(".")}`)
+  const problem = second ? "is ambiguous" : `is not at line ${line}`
+  return refuse(`${problem}. Pick one with line, or qualify the name:${rows.join("")}`)
+}
+
+export const lspReplaceSymbol = defineTool({
+  name: "lsp_replace_symbol",
+  description:
+    "Replace, add beside or delete a declaration by name. Give it whole, with decorators, export and overloads; " +
+    "it is indented to fit. The comment above stays unless you give one.",
+  access: "destroy",
+  parameters: {
+    symbol: Param.string("A name, or Class.method"),
+    file_path: Param.alias("path", filePath),
+    replacement: Param.optional(Param.string("")),
+    action: Param.optional(Param.choice(ACTIONS, "")),
+    line: Param.optional(Param.integer("", { min: 1 })),
+  },
+  handler: ({ symbol, file_path: path, replacement = "", action = "replace", line }) =>
+    Effect.gen(function* () {
+      if (action !== "delete" && replacement.trim() === "") {
+        return yield* new InvalidArguments({
+          problem: `replacement is required for ${action}. To remove the symbol, pass action=delete`,
+        })
+      }
+      yield* mustBeWellFormed("replacement", replacement)
+      const file = yield* (yield* Workspace).find(path)
+      const declarations = yield* (yield* LspPool).declarations(file, symbol)
+      const { source } = declarations
+      const extent = yield* pickDeclaration(declarations, { symbol, path, line })
+      const planned = yield* runWork(declarationEdit(source, extent, action, replacement))
+      const edit = yield* Either.mapLeft(planned, (misfit) => new ReplacementDoesNotFit({ misfit }))
+      return yield* changeFiles([{ path }], ([entry]) =>
+        Effect.gen(function* () {
+          const { content, diff } = yield* revise(entry, source.text, [edit])
+          const same = content.equals(yield* entry.read)
+          return {
+            changes: same ? [] : [{ _tag: "Write", entry, content } as const],
+            detail: diff,
+            summary: [
+              same ? "[The content is the same as before.]" : `${DONE[action]} ${symbol} in ${entry.path}`,
+              versionLine(content),
+            ],
+          }
+        }),
+      )
+    }).pipe(retryIfChanged),
+})

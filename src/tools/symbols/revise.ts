@@ -1,0 +1,51 @@
+/** Carries out a language server's edits on a locked file. */
+import * as Data from "effect/Data"
+import * as Effect from "effect/Effect"
+import { unifiedDiff } from "../../domain/edit/unified-diff.ts"
+import { applyTextEdits, decodedText, type TextEdit } from "../../domain/symbols/text-edits.ts"
+import type { ToolFailure } from "../../mcp/tool.ts"
+import { type Entry, MAX_FILE_BYTES, Workspace } from "../../services/files.ts"
+import { runWork } from "../../services/run-work.ts"
+import { openText } from "../files/encoding.ts"
+
+const RETRIES = 2
+
+class ChangedMeanwhile extends Data.TaggedError("ChangedMeanwhile")<{ readonly path: string }> {
+  override get message(): string {
+    return `${this.path} kept changing while the language server worked, so nothing was changed. Call again.`
+  }
+}
+
+class ResultTooLarge extends Data.TaggedError("ResultTooLarge")<{ readonly path: string }> {
+  override get message(): string {
+    return `${this.path} would grow past ${MAX_FILE_BYTES / 2 ** 20} MiB, so nothing was changed. Pass less text.`
+  }
+}
+
+interface Revised {
+  readonly content: Buffer
+  readonly diff: (room: number) => string
+}
+
+/** Fails unless the file still holds `text`, on which the edits were computed. */
+export const revise = (
+  entry: Entry,
+  text: string,
+  edits: ReadonlyArray<TextEdit>,
+): Effect.Effect<Revised, ToolFailure, Workspace> =>
+  Effect.gen(function* () {
+    const { text: old, store } = yield* openText(entry.path, yield* entry.read)
+    if (decodedText(old) !== text) return yield* new ChangedMeanwhile({ path: entry.path })
+    const revision =
+      (yield* runWork(applyTextEdits(old, edits, MAX_FILE_BYTES))) ?? (yield* new ResultTooLarge({ path: entry.path }))
+    const name = (yield* Workspace).display(entry.real)
+    return { content: yield* store(revision), diff: (room) => unifiedDiff(name, old, revision, room) }
+  })
+
+/** Starts over if a file changed between the server's answer and the lock. */
+export const retryIfChanged = <A, E, R>(attempt: Effect.Effect<A, E, R>): Effect.Effect<A, E, R> =>
+  Effect.retry(attempt, { times: RETRIES, while: (error) => error instanceof ChangedMeanwhile }) as Effect.Effect<
+    A,
+    E,
+    R
+  >

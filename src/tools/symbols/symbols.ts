@@ -1,0 +1,51 @@
+import * as Effect from "effect/Effect"
+import * as Param from "../../domain/schema/param.ts"
+import type { Declared } from "../../domain/symbols/declaration.ts"
+import { excerpt } from "../../domain/text/clip.ts"
+import { defineTool, InvalidArguments } from "../../mcp/tool.ts"
+import { Call } from "../../services/call.ts"
+import { Workspace } from "../../services/files.ts"
+import { LspPool } from "../../services/lsp.ts"
+import { coverageNotes, NAME_CHARS, page } from "../lsp/report.ts"
+
+/** Leaves out the variables of functions. */
+const withoutLocals = (symbols: ReadonlyArray<Declared>): ReadonlyArray<Declared> => {
+  const inCode: Array<boolean> = []
+  return symbols.filter(({ kind, depth }) => {
+    const local = inCode[depth - 1] ?? false
+    inCode[depth] = local || /^(function|method|constructor)$/.test(kind)
+    return !local || /^(function|method|class)$/.test(kind)
+  })
+}
+
+const row = ({ depth, kind, label, line, lastLine }: Declared): string =>
+  `${"  ".repeat(depth)}${kind} ${excerpt(label, NAME_CHARS)} ${lastLine > line ? `(lines ${line}-${lastLine})` : `(line ${line})`}`
+
+export const lspSymbols = defineTool({
+  name: "lsp_symbols",
+  description: "A file's outline with line ranges, or with query, the project's declarations whose name matches.",
+  access: "read",
+  parameters: {
+    file_path: Param.alias("path", Param.optional(Param.path(""))),
+    query: Param.optional(Param.string("A name or part of one")),
+    offset: Param.optional(Param.integer("")),
+  },
+  handler: ({ file_path, query, offset = 0 }) =>
+    Effect.gen(function* () {
+      const { find, display } = yield* Workspace
+      const { room } = yield* Call
+      const pool = yield* LspPool
+      const target = yield* find(file_path ?? ".")
+      if (query?.trim()) {
+        const { matches, coverage } = yield* pool.findSymbols(target, query.trim())
+        const rows = matches
+          .slice(offset, offset + room)
+          .map(({ path, line, kind, name }) => `${display(path)}:${line} ${kind} ${excerpt(name, NAME_CHARS)}`)
+        return page(rows, [...(yield* coverageNotes(coverage)), `[${matches.length} symbol(s)]`], room, offset)
+      }
+      if (file_path === undefined) return yield* new InvalidArguments({ problem: "file_path or query is required" })
+      const symbols = withoutLocals((yield* pool.outline(target)).symbols)
+      const total = `[${symbols.length} symbol(s) in ${display(target)}]`
+      return page(symbols.slice(offset, offset + room).map(row), [total], room, offset)
+    }),
+})
