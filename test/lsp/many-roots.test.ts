@@ -46,7 +46,8 @@ it("goes on from where the last call stopped, until it has checked every root", 
   }
   expect(await finish()).toMatch(/^r0\/b\.x\n.*\n\[1 diagnostic\(s\) across 1 file\(s\); 25 file\(s\) checked\]$/)
   const started = s.pids().length
-  expect(started).toBeLessThanOrEqual(26)
+  // A server that was still starting when a call ended may have had to make room.
+  expect(started).toBeLessThan(2 * 25)
   expect(await finish()).toContain("25 file(s) checked")
   expect(s.pids()).toHaveLength(started)
 

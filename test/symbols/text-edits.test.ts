@@ -1,7 +1,7 @@
 import { Effect, FastCheck as fc } from "effect"
 import { expect, it } from "vitest"
 import { applyTextEdits, decodedText } from "../../src/domain/symbols/text-edits.ts"
-import { runWork } from "../../src/tools/files/run-work.ts"
+import { runWork } from "../../src/services/run-work.ts"
 
 const piece = fc.constantFrom("61", "0d0a", "c3a9", "f09f9880", "efbfbd", "e9", "f09f", "f09f98", "80", "efbbbf")
 const filler = fc.array(piece).map((pieces) => Buffer.from(pieces.join(""), "hex").toString("latin1"))

@@ -129,7 +129,10 @@ export const startSession = Effect.fn("lsp.startSession")(function* (
       return held ? Effect.succeed(held.text) : read(path)
     })
     const answer = withDocument(path, heldText, ({ uri }) =>
-      connection.request<A | null>(method, { textDocument: { uri }, ...params }),
+      Effect.zipRight(
+        adapter.whenCurrent(link),
+        connection.request<A | null>(method, { textDocument: { uri }, ...params }),
+      ),
     )
     if (method !== "textDocument/documentSymbol") return answer
     return Effect.map(answer, (outline) => outline && (adapter.normalizeOutline(outline as Outline) as A))

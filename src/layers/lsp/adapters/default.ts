@@ -95,6 +95,11 @@ export class Adapter {
     return connection.until(() => !client.busy)
   }
 
+  /** Waits until the server answers for the text that it was last sent. The protocol says that it always does. */
+  whenCurrent(_link: Link): Effect.Effect<void, Ending> {
+    return Effect.void
+  }
+
   /** Whether this change could alter the server's answers. */
   dependsOn({ path }: FileChange, client: Client): boolean {
     if (handles(this.site.server, path) || path.endsWith(".json")) return true

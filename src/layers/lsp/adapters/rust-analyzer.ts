@@ -132,6 +132,11 @@ class RustAnalyzerAdapter extends Adapter {
     return this.check.whenLoaded(link)
   }
 
+  /** While it loads, it puts changes aside and answers for the older text. */
+  override whenCurrent(link: Link): Effect.Effect<void, Ending> {
+    return this.whenLoaded(link)
+  }
+
   /** A crate may include a file of any name. */
   override dependsOn({ path, installed }: FileChange): boolean {
     const isNear = handles(this.site.server, path) || isWithin(this.site.root, path)
