@@ -8,5 +8,6 @@ export default defineConfig({
     maxWorkers: availableParallelism() + 1,
     testTimeout: 60_000,
     hookTimeout: 60_000,
+    coverage: { include: ["src/**/*.ts"], reporter: ["text", "html"], skipFull: true },
   },
 })
