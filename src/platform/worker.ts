@@ -1,6 +1,9 @@
+/** Worker threads: starting one, and what its entry file needs. */
 import { realpathSync } from "node:fs"
 import { createRequire } from "node:module"
-import { Worker, type WorkerOptions } from "node:worker_threads"
+import { parentPort, Worker, type WorkerOptions, workerData } from "node:worker_threads"
+
+export type { Worker }
 
 /** No thread can start in a process whose current folder was deleted, even if one of that name has been made since. */
 const leaveDeletedFolder = (): void => {
@@ -17,4 +20,12 @@ export const startWorker = (name: string, options: WorkerOptions): Worker => {
   const worker = new Worker(createRequire(import.meta.url).resolve(`#workers/${name}`), { execArgv: [], ...options })
   // An error that follows an interruption has no other listener.
   return worker.on("error", () => {})
+}
+
+/** In a worker: the `workerData` that it was started with. */
+export const workerInput = <Input>(): Input => workerData as Input
+
+/** In a worker: replies to each message from the main thread. If `answer` throws, the worker ends with that error. */
+export const answerMessages = <Request, Reply>(answer: (request: Request) => Reply): void => {
+  parentPort?.on("message", (request: Request) => parentPort?.postMessage(answer(request)))
 }

@@ -1,5 +1,5 @@
 /** Decodes and converts pages off the main thread, one at a time. A failure ends the thread. */
-import { parentPort } from "node:worker_threads"
-import { renderPage, type Source } from "../../domain/web/page.ts"
+import { renderPage } from "../../domain/web/page.ts"
+import { answerMessages } from "../../platform/worker.ts"
 
-parentPort?.on("message", (source: Source) => parentPort?.postMessage(renderPage(source)))
+answerMessages(renderPage)

@@ -1,12 +1,11 @@
 /** Runs conversions in worker threads, which are ended on failure, on interruption and after idling. */
-import type { Worker } from "node:worker_threads"
 import * as Effect from "effect/Effect"
 import * as Exit from "effect/Exit"
 import * as Fiber from "effect/Fiber"
 import * as FiberHandle from "effect/FiberHandle"
 import type * as Scope from "effect/Scope"
 import type { Rendered, Source } from "../../domain/web/page.ts"
-import { startWorker } from "../../platform/worker.ts"
+import { startWorker, type Worker } from "../../platform/worker.ts"
 import { ConversionFailed } from "../../services/web.ts"
 
 /** Large pages queue apart from the others, and their worker is not kept: its heap would stay large. */
