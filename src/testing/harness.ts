@@ -1,17 +1,15 @@
 /** Runs the real tools through the real call path, in this process, over whichever layers a test swaps in. */
-import { mkdirSync, mkdtempSync, realpathSync, rmSync, writeFileSync } from "node:fs"
-import { tmpdir } from "node:os"
-import { dirname, join, resolve } from "node:path"
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
 import type * as Scope from "effect/Scope"
 import { type Overrides, sidecarLayer, sidecarSettings } from "../layers/sidecar.ts"
 import type { CallRequest, CallResult } from "../mcp/tool.ts"
 import type { Toolbox } from "../mcp/toolbox.ts"
+import { type Files, makeTempFolder, removeTempFolder, writeFiles } from "../platform/temp-folder.ts"
 import type { SidecarSettings } from "../services/settings.ts"
 import { sidecarToolbox } from "../tools/index.ts"
 
-export type Files = Readonly<Record<string, string | Uint8Array>>
+export { type Files, writeFiles }
 
 export interface HarnessOptions {
   /** The first content of the workspace, which is a new temporary folder. */
@@ -33,24 +31,14 @@ export interface Harness {
   readonly fails: Invoke<string>
 }
 
-export const writeFiles = (folder: string, files: Files): void => {
-  for (const [name, content] of Object.entries(files)) {
-    const file = resolve(folder, name)
-    mkdirSync(dirname(file), { recursive: true })
-    writeFileSync(file, content)
-  }
-}
-
 /** The workspace, jobs and language servers end with the scope. Under `TestClock`, the tools follow that clock. */
 export const makeHarness = (options: HarnessOptions = {}): Effect.Effect<Harness, never, Scope.Scope> =>
   Effect.gen(function* () {
-    const folder = yield* Effect.acquireRelease(
-      Effect.sync(() => realpathSync(mkdtempSync(join(tmpdir(), "bezalel-test-")))),
-      (made) => Effect.sync(() => rmSync(made, { recursive: true, force: true, maxRetries: 3 })),
+    const folder = yield* Effect.acquireRelease(Effect.sync(makeTempFolder), (made) =>
+      Effect.sync(() => removeTempFolder(made)),
     )
-    if (options.settings?.workdir) mkdirSync(options.settings.workdir, { recursive: true })
+    writeFiles(options.settings?.workdir ?? folder, options.files ?? {})
     const settings = sidecarSettings({ workdir: folder, ...options.settings })
-    writeFiles(settings.workdir, options.files ?? {})
     const toolbox = yield* Effect.provide(sidecarToolbox, yield* Layer.build(sidecarLayer(settings, options.layers)))
 
     const call: Harness["call"] = (name, args = {}, rest) =>

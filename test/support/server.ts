@@ -1,9 +1,8 @@
 import { spawn } from "node:child_process"
-import { existsSync, mkdirSync, mkdtempSync, readFileSync, realpathSync, rmSync } from "node:fs"
-import { tmpdir } from "node:os"
+import { existsSync, mkdirSync, readFileSync } from "node:fs"
 import { join, resolve } from "node:path"
 import { onTestFinished, vi } from "vitest"
-import { type Files, writeFiles } from "../../src/testing/harness.ts"
+import { type Files, makeTempFolder, removeTempFolder, writeFiles } from "../../src/platform/temp-folder.ts"
 
 export const BIN = resolve("dist/bin/bezalel.js")
 
@@ -19,8 +18,8 @@ export const jobId = (text: string) => text.match(/ID: (\S+)$/m)![1]!
 
 /** A folder with a workspace, a home and a temporary folder, removed when the test ends. */
 export const sandbox = (files: Files = {}) => {
-  const root = realpathSync(mkdtempSync(join(tmpdir(), "bezalel-test-")))
-  onTestFinished(() => rmSync(root, { recursive: true, force: true, maxRetries: 3 }))
+  const root = makeTempFolder()
+  onTestFinished(() => removeTempFolder(root))
   for (const name of ["ws", "home", "tmp"]) mkdirSync(join(root, name))
   writeFiles(root, files)
   const env = { PATH: process.env.PATH!, HOME: join(root, "home"), TMPDIR: join(root, "tmp") }

@@ -1,6 +1,8 @@
 import { readFileSync } from "node:fs"
 import { resolve } from "node:path"
-import { Effect, Exit, Scope } from "effect"
+import * as Effect from "effect/Effect"
+import * as Exit from "effect/Exit"
+import * as Scope from "effect/Scope"
 import { onTestFinished } from "vitest"
 import { type Files, type HarnessOptions, makeHarness, writeFiles } from "../../src/testing/harness.ts"
 
