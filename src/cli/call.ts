@@ -3,6 +3,7 @@ import type { IncomingMessage } from "node:http"
 import { buffer, text } from "node:stream/consumers"
 import * as Console from "effect/Console"
 import * as Effect from "effect/Effect"
+import { isRecord } from "../domain/schema/json.ts"
 import * as Param from "../domain/schema/param.ts"
 import { excerpt } from "../domain/text/clip.ts"
 import { withoutCredentials } from "../domain/web/url.ts"
@@ -18,7 +19,7 @@ const readArguments = (json: string): Effect.Effect<Record<string, unknown>, Usa
     try: async () => {
       const given = json === "-" ? new TextDecoder("utf-8", { fatal: true }).decode(await buffer(process.stdin)) : json
       const args: unknown = JSON.parse(given.trim())
-      if (!Param.isRecord(args)) throw new Error("not an object")
+      if (!isRecord(args)) throw new Error("not an object")
       return args
     },
     catch: (error) => new UsageError({ problem: `the arguments must be a JSON object: ${firstLine(error)}` }),

@@ -3,7 +3,7 @@ import { existsSync } from "node:fs"
 import { readFile } from "node:fs/promises"
 import { extname, join, resolve } from "node:path"
 import * as Effect from "effect/Effect"
-import { isRecord } from "../domain/schema/param.ts"
+import { isRecord } from "../domain/schema/json.ts"
 import { firstLine, UsageError } from "./errors.ts"
 
 export interface ConfigFile {

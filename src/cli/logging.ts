@@ -3,6 +3,7 @@ import * as Cause from "effect/Cause"
 import * as Layer from "effect/Layer"
 import * as Logger from "effect/Logger"
 import * as LogLevel from "effect/LogLevel"
+import { isRecord } from "../domain/schema/json.ts"
 import * as Param from "../domain/schema/param.ts"
 
 const LEVELS = { debug: LogLevel.Debug, info: LogLevel.Info, warn: LogLevel.Warning, error: LogLevel.Error }
@@ -21,7 +22,7 @@ export type LogSettings = Partial<Param.Args<typeof logFields>>
 const logger = (format: "text" | "json"): Logger.Logger<unknown, void> =>
   Logger.make(({ date, logLevel, message, cause, annotations }) => {
     const parts = [message].flat()
-    const isFields = (part: unknown): boolean => Param.isRecord(part) && !(part instanceof Error)
+    const isFields = (part: unknown): boolean => isRecord(part) && !(part instanceof Error)
     const fields: Record<string, unknown> = Object.assign(Object.fromEntries(annotations), ...parts.filter(isFields))
     if (!Cause.isEmpty(cause)) fields.cause = Cause.pretty(cause)
     const time = date.toISOString()

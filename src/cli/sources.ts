@@ -2,6 +2,8 @@
 import { resolve } from "node:path"
 import * as Effect from "effect/Effect"
 import * as Either from "effect/Either"
+import { decoder } from "../domain/schema/decode.ts"
+import { isRecord } from "../domain/schema/json.ts"
 import * as Param from "../domain/schema/param.ts"
 import { type ConfigFile, discoverConfigFiles, readConfigFile } from "./config-file.ts"
 import { UsageError } from "./errors.ts"
@@ -30,7 +32,7 @@ export const configFlag = {
 }
 
 export const decoded = <A>(param: Param.Param<A>, label: string, raw: unknown): Effect.Effect<A, UsageError> =>
-  Either.mapLeft(Param.decoder(param, label)(raw), (problem) => new UsageError({ problem }))
+  Either.mapLeft(decoder(param, label)(raw), (cause) => new UsageError({ problem: cause.message, cause }))
 
 export const switchedOn = ({ flags }: Inputs, name: string): Effect.Effect<boolean, UsageError> =>
   decoded(Param.boolean(""), `--${name}`, flags[name] ?? false)
@@ -49,7 +51,7 @@ export const unknownKeys = (
   at: string,
 ): ReadonlyArray<string> => {
   if (items) return [value].flat().flatMap((item, index) => unknownKeys(item, items, `${at}[${index}]`))
-  if (!properties || !Param.isRecord(value)) return []
+  if (!properties || !isRecord(value)) return []
   return Object.entries(value).flatMap(([key, inner]) => {
     const name = at ? `${at}.${key}` : key
     return Object.hasOwn(properties, key) ? unknownKeys(inner, properties[key] as Param.JsonSchema, name) : [name]

@@ -3,7 +3,7 @@
  * only within one session. A session is no more than a name: nothing is kept of it once its HTTP requests have ended.
  */
 import type { ServerResponse } from "node:http"
-import { isRecord } from "../domain/schema/param.ts"
+import { isRecord } from "../domain/schema/json.ts"
 import type { RequestId } from "./json-rpc.ts"
 
 /** A cancellation can overtake a call whose body is still being read. So many are kept for each such body. */

@@ -4,7 +4,7 @@ import * as Data from "effect/Data"
 import * as Effect from "effect/Effect"
 import * as Fiber from "effect/Fiber"
 import type * as Scope from "effect/Scope"
-import { isRecord } from "../domain/schema/param.ts"
+import { isRecord } from "../domain/schema/json.ts"
 import type { Progress } from "../services/call.ts"
 import type { CallRequest, CallResult } from "./tool.ts"
 

@@ -1,4 +1,4 @@
-import { isRecord } from "../domain/schema/param.ts"
+import { isRecord } from "../domain/schema/json.ts"
 
 export type RequestId = string | number
 

@@ -2,7 +2,8 @@
 import * as Data from "effect/Data"
 import * as Effect from "effect/Effect"
 import * as Either from "effect/Either"
-import * as Param from "../domain/schema/param.ts"
+import type * as Param from "../domain/schema/param.ts"
+import { toolArguments } from "../domain/schema/tool-arguments.ts"
 import type { Progress } from "../services/call.ts"
 
 export type Content =
@@ -67,7 +68,7 @@ interface Definition<F extends Param.Fields, R> {
 
 export const defineTool = <F extends Param.Fields, R>(definition: Definition<F, R>): Tool<R> => {
   const { name, description, access, parameters, handler } = definition
-  const { json, decode } = Param.toolArguments(parameters)
+  const { json, decode } = toolArguments(parameters)
   return {
     listing: {
       name,
@@ -78,7 +79,7 @@ export const defineTool = <F extends Param.Fields, R>(definition: Definition<F, 
     accepts: new Set(Object.entries(parameters).flatMap(([key, { alias }]) => (alias ? [key, alias] : [key]))),
     run: (args) =>
       Either.match(decode(args), {
-        onLeft: (problem) => Effect.fail(new InvalidArguments({ problem })),
+        onLeft: ({ message }) => Effect.fail(new InvalidArguments({ problem: message })),
         onRight: handler,
       }),
   }

@@ -1,6 +1,6 @@
 /** The rule for an argument that a tool does not take. A tool that changes anything must not go on without it. */
 import * as Either from "effect/Either"
-import { unknownArgumentProblem } from "../domain/schema/param.ts"
+import { unknownArgumentProblem } from "../domain/schema/field-names.ts"
 import { excerpt } from "../domain/text/clip.ts"
 import { type CallRequest, InvalidArguments, type Tool } from "./tool.ts"
 

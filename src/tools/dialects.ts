@@ -1,7 +1,7 @@
 /** Arguments that models learned from other agents' tools. Each has one clear meaning, and costs the listing nothing. */
 import * as Effect from "effect/Effect"
 import * as Either from "effect/Either"
-import { fromJsonText, isRecord } from "../domain/schema/param.ts"
+import { fromJsonText, isRecord } from "../domain/schema/json.ts"
 import { InvalidArguments, type Tool } from "../mcp/tool.ts"
 
 type Args = Readonly<Record<string, unknown>>

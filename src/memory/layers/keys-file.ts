@@ -3,6 +3,8 @@ import * as fs from "node:fs"
 import { dirname } from "node:path"
 import * as Effect from "effect/Effect"
 import * as Either from "effect/Either"
+import { decoder } from "../../domain/schema/decode.ts"
+import { isRecord } from "../../domain/schema/json.ts"
 import * as Param from "../../domain/schema/param.ts"
 import { openDatabase } from "../../platform/sqlite/database.ts"
 import { KeyFileUnusable, type KeyRecord } from "../services/keys.ts"
@@ -24,7 +26,7 @@ export interface KeyFile {
 const text = Param.string("")
 const time = Param.matching("", "a date", (value) => !Number.isNaN(Date.parse(value)))
 
-const decodeKeys = Param.decoder(
+const decodeKeys = decoder(
   Param.list(
     Param.object({
       id: text,
@@ -47,9 +49,9 @@ const load = (file: string): StoredKeys => {
     Either.try((): unknown => JSON.parse(content)),
     () => new Error("it is not valid JSON. Restore it, or remove it and make new keys"),
   )
-  if (!Param.isRecord(parsed) || parsed.version !== FORMAT)
+  if (!isRecord(parsed) || parsed.version !== FORMAT)
     throw new Error(`it is not in format version ${FORMAT}, the one that this program reads`)
-  return Either.getOrThrowWith(decodeKeys(parsed.keys), (problem) => new Error(problem))
+  return Either.getOrThrowWith(decodeKeys(parsed.keys), (invalid) => invalid)
 }
 
 const flush = (path: string): void => {

@@ -1,9 +1,8 @@
 /** The config file's `plane` key: workspaces, connections and plans. */
 import * as Effect from "effect/Effect"
-import * as Either from "effect/Either"
 import * as Redacted from "effect/Redacted"
 import { UsageError } from "../../cli/errors.ts"
-import { unknownKeys } from "../../cli/sources.ts"
+import { decoded, unknownKeys } from "../../cli/sources.ts"
 import { findToken } from "../../cli/token.ts"
 import * as Param from "../../domain/schema/param.ts"
 import { label } from "../services/names.ts"
@@ -53,10 +52,8 @@ const entriesOf = <A>(
 ): Effect.Effect<ReadonlyArray<readonly [string, A]>, UsageError> =>
   Effect.forEach(Object.entries(map ?? {}), ([key, raw]) => {
     const [unknown] = unknownKeys(raw, param.json, `${at}.${key}`)
-    return Either.mapBoth(unknown ? Either.left(`unknown key ${unknown}`) : Param.decoder(param, `${at}.${key}`)(raw), {
-      onLeft: (problem) => new UsageError({ problem }),
-      onRight: (value) => [key, value] as const,
-    })
+    if (unknown) return new UsageError({ problem: `unknown key ${unknown}` })
+    return Effect.map(decoded(param, `${at}.${key}`, raw), (value) => [key, value] as const)
   })
 
 export interface Reading {

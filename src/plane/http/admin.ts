@@ -1,6 +1,7 @@
 /** The operator's routes, behind the admin token. */
 import * as Effect from "effect/Effect"
 import * as Either from "effect/Either"
+import { decoder } from "../../domain/schema/decode.ts"
 import * as Param from "../../domain/schema/param.ts"
 import { bearerToken, tokenMatcher } from "../../mcp/auth.ts"
 import { type CallMetrics, METRICS_TYPE } from "../../mcp/metrics.ts"
@@ -17,8 +18,8 @@ const AUDIT_PAGE = { usual: 100, most: 1000 }
 const checked = <F extends Param.Fields>(
   fields: F,
 ): ((raw: unknown) => Effect.Effect<Param.Args<F>, OperatorError>) => {
-  const decode = Param.decoder(Param.object(fields))
-  return (raw) => Either.mapLeft(decode(raw), (problem) => new OperatorError({ kind: "invalid", problem }))
+  const decode = decoder(Param.object(fields))
+  return (raw) => Either.mapLeft(decode(raw), ({ message }) => new OperatorError({ kind: "invalid", problem: message }))
 }
 
 const verdict = checked({ decision: Param.choice(["approve", "deny"], "") })

@@ -6,6 +6,8 @@ import * as Clock from "effect/Clock"
 import * as Effect from "effect/Effect"
 import * as Either from "effect/Either"
 import * as Layer from "effect/Layer"
+import { decoder } from "../../domain/schema/decode.ts"
+import { isRecord } from "../../domain/schema/json.ts"
 import * as Param from "../../domain/schema/param.ts"
 import { hashSecret, makeSecret } from "../../domain/secrets/tokens.ts"
 import { excerpt } from "../../domain/text/clip.ts"
@@ -58,7 +60,7 @@ const fields = {
   expiresAt: Param.optional(Param.string("")),
   memoryOf: Param.optional(label),
 }
-const decode = Param.decoder(Param.object(fields))
+const decode = decoder(Param.object(fields))
 
 type Wanted = Pick<Agent, "name" | "owner" | "scopes" | "workspace" | "expiresAt"> & {
   readonly memoryOf: string | undefined
@@ -66,10 +68,17 @@ type Wanted = Pick<Agent, "name" | "owner" | "scopes" | "workspace" | "expiresAt
 
 const check = (request: unknown, workspaces: ReadonlyArray<Upstream>, now: number): Either.Either<Wanted, string> =>
   Either.gen(function* () {
-    const unknown = Param.isRecord(request) && Object.keys(request).find((key) => !Object.hasOwn(fields, key))
+    const unknown = isRecord(request) && Object.keys(request).find((key) => !Object.hasOwn(fields, key))
     if (unknown)
       return yield* Either.left(`unknown field ${excerpt(unknown, 40)}: there are ${Object.keys(fields).join(", ")}`)
-    const { name, scopes, owner = DEFAULT_OWNER, workspace, expiresAt, memoryOf } = yield* decode(request)
+    const {
+      name,
+      scopes,
+      owner = DEFAULT_OWNER,
+      workspace,
+      expiresAt,
+      memoryOf,
+    } = yield* Either.mapLeft(decode(request), ({ message }) => message)
     if (workspace !== undefined && !workspaces.some((each) => each.owner === owner && each.name === workspace))
       return yield* Either.left(
         `the owner ${owner} has no workspace named ${excerpt(workspace, 128)} in the config file`,

@@ -6,7 +6,7 @@ import * as Either from "effect/Either"
 import * as Exit from "effect/Exit"
 import * as Layer from "effect/Layer"
 import type { StorageError } from "../../../domain/errors/storage.ts"
-import * as Param from "../../../domain/schema/param.ts"
+import { decoder } from "../../../domain/schema/decode.ts"
 import type { Sql } from "../../../platform/sqlite/connection.ts"
 import { type CallFailed, OperatorError } from "../../services/failure.ts"
 import { label } from "../../services/names.ts"
@@ -20,7 +20,7 @@ import { giveBack, type Hold, reserve, type Situation, usageOf } from "./ledger.
 /** How long a call waits for another process to unlock the database. */
 const LOCK_WAIT = "2 seconds"
 
-const ownerName = Param.decoder(label, "owner")
+const ownerName = decoder(label, "owner")
 
 interface Row {
   readonly owner: string
@@ -108,7 +108,7 @@ const make = Effect.gen(function* () {
           ),
       ),
     setOwner: Effect.fn("Usage.setOwner")(function* (id, request) {
-      yield* Either.mapLeft(ownerName(id), (problem) => new OperatorError({ kind: "invalid", problem }))
+      yield* Either.mapLeft(ownerName(id), ({ message }) => new OperatorError({ kind: "invalid", problem: message }))
       const amended = yield* store.write((sql) =>
         Either.map(amend(load(sql, id), request, plans), (account) => {
           save(sql, id, account)

@@ -1,7 +1,7 @@
 /** One JSON-RPC request to a sidecar, which needs no session: a POST, cancelled by closing it. */
 import * as Effect from "effect/Effect"
 import { createParser } from "eventsource-parser"
-import { isRecord } from "../../../domain/schema/param.ts"
+import { isRecord } from "../../../domain/schema/json.ts"
 import type { Progress } from "../../../services/call.ts"
 import { Fault, rpcFault, statusFault } from "../upstream/fault.ts"
 import { bodyOf, isEventStream, type Wire } from "../upstream/wire.ts"
