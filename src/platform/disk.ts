@@ -1,118 +1,139 @@
-/** What a safe change needs and the FileSystem service lacks: exact times, a cheap fsync and extended attributes. */
+/**
+ * What the FileSystem service lacks: exact times, the types of a folder's entries, names that are not UTF-8, a cheap
+ * fsync and extended attributes. An operation obeys a FileSystem in which the method that it stands for is replaced.
+ */
 import * as node from "node:fs"
-import { lstat } from "node:fs/promises"
-import { constants } from "node:os"
+import * as pooled from "node:fs/promises"
 import { promisify } from "node:util"
 import type { PlatformError } from "@effect/platform/Error"
+import { FileSystem } from "@effect/platform/FileSystem"
+import * as Context from "effect/Context"
 import * as Effect from "effect/Effect"
-import { systemError } from "./system-error.ts"
+import * as Layer from "effect/Layer"
+import { hasCode } from "../domain/errors/errno.ts"
+import { type BytePath, toText } from "../domain/search/bytes.ts"
+import { type AttributeOperations, makeAttributeOperations } from "./attributes.ts"
+import { replacedOperations } from "./disk-replaced.ts"
+import { inlineOr, mayRunInline, orMissing, tryAsync } from "./inline-io.ts"
 
-/** The state of a directory entry, with times in nanoseconds. A link is not followed. */
-export type Stamp = node.BigIntStats
+type TypeTests = Pick<node.Stats, "isFile" | "isDirectory" | "isSymbolicLink">
 
-/** Extended attributes by name. On Linux an ACL is one of them. */
-export type Attributes = ReadonlyMap<string, Buffer>
+/** The state of a directory entry, with times in nanoseconds. */
+export type Stamp = TypeTests & Pick<node.BigIntStats, "ino" | "size" | "mode" | "uid" | "gid" | "mtimeNs" | "ctimeNs">
 
-export interface Disk {
-  /** Undefined if nothing is there. */
+/** Less exact than a `Stamp`, and quicker to get. */
+export type Status = TypeTests & Pick<node.Stats, "ino" | "size" | "mtimeMs" | "ctimeMs">
+
+export type FolderEntry = TypeTests & { readonly name: BytePath }
+
+export interface DiskOperations {
+  /** Does not follow a link. Undefined if nothing is there. */
   readonly stamp: (path: string) => Effect.Effect<Stamp | undefined, PlatformError>
+  /** Follows links. Undefined if nothing is there. */
+  readonly status: (path: BytePath) => Effect.Effect<Status | undefined, PlatformError>
+  readonly entries: (folder: BytePath) => Effect.Effect<Array<FolderEntry>, PlatformError>
+  /** At most the first `size` bytes. */
+  readonly readStart: (path: BytePath, size: number) => Effect.Effect<Buffer, PlatformError>
+  /** FileSystem removes a folder only with its content, which would take a file that has just arrived in it. */
+  readonly removeEmptyFolder: (path: string) => Effect.Effect<void, PlatformError>
   /** Waits until the file or folder is on the disk. The wait is never on the main thread. */
   readonly sync: (path: string) => Effect.Effect<void, PlatformError>
-  /** Fails unless all of them can be read. */
-  readonly attributes: (path: string) => Effect.Effect<Attributes, PlatformError>
-  readonly setAttribute: (path: string, name: string, value: Buffer) => Effect.Effect<void, PlatformError>
-  readonly removeAttribute: (path: string, name: string) => Effect.Effect<void, PlatformError>
 }
+
+export class Disk extends Context.Tag("bezalel/Disk")<Disk, DiskOperations & AttributeOperations>() {}
 
 /** Node has four threads for file work. One always stays free of syncs, for the other calls. */
 const SYNCS_AT_ONCE = 3
 
-type Xattr = typeof import("@napi-rs/xattr")
+/** Without O_NONBLOCK, opening a FIFO would wait for a writer. */
+const READ_NOW = node.constants.O_RDONLY | node.constants.O_NONBLOCK
 
 const openFile = promisify(node.open)
 const closeFile = promisify(node.close)
 const syncFile = promisify(node.fsync)
 
-const hasCode = (error: unknown, ...codes: ReadonlyArray<string>): boolean =>
-  codes.includes((error as NodeJS.ErrnoException).code ?? "")
+const forNode = (path: BytePath): string | Buffer => (toText(path) === path ? path : Buffer.from(path, "latin1"))
 
-const stampNow = (path: string): Stamp | undefined => node.lstatSync(path, { bigint: true, throwIfNoEntry: false })
-
-const openForSync = async (path: string, inline: boolean): Promise<number> => {
-  const open = inline ? node.openSync : openFile
+const readStartInline = (path: BytePath, buffer: Buffer): Buffer => {
+  const descriptor = node.openSync(forNode(path), READ_NOW)
   try {
-    return await open(path, node.constants.O_RDONLY)
-  } catch (error) {
-    // The mode of a file may allow writing and not reading.
-    if (hasCode(error, "EACCES")) return open(path, node.constants.O_WRONLY)
-    throw error
-  }
-}
-
-const syncPath = async (path: string, inline: boolean): Promise<void> => {
-  const descriptor = await openForSync(path, inline)
-  try {
-    await syncFile(descriptor)
-  } catch (error) {
-    // Some file systems have no sync. Any other failure means that the data may not be stored.
-    if (!hasCode(error, "EINVAL", "ENOTSUP", "ENOSYS")) throw error
+    return buffer.subarray(0, node.readSync(descriptor, buffer))
   } finally {
-    await (inline ? node.closeSync : closeFile)(descriptor)
+    node.closeSync(descriptor)
   }
 }
 
-const attributeNames = async (xattr: Xattr, path: string, inline: boolean): Promise<ReadonlyArray<string>> => {
+const readStartPooled = async (path: BytePath, buffer: Buffer): Promise<Buffer> => {
+  const file = await pooled.open(forNode(path), READ_NOW)
   try {
-    return await (inline ? xattr.listAttributesSync : xattr.listAttributes)(path)
-  } catch (error) {
-    // The library gives the error number only in its message.
-    const { ENOTSUP, ENOSYS } = constants.errno
-    if ([ENOTSUP, ENOSYS].some((number) => String(error).endsWith(`(os error ${number})`))) return []
-    throw error
+    const { bytesRead } = await file.read(buffer, 0, buffer.length)
+    return buffer.subarray(0, bytesRead)
+  } finally {
+    await file.close()
   }
 }
 
-const readAttributes = async (xattr: Xattr, path: string, inline: boolean): Promise<Attributes> => {
-  const attributes = new Map<string, Buffer>()
-  for (const name of await attributeNames(xattr, path, inline)) {
-    const value = await (inline ? xattr.getAttributeSync : xattr.getAttribute)(path, name)
-    if (value === null) throw new Error(`the attribute ${name} cannot be read`)
-    attributes.set(name, value)
-  }
-  return attributes
-}
-
-const attempt = <A>(method: string, path: string, run: () => Promise<A>): Effect.Effect<A, PlatformError> =>
-  Effect.tryPromise({ try: run, catch: (cause) => systemError(method, path, cause) })
-
-/** `mayRunInline` says when a small operation may run on the main thread. */
-export const makeDisk = (mayRunInline: (path: string) => boolean): Effect.Effect<Disk> =>
-  Effect.map(Effect.makeSemaphore(SYNCS_AT_ONCE), (syncs) => {
-    let loaded: Xattr | undefined
-    const withXattr = <A>(method: string, path: string, run: (xattr: Xattr) => Promise<A>) =>
-      attempt(method, path, async () => {
-        loaded ??= await import("@napi-rs/xattr")
-        return run(loaded)
-      })
-
-    const stamp: Disk["stamp"] = (path) =>
-      Effect.suspend(() =>
-        mayRunInline(path)
-          ? Effect.try({ try: () => stampNow(path), catch: (cause) => systemError("lstat", path, cause) })
-          : attempt("lstat", path, () => lstat(path, { bigint: true })),
-      ).pipe(
-        Effect.catchIf(
-          (error) => hasCode(error.cause, "ENOENT", "ENOTDIR"),
-          () => Effect.succeed(undefined),
-        ),
-      )
-
-    return {
-      stamp,
-      sync: (path) => syncs.withPermits(1)(attempt("fsync", path, () => syncPath(path, mayRunInline(path)))),
-      attributes: (path) => withXattr("listxattr", path, (xattr) => readAttributes(xattr, path, mayRunInline(path))),
-      setAttribute: (path, name, value) =>
-        withXattr("setxattr", path, (xattr) => xattr.setAttribute(path, name, value)),
-      removeAttribute: (path, name) => withXattr("removexattr", path, (xattr) => xattr.removeAttribute(path, name)),
+const openAndSync = (path: string, flags: number): Effect.Effect<void, PlatformError> =>
+  tryAsync("fsync", path, async () => {
+    const inline = mayRunInline(path)
+    const descriptor = await (inline ? node.openSync : openFile)(path, flags)
+    try {
+      await syncFile(descriptor)
+    } finally {
+      await (inline ? node.closeSync : closeFile)(descriptor)
     }
   })
+
+const WITH_TYPES = { withFileTypes: true, encoding: "latin1" } as const
+
+const native: DiskOperations = {
+  stamp: (path) =>
+    inlineOr(
+      "lstat",
+      path,
+      () => node.lstatSync(path, { bigint: true, throwIfNoEntry: false }),
+      () => pooled.lstat(path, { bigint: true }),
+    ).pipe(orMissing),
+  status: (path) =>
+    inlineOr(
+      "stat",
+      path,
+      () => node.statSync(forNode(path), { throwIfNoEntry: false }),
+      () => pooled.stat(forNode(path)),
+    ).pipe(orMissing),
+  entries: (folder) =>
+    inlineOr(
+      "readdir",
+      folder,
+      () => node.readdirSync(forNode(folder), WITH_TYPES),
+      () => pooled.readdir(forNode(folder), WITH_TYPES),
+    ),
+  readStart: (path, size) =>
+    inlineOr(
+      "read",
+      path,
+      () => readStartInline(path, Buffer.allocUnsafe(size)),
+      () => readStartPooled(path, Buffer.allocUnsafe(size)),
+    ),
+  removeEmptyFolder: (path) => tryAsync("rmdir", path, () => pooled.rmdir(path)),
+  sync: (path) =>
+    openAndSync(path, node.constants.O_RDONLY).pipe(
+      // The mode of a file may allow writing and not reading.
+      Effect.catchIf(hasCode("EACCES"), () => openAndSync(path, node.constants.O_WRONLY)),
+    ),
+}
+
+export const DiskLive: Layer.Layer<Disk, never, FileSystem> = Layer.effect(
+  Disk,
+  Effect.gen(function* () {
+    const operations = { ...native, ...replacedOperations(yield* FileSystem, native) }
+    const syncs = yield* Effect.makeSemaphore(SYNCS_AT_ONCE)
+    const sync: DiskOperations["sync"] = (path) =>
+      operations.sync(path).pipe(
+        // Some file systems have no sync. Any other failure means that the data may not be stored.
+        Effect.catchIf(hasCode("EINVAL", "ENOTSUP", "ENOSYS"), () => Effect.void),
+        syncs.withPermits(1),
+      )
+    return { ...operations, ...makeAttributeOperations(), sync }
+  }),
+)

@@ -1,18 +1,12 @@
 /** The platform's FileSystem layer, with the small operations of a view or an edit done inline where that is safe. */
 import * as node from "node:fs"
-import { rmdir } from "node:fs/promises"
 import type { PlatformError } from "@effect/platform/Error"
-import { type File, FileSystem, Size } from "@effect/platform/FileSystem"
+import { type AccessFileOptions, type File, FileSystem, Size } from "@effect/platform/FileSystem"
 import * as NodeFileSystem from "@effect/platform-node/NodeFileSystem"
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
 import * as Option from "effect/Option"
-import { INLINE_BYTES, mayRunInline } from "./inline-io.ts"
-import { systemError } from "./system-error.ts"
-
-/** The service can remove a directory only with its content, which would take a file that has just arrived in it. */
-export const removeIfEmpty = (path: string): Effect.Effect<void, PlatformError> =>
-  Effect.tryPromise({ try: () => rmdir(path), catch: (cause) => systemError("rmdir", path, cause) })
+import { INLINE_BYTES, mayRunInline, systemError } from "./inline-io.ts"
 
 const { S_IFMT, S_IFREG, S_IFDIR, S_IFBLK, S_IFCHR, S_IFIFO, S_IFSOCK } = node.constants
 const TYPES: Readonly<Record<number, File.Type>> = {
@@ -41,6 +35,9 @@ const infoOf = (stats: node.Stats): File.Info => ({
   blocks: Option.some(stats.blocks),
 })
 
+const accessMode = ({ readable, writable }: AccessFileOptions = {}): number =>
+  (readable ? node.constants.R_OK : 0) | (writable ? node.constants.W_OK : 0)
+
 const isSmallFile = (path: string): boolean => {
   const stats = node.lstatSync(path, { throwIfNoEntry: false })
   return stats?.isFile() === true && stats.size <= INLINE_BYTES
@@ -67,6 +64,7 @@ const withInline = (fs: FileSystem): FileSystem => {
 
   return {
     ...fs,
+    access: either("access", fs.access, (path, options) => node.accessSync(path, accessMode(options))),
     realPath: either("realPath", fs.realPath, (path) => node.realpathSync.native(path)),
     readLink: either("readLink", fs.readLink, (path) => node.readlinkSync(path)),
     stat: either("stat", fs.stat, (path) => infoOf(node.statSync(path))),
@@ -91,7 +89,18 @@ const withInline = (fs: FileSystem): FileSystem => {
   }
 }
 
+/** Known by identity, since a mock is a copy of the service with some methods replaced. It holds no server's state. */
+const liveMethods = new WeakSet<object>()
+
+const markAsLive = (fs: FileSystem): FileSystem => {
+  for (const method of Object.values(fs)) liveMethods.add(method)
+  return fs
+}
+
+/** Whether a FileSystem method is the live one, which nobody has replaced. */
+export const isLive = (method: object): boolean => liveMethods.has(method)
+
 export const FileSystemLive: Layer.Layer<FileSystem> = Layer.effect(
   FileSystem,
-  Effect.map(FileSystem, withInline),
+  Effect.map(FileSystem, (fs) => markAsLive(withInline(fs))),
 ).pipe(Layer.provide(NodeFileSystem.layer))

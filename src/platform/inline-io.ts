@@ -4,6 +4,9 @@
  */
 import { readFileSync, type Stats, statSync } from "node:fs"
 import { stat } from "node:fs/promises"
+import { type PlatformError, SystemError } from "@effect/platform/Error"
+import * as Effect from "effect/Effect"
+import { hasCode } from "../domain/errors/errno.ts"
 
 /** Reads and writes up to this size are small. */
 export const INLINE_BYTES: number = 256 * 1024
@@ -42,6 +45,7 @@ const mountTable = (): string => {
   }
 }
 
+// The mounts and the main thread belong to the whole process, so these two cannot live in a layer.
 let isLocal: ReturnType<typeof localPaths> | undefined
 let turnEnds: number | undefined
 
@@ -56,13 +60,38 @@ export const mayRunInline = (path: string): boolean => {
   return performance.now() < turnEnds && isLocal(path)
 }
 
+/** An error of Node's file functions, in the form that the FileSystem service gives. */
+export const systemError = (method: string, path: string, cause: unknown): PlatformError => {
+  const { code, message } = cause as NodeJS.ErrnoException
+  const reason = code === "ENOENT" ? "NotFound" : "Unknown"
+  return new SystemError({ module: "FileSystem", method, reason, pathOrDescriptor: path, description: message, cause })
+}
+
+/** Gives undefined in place of the error for a path where nothing is. */
+export const orMissing = <A>(read: Effect.Effect<A, PlatformError>): Effect.Effect<A | undefined, PlatformError> =>
+  Effect.catchIf(read, hasCode("ENOENT", "ENOTDIR"), () => Effect.succeed(undefined))
+
+export const tryAsync = <A>(method: string, path: string, run: () => Promise<A>): Effect.Effect<A, PlatformError> =>
+  Effect.tryPromise({ try: run, catch: (cause) => systemError(method, path, cause) })
+
+export const tryInline = <A>(method: string, path: string, run: () => A): Effect.Effect<A, PlatformError> =>
+  Effect.try({ try: run, catch: (cause) => systemError(method, path, cause) })
+
 /** One of Node's file functions, in whichever of its two forms suits the path. */
-export const inlineOr = async <A>(path: string, inline: () => A, pooled: () => Promise<A>): Promise<A> =>
+export const inlineOr = <A>(
+  method: string,
+  path: string,
+  inline: () => A,
+  pooled: () => Promise<A>,
+): Effect.Effect<A, PlatformError> =>
+  Effect.suspend(() => (mayRunInline(path) ? tryInline(method, path, inline) : tryAsync(method, path, pooled)))
+
+export const inlineOrPromise = async <A>(path: string, inline: () => A, pooled: () => Promise<A>): Promise<A> =>
   mayRunInline(path) ? inline() : pooled()
 
 /** `undefined` if nothing is there, or it cannot be reached. */
 export const statOrNothing = (path: string): Promise<Stats | undefined> =>
-  inlineOr(
+  inlineOrPromise(
     path,
     () => statSync(path, { throwIfNoEntry: false }),
     () => stat(path),

@@ -2,7 +2,7 @@
 import * as fs from "node:fs"
 import * as pooled from "node:fs/promises"
 import { toText } from "../domain/search/bytes.ts"
-import { inlineOr } from "./inline-io.ts"
+import { inlineOrPromise } from "./inline-io.ts"
 
 export type { Dirent, Stats } from "node:fs"
 
@@ -11,7 +11,7 @@ const native = (bytes: string): string | Buffer => (toText(bytes) === bytes ? by
 
 /** Follows links. The path has one character a byte. Undefined if nothing is there, or it cannot be reached. */
 export const statBytes = (path: string): Promise<fs.Stats | undefined> =>
-  inlineOr(
+  inlineOrPromise(
     path,
     () => fs.statSync(native(path), { throwIfNoEntry: false }),
     () => pooled.stat(native(path)),
@@ -20,7 +20,7 @@ export const statBytes = (path: string): Promise<fs.Stats | undefined> =>
 /** The path and the names have one character a byte. */
 export const readFolder = (path: string): Promise<Array<fs.Dirent>> => {
   const options = { withFileTypes: true, encoding: "latin1" } as const
-  return inlineOr(
+  return inlineOrPromise(
     path,
     () => fs.readdirSync(native(path), options),
     () => pooled.readdir(native(path), options),
@@ -49,12 +49,12 @@ export const readStart = (path: string, size: number): Promise<Buffer> => {
       await file.close()
     }
   }
-  return inlineOr(path, readInline, readPooled)
+  return inlineOrPromise(path, readInline, readPooled)
 }
 
 /** Follows links. Rejects with the system's error. */
 export const statOrFail = (path: string): Promise<fs.Stats> =>
-  inlineOr(
+  inlineOrPromise(
     path,
     () => fs.statSync(path),
     () => pooled.stat(path),
@@ -62,7 +62,7 @@ export const statOrFail = (path: string): Promise<fs.Stats> =>
 
 /** The real path of something that may be read. Rejects with the system's error. */
 export const readablePath = async (path: string): Promise<string> => {
-  const [real] = await inlineOr(
+  const [real] = await inlineOrPromise(
     path,
     () => [fs.realpathSync.native(path), fs.accessSync(path, fs.constants.R_OK)] as const,
     () => Promise.all([pooled.realpath(path), pooled.access(path, fs.constants.R_OK)]),
@@ -75,7 +75,7 @@ export const readWhole = (path: string): Promise<Buffer> => pooled.readFile(path
 
 /** The text of a small regular file. Empty for anything else, and for a file that cannot be read. */
 export const readSmallText = (path: string): Promise<string> =>
-  inlineOr(
+  inlineOrPromise(
     path,
     () => (fs.statSync(path, { throwIfNoEntry: false })?.isFile() ? fs.readFileSync(path, "utf8") : ""),
     async () => ((await pooled.stat(path)).isFile() ? pooled.readFile(path, "utf8") : ""),

@@ -32,7 +32,7 @@ export interface Place {
 /** The ways to the disk. */
 export interface Io {
   readonly fs: FileSystem
-  readonly disk: Disk
+  readonly disk: Disk["Type"]
 }
 
 /** What a plan has looked at, and so depends on. */

@@ -7,8 +7,7 @@ import * as Layer from "effect/Layer"
 import * as Stream from "effect/Stream"
 import { versioner } from "../../domain/files/version.ts"
 import { ancestors } from "../../domain/path/ancestors.ts"
-import { makeDisk } from "../../platform/disk.ts"
-import { mayRunInline } from "../../platform/inline-io.ts"
+import { Disk, DiskLive } from "../../platform/disk.ts"
 import { ChangedByAnother, type FileError, ProtectedPath, TrailingSlash } from "../../services/file-errors.ts"
 import { type Change, type Entries, type Entry, type Plan, type Target, Workspace } from "../../services/files.ts"
 import { Settings } from "../../services/settings.ts"
@@ -34,7 +33,7 @@ const redoIfChanged = <A, E, R>(attempt: Effect.Effect<A, E, R>, left = REDOS): 
 
 const make = Effect.gen(function* () {
   const fs = yield* FileSystem
-  const io: Io = { fs, disk: yield* makeDisk(mayRunInline) }
+  const io: Io = { fs, disk: yield* Disk }
   const { workdir: root, env } = yield* Settings
   const home = resolve(env.HOME || homedir())
   const lockPaths = makeLock()
@@ -170,4 +169,6 @@ const make = Effect.gen(function* () {
   })
 })
 
-export const WorkspaceLive: Layer.Layer<Workspace, never, FileSystem | Settings> = Layer.effect(Workspace, make)
+export const WorkspaceLive: Layer.Layer<Workspace, never, FileSystem | Settings> = Layer.effect(Workspace, make).pipe(
+  Layer.provide(DiskLive),
+)

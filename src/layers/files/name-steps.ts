@@ -2,7 +2,6 @@
 import { join } from "node:path"
 import type { PlatformError } from "@effect/platform/Error"
 import * as Effect from "effect/Effect"
-import { removeIfEmpty } from "../../platform/file-system.ts"
 import type { FileError } from "../../services/file-errors.ts"
 import type { OpenEntry } from "./entry.ts"
 import { during } from "./failure.ts"
@@ -43,7 +42,7 @@ export const remove = (tx: Transaction, entry: OpenEntry, recursive: boolean): E
     const { path, real, kind, seen } = entry
     const removing = during("remove", path)
     if (kind === "directory" && !recursive) {
-      yield* removing(removeIfEmpty(real))
+      yield* removing(tx.disk.removeEmptyFolder(real))
       return yield* onUndo(tx, { path, run: tx.fs.makeDirectory(real, { mode: entry.mode }) })
     }
     const dependsOnContent = seen.wasRead || seen.descendants !== undefined

@@ -3,7 +3,6 @@ import { dirname } from "node:path"
 import type { PlatformError } from "@effect/platform/Error"
 import * as Cause from "effect/Cause"
 import * as Effect from "effect/Effect"
-import { removeIfEmpty } from "../../platform/file-system.ts"
 import { ChangedByAnother, type FileError, RestoreFailed } from "../../services/file-errors.ts"
 import type { Io } from "./entry.ts"
 import { hasCode } from "./failure.ts"
@@ -63,7 +62,7 @@ const makeFolder = (tx: Transaction, folder: string): Effect.Effect<void, Platfo
   const make = tx.fs.makeDirectory(folder).pipe(
     Effect.tap(() => tx.madeFolders.push(folder)),
     // Another call may have put a file in it since; then it stays.
-    Effect.zipRight(onUndo(tx, { path: folder, run: Effect.ignore(removeIfEmpty(folder)) })),
+    Effect.zipRight(onUndo(tx, { path: folder, run: Effect.ignore(tx.disk.removeEmptyFolder(folder)) })),
     Effect.catchIf(hasCode("EEXIST"), () => Effect.void),
   )
   return Effect.catchIf(make, hasCode("ENOENT"), () => Effect.zipRight(makeFolder(tx, dirname(folder)), make))
