@@ -41,7 +41,11 @@ export class BadPattern extends Data.TaggedError("BadPattern")<{ readonly reason
   }
 }
 
-export class BadGlob extends Data.TaggedError("BadGlob")<{ readonly glob: string; readonly reason: string }> {
+export class BadGlob extends Data.TaggedError("BadGlob")<{
+  readonly glob: string
+  readonly reason: string
+  readonly cause?: unknown
+}> {
   override get message(): string {
     return `invalid glob ${excerpt(this.glob, 100)}: ${this.reason}. Use *, **, ?, [a-z] and {a,b}; a backslash makes the next character literal.`
   }

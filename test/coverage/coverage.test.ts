@@ -1,4 +1,5 @@
-import { FastCheck as fc } from "effect"
+import * as fc from "effect/FastCheck"
+import { Budget } from "../../src/domain/budget/budget.ts"
 import { expect, test } from "vitest"
 import {
   type Coverage,
@@ -10,7 +11,7 @@ import {
 } from "../../src/domain/coverage/coverage.ts"
 import { renderCoverage } from "../../src/domain/coverage/render.ts"
 
-const render = (coverage: Coverage, room = 1000) => renderCoverage(coverage, { display: (path) => path.slice(1), room })
+const render = (coverage: Coverage, room = 1000) => renderCoverage(coverage, { display: (path) => path.slice(1), budget: new Budget(room) })
 
 test("an answer that left out nothing is complete, and has no note", () => {
   const coverage = combine([complete, leftOut("ignored", []), withWarnings([])])

@@ -1,9 +1,8 @@
 import { execFileSync } from "node:child_process"
 import { Effect } from "effect"
 import { expect } from "vitest"
-import { sidecarLayer } from "../../src/layers/sidecar.ts"
+import { sidecarLayer, sidecarSettings } from "../../src/layers/sidecar.ts"
 import { Search } from "../../src/services/search.ts"
-import { defaults } from "../../src/services/settings.ts"
 import type { sidecar } from "../support/sidecar.ts"
 
 type Sidecar = Awaited<ReturnType<typeof sidecar>>
@@ -58,4 +57,4 @@ export const seen = async (s: Sidecar, args = {}) => {
 }
 
 export const withSearch = <A, E>(workdir: string, use: (search: Search["Type"]) => Effect.Effect<A, E>) =>
-  Effect.runPromise(Effect.flatMap(Search, use).pipe(Effect.provide(sidecarLayer({ ...defaults, workdir, env: {} }))))
+  Effect.runPromise(Effect.flatMap(Search, use).pipe(Effect.provide(sidecarLayer(sidecarSettings({ workdir })))))

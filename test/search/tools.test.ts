@@ -1,12 +1,13 @@
 import { execFileSync } from "node:child_process"
 import { writeFileSync } from "node:fs"
-import { Effect, FastCheck as fc } from "effect"
+import * as Effect from "effect/Effect"
+import * as Either from "effect/Either"
+import * as fc from "effect/FastCheck"
 import picomatch from "picomatch"
 import { describe, expect, test } from "vitest"
-import { compileGlob, type Matcher } from "../../src/domain/glob/glob.ts"
-import { sidecarLayer } from "../../src/layers/sidecar.ts"
+import { compileGlob } from "../../src/domain/glob/glob.ts"
+import { sidecarLayer, sidecarSettings } from "../../src/layers/sidecar.ts"
 import { Search } from "../../src/services/search.ts"
-import { defaults } from "../../src/services/settings.ts"
 import { sidecar } from "../support/sidecar.ts"
 
 const many = (count: number, name: (i: number) => string, content = "x") =>
@@ -57,11 +58,11 @@ describe("glob", () => {
       fc.array(fc.constantFrom(...parts), { minLength: 1, maxLength: 4 }).map((chosen) => chosen.join("/"))
     fc.assert(
       fc.property(path("a", "*", "**/a", "a*", "*b", "?", "[ab]", "{a,ab}"), path("a", "b", "ab"), (glob, text) => {
-        expect((compileGlob(glob) as Matcher)(text)).toBe(picomatch(glob)(text))
+        expect(Either.getOrThrow(compileGlob(glob))(text)).toBe(picomatch(glob)(text))
       }),
       { seed: 1, numRuns: 1000 },
     )
-    expect((compileGlob(`${"*a{a,a}".repeat(100)}b`) as Matcher)("a".repeat(255))).toBe(false)
+    expect(Either.getOrThrow(compileGlob(`${"*a{a,a}".repeat(100)}b`))("a".repeat(255))).toBe(false)
   })
 })
 
@@ -179,7 +180,7 @@ test("the service lists sources and finds whole words", async () => {
   const sources = { path: s.dir, extensions: [".go"] }
   const found = await Effect.runPromise(
     Effect.flatMap(Search, (search) => Effect.all([search.files(sources), search.occurrences("fn", sources)])).pipe(
-      Effect.provide(sidecarLayer({ ...defaults, workdir: s.dir, env: {} })),
+      Effect.provide(sidecarLayer(sidecarSettings({ workdir: s.dir }))),
     ),
   )
   expect(found).toEqual([[s.at("a/c.GO"), s.at("b.go")], [{ path: s.at("b.go"), line: 1, text: "fn()" }]])

@@ -1,4 +1,5 @@
 /** Words a coverage value as the bracketed notes that end a result. */
+import type { Budget } from "../budget/budget.ts"
 import { excerpt, plural } from "../text/clip.ts"
 import type { Coverage, Gap, GapCause, GapPlace } from "./coverage.ts"
 
@@ -40,15 +41,16 @@ const WORDING: Readonly<Record<GapCause, Wording>> = {
   },
 }
 
-const MORE = ", …"
-/** Brackets and a line break, or what joins two notes of one line. */
-const FRAME_CHARS = 12
+/** The most text that stands around one note. */
+const FRAME = "[Skipped ]; "
+/** A long reason leaves the rest of its note for names. */
+const REASON_SHARE = 0.75
 
 export interface CoverageStyle {
   /** An absolute path as results show it. */
   readonly display: (path: string) => string
-  /** Characters that all the notes together may take. */
-  readonly room: number
+  /** For all the notes together. */
+  readonly budget: Budget
 }
 
 /** A name with a line break or another control character is quoted, so that it cannot pass for two results. */
@@ -60,36 +62,31 @@ const placeName = ({ path, line }: GapPlace, display: CoverageStyle["display"]):
 }
 
 /** As many whole names as fit, in parentheses. */
-const nameList = (gap: Gap, { display, room }: CoverageStyle): string => {
-  const names: Array<string> = []
-  let left = room - " ()".length - MORE.length
-  for (const place of gap.places.slice(0, WORDING[gap.cause].named)) {
-    const name = placeName(place, display)
-    left -= name.length + ", ".length
-    if (left < 0) break
-    names.push(name)
+const nameList = (gap: Gap, { display, budget }: CoverageStyle): string => {
+  const names = gap.places.slice(0, WORDING[gap.cause].named).map((place) => placeName(place, display))
+  const list = (count: number): string => {
+    const more = count < Math.max(gap.count, gap.places.length) ? ", …" : ""
+    return count === 0 ? "" : ` (${names.slice(0, count).join(", ")}${more})`
   }
-  if (names.length === 0) return ""
-  const more = names.length < Math.max(gap.count, gap.places.length) ? MORE : ""
-  return ` (${names.join(", ")}${more})`
+  return list(budget.mostThatFit(names.length, list))
 }
 
-const describeGap = (gap: Gap, { display, room }: CoverageStyle): string => {
+const describeGap = (gap: Gap, { display, budget }: CoverageStyle): string => {
   const wording = WORDING[gap.cause]
   const subject = wording.subject(gap)
-  const reason = excerpt(gap.detail ?? wording.advice, Math.floor((room - subject.length) * 0.75))
-  const names = nameList(gap, { display, room: room - subject.length - reason.length - ": ".length })
+  const reason = excerpt(gap.detail ?? wording.advice, budget.less(subject).share(REASON_SHARE).chars)
+  const names = nameList(gap, { display, budget: budget.less(subject, ": ", reason) })
   // An excerpt joins spaces, which would change a name. Names are there only if all of this fits.
-  return names ? `${subject}${names}: ${reason}` : excerpt(`${subject}: ${reason}`, room)
+  return names ? `${subject}${names}: ${reason}` : excerpt(`${subject}: ${reason}`, budget.chars)
 }
 
-/** One line for each note, and none for a complete answer. Every gap and warning gets an equal share of the room. */
+/** One line for each note, and none for a complete answer. Each gap and warning gets an equal share of the budget. */
 export const renderCoverage = ({ gaps, warnings }: Coverage, style: CoverageStyle): ReadonlyArray<string> => {
-  const room = Math.floor(style.room / (gaps.length + warnings.length)) - FRAME_CHARS
+  const budget = style.budget.share(1 / (gaps.length + warnings.length)).less(FRAME)
   const shared = new Map<string, Array<string>>()
   const single: Array<string> = []
   for (const gap of gaps) {
-    const text = describeGap(gap, { ...style, room })
+    const text = describeGap(gap, { ...style, budget })
     const start = WORDING[gap.cause].sharedStart
     if (start === undefined) single.push(text)
     else shared.set(start, [...(shared.get(start) ?? []), text])
@@ -97,7 +94,7 @@ export const renderCoverage = ({ gaps, warnings }: Coverage, style: CoverageStyl
   const notes = [
     ...[...shared].map(([start, texts]) => start + texts.join("; ")),
     ...single,
-    ...warnings.map((warning) => excerpt(`Partial: ${warning}`, room)),
+    ...warnings.map((warning) => excerpt(`Partial: ${warning}`, budget.chars)),
   ]
   return notes.map((note) => `[${note}]`)
 }

@@ -2,8 +2,12 @@
  * Glob patterns in ripgrep's dialect. Matching carries forward the set of positions that the pattern can have reached,
  * so no pattern backtracks, as one compiled to a RegExp would.
  */
+import * as Data from "effect/Data"
+import * as Either from "effect/Either"
 
-export const MAX_GLOB_LENGTH = 1024
+const MAX_GLOB_LENGTH = 1024
+
+export class GlobSyntaxError extends Data.TaggedError("GlobSyntaxError")<{ readonly reason: string }> {}
 
 /** From the ascending positions where a part of the pattern may start, those where it may end. */
 type Step = (text: string, starts: ReadonlyArray<number>) => ReadonlyArray<number>
@@ -84,17 +88,19 @@ const openEnded =
     starts.at(-1) === text.length ? [text.length] : step(text, starts)
 
 export interface GlobOptions {
+  /** `[id]` also matches those four characters, as in the route folders of web frameworks. */
+  readonly literalBrackets?: boolean
   /** The text is a folder that ends in a slash, and it matches if a path below it could. */
   readonly leadsInto?: boolean
   /** The last name of the text matches only where the pattern spells it out, with no wildcard. */
   readonly spelledOut?: boolean
 }
 
-const stepFor = (token: string, literalBrackets: boolean, options: GlobOptions): Step => {
+const stepFor = (token: string, options: GlobOptions): Step => {
   const wildcard = wildcardFor(token)
   if (!wildcard) return literal(token.replace(/^\\/, ""))
   const step = options.spelledOut ? beforeLastName(wildcard) : wildcard
-  return literalBrackets && token.startsWith("[") ? either([step, literal(token)]) : step
+  return options.literalBrackets && token.startsWith("[") ? either([step, literal(token)]) : step
 }
 
 /** The glob that matches exactly this text. */
@@ -103,16 +109,11 @@ export const escapeGlob = (text: string): string => text.replace(/[*?[\]{}\\]/g,
 /** Two stars cross folders only as a whole segment. */
 const TOKEN = /(?<=^|[/{,])\*\*(?:\/|(?=$|[,}]))|\*|\[[!^]?\]?[^\]]*\]|\\.|[^*?[\\{},/]+|./gs
 
-/**
- * A matcher of whole paths, or what is wrong with the pattern. With `literalBrackets`, `[id]` also matches those four
- * characters, as in the route folders of web frameworks.
- */
-export const compileGlob = (
-  pattern: string,
-  literalBrackets: boolean = false,
-  options: GlobOptions = {},
-): Matcher | string => {
-  if (pattern.length > MAX_GLOB_LENGTH) return `it is longer than ${MAX_GLOB_LENGTH} characters`
+const refuse = (reason: string): Either.Either<never, GlobSyntaxError> => Either.left(new GlobSyntaxError({ reason }))
+
+/** A matcher of whole paths. */
+export const compileGlob = (pattern: string, options: GlobOptions = {}): Either.Either<Matcher, GlobSyntaxError> => {
+  if (pattern.length > MAX_GLOB_LENGTH) return refuse(`it is longer than ${MAX_GLOB_LENGTH} characters`)
   const open: Array<{ readonly before: Array<Step>; readonly options: Array<Step> }> = []
   let steps: Array<Step> = []
   // Most paths lack a pattern's longest plain part, which is quick to see.
@@ -127,14 +128,14 @@ export const compileGlob = (
       group.options.push(sequence(steps))
       steps = token === "," ? [] : [...group.before, either(group.options)]
       if (token === "}") open.pop()
-    } else if (token === "}") return "a } has no {"
-    else if (token === "\\") return "it ends in a backslash"
+    } else if (token === "}") return refuse("a } has no {")
+    else if (token === "\\") return refuse("it ends in a backslash")
     else {
-      const step = stepFor(token, literalBrackets, options)
+      const step = stepFor(token, options)
       steps.push(options.leadsInto ? openEnded(step) : step)
     }
   }
-  if (open.length > 0) return "a { is not closed"
+  if (open.length > 0) return refuse("a { is not closed")
   const whole = sequence(steps)
-  return (text) => (options.leadsInto || text.includes(needed)) && whole(text, [0]).at(-1) === text.length
+  return Either.right((text) => (options.leadsInto || text.includes(needed)) && whole(text, [0]).at(-1) === text.length)
 }

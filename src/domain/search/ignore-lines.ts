@@ -1,5 +1,7 @@
 /** The lines of ignore files, read as ripgrep reads them. */
-import { compileGlob, escapeGlob, type Matcher } from "../glob/glob.ts"
+import * as Either from "effect/Either"
+import { compileGlob, escapeGlob, type GlobSyntaxError, type Matcher } from "../glob/glob.ts"
+import { toBytes } from "./bytes.ts"
 
 export interface IgnoreRule {
   readonly glob: string
@@ -12,14 +14,10 @@ export interface IgnoreRule {
 
 export const nameOf = (path: string): string => path.slice(path.lastIndexOf("/") + 1)
 
-const NOT_ASCII = /[^ -~]/
-const asBytes = (text: string): string => Buffer.from(text).toString("latin1")
-
 /** To git and ripgrep, `?` and a class stand for one byte, not one character. */
-const compile = (glob: string): Matcher | string => {
+const compile = (glob: string): Either.Either<Matcher, GlobSyntaxError> => {
   if (!/[?[]/.test(glob)) return compileGlob(glob)
-  const matches = compileGlob(asBytes(glob))
-  return typeof matches === "string" ? matches : (path) => matches(NOT_ASCII.test(path) ? asBytes(path) : path)
+  return Either.map(compileGlob(toBytes(glob)), (matches) => (path) => matches(toBytes(path)))
 }
 
 const parseLine = (line: string): ReadonlyArray<IgnoreRule> => {
@@ -29,8 +27,9 @@ const parseLine = (line: string): ReadonlyArray<IgnoreRule> => {
   const foldersOnly = trimmed.endsWith("/")
   const body = trimmed.slice(negated ? 1 : 0, foldersOnly ? -1 : undefined)
   const glob = body.replace(/^\//, "")
-  const matches = compile(glob)
-  return typeof matches === "string" ? [] : [{ glob, negated, foldersOnly, anchored: body.includes("/"), matches }]
+  const compiled = compile(glob)
+  if (Either.isLeft(compiled)) return []
+  return [{ glob, negated, foldersOnly, anchored: body.includes("/"), matches: compiled.right }]
 }
 
 export const parseIgnoreRules = (text: string): ReadonlyArray<IgnoreRule> =>

@@ -1,6 +1,7 @@
 /** Our side of the protocol: what we offer a server, our answers to its requests, and what its messages tell of its state. */
 import { basename, join } from "node:path"
 import { fileURLToPath, pathToFileURL } from "node:url"
+import * as Either from "effect/Either"
 import type * as Lsp from "vscode-languageserver-protocol"
 import { compileGlob, type Matcher } from "../../domain/glob/glob.ts"
 import { attempt } from "../../platform/stat.ts"
@@ -14,10 +15,8 @@ export const uriOf = (path: string): string => pathToFileURL(path).href
 export const pathOf = (uri: string): string | undefined => attempt(() => fileURLToPath(uri))
 
 /** A pattern that we cannot read may mean any file. */
-const compile = (glob: string): Matcher => {
-  const matches = compileGlob(glob, true)
-  return typeof matches === "string" ? () => true : matches
-}
+const compile = (glob: string): Matcher =>
+  Either.getOrElse(compileGlob(glob, { literalBrackets: true }), () => () => true)
 
 const below = (base: string, matches: Matcher): Matcher => {
   const prefix = join(base, "/")

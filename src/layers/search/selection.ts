@@ -49,12 +49,11 @@ export const withExtensions = (extensions: ReadonlyArray<string> | undefined): S
   }
 }
 
-const compile = (glob: string, given: string, options: GlobOptions): Either.Either<Matcher, BadGlob> => {
-  const compiled = compileGlob(glob, true, options)
-  return typeof compiled === "string"
-    ? Either.left(new BadGlob({ glob: given, reason: compiled }))
-    : Either.right(compiled)
-}
+const compile = (glob: string, given: string, options: GlobOptions): Either.Either<Matcher, BadGlob> =>
+  Either.mapLeft(
+    compileGlob(glob, { ...options, literalBrackets: true }),
+    (cause) => new BadGlob({ glob: given, reason: cause.reason, cause }),
+  )
 
 /** Drops each `./` and each repeated slash. A glob that ends at a folder is for all that is in it. */
 const normalize = (glob: string): string => {

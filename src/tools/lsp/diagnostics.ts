@@ -1,4 +1,5 @@
 import * as Effect from "effect/Effect"
+import { Budget } from "../../domain/budget/budget.ts"
 import { renderCoverage } from "../../domain/coverage/render.ts"
 import * as Param from "../../domain/schema/param.ts"
 import { excerpt } from "../../domain/text/clip.ts"
@@ -22,7 +23,7 @@ const render = (
   display: (path: string) => string,
   room: number,
 ): string => {
-  const caveats = renderCoverage(coverage, { display, room: Math.floor(room / 3) })
+  const caveats = renderCoverage(coverage, { display, budget: new Budget(room / 3) })
   const faulty = checked.filter(({ problems }) => problems.length > 0)
   if (checked.length === 0) {
     return [`Nothing was checked: ${display(path) || "."} has no files for a language server.`, ...caveats].join("\n")

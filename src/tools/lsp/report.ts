@@ -12,8 +12,8 @@ export const NAME_CHARS = 200
 export const coverageNotes = (coverage: Coverage): Effect.Effect<ReadonlyArray<string>, never, Workspace | Call> =>
   Effect.gen(function* () {
     const { display } = yield* Workspace
-    const { room } = yield* Call
-    return renderCoverage(coverage, { display, room: Math.floor(room / 3) })
+    const { budget } = yield* Call
+    return renderCoverage(coverage, { display, budget: budget.share(1 / 3) })
   })
 
 /** As many entries as fit before the footer, with the offset to go on from if some do not. */

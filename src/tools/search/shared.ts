@@ -30,8 +30,8 @@ export const areaOf = (args: Param.Args<typeof areaParameters>): Effect.Effect<A
 /** The lines that say what a result left out, each after a line break. */
 export const coverageNote = Effect.fnUntraced(function* (coverage: Coverage) {
   const { display } = yield* Workspace
-  const room = Math.min(MAX_NOTE_CHARS, (yield* Call).room / 3)
-  const lines = renderCoverage(coverage, { display, room })
+  const budget = (yield* Call).budget.share(1 / 3).atMost(MAX_NOTE_CHARS)
+  const lines = renderCoverage(coverage, { display, budget })
   return lines.map((line) => `\n${line}`).join("")
 })
 
