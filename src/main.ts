@@ -14,10 +14,11 @@ const SHUTDOWN_LIMIT_MS = 9500
 const describe = (cause: Cause.Cause<Failure>): string =>
   Option.match(Cause.failureOption(cause), { onSome: ({ message }) => message, onNone: () => Cause.pretty(cause) })
 
-// A reader of the logs that goes away must not take the server with it.
+// The server must keep running when the reader of its logs goes away.
 process.stderr.on("error", () => {})
 
-const fiber = Effect.runFork(Effect.withTracerEnabled(runCommand(root, process.argv.slice(2)), false))
+const command = runCommand(root, process.argv.slice(2), process)
+const fiber = Effect.runFork(Effect.withTracerEnabled(command, false))
 
 fiber.addObserver((exit) => {
   if (Exit.isFailure(exit) && !Cause.isInterruptedOnly(exit.cause)) {
@@ -27,11 +28,9 @@ fiber.addObserver((exit) => {
   process.stdout.write("", () => process.exit())
 })
 
-let deadline: NodeJS.Timeout | undefined
 for (const signal of ["SIGTERM", "SIGINT", "SIGHUP"]) {
   process.on(signal, () => {
-    if (deadline) return
-    deadline = setTimeout(() => process.exit(), SHUTDOWN_LIMIT_MS)
+    setTimeout(() => process.exit(), SHUTDOWN_LIMIT_MS)
     fiber.unsafeInterruptAsFork(FiberId.none)
   })
 }

@@ -1,18 +1,27 @@
 /** `bezalel call TOOL JSON`: one call to a running server, found by the same settings that would start it. */
 import type { IncomingMessage } from "node:http"
 import { buffer, text } from "node:stream/consumers"
+import type { FileSystem } from "@effect/platform/FileSystem"
 import * as Console from "effect/Console"
+import * as Data from "effect/Data"
 import * as Effect from "effect/Effect"
 import { isRecord } from "../domain/schema/json.ts"
 import * as Param from "../domain/schema/param.ts"
 import { excerpt } from "../domain/text/clip.ts"
 import { withoutCredentials } from "../domain/web/url.ts"
 import type { CallResult } from "../mcp/tool.ts"
-import type { Failure } from "./command.ts"
-import { firstLine, UsageError } from "./errors.ts"
+import { ownAddress } from "./address.ts"
+import { UsageError, usageErrorAbout } from "./errors.ts"
 import { loadSidecarConfig, sidecarFlags } from "./sidecar-settings.ts"
 import { type Inputs, settingsFrom } from "./sources.ts"
 import { findToken } from "./token.ts"
+
+/** The server answered with an error result. */
+class ToolFailed extends Data.TaggedError("ToolFailed")<{ readonly text: string }> {
+  override get message(): string {
+    return this.text
+  }
+}
 
 const readArguments = (json: string): Effect.Effect<Record<string, unknown>, UsageError> =>
   Effect.tryPromise({
@@ -22,10 +31,10 @@ const readArguments = (json: string): Effect.Effect<Record<string, unknown>, Usa
       if (!isRecord(args)) throw new Error("not an object")
       return args
     },
-    catch: (error) => new UsageError({ problem: `the arguments must be a JSON object: ${firstLine(error)}` }),
+    catch: usageErrorAbout("the arguments must be a JSON object"),
   })
 
-/** Not `fetch`, which gives up on an answer after five minutes: how long to wait is the call's own business. */
+/** `fetch` is not used: it gives up after five minutes, and a call may take longer. */
 const post = async (
   url: URL,
   headers: Record<string, string>,
@@ -37,33 +46,31 @@ const post = async (
     request(url, { method: "POST", headers, signal }, resolve).on("error", reject).end(body)
   })
   const answer = await text(response)
-  const result = response.statusCode === 200 && (JSON.parse(answer) as { result?: CallResult }).result
+  const { result }: { result?: CallResult } = response.statusCode === 200 ? JSON.parse(answer) : {}
   if (!result) throw new Error(`HTTP ${response.statusCode}: ${excerpt(answer, 300)}`)
   return result
 }
 
-const direct = {
+const serverFields = {
   url: Param.string(""),
   "auth-token": sidecarFlags["auth-token"],
   "auth-token-file": sidecarFlags["auth-token-file"],
 }
 
 /** Given a URL and a token, nothing else matters: the server's own settings may be broken, or for another machine. */
-const findServer = (inputs: Inputs): Effect.Effect<{ address: string; token: string | undefined }, UsageError> =>
-  Effect.gen(function* () {
-    const given = yield* settingsFrom(direct, inputs)
-    const { url } = given.values
-    const auth = url === undefined ? undefined : yield* findToken("auth-token", given, inputs.cwd)
-    if (url !== undefined && auth) return { address: url, token: auth.token }
-    const { host, port, token } = yield* loadSidecarConfig(inputs)
-    const local = !host || /^(0\.0\.0\.0|::)$/.test(host) ? "127.0.0.1" : host.includes(":") ? `[${host}]` : host
-    return { address: url ?? `http://${local}:${port}`, token }
-  })
+const findServer = Effect.fnUntraced(function* (inputs: Inputs) {
+  const given = yield* settingsFrom(serverFields, inputs)
+  const { url } = given.values
+  const auth = url === undefined ? undefined : yield* findToken("auth-token", given, inputs.cwd)
+  if (url !== undefined && auth) return { address: url, token: auth.token }
+  const { host, port, token } = yield* loadSidecarConfig(inputs)
+  return { address: url ?? ownAddress(host, port), token }
+})
 
 export const call = Effect.fnUntraced(function* (
   inputs: Inputs,
   [name, json = "{}"]: ReadonlyArray<string>,
-): Effect.fn.Return<void, Failure> {
+): Effect.fn.Return<void, UsageError | ToolFailed, FileSystem> {
   const args = yield* readArguments(json)
   const { address, token } = yield* findServer(inputs)
   const url = URL.parse(address)
@@ -81,11 +88,11 @@ export const call = Effect.fnUntraced(function* (
   const body = JSON.stringify({ jsonrpc: "2.0", id: 1, method: "tools/call", params: { name, arguments: args } })
   const { content, isError } = yield* Effect.tryPromise({
     try: (signal) => post(url, headers, body, signal),
-    catch: (error) => new UsageError({ problem: `cannot call ${withoutCredentials(url)}: ${firstLine(error)}` }),
+    catch: usageErrorAbout(`cannot call ${withoutCredentials(url)}`),
   })
   const shown = content
     .map((part) => (part.type === "text" ? part.text : `data:${part.mimeType};base64,${part.data}`))
     .join("\n")
-  if (isError) return yield* Effect.fail({ message: shown })
+  if (isError) return yield* new ToolFailed({ text: shown })
   yield* Console.log(shown.replace(/\n$/, ""))
 })

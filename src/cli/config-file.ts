@@ -1,19 +1,21 @@
 /** Finds and parses the config file. */
-import { existsSync } from "node:fs"
-import { readFile } from "node:fs/promises"
+
 import { extname, join, resolve } from "node:path"
+import type { PlatformError } from "@effect/platform/Error"
+import { FileSystem } from "@effect/platform/FileSystem"
 import * as Effect from "effect/Effect"
 import { isRecord } from "../domain/schema/json.ts"
-import { firstLine, UsageError } from "./errors.ts"
+import { statOf } from "../platform/stat.ts"
+import { firstLine, UsageError, usageErrorAbout } from "./errors.ts"
 
 export interface ConfigFile {
   readonly path: string
   readonly values: Readonly<Record<string, unknown>>
 }
 
-/** A parser's own message quotes the faulty text, which may be a token, so only the place is passed on. */
-const syntaxError = (format: string, line: unknown): Error =>
-  new Error(`not valid ${format}${line ? ` at line ${line}` : ""}`)
+/** A parser's own message quotes the faulty text, which may be a token, so only the line is kept, and no cause. */
+const syntaxError = (format: string, line: unknown): UsageError =>
+  new UsageError({ problem: `not valid ${format}${line ? ` at line ${line}` : ""}` })
 
 /** Keys whose values go to a language server with the types that the file gives them. */
 const PASSED_ON = ["settings", "initialization_options"]
@@ -27,8 +29,8 @@ const yaml = async (text: string): Promise<unknown> => {
   visit(document, {
     Pair: (_, { key }) => (PASSED_ON.includes(String(key)) ? visit.SKIP : undefined),
     Scalar: (_, node) => {
-      if (typeof node.value === "number" && !(Number.isSafeInteger(node.value) && String(node.value) === node.source))
-        node.value = node.source
+      const isPlainInteger = Number.isSafeInteger(node.value) && String(node.value) === node.source
+      if (typeof node.value === "number" && !isPlainInteger) node.value = node.source
     },
   })
   return document.toJS()
@@ -58,24 +60,30 @@ const parsers: Readonly<Record<string, (text: string) => Promise<unknown>>> = { 
 export const discoverConfigFiles = (cwd: string, home: string | undefined): ReadonlyArray<string> =>
   [cwd, ...(home ? [join(home, ".config/bezalel")] : []), "/etc/bezalel"]
     .flatMap((folder) => Object.keys(parsers).map((extension) => resolve(folder, `bezalel.${extension}`)))
-    .filter(existsSync)
+    .filter((path) => statOf(path) !== undefined)
 
 /** UTF-8, or the encoding that a byte order mark names. */
-export const readText = async (path: string): Promise<string> =>
-  (await import("@exodus/bytes/encoding-lite.js")).legacyHookDecode(await readFile(path))
+export const readText = Effect.fnUntraced(function* (
+  path: string,
+): Effect.fn.Return<string, PlatformError, FileSystem> {
+  const fs = yield* FileSystem
+  const bytes = yield* fs.readFile(path)
+  const { legacyHookDecode } = yield* Effect.promise(() => import("@exodus/bytes/encoding-lite.js"))
+  return legacyHookDecode(bytes)
+})
 
-export const readConfigFile = (path: string): Effect.Effect<ConfigFile, UsageError> =>
-  Effect.tryPromise({
-    try: async () => {
-      const parse = parsers[extname(path).slice(1).toLowerCase()]
-      if (!parse) throw new Error("its name must end in .yaml, .yml, .json or .toml")
-      // The YAML parser takes a lone CR for no line end, so a first comment would swallow every setting.
-      const parsed = (await parse((await readText(path)).replace(/\r(?!\n)/g, "\n"))) ?? {}
-      if (!isRecord(parsed)) throw new Error("it must hold keys and values")
-      return {
-        path,
-        values: Object.fromEntries(Object.entries(parsed).map(([key, value]) => [key.toLowerCase(), value])),
-      }
-    },
-    catch: (error) => new UsageError({ problem: `config file ${path}: ${firstLine(error)}` }),
+const readValues = Effect.fnUntraced(function* (path: string) {
+  const parse = parsers[extname(path).slice(1).toLowerCase()]
+  if (!parse) return yield* new UsageError({ problem: "its name must end in .yaml, .yml, .json or .toml" })
+  // The YAML parser does not end a line at a lone CR, so a first comment would hide every setting.
+  const text = (yield* readText(path)).replace(/\r(?!\n)/g, "\n")
+  const parsed = (yield* Effect.tryPromise({ try: () => parse(text), catch: (cause) => cause })) ?? {}
+  if (!isRecord(parsed)) return yield* new UsageError({ problem: "it must hold keys and values" })
+  return Object.fromEntries(Object.entries(parsed).map(([key, value]) => [key.toLowerCase(), value]))
+})
+
+export const readConfigFile = (path: string): Effect.Effect<ConfigFile, UsageError, FileSystem> =>
+  Effect.mapBoth(readValues(path), {
+    onSuccess: (values) => ({ path, values }),
+    onFailure: usageErrorAbout(`config file ${path}`),
   })

@@ -1,15 +1,19 @@
 /** `bezalel doctor`: the settings in force, where each came from, and what the tools will find on this machine. */
-import { accessSync, constants } from "node:fs"
+
 import { tmpdir } from "node:os"
+import { FileSystem } from "@effect/platform/FileSystem"
 import * as Console from "effect/Console"
 import * as Effect from "effect/Effect"
+import * as Record from "effect/Record"
 import { plural } from "../domain/text/clip.ts"
 import { makeCatalog } from "../layers/lsp/catalog.ts"
 import { findShell } from "../layers/shell/index.ts"
+import { ripgrepPath } from "../platform/ripgrep.ts"
 import { which } from "../platform/which.ts"
+import { options } from "../services/settings.ts"
 import { version } from "../version.ts"
 import { firstLine, UsageError } from "./errors.ts"
-import { loadSidecarConfig, type SidecarConfig } from "./sidecar-settings.ts"
+import { flagName, loadSidecarConfig, type SidecarConfig } from "./sidecar-settings.ts"
 import { type Inputs, variableOf } from "./sources.ts"
 import { tracingProtocol } from "./tracing.ts"
 
@@ -25,61 +29,49 @@ const table = (title: string, rows: ReadonlyArray<Row>): string => {
   ].join("\n")
 }
 
-const settingRows = ({
-  given,
-  settings,
-  host,
-  port,
-  token,
-  metricsToken,
-  stdio,
-  allowedOrigins,
-}: SidecarConfig): ReadonlyArray<Row> => {
-  const { values, sources, file } = given
+const describeValue = (value: unknown): string => (Array.isArray(value) ? value.join(",") || "none" : String(value))
+
+const describeToken = (token: string | undefined): string => (token === undefined ? "none" : "set, not shown")
+
+const describeSource = ({ values, sources, file }: SidecarConfig["given"], name: string): string => {
+  const source = sources[name as keyof typeof sources]
+  if (source === "flag") return `flag --${name}`
+  if (source === "environment") return `environment ${variableOf(name)}`
+  if (source === "file") return `file ${file?.path}`
+  return `${name}-file` in values ? `from ${name}-file` : "default"
+}
+
+const settingRows = (config: SidecarConfig): ReadonlyArray<Row> => {
+  const { given, settings } = config
+  const { values } = given
   const inForce = {
-    host: host ?? "all interfaces",
-    port,
+    host: config.host ?? "all interfaces",
+    port: config.port,
     workdir: settings.workdir,
-    "auth-token": token === undefined ? "none" : "set, not shown",
+    "auth-token": describeToken(config.token),
     "auth-token-file": values["auth-token-file"] ?? "none",
-    "metrics-token": metricsToken === undefined ? "none" : "set, not shown",
+    "metrics-token": describeToken(config.metricsToken),
     "metrics-token-file": values["metrics-token-file"] ?? "none",
-    stdio,
-    "auto-background-after": settings.autoBackgroundAfter,
-    "search-timeout": settings.searchTimeout,
-    "lsp-timeout": settings.lspTimeout,
-    "fetch-timeout": settings.fetchTimeout,
-    "max-output": settings.maxOutput,
-    "max-jobs": settings.maxJobs,
-    "read-only": settings.readOnly,
-    "allowed-origins": allowedOrigins.join(",") || "none",
-    "fetch-deny": settings.fetchDeny.join(",") || "none",
+    stdio: config.stdio,
+    ...Record.mapEntries(options, (_, key) => [flagName(key), settings[key]]),
+    "allowed-origins": config.allowedOrigins,
     "log-level": values["log-level"] ?? "info",
     "log-format": values["log-format"] ?? "text",
-    lsp: settings.lsp?.map(({ name }) => name).join(",") ?? "those on PATH",
-  } satisfies Record<keyof typeof sources, unknown>
-  return Object.entries(inForce).map(([name, value]) => {
-    const source = sources[name as keyof typeof sources]
-    const origins = {
-      flag: `flag --${name}`,
-      environment: `environment ${variableOf(name)}`,
-      file: `file ${file?.path}`,
-    }
-    const fallback = `${name}-file` in values ? `from ${name}-file` : "default"
-    return [name, String(value), `(${source ? origins[source] : fallback})`]
-  })
-}
-
-const folderRow = (name: string, path: string, severity: string): Row => {
-  try {
-    accessSync(path, constants.W_OK)
-    return [name, path]
-  } catch {
-    return [name, path, `${severity}not writable`]
+    lsp: settings.lsp?.map(({ name }) => name) ?? "those on PATH",
   }
+  return Object.entries(inForce).map(([name, value]) => [
+    name,
+    describeValue(value),
+    `(${describeSource(given, name)})`,
+  ])
 }
 
-export const doctor = Effect.fnUntraced(function* (inputs: Inputs): Effect.fn.Return<void, UsageError> {
+const folderRow = (name: string, path: string, severity: string): Effect.Effect<Row, never, FileSystem> =>
+  Effect.flatMap(FileSystem, (fs) => fs.access(path, { writable: true })).pipe(
+    Effect.match({ onSuccess: () => [name, path], onFailure: () => [name, path, `${severity}not writable`] }),
+  )
+
+export const doctor = Effect.fnUntraced(function* (inputs: Inputs): Effect.fn.Return<void, UsageError, FileSystem> {
   const config = yield* loadSidecarConfig(inputs)
   const { env, workdir } = config.settings
   const program = (name: string, command: string, note = ""): Row => {
@@ -87,8 +79,8 @@ export const doctor = Effect.fnUntraced(function* (inputs: Inputs): Effect.fn.Re
     return [name, path ?? command, path ? note : MISSING]
   }
   const ripgrep = yield* Effect.promise(() =>
-    import("@vscode/ripgrep").then(
-      ({ rgPath }) => program("ripgrep", rgPath),
+    ripgrepPath().then(
+      (path) => program("ripgrep", path),
       (error): Row => ["ripgrep", "", `PROBLEM: ${firstLine(error)}`],
     ),
   )
@@ -96,8 +88,8 @@ export const doctor = Effect.fnUntraced(function* (inputs: Inputs): Effect.fn.Re
   const machine: ReadonlyArray<Row> = [
     program("shell", findShell(env)),
     ripgrep,
-    folderRow("workspace", workdir, ""),
-    folderRow("temporary folder", tmpdir(), "PROBLEM: "),
+    yield* folderRow("workspace", workdir, ""),
+    yield* folderRow("temporary folder", tmpdir(), "PROBLEM: "),
     ["traces", tracingProtocol(inputs.env) ?? "off"],
   ]
   const found = servers.map(({ name, command, extensions }) => program(name, command, extensions.join(" ")))

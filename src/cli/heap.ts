@@ -3,7 +3,7 @@ import { setFlagsFromString } from "node:v8"
 const FLAGS = "--semi-space-growth-factor=1 --heap-growing-percent=50 --no-parallel-scavenge"
 
 /**
- * V8 sizes its heap for a machine that it has to itself, and lets a busy server grow to several times what it holds.
+ * V8 assumes that it has the whole machine, and lets a busy server grow to several times what it holds.
  * A sidecar's memory is limited, and the cost of each spawn rises with it.
  */
 export const keepHeapSmall = (): void => {

@@ -13,22 +13,23 @@ import * as Tracer from "effect/Tracer"
 import { version } from "../version.ts"
 
 /** A failure's message may quote a file or a page, so a span gets only its kind. */
-const kindOnly = (exit: Exit.Exit<unknown, unknown>): Exit.Exit<unknown, unknown> => {
+const withoutMessage = (exit: Exit.Exit<unknown, unknown>): Exit.Exit<unknown, unknown> => {
   if (Exit.isSuccess(exit) || Exit.isInterrupted(exit)) return exit
   return Exit.fail((Cause.squash(exit.cause) as { readonly _tag?: string } | undefined)?._tag ?? "Error")
 }
 
-/** The bridge reads the caller's sampling decision from OpenTelemetry's flags alone. */
+/** @effect/opentelemetry reads the caller's sampling decision only from `traceFlags`. */
 const withSampling = (span: Tracer.AnySpan): Tracer.AnySpan =>
   span._tag === "ExternalSpan" ? OtelTracer.makeExternalSpan({ ...span, traceFlags: Number(span.sampled) }) : span
 
-const discreet = (tracer: Tracer.Tracer): Tracer.Tracer =>
+/** Keeps failure messages out of spans, and follows the caller's sampling decision. */
+const adapted = (tracer: Tracer.Tracer): Tracer.Tracer =>
   Tracer.make({
     context: tracer.context,
     span: (name, parent, ...rest) => {
       const span = tracer.span(name, Option.map(parent, withSampling), ...rest)
       const end = span.end.bind(span)
-      span.end = (time, exit) => end(time, kindOnly(exit))
+      span.end = (time, exit) => end(time, withoutMessage(exit))
       return span
     },
   })
@@ -51,6 +52,6 @@ export const otlpLayer = (protocol: "http/protobuf" | "http/json"): Layer.Layer<
         OtelTracer.OtelTracer,
         provider.getTracer("bezalel", version),
       )
-      return Layer.merge(Layer.setTracer(discreet(tracer)), Layer.setTracerEnabled(true))
+      return Layer.merge(Layer.setTracer(adapted(tracer)), Layer.setTracerEnabled(true))
     }),
   )

@@ -1,4 +1,5 @@
 /** `bezalel`: runs the sidecar until it is told to stop. */
+import type { FileSystem } from "@effect/platform/FileSystem"
 import * as Effect from "effect/Effect"
 import { type SidecarServices, sidecarLayer } from "../layers/sidecar.ts"
 import { isLoopback } from "../mcp/auth.ts"
@@ -8,6 +9,7 @@ import { serveStdio } from "../mcp/stdio.ts"
 import { sidecarGauges } from "../tools/gauges.ts"
 import { sidecarIdentity, sidecarToolbox } from "../tools/index.ts"
 import { version } from "../version.ts"
+import { httpAddress } from "./address.ts"
 import type { UsageError } from "./errors.ts"
 import { keepHeapSmall } from "./heap.ts"
 import { loggingLayer } from "./logging.ts"
@@ -16,8 +18,8 @@ import type { Inputs } from "./sources.ts"
 import { hideTokenFlags } from "./token.ts"
 import { tracingLayer } from "./tracing.ts"
 
-const warnings = ({ token, host = "", confined, given }: SidecarConfig): Effect.Effect<void> => {
-  if (confined) {
+const warnAboutAccess = ({ token, host = "", keptOnLoopback, given }: SidecarConfig): Effect.Effect<void> => {
+  if (keptOnLoopback) {
     return Effect.logWarning(
       `listening on loopback only, since the token comes from ${given.file?.path}, inside the workspace: name that file with --config to lift this`,
     )
@@ -27,25 +29,26 @@ const warnings = ({ token, host = "", confined, given }: SidecarConfig): Effect.
   return Effect.logWarning(`no auth token configured: ${who} can use the tools; set BEZALEL_AUTH_TOKEN to require one`)
 }
 
-export const serve = (inputs: Inputs): Effect.Effect<void, UsageError | CannotListen> =>
+const run = Effect.fnUntraced(function* (config: SidecarConfig) {
+  const { workdir } = config.settings
+  const identity = sidecarIdentity(workdir)
+  const toolbox = yield* sidecarToolbox
+  keepHeapSmall()
+  hideTokenFlags(config.given)
+  if (config.stdio) {
+    yield* Effect.logInfo("serving on stdio", { version, workdir })
+    return yield* serveStdio(identity, toolbox)
+  }
+  const gauges = Effect.provide(sidecarGauges, yield* Effect.context<SidecarServices>())
+  const { address, port } = yield* serveHttp(identity, toolbox, { ...config, gauges })
+  yield* warnAboutAccess(config)
+  yield* Effect.logInfo("listening", { url: `${httpAddress(address, port)}/mcp`, version, workdir })
+  yield* Effect.onInterrupt(Effect.never, () => Effect.logInfo("shutting down"))
+})
+
+export const serve = (inputs: Inputs): Effect.Effect<void, UsageError | CannotListen, FileSystem> =>
   Effect.flatMap(loadSidecarConfig(inputs), (config) =>
-    Effect.gen(function* () {
-      const { workdir } = config.settings
-      const identity = sidecarIdentity(workdir)
-      const toolbox = yield* sidecarToolbox
-      keepHeapSmall()
-      hideTokenFlags(config.given)
-      if (config.stdio) {
-        yield* Effect.logInfo("serving on stdio", { version, workdir })
-        return yield* serveStdio(identity, toolbox)
-      }
-      const gauges = Effect.provide(sidecarGauges, yield* Effect.context<SidecarServices>())
-      const { address, port } = yield* serveHttp(identity, toolbox, { ...config, gauges })
-      yield* warnings(config)
-      const url = `http://${address.includes(":") ? `[${address}]` : address}:${port}/mcp`
-      yield* Effect.logInfo("listening", { url, version, workdir })
-      yield* Effect.onInterrupt(Effect.never, () => Effect.logInfo("shutting down"))
-    }).pipe(
+    run(config).pipe(
       Effect.scoped,
       Effect.provide(sidecarLayer(config.settings)),
       Effect.provide(tracingLayer(inputs.env)),

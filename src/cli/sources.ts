@@ -1,5 +1,9 @@
-/** Takes each setting from the first source that has it: flag, `BEZALEL_<NAME>`, config file. */
+/**
+ * Takes each setting from the first source that has it: flag, `BEZALEL_<NAME>`, config file. Effect's ConfigProvider does
+ * not tell which source gave a value, and `doctor` and the rules for an untrusted file need that.
+ */
 import { resolve } from "node:path"
+import type { FileSystem } from "@effect/platform/FileSystem"
 import * as Effect from "effect/Effect"
 import * as Either from "effect/Either"
 import { decoder } from "../domain/schema/decode.ts"
@@ -45,6 +49,7 @@ const fromEnvironment = (env: NodeJS.ProcessEnv, name: string): string | undefin
   return name === "port" && value?.includes("://") ? undefined : value
 }
 
+/** The paths of the keys, at any depth, that the schema does not have. */
 export const unknownKeys = (
   value: unknown,
   { items, properties }: Param.JsonSchema,
@@ -58,52 +63,51 @@ export const unknownKeys = (
   })
 }
 
-/** `others` names the file's keys that belong to another program of the package. */
-export const resolveSettings = <F extends Param.Fields>(
-  fields: F,
-  others: ReadonlyArray<string>,
-  inputs: Inputs,
-): Effect.Effect<Resolved<F>, UsageError> =>
-  Effect.gen(function* () {
-    const { flags, env, cwd } = inputs
-    const named = flags.config || fromEnvironment(env, "config")
-    const discovered = named ? [] : discoverConfigFiles(cwd, env.HOME)
-    const path = named ? resolve(cwd, String(named)) : discovered[0]
-    const file = path === undefined ? undefined : yield* readConfigFile(path)
-
-    const unknown = file && unknownKeys(file.values, Param.object(fields).json, "").find((key) => !others.includes(key))
-    if (unknown) return yield* new UsageError({ problem: `config file ${path}: unknown key ${unknown}` })
-    return { ...(yield* settingsFrom(fields, inputs, file)), discovered }
-  })
-
-/** Looks for no config file: only the one given counts. */
-export const settingsFrom = <F extends Param.Fields>(
+/** Reads the flags, the environment and this file. It looks for no other file. */
+export const settingsFrom = Effect.fnUntraced(function* <F extends Param.Fields>(
   fields: F,
   { flags, env }: Inputs,
   file?: ConfigFile,
-): Effect.Effect<Omit<Resolved<F>, "discovered">, UsageError> =>
-  Effect.gen(function* () {
-    const values: Record<string, unknown> = {}
-    const sources: Record<string, Source> = {}
-    const blank = new Set<string>()
-    for (const [name, field] of Object.entries(fields)) {
-      const offers = {
-        flag: { raw: flags[name], label: `--${name}` },
-        environment: { raw: fromEnvironment(env, name), label: variableOf(name) },
-        file: { raw: file?.values[name], label: `config file ${file?.path}: ${name}` },
-      }
-      for (const source of SOURCES) {
-        const { raw, label } = offers[source]
-        if (raw === undefined) continue
-        // An empty variable is what a template leaves behind, so it never empties a list such as the denied ranges.
-        if (raw === null || (raw === "" && (source === "environment" || !field.keepsEmpty))) {
-          blank.add(name)
-          continue
-        }
-        values[name] = yield* decoded(field as Param.Param<unknown>, label, raw)
-        sources[name] = source
-        break
-      }
+): Effect.fn.Return<Omit<Resolved<F>, "discovered">, UsageError> {
+  const values: Record<string, unknown> = {}
+  const sources: Record<string, Source> = {}
+  const blank = new Set<string>()
+  for (const [name, field] of Object.entries(fields)) {
+    const bySource = {
+      flag: { raw: flags[name], label: `--${name}` },
+      environment: { raw: fromEnvironment(env, name), label: variableOf(name) },
+      file: { raw: file?.values[name], label: `config file ${file?.path}: ${name}` },
     }
-    return { values, sources, blank, file } as Omit<Resolved<F>, "discovered">
-  })
+    for (const source of SOURCES) {
+      const { raw, label } = bySource[source]
+      if (raw === undefined) continue
+      // Templates often leave a variable empty, so that must not empty a list such as the denied ranges.
+      const emptyIsValue = field.keepsEmpty && source !== "environment"
+      if (raw === null || (raw === "" && !emptyIsValue)) {
+        blank.add(name)
+        continue
+      }
+      values[name] = yield* decoded(field as Param.Param<unknown>, label, raw)
+      sources[name] = source
+      break
+    }
+  }
+  return { values, sources, blank, file } as Omit<Resolved<F>, "discovered">
+})
+
+/** Finds the config file, and reads every source. `others` names the file's keys that belong to another program. */
+export const resolveSettings = Effect.fnUntraced(function* <F extends Param.Fields>(
+  fields: F,
+  others: ReadonlyArray<string>,
+  inputs: Inputs,
+): Effect.fn.Return<Resolved<F>, UsageError, FileSystem> {
+  const { flags, env, cwd } = inputs
+  const named = flags.config || fromEnvironment(env, "config")
+  const discovered = named ? [] : discoverConfigFiles(cwd, env.HOME)
+  const path = named ? resolve(cwd, String(named)) : discovered[0]
+  const file = path === undefined ? undefined : yield* readConfigFile(path)
+
+  const unknown = file && unknownKeys(file.values, Param.object(fields).json, "").find((key) => !others.includes(key))
+  if (unknown) return yield* new UsageError({ problem: `config file ${path}: unknown key ${unknown}` })
+  return { ...(yield* settingsFrom(fields, inputs, file)), discovered }
+})

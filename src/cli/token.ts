@@ -1,8 +1,9 @@
 /** Tokens among the settings: given in place, or in a file. */
 import { resolve } from "node:path"
+import type { FileSystem } from "@effect/platform/FileSystem"
 import * as Effect from "effect/Effect"
 import { readText } from "./config-file.ts"
-import { firstLine, UsageError } from "./errors.ts"
+import { UsageError, usageErrorAbout } from "./errors.ts"
 import { SOURCES, type Source } from "./sources.ts"
 
 const checked = (label: string, text: string): Effect.Effect<string, UsageError> => {
@@ -12,23 +13,23 @@ const checked = (label: string, text: string): Effect.Effect<string, UsageError>
   return Effect.succeed(token)
 }
 
-export const tokenInFile = (label: string, file: string): Effect.Effect<string, UsageError> =>
-  Effect.tryPromise({
-    try: () => readText(file),
-    catch: (error) => new UsageError({ problem: `${label} ${file}: ${firstLine(error)}` }),
-  }).pipe(Effect.flatMap((text) => checked(`${label} ${file}`, text)))
+export const tokenInFile = (label: string, file: string): Effect.Effect<string, UsageError, FileSystem> =>
+  readText(file).pipe(
+    Effect.mapError(usageErrorAbout(`${label} ${file}`)),
+    Effect.flatMap((text) => checked(`${label} ${file}`, text)),
+  )
 
 interface Given {
   readonly values: Readonly<Record<string, unknown>>
   readonly sources: Readonly<Record<string, Source | undefined>>
 }
 
-/** Of the settings `NAME` and `NAME-file`, the one from the stronger source counts. */
+/** Of the settings `NAME` and `NAME-file`, the one whose source comes first counts. */
 export const findToken = Effect.fnUntraced(function* (
   name: string,
   { values, sources }: Given,
   cwd: string,
-): Effect.fn.Return<{ readonly token: string; readonly source: Source } | undefined, UsageError> {
+): Effect.fn.Return<{ readonly token: string; readonly source: Source } | undefined, UsageError, FileSystem> {
   const inFile = `${name}-file`
   const source = SOURCES.find((each) => each === sources[name] || each === sources[inFile])
   if (!source) return undefined
@@ -40,12 +41,12 @@ export const findToken = Effect.fnUntraced(function* (
   return { token, source }
 })
 
-/** `mainToken` is the one that opens everything, which a scraper must not be given under another name. */
+/** `mainToken` opens everything, so the metrics token must differ from it. */
 export const findMetricsToken = Effect.fnUntraced(function* (
   given: Given,
   cwd: string,
   mainToken: string | undefined,
-): Effect.fn.Return<string | undefined, UsageError> {
+): Effect.fn.Return<string | undefined, UsageError, FileSystem> {
   const found = yield* findToken("metrics-token", given, cwd)
   if (found && found.token === mainToken)
     return yield* new UsageError({

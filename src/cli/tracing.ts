@@ -15,7 +15,7 @@ export const tracingProtocol = (env: NodeJS.ProcessEnv): string | undefined => {
 export const tracingLayer = (env: NodeJS.ProcessEnv): Layer.Layer<never> => {
   const protocol = tracingProtocol(env)
   if (protocol === undefined) return Layer.empty
-  // These variables are often set for a whole pod, for the sake of another program: no reason to refuse to start.
+  // These variables are often set for another program in the pod, so a wrong protocol does not stop the start.
   if (protocol !== "http/protobuf" && protocol !== "http/json") {
     return Layer.effectDiscard(
       Effect.logWarning(`traces are off: the OTLP protocol must be http/protobuf or http/json, not ${protocol}`),

@@ -2,7 +2,7 @@
 import { realpathSync } from "node:fs"
 import * as Layer from "effect/Layer"
 import { FileSystemLive } from "../platform/file-system.ts"
-import { defaults, defaultTimeout, Settings, type SidecarSettings, withoutOwnVariables } from "../services/settings.ts"
+import { Settings, type SidecarSettings, withDefaultOptions, withoutOwnVariables } from "../services/settings.ts"
 import { FileTreeLive } from "./file-tree/index.ts"
 import { WorkspaceLive } from "./files/index.ts"
 import { JobRegistryLive } from "./jobs/index.ts"
@@ -33,12 +33,10 @@ export type SidecarServices = Settings | { [K in keyof Live]: Layer.Layer.Succes
 
 /** The default settings, with these changed. */
 export const sidecarSettings = (given: Partial<SidecarSettings> = {}): SidecarSettings => ({
-  ...defaults,
-  searchTimeout: defaultTimeout(given.autoBackgroundAfter),
-  lspTimeout: defaultTimeout(given.autoBackgroundAfter),
-  fetchTimeout: defaultTimeout(given.autoBackgroundAfter),
+  lsp: undefined,
   env: withoutOwnVariables(process.env),
   ...given,
+  ...withDefaultOptions(given),
   workdir: realpathSync(given.workdir ?? "."),
 })
 

@@ -11,9 +11,11 @@ export interface RipgrepProcess {
   readonly onErrorLine: (line: string) => void
 }
 
+export const ripgrepPath = async (): Promise<string> => (await import("@vscode/ripgrep")).rgPath
+
 /** The exit code, or the signal that ended it. A run that its reader stopped gives 0. */
 export const runRipgrep = async (run: RipgrepProcess, signal: AbortSignal): Promise<number | string> => {
-  const { rgPath } = await import("@vscode/ripgrep")
+  const rgPath = await ripgrepPath()
   signal.throwIfAborted()
   // The lines of an --ignore-file are relative to the current folder.
   const child = spawn(rgPath, ["--no-config", ...run.args], { cwd: "/", env: {}, signal, killSignal: "SIGKILL" })

@@ -1,4 +1,8 @@
+/** The settings that the sidecar's services and tools read. To add one, add it to `options`. */
 import * as Context from "effect/Context"
+import * as Record from "effect/Record"
+import * as Param from "../domain/schema/param.ts"
+import { isCidr } from "../domain/web/cidr.ts"
 
 /** One entry of the config file's `lsp` list. */
 export interface LanguageServerConfig {
@@ -14,30 +18,6 @@ export interface LanguageServerConfig {
   readonly settings?: unknown
 }
 
-export interface SidecarSettings {
-  /** An absolute path, with links resolved. */
-  readonly workdir: string
-  /** Seconds that a call waits for a command. The command then goes on as a job. */
-  readonly autoBackgroundAfter: number
-  /** Seconds that `ls`, `glob` and `grep` may take. */
-  readonly searchTimeout: number
-  /** Seconds that a question to a language server may take. */
-  readonly lspTimeout: number
-  /** Seconds that `fetch` and `web_fetch` may take, unless the call says otherwise. */
-  readonly fetchTimeout: number
-  readonly maxOutput: number
-  readonly maxJobs: number
-  readonly readOnly: boolean
-  /** Address ranges in CIDR form that the web tools refuse. */
-  readonly fetchDeny: ReadonlyArray<string>
-  /** Absent: use the well-known servers found on PATH. */
-  readonly lsp: ReadonlyArray<LanguageServerConfig> | undefined
-  /** What child processes inherit, and where PATH, HOME and proxies are read. It holds none of our own variables. */
-  readonly env: Readonly<Record<string, string>>
-}
-
-export class Settings extends Context.Tag("bezalel/Settings")<Settings, SidecarSettings>() {}
-
 /** Link-local ranges, then the metadata services that lie outside them: AWS, Google, Oracle, Alibaba and Azure. */
 const METADATA_RANGES: ReadonlyArray<string> = [
   "169.254.0.0/16",
@@ -50,18 +30,67 @@ const METADATA_RANGES: ReadonlyArray<string> = [
   "168.63.129.16/32",
 ]
 
-export const defaults = {
-  autoBackgroundAfter: 45,
-  maxOutput: 30_000,
-  maxJobs: 50,
-  readOnly: false,
-  fetchDeny: METADATA_RANGES,
-  lsp: undefined,
-} satisfies Partial<SidecarSettings>
+const SECONDS = { min: 0.001, max: 86_400 }
+const WAIT_SECONDS = 45
+
+interface Option<A> {
+  readonly param: Param.Param<A>
+  /** The default. It may depend on the wait for commands, if that was given. */
+  readonly fallback: (autoBackgroundAfter: number | undefined) => A
+}
+
+/** Help shows a default that is a number after the description. */
+const option = <A>(param: Param.Param<A>, value: NoInfer<A>): Option<A> => {
+  const description = `${param.json.description} (default: ${value})`
+  const json = typeof value === "number" ? { ...param.json, description } : param.json
+  return { param: { ...param, json }, fallback: () => value }
+}
 
 /** A longer wait for commands shows that the client waits longer too. A shorter one says nothing about other calls. */
-export const defaultTimeout = (autoBackgroundAfter: number = defaults.autoBackgroundAfter): number =>
-  Math.max(defaults.autoBackgroundAfter, autoBackgroundAfter)
+const timeout = (what: string): Option<number> => ({
+  ...option(Param.number(`Seconds that ${what} may take`, SECONDS), WAIT_SECONDS),
+  fallback: (autoBackgroundAfter = 0) => Math.max(WAIT_SECONDS, autoBackgroundAfter),
+})
+
+/**
+ * Each entry makes a field of `Settings` with its default, a flag (`maxJobs` is `--max-jobs`), a variable
+ * (`BEZALEL_MAX_JOBS`), a key of the config file, and a row of `bezalel doctor`.
+ */
+export const options = {
+  autoBackgroundAfter: option(Param.number("Seconds until a command moves to the background", SECONDS), WAIT_SECONDS),
+  searchTimeout: timeout("a search"),
+  lspTimeout: timeout("a question to a language server"),
+  fetchTimeout: timeout("a fetch with no timeout of its own"),
+  maxOutput: option(Param.integer("Characters in one result", { min: 500, max: 1_000_000 }), 30_000),
+  maxJobs: option(Param.integer("Running background jobs", { min: 1 }), 50),
+  readOnly: option(Param.boolean("Offer only the tools that change nothing"), false),
+  fetchDeny: option(
+    Param.commaList(
+      Param.matching("", "an address range such as 10.0.0.0/8", isCidr),
+      "Address ranges that the web tools refuse (default: link-local and cloud metadata ranges)",
+    ),
+    METADATA_RANGES,
+  ),
+}
+
+export type OptionValues = { readonly [K in keyof typeof options]: ReturnType<(typeof options)[K]["fallback"]> }
+
+export interface SidecarSettings extends OptionValues {
+  /** An absolute path, with links resolved. */
+  readonly workdir: string
+  /** Absent: use the well-known servers found on PATH. */
+  readonly lsp: ReadonlyArray<LanguageServerConfig> | undefined
+  /** What child processes inherit, and where PATH, HOME and proxies are read. It holds none of our own variables. */
+  readonly env: Readonly<Record<string, string>>
+}
+
+export class Settings extends Context.Tag("bezalel/Settings")<Settings, SidecarSettings>() {}
+
+/** Every option: its given value, or else its default. */
+export const withDefaultOptions = (given: Partial<OptionValues>): OptionValues =>
+  Record.map(options, ({ fallback }, key) => given[key] ?? fallback(given.autoBackgroundAfter)) as OptionValues
+
+export const defaults: Omit<SidecarSettings, "workdir" | "env"> = { ...withDefaultOptions({}), lsp: undefined }
 
 /** This package's settings, some of which are tokens, and the headers that hold the key to its trace collector. */
 const OWN_VARIABLE = /^(BEZALEL_|BEZIAL_|OTEL_EXPORTER_OTLP_(TRACES_)?HEADERS$)/

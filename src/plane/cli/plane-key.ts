@@ -1,4 +1,5 @@
 /** The config file's `plane` key: workspaces, connections and plans. */
+import type { FileSystem } from "@effect/platform/FileSystem"
 import * as Effect from "effect/Effect"
 import * as Redacted from "effect/Redacted"
 import { UsageError } from "../../cli/errors.ts"
@@ -87,7 +88,7 @@ export type Domains = Pick<PlaneSettings["Type"], "workspaces" | "connections" |
 export const readPlaneKey = Effect.fnUntraced(function* (
   { workspaces = [], connections = [], plans }: Partial<Param.Args<typeof planeFields>>,
   reading: Reading,
-): Effect.fn.Return<Domains, UsageError> {
+): Effect.fn.Return<Domains, UsageError, FileSystem> {
   return {
     workspaces: yield* upstreamsOf("plane.workspaces", workspaces, reading),
     connections: yield* Effect.forEach(yield* upstreamsOf("plane.connections", connections, reading), (server, index) =>

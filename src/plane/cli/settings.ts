@@ -1,6 +1,7 @@
 /** The plane's settings, and the rules between them. */
 import { homedir } from "node:os"
 import { dirname, join, resolve } from "node:path"
+import type { FileSystem } from "@effect/platform/FileSystem"
 import * as Effect from "effect/Effect"
 import { readConfigFile } from "../../cli/config-file.ts"
 import { UsageError } from "../../cli/errors.ts"
@@ -56,7 +57,7 @@ const refuseWidening = Effect.fnUntraced(function* ({ values, sources, discovere
 export const loadPlaneConfig = Effect.fnUntraced(function* (
   inputs: Inputs,
   { tokens }: { readonly tokens: boolean },
-): Effect.fn.Return<PlaneConfig, UsageError> {
+): Effect.fn.Return<PlaneConfig, UsageError, FileSystem> {
   const { cwd, env } = inputs
   const given = yield* resolveSettings(fields, [...Object.keys(sidecarFlags), "lsp"], inputs)
   const { values, file, discovered } = given

@@ -1,14 +1,18 @@
-import { Effect } from "effect"
+import * as NodeFileSystem from "@effect/platform-node/NodeFileSystem"
+import * as Effect from "effect/Effect"
 import { describe, expect, it } from "vitest"
 import { loadSidecarConfig } from "../../src/cli/sidecar-settings.ts"
 import { defaults } from "../../src/services/settings.ts"
 import { origin } from "../support/origin.ts"
 import { launch, sandbox } from "../support/server.ts"
+import { command } from "./support.ts"
 
 /** The current folder, which is the workspace by default, is `ws`. */
 const loading = (files = {}, flags = {}, env = {}) => {
   const box = sandbox(files)
-  return loadSidecarConfig({ flags, env: { ...box.env, ...env }, cwd: box.dir })
+  return loadSidecarConfig({ flags, env: { ...box.env, ...env }, cwd: box.dir }).pipe(
+    Effect.provide(NodeFileSystem.layer),
+  )
 }
 const load = (...args: Parameters<typeof loading>) => Effect.runPromise(loading(...args))
 const refusal = async (...args: Parameters<typeof loading>) =>
@@ -33,9 +37,16 @@ describe("settings", () => {
   })
 
   it("takes the last of a flag that is given twice", async () => {
-    const run = launch(sandbox(), ["doctor", "--read-only=false", "--read-only"])
-    await run.exited
-    expect(run.stdout).toMatch(/read-only +true/)
+    const { stdout } = await command(sandbox(), ["doctor", "--read-only=false", "--read-only"])
+    expect(stdout).toMatch(/read-only +true/)
+  })
+
+  it("gives every option a flag, a variable and a row of doctor", async () => {
+    const env = { BEZALEL_AUTO_BACKGROUND_AFTER: "90" }
+    const { stdout } = await command(sandbox(), ["doctor", "-lsp-timeout", "3", "--fetch-deny="], env)
+    expect(stdout).toMatch(/auto-background-after +90 +\(environment BEZALEL_AUTO_BACKGROUND_AFTER\)/)
+    expect(stdout).toMatch(/search-timeout +90 +\(default\)\n +lsp-timeout +3 +\(flag --lsp-timeout\)/)
+    expect(stdout).toMatch(/fetch-deny +none +\(flag --fetch-deny\)/)
   })
 
   it("takes a flag over the environment over the file", async () => {
@@ -79,7 +90,15 @@ describe("settings", () => {
     [{}, { "fetch-deny": "10.0.0.0/8,nope" }, /^--fetch-deny\[1\] must be an address range/],
     [{}, { "allowed-origins": "app.example" }, /must be an origin/],
     [{}, { workdir: "nope" }, /^workdir .*nope: /],
-    [{}, { config: "nope.yaml" }, /^config file .*nope\.yaml: /],
+    [{ file: "" }, { workdir: "../file" }, /^workdir .*file: not a folder$/],
+    [{}, { config: "nope.yaml" }, /^config file .*nope\.yaml: ENOENT/],
+    [{}, { config: "a.ini" }, /its name must end in/],
+    [{ [HOME]: "- a" }, {}, /must hold keys and values$/],
+    [
+      { [HOME]: `lsp: [${"{name: a, command: b, extensions: c},".repeat(2)}]` },
+      {},
+      /two language servers are named a$/,
+    ],
     [{ token: "\n" }, { "auth-token-file": "../token" }, /is empty$/],
     [{}, { "auth-token": "", host: "0.0.0.0" }, /token is empty/],
     [{}, { "auth-token": "a", "auth-token-file": "b" }, /not both/],
@@ -118,11 +137,11 @@ describe("the command line", () => {
     [["--bogus=secret"], "unknown flag --bogus; see bezalel --help"],
     [["serve"], "unknown command or argument serve; see bezalel --help"],
     [["--auth-token", "--stdio"], "--auth-token needs a value; see bezalel --help"],
-    [["--log-level", "loud"], "--log-level must be one of debug, info, warn, error"],
-    [["--read-only=maybe"], "--read-only must be true or false"],
+    [["--stdio", "doctor"], "write the flags after the command doctor; see bezalel --help"],
+    [["doctor", "--log-level", "loud"], "--log-level must be one of debug, info, warn, error"],
+    [["doctor", "--read-only=maybe"], "--read-only must be true or false"],
   ])("refuses %j in one line", async (args, line) => {
-    const run = launch(sandbox(), args)
-    expect([await run.exited, run.stdout, run.stderr]).toEqual([1, "", `bezalel: ${line}\n`])
+    expect(await command(sandbox(), args)).toEqual({ code: 1, stdout: "", stderr: `bezalel: ${line}\n` })
   })
 
   it("names a port that is taken", async () => {
@@ -135,7 +154,8 @@ describe("the command line", () => {
   })
 
   it("gives help", async () => {
-    const run = launch(sandbox(), ["--help"])
-    expect([await run.exited, run.stdout]).toEqual([0, expect.stringContaining("--auto-background-after")])
+    const help = (text: string) => ({ code: 0, stdout: expect.stringContaining(text), stderr: "" })
+    expect(await command(sandbox(), ["--help"])).toEqual(help("--auto-background-after"))
+    expect(await command(sandbox(), ["memory", "key"])).toEqual(help("Manage API keys"))
   })
 })

@@ -2,6 +2,7 @@ import { text } from "node:stream/consumers"
 import { describe, expect, it } from "vitest"
 import { origin } from "../support/origin.ts"
 import { launch, sandbox, startServer } from "../support/server.ts"
+import { command } from "./support.ts"
 
 it("serves metrics behind the token, with no label that a caller chose", async () => {
   const s = await startServer({ token: "t" })
@@ -80,8 +81,10 @@ describe("traces", () => {
 
 it("doctor shows each setting's source, hides the token, and fails for a missing server", async () => {
   const box = sandbox({ "given.yaml": "max-jobs: 7\nlsp: [{name: gone, command: no-such-server, extensions: [.x]}]" })
-  const run = launch(box, ["doctor", "--config", "given.yaml", "--workdir", "ws"], { BEZALEL_AUTH_TOKEN: "s3cret" })
-  expect([await run.exited, run.stderr]).toEqual([1, "bezalel: 1 problem found\n"])
+  const run = await command(box, ["doctor", "--config", "given.yaml", "--workdir", "ws"], {
+    BEZALEL_AUTH_TOKEN: "s3cret",
+  })
+  expect([run.code, run.stderr]).toEqual([1, "bezalel: 1 problem found\n"])
   for (const line of [
     /max-jobs +7 +\(file .*given\.yaml\)/,
     /workdir +\S+ws +\(flag --workdir\)/,
@@ -94,33 +97,31 @@ it("doctor shows each setting's source, hides the token, and fails for a missing
   expect(run.stdout).not.toMatch("s3cret")
 })
 
-it("call prints a result, and fails for an error, a bad token or bad JSON", async () => {
-  const s = await startServer({ token: "t" })
-  const call = async (args: string[], token = "t", input = "") => {
-    const run = launch(s, ["call", ...args, "--port", new URL(s.base).port], { BEZALEL_AUTH_TOKEN: token })
-    run.child.stdin.end(input)
-    return [await run.exited, run.stdout + run.stderr]
-  }
-  expect(await call(["bash", '{"command":"echo call"}'])).toEqual([0, "call\n"])
-  expect(await call(["bash", "-", "--url", s.url], "t", '{"command":"echo doctor"}')).toEqual([0, "doctor\n"])
-  expect(await call(["job_list"])).toEqual([0, "No jobs.\n"])
-  expect(await call(["view"])).toEqual([1, "bezalel: Error: file_path is required\n"])
-  expect(await call(["ls"], "wrong")).toEqual([1, expect.stringMatching(/HTTP 401/)])
-  expect(await call(["ls", "[]"])).toEqual([1, expect.stringMatching(/must be a JSON object/)])
-  expect(await call([])).toEqual([1, expect.stringMatching(/TOOL is required/)])
-})
+describe("call", () => {
+  const outcome = ({ code, stdout, stderr }) => [code, stdout + stderr]
 
-it("call needs none of the server's settings when it has a URL and a token", async () => {
-  const s = await startServer({ token: "t" })
-  const box = sandbox({ "home/.config/bezalel/bezalel.yaml": "port: [" })
-  const run = launch(box, ["call", "job_list", "--url", s.url], { BEZALEL_AUTH_TOKEN: "t", BEZALEL_WORKDIR: "gone" })
-  expect([await run.exited, run.stdout + run.stderr]).toEqual([0, "No jobs.\n"])
-  const tokenless = launch(box, ["call", "job_list", "--url", s.url])
-  expect([await tokenless.exited, tokenless.stderr]).toEqual([1, expect.stringMatching(/not valid YAML/)])
-})
+  it("prints a result, and fails for an error, a bad token or bad JSON", async () => {
+    const s = await startServer({ token: "t" })
+    const call = async (args: string[], token = "t") =>
+      outcome(await command(s, ["call", ...args, "--port", new URL(s.base).port], { BEZALEL_AUTH_TOKEN: token }))
+    expect(await call(["bash", '{"command":"echo call"}'])).toEqual([0, "call\n"])
+    expect(await call(["job_list"])).toEqual([0, "No jobs.\n"])
+    expect(await call(["view"])).toEqual([1, "bezalel: Error: file_path is required\n"])
+    expect(await call(["ls"], "wrong")).toEqual([1, expect.stringMatching(/HTTP 401/)])
+    expect(await call(["ls", "[]"])).toEqual([1, expect.stringMatching(/must be a JSON object/)])
+    expect(await call([])).toEqual([1, expect.stringMatching(/TOOL is required/)])
 
-it("takes a flag's value that is also a command's name", async () => {
-  expect(await (await startServer({ args: ["--auth-token", "doctor"], token: "doctor" })).text("job_list")).toBe(
-    "No jobs.",
-  )
+    const piped = launch(s, ["call", "bash", "-", "--url", s.url], { BEZALEL_AUTH_TOKEN: "t" })
+    piped.child.stdin.end('{"command":"echo doctor"}')
+    expect([await piped.exited, piped.stdout + piped.stderr]).toEqual([0, "doctor\n"])
+  })
+
+  it("needs none of the server's settings when it has a URL and a token", async () => {
+    // This token is also a command's name, and must be read as the flag's value.
+    const s = await startServer({ args: ["--auth-token", "doctor"], token: "doctor" })
+    const box = sandbox({ "home/.config/bezalel/bezalel.yaml": "port: [" })
+    const call = async (env = {}) => outcome(await command(box, ["call", "job_list", "--url", s.url], env))
+    expect(await call({ BEZALEL_AUTH_TOKEN: "doctor", BEZALEL_WORKDIR: "gone" })).toEqual([0, "No jobs.\n"])
+    expect(await call()).toEqual([1, expect.stringMatching(/not valid YAML/)])
+  })
 })
