@@ -1,67 +1,11 @@
 import * as Context from "effect/Context"
 import type * as Effect from "effect/Effect"
 import type * as Stream from "effect/Stream"
-import type { FileError } from "./file-errors.ts"
+import type { Entries, Entry, Plan, Target } from "../domain/files/entry.ts"
+import type { FileError } from "../domain/files/errors.ts"
 
-/** The largest file that is held in memory, to be edited or restored. */
-export const MAX_FILE_BYTES: number = 64 * 2 ** 20
-
-/** The mode with execution allowed to those who may read, or to nobody. */
-export const withExecutable = (mode: number, executable: boolean): number =>
-  executable ? mode | ((mode & 0o444) >> 2) : mode & ~0o111
-
-export interface Target {
-  /** As the caller gave it, or absolute. */
-  readonly path: string
-  /** The directory entry itself, of any kind, with a link not followed: for removing and moving. */
-  readonly itself?: boolean
-}
-
-/** A locked path. It is valid only inside the function that was handed it. */
-export interface Entry {
-  /** The caller's name for it, as results show it. */
-  readonly path: string
-  /** Absolute, with links resolved. */
-  readonly real: string
-  /** Only `file` or `missing`, unless the target asked for the entry itself. */
-  readonly kind: "file" | "missing" | "directory" | "link" | "special"
-  /** As the file system reports it: 0 for a file under /proc. */
-  readonly size: number
-  readonly mode: number
-  /** The content, read once, up to `MAX_FILE_BYTES`. */
-  readonly read: Effect.Effect<Buffer, FileError>
-  /** Hands over the content in pieces while `visit` returns true. A piece is overwritten by the next. */
-  readonly scan: (visit: (piece: Buffer) => boolean) => Effect.Effect<void, FileError>
-  /** The real paths of everything in a directory, at any depth. */
-  readonly descendants: Effect.Effect<ReadonlyArray<string>, FileError>
-  /** Fails with near names if there is no such entry. */
-  readonly mustExist: Effect.Effect<void, FileError>
-}
-
-export type Change =
-  /** Makes parents. `mode` replaces the mode that is otherwise kept, or taken from the umask. `executable` is for a new file with no `mode`. */
-  | {
-      readonly _tag: "Write"
-      readonly entry: Entry
-      readonly content: Uint8Array
-      readonly mode?: number
-      readonly executable?: boolean
-      /** For a new file: the file whose owner, ACL and extended attributes it takes. */
-      readonly like?: Entry
-    }
-  | { readonly _tag: "Chmod"; readonly entry: Entry; readonly mode: number }
-  /** Makes parents. `to` must be free by then. To change the content too, write to `entry` first. */
-  | { readonly _tag: "Move"; readonly entry: Entry; readonly to: Entry }
-  /** Frees a path whose file a later step moves, as in a swap. Until then the file waits next to `beside`. */
-  | { readonly _tag: "SetAside"; readonly entry: Entry; readonly beside: Entry }
-  | { readonly _tag: "Remove"; readonly entry: Entry; readonly recursive?: boolean }
-
-export interface Plan {
-  /** Carried out in order. */
-  readonly changes: ReadonlyArray<Change>
-}
-
-export type Entries<T extends ReadonlyArray<Target>> = { readonly [K in keyof T]: Entry }
+export * from "../domain/files/entry.ts"
+export * from "../domain/files/errors.ts"
 
 /** Paths, locks and safe replacement on top of the FileSystem service. */
 export class Workspace extends Context.Tag("bezalel/Workspace")<

@@ -1,5 +1,6 @@
+/** Runs long computations without holding up other calls. */
 import * as Effect from "effect/Effect"
-import type { Work } from "../domain/text/work.ts"
+import type { RunWork, Work } from "../domain/text/work.ts"
 import { nextTurn } from "./call.ts"
 
 const SLICE_MS = 8
@@ -14,3 +15,8 @@ export const runWork = <A>(work: Work<A>): Effect.Effect<A> =>
       if (performance.now() > deadline) return Effect.zipRight(nextTurn, runWork(work))
     }
   })
+
+export const runWorkOrFail: RunWork = <A>(work: Work<A>) =>
+  Effect.flatMap(runWork(work), (result) =>
+    result instanceof Error ? Effect.fail(result as Extract<A, Error>) : Effect.succeed(result as Exclude<A, Error>),
+  )

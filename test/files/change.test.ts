@@ -1,7 +1,7 @@
 import * as fs from "node:fs"
 import { Deferred, Effect, Fiber } from "effect"
 import { expect, test } from "vitest"
-import { holdsAny } from "../../src/layers/files/paths.ts"
+import { holdsAny } from "../../src/domain/path/forms.ts"
 import { localPaths } from "../../src/platform/inline-io.ts"
 import type { Workspace } from "../../src/services/files.ts"
 import { patchedFileSystem } from "../../src/testing/file-system.ts"

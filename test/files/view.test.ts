@@ -2,6 +2,7 @@ import { execFileSync } from "node:child_process"
 import { existsSync } from "node:fs"
 import { FastCheck as fc } from "effect"
 import { expect, test } from "vitest"
+import { Budget } from "../../src/domain/budget/budget.ts"
 import { Pager } from "../../src/domain/files/pager.ts"
 import { versioner, versionOf } from "../../src/domain/files/version.ts"
 import { sidecar } from "../support/sidecar.ts"
@@ -43,7 +44,7 @@ test("pages do not depend on how the bytes arrive", () => {
   fc.assert(
     fc.property(text, fc.integer({ min: 1, max: 9 }), fc.nat(3), (content, size, offset) => {
       const bytes = Buffer.from(`\ufeff${content}`)
-      const pager = new Pager({ offset, limit: 2, column: 0, width: 99, room: 999 })
+      const pager = new Pager({ offset, limit: 2, column: 0, width: 99, budget: Budget.unlimited })
       const version = versioner()
       for (let at = 0; at < bytes.length; at += size) {
         pager.push(bytes.subarray(at, at + size))

@@ -1,6 +1,6 @@
 /** Finds text in a file's bytes without decoding them: exactly, or as whole lines whose outer white space differs. */
 import { beforeEnding, CR, LF, lineEnd, lineStart } from "../text/byte-lines.ts"
-import { markLength } from "../text/file-encoding.ts"
+import { bomLength } from "../text/file-encoding.ts"
 import type { Work } from "../text/work.ts"
 
 export interface Span {
@@ -100,7 +100,7 @@ const loosely = (bytes: Buffer, lines: ReadonlyArray<string>): Matcher => {
   const trimmed = lines.map(trimBlanks)
   const wanted = trimmed.map((line) => Buffer.from(line))
   const index = anchorLine(trimmed)
-  const first = markLength(bytes)
+  const first = bomLength(bytes)
   const holds = (start: number, end: number, line: Buffer | undefined): boolean => {
     let from = Math.max(start, first)
     let to = beforeEnding(bytes, end)

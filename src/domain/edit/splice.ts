@@ -18,10 +18,10 @@ export interface Revision {
 }
 
 /** Replaces the spans, which are in order. Undefined if the result would be over `maxBytes`. */
-export function* splice(
+export function* splice<S extends Span>(
   old: Buffer,
-  spans: ReadonlyArray<Span>,
-  insertFor: (span: Span) => Buffer,
+  spans: ReadonlyArray<S>,
+  insertFor: (span: S) => Buffer,
   maxBytes: number,
 ): Work<Revision | undefined> {
   const inserts: Array<Buffer> = []

@@ -1,14 +1,14 @@
-/** A unified diff, built from the ranges that are known to have changed. Its cost follows its room, not the file. */
+/** A unified diff, built from the ranges that are known to have changed. Its cost follows the budget, not the file. */
 import { diffArrays } from "diff"
+import type { Budget } from "../budget/budget.ts"
 import { atLineStart, LF, lineEnd, lineExcerpt, lineNumbers, lineStart } from "../text/byte-lines.ts"
-import { head } from "../text/clip.ts"
 import type { Changed, Revision } from "./splice.ts"
 
 const CONTEXT = 3
 /** Past these, a block is shown as removed and added whole. */
 const MAX_COMPARED_BYTES = 2 ** 18
 const MAX_EDIT_LENGTH = 200
-const ABRIDGED_LINE_BYTES = 300
+const SHORT_LINE_BYTES = 300
 const CUT_NOTICE = "[Diff truncated, so it will not apply as a patch. The whole change was made: see it with view.]"
 
 /** Widens the ranges to whole lines, joining those that share one. */
@@ -59,8 +59,8 @@ interface Row {
   readonly focus: number
 }
 
-/** The start of a hunk, as offsets. */
-type Opening = Pick<Changed, "oldStart" | "newStart">
+/** The rows that follow belong to a new hunk. */
+type HunkStart = Pick<Changed, "oldStart">
 
 function* lines(bytes: Buffer, sign: Row["sign"], start: number, end: number, focus = 0): Generator<Row> {
   for (let at = start; at < end; ) {
@@ -79,7 +79,7 @@ const sharedPrefix = (a: Buffer, b: Buffer): number => {
   return same
 }
 
-function* rows(old: Buffer, revision: Revision): Generator<Row | Opening> {
+function* rows(old: Buffer, revision: Revision): Generator<Row | HunkStart> {
   const step = (from: number, move: (at: number) => number): number => {
     let at = from
     for (let count = 0; count < CONTEXT; count++) at = move(at)
@@ -92,7 +92,7 @@ function* rows(old: Buffer, revision: Revision): Generator<Row | Opening> {
       const lead = step(oldStart, (at) => lineStart(old, Math.max(0, at - 1)))
       if (shown === undefined || after(shown) < lead) {
         if (shown !== undefined) yield* lines(old, " ", shown, after(shown))
-        yield { oldStart: lead, newStart: newStart - (oldStart - lead) }
+        yield { oldStart: lead }
         shown = lead
       }
       const focus = sharedPrefix(old.subarray(oldStart, oldEnd), revision.bytes.subarray(newStart, newEnd))
@@ -113,41 +113,55 @@ interface Hunk {
   body: string
 }
 
-const HEADER_ROOM = 48
+/** A hunk's real header is known only at its end, so room for this one is kept. */
+const LONGEST_HEADER = "@@ -999999999,999999999 +999999999,999999999 @@\n"
+
 const range = (line: number, count: number): string => `${count === 0 ? line - 1 : line},${count}`
 
-/** The hunks that fit, and whether that is all of them. */
-const hunks = (old: Buffer, revision: Revision, room: number, abridged: boolean): readonly [string, boolean] => {
+const hunkText = ({ oldLine, oldCount, newLine, newCount, body }: Hunk): string =>
+  body && `@@ -${range(oldLine, oldCount)} +${range(newLine, newCount)} @@\n${body}`
+
+const nextHunk = (previous: Hunk | undefined, oldLine: number): Hunk => {
+  const growth = previous ? previous.newLine + previous.newCount - previous.oldLine - previous.oldCount : 0
+  return { oldLine, newLine: oldLine + growth, oldCount: 0, newCount: 0, body: "" }
+}
+
+type RowText = (bytes: Buffer, row: Row, budget: Budget) => string
+
+const wholeRow: RowText = (bytes, { start, end }, budget) => {
+  // No character takes more than three bytes, so a line that is cut here would not have fitted.
+  const text = bytes.toString("utf8", start, Math.min(end, start + budget.chars * 3))
+  return bytes[end - 1] === LF ? text : `${text}\n\\ No newline at end of file\n`
+}
+
+const shortRow: RowText = (bytes, { start, end, focus }) =>
+  `${lineExcerpt(bytes, start, end, focus, SHORT_LINE_BYTES)}\n`
+
+/** The hunks, as far as they fit. */
+const fitHunks = (
+  old: Buffer,
+  revision: Revision,
+  budget: Budget,
+  rowText: RowText,
+): { text: string; isCut: boolean } => {
   const oldLineAt = lineNumbers(old)
-  const made: Array<Hunk> = []
-  let hunk: Hunk | undefined
-  let left = room
+  const meter = budget.meter()
+  const hunks: Array<Hunk> = []
+  let isCut = false
   for (const row of rows(old, revision)) {
     if (!("sign" in row)) {
-      const oldLine = oldLineAt(row.oldStart)
-      const shift = hunk ? hunk.newLine + hunk.newCount - hunk.oldLine - hunk.oldCount : 0
-      hunk = { oldLine, newLine: oldLine + shift, oldCount: 0, newCount: 0, body: "" }
-      made.push(hunk)
-      left -= HEADER_ROOM
+      hunks.push(nextHunk(hunks.at(-1), oldLineAt(row.oldStart)))
       continue
     }
-    const { sign, start, end, focus } = row
-    const bytes = sign === "+" ? revision.bytes : old
-    // No character takes more than three bytes, so a line that is cut here would not have fitted.
-    const text = abridged
-      ? `${lineExcerpt(bytes, start, end, focus, ABRIDGED_LINE_BYTES)}\n`
-      : bytes.toString("utf8", start, Math.min(end, start + room * 3)) +
-        (bytes[end - 1] === LF ? "" : "\n\\ No newline at end of file\n")
-    left -= text.length + 1
-    if (left < 0 || !hunk) break
-    hunk.body += sign + text
-    if (sign !== "+") hunk.oldCount++
-    if (sign !== "-") hunk.newCount++
+    const hunk = hunks.at(-1) as Hunk
+    const text = row.sign + rowText(row.sign === "+" ? revision.bytes : old, row, budget)
+    isCut = !meter.take(hunk.body === "" ? LONGEST_HEADER + text : text)
+    if (isCut) break
+    hunk.body += text
+    if (row.sign !== "+") hunk.oldCount++
+    if (row.sign !== "-") hunk.newCount++
   }
-  const text = made
-    .filter(({ body }) => body !== "")
-    .map((h) => `@@ -${range(h.oldLine, h.oldCount)} +${range(h.newLine, h.newCount)} @@\n${h.body}`)
-  return [text.join(""), left >= 0]
+  return { text: hunks.map(hunkText).join(""), isCut }
 }
 
 /** As git writes it: quoted if it holds special characters, and ended by a tab if it holds a space. */
@@ -161,15 +175,16 @@ const fileName = (side: string, path: string): string => {
 }
 
 /**
- * At most `room` characters, ending in a newline; empty if nothing differs. `old` is undefined for a new file.
+ * Ends in a newline, or is empty if nothing differs. `old` is undefined for a new file.
  * If the diff does not fit, long lines are shortened around their change, the rest is cut, and a last line says so.
  */
-export const unifiedDiff = (path: string, old: Buffer | undefined, revision: Revision, room: number): string => {
+export const unifiedDiff = (path: string, old: Buffer | undefined, revision: Revision, budget: Budget): string => {
   const before = old ?? Buffer.alloc(0)
   if (before.equals(revision.bytes)) return ""
   const header = `--- ${old ? fileName("a", path) : "/dev/null"}\n+++ ${fileName("b", path)}\n`
-  const [whole, fits] = hunks(before, revision, room - header.length, false)
-  if (fits) return header + whole
-  const [start] = hunks(before, revision, room - header.length - CUT_NOTICE.length - 1, true)
-  return `${head(`${start && header + start}${CUT_NOTICE}`, room - 1)}\n`
+  const whole = fitHunks(before, revision, budget.less(header), wholeRow)
+  if (!whole.isCut) return header + whole.text
+  const { text } = fitHunks(before, revision, budget.less(header, CUT_NOTICE, "\n"), shortRow)
+  const start = text === "" ? "" : header + text
+  return `${budget.less("\n").head(start + CUT_NOTICE)}\n`
 }

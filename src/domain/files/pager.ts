@@ -1,8 +1,9 @@
 /** Picks one page of numbered lines out of UTF-8 that arrives in pieces, in memory that does not grow with the file. */
 import { isUtf8 } from "node:buffer"
+import type { Budget, Meter } from "../budget/budget.ts"
 import { beforeEnding, CR, LF, lineEnd } from "../text/byte-lines.ts"
 import { head, tail } from "../text/clip.ts"
-import { markLength } from "../text/file-encoding.ts"
+import { bomLength } from "../text/file-encoding.ts"
 import { countNewlines } from "../text/lines.ts"
 
 export interface PageRequest {
@@ -11,9 +12,10 @@ export interface PageRequest {
   readonly limit: number
   /** UTF-16 units to skip in each line. */
   readonly column: number
+  /** UTF-16 units to show of each line. */
   readonly width: number
-  /** Characters for all rows. The first row is always given. */
-  readonly room: number
+  /** For all rows. The first row is always given. */
+  readonly budget: Budget
 }
 
 const STRIDE = 16_384
@@ -24,7 +26,9 @@ export const unfinishedBytes = (bytes: Buffer): number => {
   for (let back = 1; back <= 3; back++) {
     const byte = bytes.at(-back) ?? 0
     if (byte < 0x80) return 0
-    if (byte >= 0xc0) return back < Math.clz32(~byte << 24) ? back : 0
+    // The first byte of a character starts with as many one bits as the character has bytes.
+    const characterBytes = Math.clz32(~byte << 24)
+    if (byte >= 0xc0) return back < characterBytes ? back : 0
   }
   return 0
 }
@@ -33,29 +37,33 @@ export class Pager {
   readonly rows: Array<string> = []
   /** Whether a line is known to follow the page. */
   more = false
+  /** Whether all bytes seen so far are valid UTF-8. */
   wellFormed = true
-  hasMark = false
+  hasBom = false
   /** Whether any line seen so far ends in CRLF. */
   hasCrlf = false
   /** Whether a line of the page ends in LF alone. */
   hasLf = false
 
   readonly #request: PageRequest
+  readonly #meter: Meter
   #newlines = 0
-  #midLine = false
+  #isInsideLine = false
   #started = false
+  /** The end of the last piece, which belongs with the next. */
   #held: Buffer = Buffer.alloc(0)
-  #used = 0
+  /** Of the current line: how much is skipped so far, and the text after that. */
   #skipped = 0
   #text = ""
 
   constructor(request: PageRequest) {
     this.#request = request
+    this.#meter = request.budget.meter()
   }
 
   /** Lines seen so far. */
   get total(): number {
-    return this.#newlines + (this.#midLine ? 1 : 0)
+    return this.#newlines + (this.#isInsideLine ? 1 : 0)
   }
 
   push(piece: Buffer): void {
@@ -67,17 +75,17 @@ export class Pager {
 
   end(): void {
     this.#take(this.#held)
-    if (this.#midLine && !this.more && this.#newlines >= this.#request.offset) this.#finishRow()
+    if (this.#isInsideLine && !this.more && this.#newlines >= this.#request.offset) this.#finishRow()
   }
 
   #take(bytes: Buffer): void {
     if (bytes.length === 0) return
-    let at = this.#started ? 0 : markLength(bytes)
-    this.hasMark ||= at > 0
+    let at = this.#started ? 0 : bomLength(bytes)
+    this.hasBom ||= at > 0
     this.#started = true
     this.hasCrlf ||= bytes.includes(CR) && bytes.includes("\r\n")
     this.wellFormed &&= isUtf8(bytes)
-    if (at < bytes.length) this.#midLine = bytes.at(-1) !== LF
+    if (at < bytes.length) this.#isInsideLine = bytes.at(-1) !== LF
     at = this.#skip(bytes, at)
     while (at < bytes.length && !this.more) {
       this.more = this.rows.length >= this.#request.limit
@@ -118,17 +126,18 @@ export class Pager {
   }
 
   #finishRow(): void {
-    const { column, width, room } = this.#request
+    const { column, width } = this.#request
     const shown = head(this.#text, width)
     const cut = shown.length < this.#text.length
     const notice = cut
       ? ` [line truncated: read on with offset=${this.#newlines} limit=1 column=${column + shown.length}]`
       : ""
     const row = `${this.#newlines + 1}|${shown}${notice}`
-    this.#used += row.length + 1
     this.#text = ""
     this.#skipped = 0
-    if (this.#used > room && this.rows.length > 0) this.more = true
-    else this.rows.push(row)
+    const fits = this.#meter.take(`${row}\n`)
+    if (!fits) this.#meter.spendAll()
+    if (fits || this.rows.length === 0) this.rows.push(row)
+    else this.more = true
   }
 }

@@ -26,3 +26,5 @@ export const versionOf = (bytes: Uint8Array): string => {
   version.update(bytes)
   return version.digest()
 }
+
+export const versionLine = (content: Uint8Array): string => `Version: ${versionOf(content)}`

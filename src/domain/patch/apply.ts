@@ -5,7 +5,7 @@ import { nearestLines } from "../edit/nearest.ts"
 import { indentOf, reindent, sampleAround } from "../edit/reindent.ts"
 import { type Changed, type Revision, splice } from "../edit/splice.ts"
 import { atLineStart, beforeEnding, CR, lineStart } from "../text/byte-lines.ts"
-import { markLength } from "../text/file-encoding.ts"
+import { bomLength } from "../text/file-encoding.ts"
 import { lookalikeDifference } from "../text/lookalikes.ts"
 import { timeToYield, type Work } from "../text/work.ts"
 import { LineTable } from "./line-table.ts"
@@ -99,7 +99,7 @@ const noteOn = ({ hunk, pattern, at, nearest }: Placed, index: number, lines: nu
 export function* applyHunks(old: Buffer, hunks: ReadonlyArray<Hunk>, maxBytes: number): Work<Patched | Rejected> {
   // git quotes a byte order mark as part of the first line. Where a patch does not, the mark is set aside.
   const quotesMark = hunks.some(({ rows }) => rows.find((row) => row[0] !== "+")?.[1] === "\ufeff")
-  const mark = old.subarray(0, quotesMark ? 0 : markLength(old))
+  const mark = old.subarray(0, quotesMark ? 0 : bomLength(old))
   const body = old.subarray(mark.length)
   // A last line without an ending is lent one while the hunks are applied.
   const crlf = body[lineStart(body, body.length) - 2] === CR && body.at(-1) !== CR
@@ -143,7 +143,7 @@ export function* applyHunks(old: Buffer, hunks: ReadonlyArray<Hunk>, maxBytes: n
     const lastKept = replacements.at(-1)?.end !== table.bytes.length
     bytes = bytes.subarray(0, lastKept ? bytes.length - lent.length : beforeEnding(bytes, bytes.length))
   }
-  const newMark = markLength(bytes) === 0 ? mark : mark.subarray(0, 0)
+  const newMark = bomLength(bytes) === 0 ? mark : mark.subarray(0, 0)
   // The ranges count neither the mark nor the loss of the lent ending.
   const inWholeFile = ({ oldStart, oldEnd, newStart, newEnd }: Changed): Changed => ({
     oldStart: mark.length + Math.min(oldStart, body.length),

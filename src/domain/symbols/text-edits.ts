@@ -1,7 +1,7 @@
 /** Edits that count UTF-16 units of decoded text, carried out on the bytes so that all others stay as they are. */
 import { isUtf8 } from "node:buffer"
 import { type Revision, splice } from "../edit/splice.ts"
-import { markLength } from "../text/file-encoding.ts"
+import { bomLength } from "../text/file-encoding.ts"
 import type { Work } from "../text/work.ts"
 
 export interface TextEdit {
@@ -50,12 +50,12 @@ export const previewEdits = (
   return { edited: edited + text.slice(copied), undo }
 }
 
-export const decodedText = (bytes: Buffer): string => bytes.toString("utf8", markLength(bytes))
+export const decodedText = (bytes: Buffer): string => bytes.toString("utf8", bomLength(bytes))
 
 /** For offsets that do not decrease. */
 const byteOffsets = (bytes: Buffer): ((offset: number) => number) => {
   const text = decodedText(bytes)
-  let [unit, byte] = [0, markLength(bytes)]
+  let [unit, byte] = [0, bomLength(bytes)]
   // One U+FFFD stands for up to three bytes.
   const replaced = (): number => [3, 2].find((size) => bytes.toString("utf8", byte, byte + size) === "\uFFFD") ?? 1
   const valid = isUtf8(bytes)

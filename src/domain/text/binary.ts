@@ -19,7 +19,7 @@ const count = (bytes: Uint8Array, test: (byte: number) => boolean): number => {
 }
 
 /** The encoding that a UTF-16 byte order mark at the start names. */
-export const utf16Mark = (start: Uint8Array): "utf-16le" | "utf-16be" | undefined => {
+export const utf16Bom = (start: Uint8Array): "utf-16le" | "utf-16be" | undefined => {
   // Two more zeros would make it the mark of UTF-32.
   if (start[0] === 0xff && start[1] === 0xfe && !(start[2] === 0 && start[3] === 0)) return "utf-16le"
   return start[0] === 0xfe && start[1] === 0xff ? "utf-16be" : undefined
@@ -44,7 +44,7 @@ const startsAsUtf8 = (sample: Uint8Array): boolean => {
  * order mark. PDFs, images, archives and executables are binary.
  */
 export const isBinary = (start: Uint8Array): boolean => {
-  if (utf16Mark(start)) return false
+  if (utf16Bom(start)) return false
   if (hasSignature(start)) return true
   const sample = start.subarray(0, BINARY_SAMPLE_BYTES)
   const allowed = sample.length * CONTROL_SHARE

@@ -1,13 +1,14 @@
-/** What a file's first bytes say about it. */
+/** What a file's first bytes say about it, and conversion between UTF-8 and UTF-16. BOM is the byte order mark. */
 import { isUtf8 } from "node:buffer"
-import { isBinary, utf16Mark } from "./binary.ts"
+import { isBinary, utf16Bom } from "./binary.ts"
+import type { Work } from "./work.ts"
 
 export type FileEncoding = "utf-8" | "utf-16le" | "utf-16be"
 
-export const encodingOf = (start: Uint8Array): FileEncoding => utf16Mark(start) ?? "utf-8"
+export const encodingOf = (start: Uint8Array): FileEncoding => utf16Bom(start) ?? "utf-8"
 
 /** The length of a UTF-8 byte order mark at the start, or 0. */
-export const markLength = (bytes: Buffer): number =>
+export const bomLength = (bytes: Buffer): number =>
   bytes[0] === 0xef && bytes[1] === 0xbb && bytes[2] === 0xbf ? 3 : 0
 
 const IMAGE_SIGNATURES: ReadonlyArray<readonly [string, RegExp]> = [
@@ -24,11 +25,29 @@ export const imageType = (start: Buffer): string | undefined => {
   return type && (isBinary(start) || !isUtf8(start.subarray(0, 16))) ? type : undefined
 }
 
-/** Turns pieces of a file into UTF-8, mark included. Called without a piece, it gives what was held back. */
-export const transcoder = (encoding: FileEncoding): ((piece?: Buffer) => Buffer) => {
-  if (encoding === "utf-8") return (piece) => piece ?? Buffer.alloc(0)
-  const decoder = new TextDecoder(encoding, { ignoreBOM: true })
-  return (piece) => Buffer.from(decoder.decode(piece, { stream: piece !== undefined }))
+/** Turns pieces of a file into UTF-8, with its BOM. Called without a piece, it gives what was held back. */
+export type Transcoder = (piece?: Buffer) => Buffer
+
+export const transcoderWith =
+  (decoder: Pick<InstanceType<typeof TextDecoder>, "decode">): Transcoder =>
+  (piece) =>
+    Buffer.from(decoder.decode(piece, { stream: piece !== undefined }))
+
+export const transcoder = (encoding: FileEncoding): Transcoder =>
+  encoding === "utf-8"
+    ? (piece) => piece ?? Buffer.alloc(0)
+    : transcoderWith(new TextDecoder(encoding, { ignoreBOM: true }))
+
+/** How much is converted between two pauses. */
+export const PIECE_BYTES: number = 2 ** 18
+
+export function* transcodeAll(bytes: Buffer, transcode: Transcoder): Work<Buffer> {
+  const pieces: Array<Buffer> = []
+  for (let at = 0; at < bytes.length; at += PIECE_BYTES) {
+    pieces.push(transcode(bytes.subarray(at, at + PIECE_BYTES)))
+    yield
+  }
+  return Buffer.concat([...pieces, transcode()])
 }
 
 export const fromUtf8 = (bytes: Buffer, encoding: FileEncoding): Buffer => {

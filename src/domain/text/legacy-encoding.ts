@@ -1,9 +1,7 @@
 /** The encodings of the WHATWG standard other than UTF-8 and UTF-16, such as Shift_JIS and windows-1252. */
 import { type Changed, type Revision, splice } from "../edit/splice.ts"
+import { PIECE_BYTES, type Transcoder, transcodeAll } from "./file-encoding.ts"
 import type { Work } from "./work.ts"
-
-/** Turns pieces of a file into UTF-8. Called without a piece, it gives what was held back. */
-export type Transcoder = (piece?: Buffer) => Buffer
 
 export interface LegacyEncoding {
   /** The standard's name for it, in lower case. */
@@ -20,18 +18,7 @@ export type Unstorable =
   /** The change would alter bytes that it does not mean to. */
   | { readonly _tag: "IrregularBytes" }
 
-const PIECE_BYTES = 2 ** 18
 const IRREGULAR: Unstorable = { _tag: "IrregularBytes" }
-
-export function* decodeAll(stored: Buffer, encoding: LegacyEncoding): Work<Buffer> {
-  const transcode = encoding.transcoder()
-  const pieces: Array<Buffer> = []
-  for (let at = 0; at < stored.length; at += PIECE_BYTES) {
-    pieces.push(transcode(stored.subarray(at, at + PIECE_BYTES)))
-    yield
-  }
-  return Buffer.concat([...pieces, transcode()])
-}
 
 export const encodeText = (text: string, encoding: LegacyEncoding): Buffer | Unstorable => {
   const bytes = encoding.encode(text)
@@ -85,8 +72,7 @@ function* spliceEncoded(
   encoding: LegacyEncoding,
 ): Work<Buffer | Unstorable> {
   const toStored = storedOffsets(stored, encoding)
-  const spans: Array<{ start: number; end: number }> = []
-  const inserts: Array<Buffer> = []
+  const spans: Array<{ start: number; end: number; insert: Buffer }> = []
   for (const change of revision.changed) {
     const { oldStart, oldEnd, newStart, newEnd } = narrowed(old, revision.bytes, change)
     const oldText = old.toString("utf8", oldStart, oldEnd)
@@ -97,14 +83,14 @@ function* spliceEncoded(
     // Some characters have two codes. One that is kept in the middle of a change must not get the other.
     const isRegular = (): boolean => encoding.encode(oldText)?.equals(stored.subarray(span.start, span.end)) === true
     if (sharesNonAscii(oldText, newText) && !isRegular()) return IRREGULAR
-    spans.push(span)
-    inserts.push(insert)
+    spans.push({ ...span, insert })
     yield
   }
-  let next = 0
-  const spliced = yield* splice(stored, spans, () => inserts[next++] as Buffer, Infinity)
+  const spliced = yield* splice(stored, spans, ({ insert }) => insert, Infinity)
+  if (!spliced) return IRREGULAR
   // New bytes may join a broken character before them, so the result is read back.
-  return spliced && (yield* decodeAll(spliced.bytes, encoding)).equals(revision.bytes) ? spliced.bytes : IRREGULAR
+  const readBack = yield* transcodeAll(spliced.bytes, encoding.transcoder())
+  return readBack.equals(revision.bytes) ? spliced.bytes : IRREGULAR
 }
 
 /** The bytes to store for a revision of `old`, which is `stored` decoded. Bytes outside the changes stay as they are. */
@@ -115,8 +101,7 @@ export function* encodeRevision(
   encoding: LegacyEncoding,
 ): Work<Buffer | Unstorable> {
   // In ISO-2022-JP the meaning of a byte depends on those before it, so a range cannot always be encoded alone.
-  const asWhole = encoding.name === "iso-2022-jp" && encoding.encode(old.toString())?.equals(stored)
-  return asWhole
-    ? encodeText(revision.bytes.toString(), encoding)
-    : yield* spliceEncoded(stored, old, revision, encoding)
+  const encodesWhole = encoding.name === "iso-2022-jp" && encoding.encode(old.toString())?.equals(stored)
+  if (encodesWhole) return encodeText(revision.bytes.toString(), encoding)
+  return yield* spliceEncoded(stored, old, revision, encoding)
 }

@@ -1,5 +1,5 @@
 /** Finds an encoding by one of its WHATWG labels. The library and its tables load on first use. */
-import type { FileEncoding } from "./file-encoding.ts"
+import { type FileEncoding, transcoderWith } from "./file-encoding.ts"
 import type { LegacyEncoding } from "./legacy-encoding.ts"
 
 export type Encoding = FileEncoding | LegacyEncoding
@@ -23,10 +23,7 @@ export const loadEncoding = async (label: string): Promise<Encoding | undefined>
   const checker = new TextDecoder(name)
   return {
     name,
-    transcoder: () => {
-      const decoder = new TextDecoder(name)
-      return (piece) => Buffer.from(decoder.decode(piece, { stream: piece !== undefined }))
-    },
+    transcoder: () => transcoderWith(new TextDecoder(name)),
     encode: (text) => {
       try {
         const bytes = encoder(text)

@@ -4,7 +4,7 @@
  */
 import { dirname } from "node:path"
 import * as Effect from "effect/Effect"
-import { type FileError, FileExists, WrittenTwice } from "../../services/file-errors.ts"
+import { type FileError, FileExists, WrittenTwice } from "../../domain/files/errors.ts"
 import type { Change } from "../../services/files.ts"
 import type { Io, OpenEntry } from "./entry.ts"
 import { during } from "./failure.ts"

@@ -1,7 +1,7 @@
 import type { PlatformError } from "@effect/platform/Error"
 import * as Effect from "effect/Effect"
 import { codeOf, hasCode, reasonOf } from "../../domain/errors/errno.ts"
-import { FileSystemFailure } from "../../services/file-errors.ts"
+import { FileSystemFailure } from "../../domain/files/errors.ts"
 
 export { codeOf, hasCode }
 

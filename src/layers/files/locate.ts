@@ -4,9 +4,9 @@ import { type PlatformError, SystemError } from "@effect/platform/Error"
 import type { FileSystem } from "@effect/platform/FileSystem"
 import * as Effect from "effect/Effect"
 import { distance } from "fastest-levenshtein"
+import { anchor, climbs } from "../../domain/path/forms.ts"
 import { asTyped } from "../../domain/text/lookalikes.ts"
 import { hasCode } from "./failure.ts"
-import { anchor, climbs } from "./paths.ts"
 
 const MAX_LINKS = 40
 const MAX_NAMES_COMPARED = 20_000

@@ -2,7 +2,7 @@
 import { join } from "node:path"
 import type { PlatformError } from "@effect/platform/Error"
 import * as Effect from "effect/Effect"
-import type { FileError } from "../../services/file-errors.ts"
+import type { FileError } from "../../domain/files/errors.ts"
 import type { OpenEntry } from "./entry.ts"
 import { during } from "./failure.ts"
 import { ensure, isFree, snapshotOf, stillHolds } from "./other-writers.ts"

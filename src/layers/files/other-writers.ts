@@ -1,8 +1,8 @@
 /** Tells whether another process has changed a file. Commands do not take the server's locks. */
 import type { PlatformError } from "@effect/platform/Error"
 import * as Effect from "effect/Effect"
+import { ChangedByAnother, type FileError } from "../../domain/files/errors.ts"
 import type { Stamp } from "../../platform/disk.ts"
-import { ChangedByAnother, type FileError } from "../../services/file-errors.ts"
 import type { Io, OpenEntry } from "./entry.ts"
 import { during } from "./failure.ts"
 

@@ -2,7 +2,7 @@
 import type { PlatformError } from "@effect/platform/Error"
 import * as Effect from "effect/Effect"
 import * as Stream from "effect/Stream"
-import type { FileError } from "../../services/file-errors.ts"
+import type { FileError } from "../../domain/files/errors.ts"
 import { withExecutable } from "../../services/files.ts"
 import type { OpenEntry } from "./entry.ts"
 import { during, hasCode } from "./failure.ts"

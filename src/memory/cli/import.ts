@@ -8,7 +8,7 @@ import { firstLine, UsageError } from "../../cli/errors.ts"
 import type { Inputs } from "../../cli/sources.ts"
 import { isBinary } from "../../domain/text/binary.ts"
 import { plural } from "../../domain/text/clip.ts"
-import { encodingOf, markLength, toUtf8 } from "../../domain/text/file-encoding.ts"
+import { bomLength, encodingOf, toUtf8 } from "../../domain/text/file-encoding.ts"
 import { nextTurn } from "../../services/call.ts"
 import { inBulk } from "../layers/memory.ts"
 import { type Actor, LIMITS, Memory } from "../services/memory.ts"
@@ -32,7 +32,7 @@ const readDocument = (file: string): Skipped | { readonly content: string } => {
   if (isBinary(bytes)) return { skipped: "binary" }
   const text = toUtf8(bytes, encodingOf(bytes))
   return text && isUtf8(text)
-    ? { content: text.toString("utf8", markLength(text)) }
+    ? { content: text.toString("utf8", bomLength(text)) }
     : { skipped: "its encoding is unknown: save it as UTF-8", failed: true }
 }
 

@@ -1,24 +1,30 @@
+/** The `apply_patch` tool. */
 import * as Effect from "effect/Effect"
-import { BadPatch, type Section } from "../../domain/patch/model.ts"
+import { listFiles } from "../../domain/files/list-files.ts"
+import { draftPatch } from "../../domain/patch/draft.ts"
+import { PatchConflict } from "../../domain/patch/errors.ts"
+import type { Section } from "../../domain/patch/model.ts"
 import { parsePatch } from "../../domain/patch/parse.ts"
+import { planPatch, targetsOf } from "../../domain/patch/plan.ts"
 import { ancestors } from "../../domain/path/ancestors.ts"
 import * as Param from "../../domain/schema/param.ts"
+import { plural } from "../../domain/text/clip.ts"
 import { defineTool } from "../../mcp/tool.ts"
-import { type Entry, type Target, Workspace } from "../../services/files.ts"
-import { runWork } from "../../services/run-work.ts"
+import { type Entry, Workspace } from "../../services/files.ts"
+import { runWorkOrFail } from "../../services/run-work.ts"
 import { changeFiles, mustBeWellFormed } from "./change.ts"
-import { draftPatch } from "./patch-draft.ts"
-import { PatchConflict } from "./patch-errors.ts"
-import { planPatch } from "./patch-plan.ts"
 
-/** A link is followed where a file is only read or changed, and not where a name is made or given up. */
-const targetsOf = (sections: ReadonlyArray<Section>): Array<Target> => {
-  const names = new Map<string, boolean>()
-  for (const { from, to, fallback, copy } of sections)
-    for (const name of [from, to, fallback])
-      if (name !== undefined) names.set(name, names.get(name) === true || (from !== to && !(copy && name === from)))
-  return [...names].map(([path, itself]) => ({ path, itself }))
-}
+const plan = Effect.fnUntraced(function* (sections: ReadonlyArray<Section>, entries: ReadonlyMap<string, Entry>) {
+  const { resolve } = yield* Workspace
+  // Other paths may have been resolved through a link. They would not mean the same once it is gone.
+  const folders = new Set([...entries.keys()].flatMap((name) => ancestors(resolve(name))))
+  const link = [...entries.values()].find(({ kind, path }) => kind === "link" && folders.has(resolve(path)))
+  if (link) return yield* new PatchConflict({ path: link.path, conflict: "link" })
+
+  const drafts = yield* draftPatch(sections, (name) => entries.get(name) as Entry, runWorkOrFail)
+  const { changes, reports } = yield* planPatch(drafts)
+  return { changes, detail: listFiles(reports), summary: [`(patch applied to ${plural(reports.length, "file")})`] }
+})
 
 export const applyPatch = defineTool({
   name: "apply_patch",
@@ -30,19 +36,11 @@ export const applyPatch = defineTool({
   handler: ({ patch }) =>
     Effect.gen(function* () {
       yield* mustBeWellFormed("patch", patch)
-      const sections = yield* runWork(parsePatch(patch))
-      if (sections instanceof BadPatch) return yield* sections
+      const sections = yield* runWorkOrFail(parsePatch(patch))
       const targets = targetsOf(sections)
-      const { resolve } = yield* Workspace
-      return yield* changeFiles(targets, (entries) =>
-        Effect.gen(function* () {
-          const named = new Map(targets.map(({ path }, index) => [path, entries[index] as Entry]))
-          // Paths were resolved through the link, so they would not mean the same once it is gone.
-          const passed = new Set(targets.flatMap(({ path }) => ancestors(resolve(path))))
-          const link = entries.find(({ kind, path }) => kind === "link" && passed.has(resolve(path)))
-          if (link) return yield* new PatchConflict({ path: link.path, conflict: "link" })
-          return yield* planPatch(yield* draftPatch(sections, (name) => named.get(name) as Entry))
-        }),
-      )
+      return yield* changeFiles(targets, (entries) => {
+        const byName = new Map(targets.map(({ path }, index) => [path, entries[index] as Entry]))
+        return plan(sections, byName)
+      })
     }),
 })

@@ -1,22 +1,32 @@
 /** What all tools that change files share: the version check, and the one way from a plan to a result. */
+import * as Data from "effect/Data"
 import * as Effect from "effect/Effect"
+import type { Budget } from "../../domain/budget/budget.ts"
 import { versioner, versionOf } from "../../domain/files/version.ts"
 import * as Param from "../../domain/schema/param.ts"
+import { BrokenCharacter } from "../../domain/text/encoding-errors.ts"
 import { Call } from "../../services/call.ts"
-import type { FileError } from "../../services/file-errors.ts"
-import { type Entries, type Entry, type Plan, type Target, Workspace } from "../../services/files.ts"
+import { type Entries, type Entry, type FileError, type Plan, type Target, Workspace } from "../../services/files.ts"
 import type { LspPool } from "../../services/lsp.ts"
 import { beginErrorReport } from "./error-report.ts"
-import { BrokenCharacter, StaleVersion } from "./errors.ts"
 import { brokenJsonNotes } from "./json-check.ts"
+
+class StaleVersion extends Data.TaggedError("StaleVersion")<{
+  readonly path: string
+  readonly expected: string
+  readonly actual: string | undefined
+}> {
+  override get message(): string {
+    const now = this.actual ? `its version is ${this.actual}` : "it does not exist"
+    return `${this.path} has changed: expected_version is ${this.expected}, but ${now}. Nothing was changed. View it again first.`
+  }
+}
 
 export const filePath: Param.Param<string> = Param.path("")
 
 export const expectedVersion: Param.Param<string | undefined> = Param.optional(
   Param.string("Refuse unless the file still has this Version"),
 )
-
-export const versionLine = (content: Uint8Array): string => `Version: ${versionOf(content)}`
 
 export const mustBeWellFormed = (argument: string, text: string): Effect.Effect<void, BrokenCharacter> =>
   text.isWellFormed() ? Effect.void : new BrokenCharacter({ argument })
@@ -41,30 +51,31 @@ export const checkVersion = (
     if (actual !== expected.trim().toLowerCase()) return yield* new StaleVersion({ path: entry.path, expected, actual })
   })
 
-export interface Outcome extends Plan {
+interface PlanWithReport extends Plan {
   /** The lines that say what was done. They are never cut. */
   readonly summary: ReadonlyArray<string>
-  /** What comes before them, such as a diff: at most `room` characters, ending in a newline. */
-  readonly detail?: (room: number) => string
+  /** What comes before them, such as a diff. It ends in a newline. */
+  readonly detail?: (budget: Budget) => string
 }
 
-const withJsonNotes = (outcome: Outcome): Effect.Effect<Outcome> =>
-  Effect.map(brokenJsonNotes(outcome.changes), (notes) => ({ ...outcome, summary: [...notes, ...outcome.summary] }))
+/** Adds the checks that must start before the commit, while the entries are valid. */
+const withChecks = Effect.fnUntraced(function* (plan: PlanWithReport) {
+  const jsonNotes = yield* brokenJsonNotes(plan.changes)
+  const reportErrors = yield* beginErrorReport(plan.changes)
+  return { ...plan, summary: [...jsonNotes, ...plan.summary], reportErrors }
+})
 
-/** Commits the plan and words the result. Whatever should follow every change belongs here. */
+/** Commits the plan and writes the result. Whatever should follow every change belongs here. */
 export const changeFiles = <const T extends ReadonlyArray<Target>, E, R>(
   targets: T,
-  plan: (entries: Entries<T>) => Effect.Effect<Outcome, E, R>,
+  plan: (entries: Entries<T>) => Effect.Effect<PlanWithReport, E, R>,
 ): Effect.Effect<string, E | FileError, R | Workspace | Call | LspPool> =>
   Effect.gen(function* () {
     const { change } = yield* Workspace
-    const { summary, detail, reportErrors } = yield* change(targets, (entries) =>
-      Effect.flatMap(Effect.flatMap(plan(entries), withJsonNotes), (outcome) =>
-        Effect.map(beginErrorReport(outcome.changes), (reportErrors) => ({ ...outcome, reportErrors })),
-      ),
-    )
-    const { room } = yield* Call
-    const done = summary.join("\n")
-    const closing = done + (yield* reportErrors(Math.floor((room - done.length) / 2)))
-    return (detail?.(room - closing.length) ?? "") + closing
+    const { budget } = yield* Call
+    const committed = yield* change(targets, (entries) => Effect.flatMap(plan(entries), withChecks))
+    const summary = committed.summary.join("\n")
+    const errors = yield* committed.reportErrors(budget.less(summary).share(1 / 2))
+    const detail = committed.detail?.(budget.less(summary, errors)) ?? ""
+    return detail + summary + errors
   })

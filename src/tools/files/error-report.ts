@@ -1,5 +1,6 @@
 /** The brief report of errors that ends the result of a change. */
 import * as Effect from "effect/Effect"
+import type { Budget, Meter } from "../../domain/budget/budget.ts"
 import { distanceFromChange } from "../../domain/edit/changed-lines.ts"
 import { excerpt, plural } from "../../domain/text/clip.ts"
 import { type Change, type Entry, Workspace } from "../../services/files.ts"
@@ -80,11 +81,11 @@ const sectionsOf = ({ checked, importers }: Recheck, written: Written, display: 
 }
 
 /** A clean result shares its brackets with whatever limits it, so that it never reads as an all-clear. */
-const notesOf = (recheck: Recheck, hasErrors: boolean, display: Display, room: number): ReadonlyArray<string> => {
+const notesOf = (recheck: Recheck, hasErrors: boolean, display: Display, budget: Budget): ReadonlyArray<string> => {
   const { checked, pending, importers, hasUncheckedImporters, warnings } = recheck
   const names = (paths: ReadonlyArray<string>): string => {
     const list = paths.length > limits.namedFiles ? undefined : paths.map(display).join(", ")
-    return list && list.length < room / 5 ? list : plural(paths.length, "file")
+    return list && budget.share(1 / 5).fits(list) ? list : plural(paths.length, "file")
   }
   const answered = checked.map(({ path }) => path).filter((path) => !pending.includes(path))
   const clean = hasErrors || warnings.length > 0 ? [] : answered
@@ -98,43 +99,44 @@ const notesOf = (recheck: Recheck, hasErrors: boolean, display: Display, room: n
   const notes = [
     pending.length > 0 ? `Diagnostics pending for ${names(pending)}: use lsp_diagnostics` : "",
     verdict.join("; ").replace(/^./, (first) => first.toUpperCase()),
-    warnings.length > 0 ? `Partial: ${excerpt(warnings.join("; "), Math.floor(room / 4))}` : "",
+    warnings.length > 0 ? `Partial: ${excerpt(warnings.join("; "), budget.share(1 / 4).chars)}` : "",
   ]
   return notes.filter((text) => text !== "")
 }
 
 const noteLine = (text: string): string => `\n[${excerpt(text, limits.noteChars)}]`
-const restLine = (count: number): string => noteLine(`${plural(count, "error")} not shown: use lsp_diagnostics`)
+const omittedLine = (count: number): string => noteLine(`${plural(count, "error")} not shown: use lsp_diagnostics`)
 
-/** Lines of at most `room` characters in all, each with the newline before it. Empty if no server had a say. */
-const describe = (recheck: Recheck, written: Written, display: Display, room: number): string => {
-  const sections = sectionsOf(recheck, written, display)
-  const total = sections.reduce((sum, { errors }) => sum + errors.length, 0)
-  let left = room - (total > 0 ? restLine(total).length : 0)
-  const take = (text: string): string => {
-    if (text.length > left) return ""
-    left -= text.length
-    return text
-  }
-  const notes = notesOf(recheck, total > 0, display, room).map((text) => take(noteLine(text)))
-
-  const share = Math.min(limits.errorsPerFile, Math.ceil(limits.errors / sections.length))
-  const messageChars = Math.min(limits.messageChars, Math.floor(room / 3))
+/** The rows of as many errors as the meter allows. A file's heading is part of its first row. */
+const fitErrorRows = (sections: ReadonlyArray<Section>, meter: Meter, messageChars: number): ReadonlyArray<string> => {
+  const errorsPerFile = Math.min(limits.errorsPerFile, Math.ceil(limits.errors / sections.length))
   const rows: Array<string> = []
   for (const { heading, errors } of sections.slice(0, limits.errors)) {
-    for (const [index, { line, column, message, source }] of errors.slice(0, share).entries()) {
+    for (const [index, { line, column, message, source }] of errors.slice(0, errorsPerFile).entries()) {
       const words = `${excerpt(message, messageChars)}${source ? ` (${source})` : ""}`
-      const row = take(`${index === 0 ? `\n${heading}` : ""}\n  ${line}:${column} error: ${words}`)
-      if (!row) break
+      const row = `${index === 0 ? `\n${heading}` : ""}\n  ${line}:${column} error: ${words}`
+      if (!meter.take(row)) break
       rows.push(row)
     }
   }
-  const omitted = total > rows.length && left >= 0 ? restLine(total - rows.length) : ""
+  return rows
+}
+
+/** Each line has a newline before it. Empty if no server checked anything. */
+const describe = (recheck: Recheck, written: Written, display: Display, budget: Budget): string => {
+  const sections = sectionsOf(recheck, written, display)
+  const total = sections.reduce((sum, { errors }) => sum + errors.length, 0)
+  const meter = budget.meter()
+  if (total > 0 && !meter.take(omittedLine(total))) return ""
+  const allNotes = notesOf(recheck, total > 0, display, budget).map(noteLine)
+  const notes = allNotes.filter((note) => meter.take(note))
+  const rows = fitErrorRows(sections, meter, budget.share(1 / 3).atMost(limits.messageChars).chars)
+  const omitted = total > rows.length ? omittedLine(total - rows.length) : ""
   return [...rows, omitted, ...notes].join("")
 }
 
-/** Checks the changed files, and words the result in at most `room` characters. */
-export type ErrorReport = (room: number) => Effect.Effect<string>
+/** Checks the changed files, and describes their errors. */
+type ErrorReport = (budget: Budget) => Effect.Effect<string>
 
 /** Runs before the changes are made, while the entries are valid. Its result runs after them. */
 export const beginErrorReport = Effect.fnUntraced(function* (
@@ -146,5 +148,5 @@ export const beginErrorReport = Effect.fnUntraced(function* (
   // To list a removed folder takes time, and is of no use without a server.
   const removed = (yield* lsp.running) > 0 ? yield* removedBy(changes, written) : []
   const recheck = yield* lsp.beginRecheck({ written: [...written.keys()], removed })
-  return (room) => Effect.map(recheck, (result) => describe(result, written, display, room))
+  return (budget) => Effect.map(recheck, (result) => describe(result, written, display, budget))
 })

@@ -1,7 +1,7 @@
+/** The tools that read and change files. */
 import { applyPatch } from "./apply-patch.ts"
 import { remove } from "./delete.ts"
-import { edit } from "./edit.ts"
-import { multiedit } from "./multiedit.ts"
+import { edit, multiedit } from "./edit.ts"
 import { view } from "./view.ts"
 import { write } from "./write.ts"
 

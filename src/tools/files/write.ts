@@ -1,9 +1,48 @@
+/** The `write` tool. */
 import * as Effect from "effect/Effect"
+import { unfinishedBytes } from "../../domain/files/pager.ts"
+import { createFile, type OldContent, replaceFile, type WriteRequest } from "../../domain/files/write.ts"
 import * as Param from "../../domain/schema/param.ts"
 import { defineTool } from "../../mcp/tool.ts"
+import type { Entry, FileError } from "../../services/files.ts"
+import { runWorkOrFail } from "../../services/run-work.ts"
 import { changeFiles, checkVersion, expectedVersion, filePath, mustBeWellFormed } from "./change.ts"
 import { encodingLabel, namedEncoding } from "./encoding.ts"
-import { planCreate, planReplace } from "./write-plan.ts"
+
+const readStart = (entry: Entry): Effect.Effect<OldContent, FileError> => {
+  let bytes = Buffer.alloc(0)
+  const keepFirstPiece = (piece: Buffer): boolean => {
+    bytes = Buffer.from(piece.subarray(0, piece.length - unfinishedBytes(piece)))
+    return false
+  }
+  return Effect.map(entry.scan(keepFirstPiece), () => ({ bytes, isWhole: false }))
+}
+
+/** Some files may be written but not read, as under /proc and /sys. */
+const isUnreadable = (error: FileError): boolean =>
+  error._tag === "FileSystemFailure" && ["EACCES", "EPERM", "EINVAL"].includes(error.code)
+
+const readOld = (entry: Entry): Effect.Effect<OldContent, FileError> =>
+  entry.read.pipe(
+    Effect.map((bytes) => ({ bytes, isWhole: true })),
+    Effect.catchTag("FileTooLarge", () => readStart(entry)),
+    Effect.catchIf(isUnreadable, () => Effect.succeed({ bytes: Buffer.alloc(0), isWhole: false })),
+  )
+
+/** Only a name with one of these can have a look-alike that is easy to miss. The others are spared the search. */
+const MAY_HAVE_LOOKALIKE = /[ '"]|\P{ASCII}/u
+
+const findLookalike = (entry: Entry): Effect.Effect<string | undefined> =>
+  Effect.match(MAY_HAVE_LOOKALIKE.test(entry.path) ? entry.mustExist : Effect.void, {
+    onSuccess: () => undefined,
+    onFailure: (error) => (error._tag === "FileNotFound" ? error.lookalike : undefined),
+  })
+
+const newContent = Effect.fnUntraced(function* (entry: Entry, request: WriteRequest) {
+  if (entry.kind !== "missing") return yield* runWorkOrFail(replaceFile(request, yield* readOld(entry)))
+  const created = createFile(request, yield* findLookalike(entry))
+  return created instanceof Error ? yield* created : created
+})
 
 export const write = defineTool({
   name: "write",
@@ -17,16 +56,15 @@ export const write = defineTool({
     encoding: encodingLabel,
     expected_version: expectedVersion,
   },
-  handler: ({ file_path, content, encoding, expected_version }) =>
+  handler: (args) =>
     Effect.gen(function* () {
-      yield* mustBeWellFormed("content", content)
-      const named = yield* namedEncoding(encoding)
-      return yield* changeFiles([{ path: file_path }], ([entry]) =>
+      yield* mustBeWellFormed("content", args.content)
+      const encoding = yield* namedEncoding(args.encoding)
+      return yield* changeFiles([{ path: args.file_path }], ([entry]) =>
         Effect.gen(function* () {
-          yield* checkVersion(entry, expected_version)
-          return yield* entry.kind === "missing"
-            ? planCreate(entry, content, named ?? "utf-8")
-            : planReplace(entry, content, named)
+          yield* checkVersion(entry, args.expected_version)
+          const { content, summary } = yield* newContent(entry, { path: entry.path, text: args.content, encoding })
+          return { changes: [{ _tag: "Write", entry, content } as const], summary }
         }),
       )
     }),

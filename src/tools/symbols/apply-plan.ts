@@ -1,5 +1,7 @@
 /** Carries out a language server's edits and moves on all their files, or on none. */
 import * as Effect from "effect/Effect"
+import { listFiles } from "../../domain/files/list-files.ts"
+import { versionLine } from "../../domain/files/version.ts"
 import { ancestors } from "../../domain/path/ancestors.ts"
 import { previewEdits } from "../../domain/symbols/text-edits.ts"
 import { plural } from "../../domain/text/clip.ts"
@@ -8,8 +10,7 @@ import type { Call } from "../../services/call.ts"
 import { type Change, type Entry, Workspace } from "../../services/files.ts"
 import type { LspPool } from "../../services/lsp.ts"
 import { type RenamePlan, RenameRefused } from "../../services/symbols.ts"
-import { changeFiles, versionLine } from "../files/change.ts"
-import { listing } from "../files/patch-plan.ts"
+import { changeFiles } from "../files/change.ts"
 import { revise } from "./revise.ts"
 
 type FilePlan = Pick<RenamePlan, "files" | "moves" | "vacated">
@@ -86,7 +87,7 @@ export const applyPlan = (
         const places = writes.reduce((sum, write) => sum + write.places, 0)
         return {
           changes: [...steps.map(({ change }) => change), ...removals],
-          detail: (room: number) => listing(reports, room),
+          detail: listFiles(reports),
           summary: summarize({ places, files: writes.length }),
         }
       }),

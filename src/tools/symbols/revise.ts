@@ -1,12 +1,13 @@
 /** Carries out a language server's edits on a locked file. */
 import * as Data from "effect/Data"
 import * as Effect from "effect/Effect"
+import type { Budget } from "../../domain/budget/budget.ts"
 import { unifiedDiff } from "../../domain/edit/unified-diff.ts"
 import { applyTextEdits, decodedText, type TextEdit } from "../../domain/symbols/text-edits.ts"
+import { openText, storeText } from "../../domain/text/text-file.ts"
 import type { ToolFailure } from "../../mcp/tool.ts"
 import { type Entry, MAX_FILE_BYTES, Workspace } from "../../services/files.ts"
-import { runWork } from "../../services/run-work.ts"
-import { openText } from "../files/encoding.ts"
+import { runWork, runWorkOrFail } from "../../services/run-work.ts"
 
 const RETRIES = 2
 
@@ -24,7 +25,7 @@ class ResultTooLarge extends Data.TaggedError("ResultTooLarge")<{ readonly path:
 
 interface Revised {
   readonly content: Buffer
-  readonly diff: (room: number) => string
+  readonly diff: (budget: Budget) => string
 }
 
 /** Fails unless the file still holds `text`, on which the edits were computed. */
@@ -34,12 +35,14 @@ export const revise = (
   edits: ReadonlyArray<TextEdit>,
 ): Effect.Effect<Revised, ToolFailure, Workspace> =>
   Effect.gen(function* () {
-    const { text: old, store } = yield* openText(entry.path, yield* entry.read)
+    const file = yield* runWorkOrFail(openText(entry.path, yield* entry.read))
+    const old = file.text
     if (decodedText(old) !== text) return yield* new ChangedMeanwhile({ path: entry.path })
     const revision =
       (yield* runWork(applyTextEdits(old, edits, MAX_FILE_BYTES))) ?? (yield* new ResultTooLarge({ path: entry.path }))
     const name = (yield* Workspace).display(entry.real)
-    return { content: yield* store(revision), diff: (room) => unifiedDiff(name, old, revision, room) }
+    const content = yield* runWorkOrFail(storeText(file, revision))
+    return { content, diff: (budget) => unifiedDiff(name, old, revision, budget) }
   })
 
 /** Starts over if a file changed between the server's answer and the lock. */

@@ -1,6 +1,6 @@
 /** Path arithmetic that does not look at the disk. */
 import { isAbsolute } from "node:path"
-import { ancestors } from "../../domain/path/ancestors.ts"
+import { ancestors } from "./ancestors.ts"
 
 /** Whether removing `path` would take one of `kept` with it. */
 export const holdsAny = (path: string, kept: ReadonlyArray<string>): boolean =>

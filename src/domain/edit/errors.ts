@@ -1,40 +1,8 @@
-/** Why a file tool refuses what it was asked. */
+/** Why an edit is refused, and what the caller can do about it. */
 import * as Data from "effect/Data"
-import type { Slip } from "../../domain/edit/mistakes.ts"
-import { MAX_COUNTED, MAX_REPLACEMENTS, type Refusal } from "../../domain/edit/replace.ts"
-import { MAX_FILE_BYTES } from "../../services/files.ts"
-
-export class StaleVersion extends Data.TaggedError("StaleVersion")<{
-  readonly path: string
-  readonly expected: string
-  readonly actual: string | undefined
-}> {
-  override get message(): string {
-    const now = this.actual ? `its version is ${this.actual}` : "it does not exist"
-    return `${this.path} has changed: expected_version is ${this.expected}, but ${now}. Nothing was changed. View it again first.`
-  }
-}
-
-export class BinaryFile extends Data.TaggedError("BinaryFile")<{ readonly path: string; readonly size: number }> {
-  override get message(): string {
-    return `${this.path} is a binary file (${this.size} bytes). Inspect it with bash, for example with file or xxd. If it is UTF-16 without a byte order mark, pass encoding.`
-  }
-}
-
-export class ImageRefused extends Data.TaggedError("ImageRefused")<{
-  readonly path: string
-  readonly problem: string
-}> {
-  override get message(): string {
-    return `cannot show the image ${this.path}: ${this.problem}. Convert or shrink a copy with bash, and view that.`
-  }
-}
-
-export class BrokenCharacter extends Data.TaggedError("BrokenCharacter")<{ readonly argument: string }> {
-  override get message(): string {
-    return `${this.argument} holds half of a surrogate pair, which a file cannot store. Send the whole character.`
-  }
-}
+import { MAX_FILE_BYTES } from "../files/entry.ts"
+import type { Slip } from "./mistakes.ts"
+import { MAX_COUNTED, MAX_REPLACEMENTS, type Refusal } from "./replace.ts"
 
 export const NOT_UTF8 =
   " The file is not UTF-8, so only its ASCII can be matched. Pass its encoding to view and edit, such as encoding=shift_jis or latin1."
@@ -57,10 +25,10 @@ const explainSlip = (slip: Slip): string => {
   }
 }
 
-const explain = ({ problem, path, utf8, slip }: EditRefused): string => {
+const explain = ({ problem, path, needsEncoding, slip }: EditRefused): string => {
   switch (problem._tag) {
     case "NoMatch": {
-      const encoding = utf8 ? "" : NOT_UTF8
+      const encoding = needsEncoding ? NOT_UTF8 : ""
       const next =
         problem.nearest.length > 0
           ? `The nearest lines are:\n${problem.nearest.join("\n")}`
@@ -91,8 +59,8 @@ export class EditRefused extends Data.TaggedError("EditRefused")<{
   readonly path: string
   readonly problem: EditProblem
   readonly slip: Slip | undefined
-  /** False if the file is not UTF-8 and no encoding was named. */
-  readonly utf8: boolean
+  /** The file is not UTF-8, and no encoding was named. */
+  readonly needsEncoding: boolean
   /** Counted from 1, for one of several edits. */
   readonly position: number | undefined
 }> {

@@ -1,17 +1,17 @@
 /** Why a patch that could be read does not fit the files. */
 import * as Data from "effect/Data"
-import type { Rejected } from "../../domain/patch/apply.ts"
-import { excerpt } from "../../domain/text/clip.ts"
-import { MAX_FILE_BYTES } from "../../services/files.ts"
-import { explainLookalike, NOT_UTF8 } from "./errors.ts"
+import { explainLookalike, NOT_UTF8 } from "../edit/errors.ts"
+import { MAX_FILE_BYTES } from "../files/entry.ts"
+import { excerpt } from "../text/clip.ts"
+import type { Rejected } from "./apply.ts"
 
-const explain = ({ misfit, nearest = [], lookalike }: Rejected, atEnd: boolean, utf8: boolean): string => {
+const explain = ({ misfit, nearest = [], lookalike }: Rejected, atEnd: boolean, needsEncoding: boolean): string => {
   const shown =
     nearest.length > 0 ? `The nearest lines are:\n${nearest.join("\n")}` : "View the file, and copy its lines."
   const hint = lookalike ? explainLookalike(lookalike) : ""
   switch (misfit._tag) {
     case "NoMatch":
-      return `its context and - lines are not ${atEnd ? "at the end of" : "in"} the file.${utf8 ? "" : NOT_UTF8}${hint} ${shown}`
+      return `its context and - lines are not ${atEnd ? "at the end of" : "in"} the file.${needsEncoding ? NOT_UTF8 : ""}${hint} ${shown}`
     case "NoAnchor":
       return `the line after @@ (${excerpt(misfit.anchor, 100)}) is not a whole line of the file.${hint} ${shown}`
     case "Applied":
@@ -33,10 +33,10 @@ export class HunkRefused extends Data.TaggedError("HunkRefused")<{
   readonly path: string
   readonly rejected: Rejected
   readonly atEnd: boolean
-  readonly utf8: boolean
+  readonly needsEncoding: boolean
 }> {
   override get message(): string {
-    return `${this.path}, hunk ${this.rejected.index + 1}: ${explain(this.rejected, this.atEnd, this.utf8)}\nNo file was changed.`
+    return `${this.path}, hunk ${this.rejected.index + 1}: ${explain(this.rejected, this.atEnd, this.needsEncoding)}\nNo file was changed.`
   }
 }
 

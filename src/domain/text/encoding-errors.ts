@@ -1,7 +1,7 @@
-/** Why text cannot go into a file without damage. */
+/** Why a file cannot be read as text, or text cannot go into it without damage. */
 import * as Data from "effect/Data"
-import type { Unstorable } from "../../domain/text/legacy-encoding.ts"
-import { codePoint } from "../../domain/text/lookalikes.ts"
+import type { Unstorable } from "./legacy-encoding.ts"
+import { codePoint } from "./lookalikes.ts"
 
 export class BinaryNotText extends Data.TaggedError("BinaryNotText")<{ readonly path: string }> {
   override get message(): string {
@@ -46,5 +46,17 @@ export class CannotEncode extends Data.TaggedError("CannotEncode")<{
     return problem._tag === "NoSuchCharacter"
       ? `${encoding} cannot hold ${problem.character} (${codePoint(problem.character)}), so ${path} was not changed. Use another character, or write the whole file with encoding=utf-8.`
       : `${path} has bytes at this place that would not be stored the same again in ${encoding}. Nothing was changed. Check the encoding, or make smaller edits that leave those characters out.`
+  }
+}
+
+export class BinaryFile extends Data.TaggedError("BinaryFile")<{ readonly path: string; readonly size: number }> {
+  override get message(): string {
+    return `${this.path} is a binary file (${this.size} bytes). Inspect it with bash, for example with file or xxd. If it is UTF-16 without a byte order mark, pass encoding.`
+  }
+}
+
+export class BrokenCharacter extends Data.TaggedError("BrokenCharacter")<{ readonly argument: string }> {
+  override get message(): string {
+    return `${this.argument} holds half of a surrogate pair, which a file cannot store. Send the whole character.`
   }
 }

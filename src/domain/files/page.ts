@@ -1,0 +1,107 @@
+/** Reads one page of a file for `view`, in any encoding, and writes the lines that end it. */
+import type { Budget } from "../budget/budget.ts"
+import { imageType, type Transcoder, transcoder } from "../text/file-encoding.ts"
+import { type Encoding, nameOf } from "../text/load-encoding.ts"
+import { encodingToRead, isBinaryIn } from "../text/text-file.ts"
+import { type PageRequest, Pager } from "./pager.ts"
+import { versioner } from "./version.ts"
+
+const MAX_LINE_WIDTH = 2000
+/** A larger file is read only as far as the page. */
+const MAX_READ_THROUGH = 16 * 2 ** 20
+/** As long as the notes and the last line can be. They are known only after the rows. */
+const FOOTER_SPACE = " ".repeat(350)
+/** As long as a line's number and the notice of its cut can be. */
+const ROW_SPACE = " ".repeat(100)
+
+export const pageLimits = (budget: Budget): Pick<PageRequest, "budget" | "width"> => {
+  const forRows = budget.less(FOOTER_SPACE)
+  const width = forRows.less(ROW_SPACE).atMost(MAX_LINE_WIDTH).chars
+  // One character may take two units, and paging must move on.
+  return { budget: forRows, width: Math.max(2, width) }
+}
+
+export type Viewed =
+  | { readonly _tag: "Page"; readonly text: string }
+  | { readonly _tag: "Image"; readonly mimeType: string }
+  | { readonly _tag: "Binary" }
+
+/** What the rows do not show, and a caller who writes the whole file must know. */
+const formatNote = ({ hasCrlf, hasLf, hasBom }: Pager, encoding: Encoding): string | false => {
+  const facts = [
+    hasCrlf && (hasLf ? "both CRLF and LF line endings" : "CRLF line endings"),
+    hasBom && `a byte order mark (BOM) of ${nameOf(encoding).toUpperCase()}`,
+  ].filter(Boolean)
+  return facts.length > 0 && `[The file has ${facts.join(" and ")}.]`
+}
+
+const undecodedNote = ({ wellFormed, rows }: Pager, encoding: Encoding): string | false => {
+  if (!wellFormed)
+    return "[The file is not UTF-8: other bytes show as U+FFFD. Pass its encoding, such as shift_jis or latin1.]"
+  const hasUndecoded = encoding !== "utf-8" && rows.some((row) => row.includes("\ufffd"))
+  return hasUndecoded && `[Bytes that are not valid ${nameOf(encoding)} show as U+FFFD.]`
+}
+
+/** `version` is undefined if the file was not read to its end. */
+const render = (pager: Pager, { offset, column }: PageRequest, encoding: Encoding, version?: string): string => {
+  const { rows, total, more } = pager
+  const last = offset + rows.length
+  const facts = [
+    version !== undefined && `Total lines: ${total}`,
+    `Showing: ${rows.length > 0 ? `${offset + 1}-${last}` : "0-0"}`,
+    more && `Next offset: ${last}`,
+    version !== undefined && `Version: ${version}`,
+  ]
+  const footer = [
+    rows.length === 0 && (total === 0 ? "(empty file)" : `(empty: offset ${offset} is beyond the end of the file)`),
+    column > 0 && `[Each line is shown from column ${column}.]`,
+    undecodedNote(pager, encoding),
+    formatNote(pager, encoding),
+    `[${facts.filter(Boolean).join(" | ")}]`,
+  ]
+  return [...rows, ...footer.filter(Boolean)].join("\n")
+}
+
+interface PageReader {
+  /** Takes the next piece of the file. False if no more is needed. */
+  readonly push: (piece: Buffer) => boolean
+  readonly finish: () => Viewed
+}
+
+export const pageReader = (request: PageRequest, fileSize: number, named: Encoding | undefined): PageReader => {
+  const pager = new Pager(request)
+  const version = versioner()
+  let encoding: Encoding = "utf-8"
+  let transcode: Transcoder | undefined
+  let bytesRead = 0
+  let earlyResult: Viewed | undefined
+
+  /** The first piece decides what kind of file it is. */
+  const start = (piece: Buffer): Transcoder => {
+    encoding = encodingToRead(piece, named) ?? "utf-8"
+    const mimeType = imageType(piece)
+    if (mimeType) earlyResult = { _tag: "Image", mimeType }
+    else if (isBinaryIn(piece, encoding)) earlyResult = { _tag: "Binary" }
+    return typeof encoding === "object" ? encoding.transcoder() : transcoder(encoding)
+  }
+
+  const push = (piece: Buffer): boolean => {
+    transcode ??= start(piece)
+    if (earlyResult) return false
+    pager.push(transcode(piece))
+    version.update(piece)
+    bytesRead += piece.length
+    const stops = pager.more && Math.max(fileSize, bytesRead) > MAX_READ_THROUGH
+    if (stops) earlyResult = { _tag: "Page", text: render(pager, request, encoding) }
+    return !stops
+  }
+
+  const finish = (): Viewed => {
+    if (earlyResult) return earlyResult
+    if (transcode) pager.push(transcode())
+    pager.end()
+    return { _tag: "Page", text: render(pager, request, encoding, version.digest()) }
+  }
+
+  return { push, finish }
+}
