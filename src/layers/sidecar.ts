@@ -2,7 +2,10 @@
 import { realpathSync } from "node:fs"
 import * as Layer from "effect/Layer"
 import { FileSystemLive } from "../platform/file-system.ts"
+import type { Diagnostics } from "../services/diagnostics.ts"
 import { Settings, type SidecarSettings, withDefaultOptions, withoutOwnVariables } from "../services/settings.ts"
+import type { Symbols } from "../services/symbols.ts"
+import { DiagnosticsLive } from "./diagnostics/index.ts"
 import { FileTreeLive } from "./file-tree/index.ts"
 import { WorkspaceLive } from "./files/index.ts"
 import { JobRegistryLive } from "./jobs/index.ts"
@@ -10,6 +13,7 @@ import { LspPoolLive } from "./lsp/index.ts"
 import { ScratchLive } from "./scratch/index.ts"
 import { SearchLive } from "./search/index.ts"
 import { ShellServiceLive } from "./shell/index.ts"
+import { SymbolsLive } from "./symbols/index.ts"
 import { HttpFetchLive } from "./web/index.ts"
 
 const live = {
@@ -29,7 +33,8 @@ type Live = typeof live
 /** Layers to use in place of the live ones. Each may depend on the services that the live one does. */
 export type Overrides = Partial<Live>
 
-export type SidecarServices = Settings | { [K in keyof Live]: Layer.Layer.Success<Live[K]> }[keyof Live]
+export type SidecarServices =
+  Settings | Diagnostics | Symbols | { [K in keyof Live]: Layer.Layer.Success<Live[K]> }[keyof Live]
 
 /** The default settings, with these changed. */
 export const sidecarSettings = (given: Partial<SidecarSettings> = {}): SidecarSettings => ({
@@ -42,7 +47,9 @@ export const sidecarSettings = (given: Partial<SidecarSettings> = {}): SidecarSe
 
 export const sidecarLayer = (settings: SidecarSettings, overrides: Overrides = {}): Layer.Layer<SidecarServices> => {
   const use = { ...live, ...overrides }
-  return Layer.mergeAll(use.jobs, use.http, use.lsp).pipe(
+  // A layer for `lsp` may bring its own `Diagnostics` and `Symbols`, as the mock does. The later layer wins.
+  const lsp = Layer.merge(Layer.provide(Layer.merge(DiagnosticsLive, SymbolsLive), use.lsp), use.lsp)
+  return Layer.mergeAll(use.jobs, use.http, lsp).pipe(
     Layer.provideMerge(Layer.mergeAll(use.shell, use.search, use.fileTree)),
     Layer.provideMerge(use.workspace),
     Layer.provideMerge(Layer.mergeAll(use.fileSystem, use.scratch)),

@@ -1,4 +1,5 @@
-/** What language servers tell about symbols, beyond where they are used. */
+/** What language servers tell about symbols. */
+import * as Context from "effect/Context"
 import * as Data from "effect/Data"
 import type * as Effect from "effect/Effect"
 import type * as Option from "effect/Option"
@@ -7,12 +8,22 @@ import type { Declared, Extent } from "../domain/symbols/declaration.ts"
 import type { Mention } from "../domain/symbols/mentions.ts"
 import type { Source } from "../domain/symbols/syntax.ts"
 import type { TextEdit } from "../domain/symbols/text-edits.ts"
-import type { LspError, Place } from "./lsp.ts"
+import type { LspError } from "./lsp-errors.ts"
 
-export class RenameRefused extends Data.TaggedError("RenameRefused")<{ readonly reason: string }> {
+export class RenameRefused extends Data.TaggedError("RenameRefused")<{
+  readonly reason: string
+  readonly cause?: unknown
+}> {
   override get message(): string {
     return `nothing was renamed: ${this.reason}`
   }
+}
+
+/** Lines and columns count from 1, columns in UTF-16 units, after any byte order mark. Paths are absolute. */
+export interface Place {
+  readonly path: string
+  readonly line: number
+  readonly column: number
 }
 
 export interface SymbolQuery {
@@ -94,7 +105,7 @@ export interface Calls {
 }
 
 /** Places as they will be after a rename, in the files that already use the new name. */
-export interface ClashSuspects {
+export interface PossibleClashes {
   readonly renamed: ReadonlyArray<Place>
   /** Where the new name already meant something else. */
   readonly others: ReadonlyArray<Place>
@@ -113,25 +124,28 @@ export interface RenamePlan {
   readonly vacated: ReadonlyArray<string>
   /** The places that keep the old name and may mean the symbol, by their paths after the moves. */
   readonly coverage: Coverage
-  readonly suspects: ClashSuspects
+  readonly possibleClashes: PossibleClashes
 }
 
-export interface SymbolQuestions {
-  /** Every distinct symbol that the query names. */
-  readonly resolve: (query: SymbolQuery) => Effect.Effect<Resolution, LspError>
-  /** The declarations that the query names, without a search for their uses. */
-  readonly define: (query: SymbolQuery) => Effect.Effect<Resolution<Described>, LspError>
-  readonly calls: (query: SymbolQuery, direction: Direction) => Effect.Effect<Resolution<Calls>, LspError>
-  readonly outline: (path: string) => Effect.Effect<FileOutline, LspError>
-  readonly declarations: (path: string, symbol: string) => Effect.Effect<Declarations, LspError>
-  /** Declarations in a file or folder whose names match, the best first. */
-  readonly findSymbols: (path: string, query: string) => Effect.Effect<Matches, LspError>
-  /** Changes nothing. `unexplained` comes from the symbol's resolution. */
-  readonly planRename: (
-    symbol: ResolvedSymbol,
-    newName: string,
-    unexplained: ReadonlyArray<Mention>,
-  ) => Effect.Effect<RenamePlan, LspError | RenameRefused>
-  /** After a rename, a place at which the renamed symbol and another of its new name have become one. */
-  readonly findClash: (suspects: ClashSuspects) => Effect.Effect<Option.Option<Place>, LspError>
-}
+export class Symbols extends Context.Tag("bezalel/Symbols")<
+  Symbols,
+  {
+    /** Every distinct symbol that the query names. */
+    readonly resolve: (query: SymbolQuery) => Effect.Effect<Resolution, LspError>
+    /** The declarations that the query names, without a search for their uses. */
+    readonly define: (query: SymbolQuery) => Effect.Effect<Resolution<Described>, LspError>
+    readonly calls: (query: SymbolQuery, direction: Direction) => Effect.Effect<Resolution<Calls>, LspError>
+    readonly outline: (path: string) => Effect.Effect<FileOutline, LspError>
+    readonly declarations: (path: string, symbol: string) => Effect.Effect<Declarations, LspError>
+    /** Declarations in a file or folder whose names match, the best first. */
+    readonly findSymbols: (path: string, query: string) => Effect.Effect<Matches, LspError>
+    /** Changes nothing. `unexplained` comes from the symbol's resolution. */
+    readonly planRename: (
+      symbol: ResolvedSymbol,
+      newName: string,
+      unexplained: ReadonlyArray<Mention>,
+    ) => Effect.Effect<RenamePlan, LspError | RenameRefused>
+    /** After a rename, a place at which the renamed symbol and another of its new name have become one. */
+    readonly findClash: (possibleClashes: PossibleClashes) => Effect.Effect<Option.Option<Place>, LspError>
+  }
+>() {}

@@ -5,14 +5,16 @@ import type { ServicesOf, Tool } from "../mcp/tool.ts"
 import { makeToolbox, type Toolbox } from "../mcp/toolbox.ts"
 import type { Call } from "../services/call.ts"
 import { Settings } from "../services/settings.ts"
+import { lspDiagnostics } from "./diagnostics/index.ts"
 import { withDialects } from "./dialects.ts"
 import { fileTools } from "./files/index.ts"
-import { lspTools } from "./lsp/index.ts"
+import { lspRestart } from "./lsp/index.ts"
 import { searchTools } from "./search/index.ts"
 import { shellTools } from "./shell/index.ts"
+import { symbolTools } from "./symbols/index.ts"
 import { webTools } from "./web/index.ts"
 
-const all = [...shellTools, ...fileTools, ...searchTools, ...webTools, ...lspTools]
+const all = [...shellTools, ...fileTools, ...searchTools, ...webTools, lspDiagnostics, ...symbolTools, lspRestart]
 
 export const sidecarTools: ReadonlyArray<Tool<ServicesOf<(typeof all)[number]>>> = all.map(
   withDialects<ServicesOf<(typeof all)[number]>>,

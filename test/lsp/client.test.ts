@@ -4,7 +4,7 @@ import { Client } from "../../src/layers/lsp/client.ts"
 
 const root = "/w (1)/[id]"
 const server = { name: "s", command: "s", extensions: [".x"] }
-const start = () => new Client(server, new Adapter({ server, root }), root)
+const start = () => new Client(server, new Adapter({ key: "", server, folder: root }), root)
 
 it.each([
   ["**/*.{mod,work}", "a/go.mod", true],
@@ -24,7 +24,7 @@ it.each([
 it.each(["error", "warning"])("holds a server's report of health %s until it recovers", (health) => {
   const client = start()
   client.receive("experimental/serverStatus", { quiescent: true, health, message: "no Cargo.toml" })
-  expect(client.complaint).toBe("no Cargo.toml")
+  expect(client.healthWarning).toBe("no Cargo.toml")
   client.receive("experimental/serverStatus", { quiescent: true, health: "ok" })
-  expect(client.complaint).toBeUndefined()
+  expect(client.healthWarning).toBeUndefined()
 })

@@ -19,7 +19,7 @@ const racing = async (times: number) => {
         return { path: s.at(name), text, edits: [{ start, end: start + 4, text: "size" }] }
       })
       if (plans++ < times) writeFileSync(s.at("b.x"), `new\n${s.read("b.x")}`)
-      return { files, moves: [], vacated: [], coverage: complete, suspects: { renamed: [], others: [] } }
+      return { files, moves: [], vacated: [], coverage: complete, possibleClashes: { renamed: [], others: [] } }
     })
   const found = () => Effect.succeed({ symbols: [{ name: "area" }], coverage: complete, unexplained: [], mentions: 2 })
   const lsp = mockLsp(undefined, { resolve: found, planRename } as never)

@@ -2,7 +2,7 @@
 import * as Either from "effect/Either"
 import { indentOf } from "../edit/reindent.ts"
 import type { Work } from "../text/work.ts"
-import { type Extent, isCloser, startOfComments } from "./declaration.ts"
+import { type Extent, isTerminator, startOfComments } from "./declaration.ts"
 import { indentCode } from "./indent-code.ts"
 import {
   beginsLine,
@@ -14,15 +14,16 @@ import {
   skipSpaceBack,
   startOfLine,
 } from "./lines.ts"
-import { commentAt, countFaults, nextCode, previousCode, type Source, withEdit } from "./syntax.ts"
+import { commentAt, countSyntaxErrors, nextCode, previousCode, type Source, withEdit } from "./syntax.ts"
 import type { TextEdit } from "./text-edits.ts"
 
 export const ACTIONS = ["replace", "add_before", "add_after", "delete"] as const
 export type Action = (typeof ACTIONS)[number]
 
 /** Why the caller's code cannot be written as it is. */
-export type Misfit =
-  { readonly _tag: "NeedsIndent"; readonly indent: string } | { readonly _tag: "NeedsCloser"; readonly closer: string }
+export type ReplacementProblem =
+  | { readonly _tag: "NeedsIndent"; readonly indent: string }
+  | { readonly _tag: "NeedsTerminator"; readonly terminator: string }
 
 /** How a declaration, with the comments above it, lies among its lines. */
 interface Layout {
@@ -78,50 +79,56 @@ const deletion = ({ text }: Source, extent: Extent, layout: Layout): TextEdit =>
 }
 
 /** Where new code goes, and the white space that sets it apart from the declaration. */
-interface Slot extends Span {
+interface Insertion extends Span {
   readonly before: string
   readonly after: string
   /** Other code follows directly, on the same line. */
-  readonly isCrowded: boolean
+  readonly codeFollows: boolean
 }
 
-const slotFor = (text: string, extent: Extent, layout: Layout, action: Action, code: string): Slot => {
+const insertionFor = (text: string, extent: Extent, layout: Layout, action: Action, code: string): Insertion => {
   const { start, lines, indent, endsLine } = layout
-  if (action === "replace") return { start: extent.start, end: extent.end, before: "", after: "", isCrowded: !endsLine }
-  const isTall = code.includes("\n") || text.slice(extent.start, extent.end).includes("\n")
-  const blankLines = Math.min(2, Math.max(layout.blankLinesAbove, layout.blankLinesBelow, isTall ? 1 : 0))
+  if (action === "replace")
+    return { start: extent.start, end: extent.end, before: "", after: "", codeFollows: !endsLine }
+  const isMultiline = code.includes("\n") || text.slice(extent.start, extent.end).includes("\n")
+  const blankLines = Math.min(2, Math.max(layout.blankLinesAbove, layout.blankLinesBelow, isMultiline ? 1 : 0))
   const newLine = `\n${indent}`
   const gap = "\n".repeat(blankLines) + newLine
   if (action === "add_before") {
-    return { start, end: start, before: "", after: layout.beginsLine ? gap : newLine, isCrowded: false }
+    return { start, end: start, before: "", after: layout.beginsLine ? gap : newLine, codeFollows: false }
   }
   const at = endsLine ? lines.end : extent.end
-  return { start: at, end: at, before: endsLine ? gap : newLine, after: "", isCrowded: !endsLine }
+  return { start: at, end: at, before: endsLine ? gap : newLine, after: "", codeFollows: !endsLine }
 }
 
 /** Whether the code at `span` parses better with this mark after it. */
-function* closerHelps(draft: Source, span: Span, closer: string): Work<boolean> {
-  const closed = yield* withEdit(draft, { start: span.end, end: span.end, text: closer })
-  return countFaults(closed, { ...span, end: span.end + 1 }) < countFaults(draft, span)
+function* terminatorHelps(draft: Source, span: Span, terminator: string): Work<boolean> {
+  const closed = yield* withEdit(draft, { start: span.end, end: span.end, text: terminator })
+  return countSyntaxErrors(closed, { ...span, end: span.end + 1 }) < countSyntaxErrors(draft, span)
 }
 
 /**
  * The old declaration's `;` or `,`, if the code cannot do without it: in a list, after a struct in C, or where it would
  * run on into the next statement. `draft` holds the code at `span`.
  */
-function* neededCloser(draft: Source, span: Span, closer: string | undefined, isSeparator: boolean): Work<string> {
+function* neededTerminator(
+  draft: Source,
+  span: Span,
+  terminator: string | undefined,
+  isSeparator: boolean,
+): Work<string> {
   const end = previousCode(draft, span.end)
   const last = draft.text[end - 1]
-  if (!closer || !isCloser(closer) || end <= span.start || isCloser(last)) return ""
-  if (isSeparator && (closer === "," || last !== "}")) return closer
-  return (yield* closerHelps(draft, { ...span, end }, closer)) ? closer : ""
+  if (!terminator || !isTerminator(terminator) || end <= span.start || isTerminator(last)) return ""
+  if (isSeparator && (terminator === "," || last !== "}")) return terminator
+  return (yield* terminatorHelps(draft, { ...span, end }, terminator)) ? terminator : ""
 }
 
 /** Whether the declaration ends a list with commas, and has none of its own. */
 const endsList = (source: Source, { start, end }: Span): boolean =>
   source.text[previousCode(source, start) - 1] === "," &&
   source.text[nextCode(source, end)] === "}" &&
-  !isCloser(source.text[end - 1])
+  !isTerminator(source.text[end - 1])
 
 /** Without blank lines around it, and with line feeds alone. The file's line ends are put in when it is written. */
 const bare = (replacement: string): string => {
@@ -134,37 +141,42 @@ export function* declarationEdit(
   extent: Extent,
   action: Action,
   replacement: string,
-): Work<Either.Either<TextEdit, Misfit>> {
+): Work<Either.Either<TextEdit, ReplacementProblem>> {
   const layout = layoutOf(original, extent)
   if (action === "delete") return Either.right(deletion(original, extent, layout))
 
   const given = bare(replacement)
-  const slot = slotFor(original.text, extent, layout, action, given)
-  const opened = yield* withEdit(original, { ...slot, text: slot.before + slot.after })
-  const place = { start: slot.start + slot.before.length, end: slot.start + slot.before.length }
+  const insertion = insertionFor(original.text, extent, layout, action, given)
+  const opened = yield* withEdit(original, { ...insertion, text: insertion.before + insertion.after })
+  const place = { start: insertion.start + insertion.before.length, end: insertion.start + insertion.before.length }
   const code = yield* indentCode(opened, place, layout.indent, given)
   if (code === undefined) return Either.left({ _tag: "NeedsIndent", indent: layout.indent })
 
   // The line break keeps the code that follows out of a closing comment.
-  const draft = yield* withEdit(opened, { ...place, text: slot.isCrowded ? `${code}\n` : code })
+  const draft = yield* withEdit(opened, { ...place, text: insertion.codeFollows ? `${code}\n` : code })
   const span = { start: place.start, end: place.start + code.length }
   const endsInComment = commentAt(draft, span.end - 1) !== undefined
-  const needsNewLine = slot.isCrowded && (endsInComment || !draft.parsed)
-  const sameLine = slot.isCrowded && !needsNewLine ? yield* withEdit(opened, { ...place, text: code }) : draft
+  const needsNewLine = insertion.codeFollows && (endsInComment || !draft.parsed)
+  const sameLine = insertion.codeFollows && !needsNewLine ? yield* withEdit(opened, { ...place, text: code }) : draft
   const isLastOfList = endsList(original, extent)
   const needsComma = isLastOfList && action === "add_before"
-  const oldCloser = needsComma ? "," : original.text[extent.end - 1]
-  const closer = yield* neededCloser(sameLine, span, oldCloser, needsComma || extent.separator !== undefined)
-  if (closer && endsInComment) return Either.left({ _tag: "NeedsCloser", closer })
+  const oldTerminator = needsComma ? "," : original.text[extent.end - 1]
+  const terminator = yield* neededTerminator(
+    sameLine,
+    span,
+    oldTerminator,
+    needsComma || extent.separator !== undefined,
+  )
+  if (terminator && endsInComment) return Either.left({ _tag: "NeedsTerminator", terminator })
 
-  const text = slot.before + code + closer + (needsNewLine ? `\n${layout.indent}` : slot.after)
+  const text = insertion.before + code + terminator + (needsNewLine ? `\n${layout.indent}` : insertion.after)
   if (isLastOfList && action === "add_after") {
     return Either.right({
       start: extent.end,
-      end: slot.end,
-      text: `,${original.text.slice(extent.end, slot.start)}${text}`,
+      end: insertion.end,
+      text: `,${original.text.slice(extent.end, insertion.start)}${text}`,
     })
   }
   const replacesComments = action === "replace" && commentAt(draft, span.start) !== undefined
-  return Either.right({ start: replacesComments ? layout.start : slot.start, end: slot.end, text })
+  return Either.right({ start: replacesComments ? layout.start : insertion.start, end: insertion.end, text })
 }

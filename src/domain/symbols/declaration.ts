@@ -35,7 +35,7 @@ export interface Extent extends Span {
 
 export const isFunction = ({ kind }: Declared): boolean => ["function", "method", "constructor"].includes(kind)
 
-export const isCloser = (char: string | undefined): boolean => char === ";" || char === ","
+export const isTerminator = (char: string | undefined): boolean => char === ";" || char === ","
 
 const overlap = (a: Span, b: Span): boolean => a.start < b.end && b.start < a.end
 const contains = (outer: Span, inner: Span): boolean => outer.start <= inner.start && inner.end <= outer.end
@@ -85,12 +85,12 @@ const trimmed = (source: Source, { start, end }: Span): Span => {
 const withSeparator = (source: Source, span: Span): Extent => {
   const { text } = source
   const at = nextCode(source, span.end)
-  const follows = isCloser(text[at]) && at < endOfLine(text, span.end) && !isCloser(text[span.end - 1])
+  const follows = isTerminator(text[at]) && at < endOfLine(text, span.end) && !isTerminator(text[span.end - 1])
   return follows ? { start: span.start, end: at + 1, separator: text[at] } : span
 }
 
 /** Whether the code beside it on its lines is clearly other statements or members. */
-const standsApart = (source: Source, { start, end }: Span): boolean => {
+const isSeparateStatement = (source: Source, { start, end }: Span): boolean => {
   const { text } = source
   const before = previousCode(source, start)
   const after = nextCode(source, end)
@@ -131,7 +131,7 @@ export const extentOf = (source: Source, candidate: Candidate, all: ReadonlyArra
     return { ...extent, obstacle: "shared" }
   }
   const keywordIsApart = statement.start < symbol.start && !typedef && beginsLine(text, symbol.start)
-  if (keywordIsApart || !standsApart(source, extent)) return { ...extent, obstacle: "unclear" }
+  if (keywordIsApart || !isSeparateStatement(source, extent)) return { ...extent, obstacle: "unclear" }
   return { ...extent, isSignature: source.language?.joinsOverloads && isFunction(symbol) && lacksBody(source, symbol) }
 }
 

@@ -2,7 +2,7 @@
 import { indentOf } from "../edit/reindent.ts"
 import type { Work } from "../text/work.ts"
 import type { Span } from "./lines.ts"
-import { commentAt, countFaults, isInString, knowsStrings, type Source, withEdit } from "./syntax.ts"
+import { commentAt, countSyntaxErrors, isInString, knowsStrings, type Source, withEdit } from "./syntax.ts"
 
 interface Draft {
   readonly source: Source
@@ -50,7 +50,7 @@ export function* indentCode(source: Source, place: Span, indent: string, code: s
   const mayBeCopied = ownIndent === "" && given.every((line, i) => kinds[i] !== "code" || line.startsWith(indent))
   if (mayBeCopied && kinds.includes("code")) {
     const unmoved = yield* draftWith(source, place, given)
-    const parsesAsWell = countFaults(unmoved.source, unmoved.span) <= countFaults(draft.source, draft.span)
+    const parsesAsWell = countSyntaxErrors(unmoved.source, unmoved.span) <= countSyntaxErrors(draft.source, draft.span)
     if (parsesAsWell) return given.join("\n")
   }
   return given.map((line, index) => (kinds[index] === "fixed" ? line : move(line))).join("\n")

@@ -73,7 +73,7 @@ const UNICODE_IDENTIFIER = /^[\p{ID_Start}_]\p{ID_Continue}*$/u
 const ONE_WORD = /^[^\s\d]\S*$/u
 
 /** Why this cannot be the name of a symbol in that file. */
-export const nameFault = (name: string, path: string, isMember: boolean): string | undefined => {
+export const nameProblem = (name: string, path: string, isMember: boolean): string | undefined => {
   const language = languageOf(path)
   const isFree = isMember && language?.freeMemberNames
   const identifier = language ? (language.identifier ?? UNICODE_IDENTIFIER) : ONE_WORD

@@ -13,7 +13,7 @@ export const nameParts = (symbol: string): ReadonlyArray<string> =>
     .filter(Boolean)
 
 /** Whether the name stands at this index as a whole word. */
-export const standsAt = (line: string, name: string, index: number): boolean =>
+export const isWordAt = (line: string, name: string, index: number): boolean =>
   index >= 0 &&
   line.startsWith(name, index) &&
   !WORD.test(line[index - 1] ?? "") &&
@@ -22,7 +22,7 @@ export const standsAt = (line: string, name: string, index: number): boolean =>
 export const wordIndexes = (line: string, name: string): ReadonlyArray<number> => {
   const indexes: Array<number> = []
   for (let at = line.indexOf(name); at !== -1 && name !== ""; at = line.indexOf(name, at + 1)) {
-    if (standsAt(line, name, at)) indexes.push(at)
+    if (isWordAt(line, name, at)) indexes.push(at)
   }
   return indexes
 }

@@ -110,7 +110,7 @@ const errorsIn = (source: Source, { start, end }: Span): ReadonlyArray<SyntaxNod
 export const hasErrors = (source: Source, span: Span): boolean => errorsIn(source, span).length > 0
 
 /** Counts the syntax errors in a span, and the constructs that begin in it and run on into the code after it. */
-export const countFaults = (source: Source, span: Span): number => {
+export const countSyntaxErrors = (source: Source, span: Span): number => {
   const following = nextCode(source, span.end)
   const runsOn = ({ type, from, to }: SyntaxNodeRef): boolean =>
     !type.isTop && span.start <= from && from < span.end && to > following

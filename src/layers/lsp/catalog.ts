@@ -5,21 +5,19 @@ import type { LanguageServerConfig, SidecarSettings } from "../../services/setti
 import type { ServerKind } from "./adapters/default.ts"
 import { KNOWN_SERVERS } from "./adapters/index.ts"
 
-export { extensionsOf, handles } from "./config.ts"
-
 type Servers = ReadonlyArray<LanguageServerConfig>
 
 /** Gives an effect that looks at PATH each time it runs, so that a server counts as soon as it is installed. */
 export const makeCatalog = ({ lsp, readOnly, env }: SidecarSettings): Effect.Effect<Servers> => {
   if (lsp || readOnly) return Effect.succeed(lsp ?? [])
   // To find out may take a process, so it is done once for each program.
-  const verdicts = new Map<string, boolean>()
+  const isServerByProgram = new Map<string, boolean>()
 
   const isInstalled = Effect.fnUntraced(function* (kind: ServerKind, { command }: LanguageServerConfig) {
     const program = which(command, env)
     if (!program) return false
-    if (!verdicts.has(program)) verdicts.set(program, yield* kind.isServer(program, env))
-    return verdicts.get(program) === true
+    if (!isServerByProgram.has(program)) isServerByProgram.set(program, yield* kind.isServer(program, env))
+    return isServerByProgram.get(program) === true
   })
 
   return Effect.gen(function* () {

@@ -1,18 +1,13 @@
 /** Our side of the protocol: what we offer a server, our answers to its requests, and what its messages tell of its state. */
 import { basename, join } from "node:path"
-import { fileURLToPath, pathToFileURL } from "node:url"
 import * as Either from "effect/Either"
 import type * as Lsp from "vscode-languageserver-protocol"
 import { compileGlob, type Matcher } from "../../domain/glob/glob.ts"
-import { attempt } from "../../platform/stat.ts"
+import { pathOf, uriOf } from "../../domain/lsp/files.ts"
 import type { LanguageServerConfig } from "../../services/settings.ts"
 import type { Adapter } from "./adapters/default.ts"
 import { CAPABILITIES } from "./capabilities.ts"
 import { sectionOf } from "./config.ts"
-
-export const uriOf = (path: string): string => pathToFileURL(path).href
-/** Undefined for a document that is no file. */
-export const pathOf = (uri: string): string | undefined => attempt(() => fileURLToPath(uri))
 
 /** A pattern that we cannot read may mean any file. */
 const compile = (glob: string): Matcher =>
@@ -35,7 +30,7 @@ export class Client {
   /** Counts the times that the server began to load or said that its answers have changed. */
   reloads = 0
   /** What the server says is wrong with it or with the project. */
-  complaint: string | undefined
+  healthWarning: string | undefined
   onPush: (params: Lsp.PublishDiagnosticsParams) => void = () => {}
   private readonly server: LanguageServerConfig
   private readonly adapter: Adapter
@@ -121,11 +116,14 @@ export class Client {
       case "experimental/serverStatus": {
         const { quiescent, health = "ok", message } = params as ServerStatus
         this.setWorking(method, !quiescent)
-        this.complaint = health === "ok" ? undefined : (message ?? "it could not load the whole project")
+        this.healthWarning = health === "ok" ? undefined : (message ?? "it could not load the whole project")
         return null
       }
+      case "window/workDoneProgress/create":
+      case "window/showMessageRequest":
+        return null
       default:
-        return /^window\/(workDoneProgress\/create|showMessageRequest)$|\/refresh$/.test(method) ? null : undefined
+        return method.endsWith("/refresh") ? null : undefined
     }
   }
 

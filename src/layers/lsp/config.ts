@@ -2,12 +2,6 @@
 import { extname } from "node:path"
 import type { LanguageServerConfig } from "../../services/settings.ts"
 
-export const extensionsOf = (server: LanguageServerConfig): ReadonlyArray<string> =>
-  server.extensions.map((ending) => (ending.includes(".") ? ending : `.${ending}`))
-
-export const handles = (server: LanguageServerConfig, path: string): boolean =>
-  extensionsOf(server).some((ending) => path.toLowerCase().endsWith(ending.toLowerCase()))
-
 const LANGUAGES: Readonly<Record<string, ReadonlyArray<string>>> = {
   python: ["py", "pyi"],
   typescript: ["ts", "mts", "cts"],
@@ -25,8 +19,8 @@ const LANGUAGES: Readonly<Record<string, ReadonlyArray<string>>> = {
 
 /** The protocol's name for the file's language. */
 export const languageOf = (server: LanguageServerConfig, path: string): string => {
-  const ending = extname(path).slice(1).toLowerCase()
-  const usual = Object.keys(LANGUAGES).find((language) => LANGUAGES[language]?.includes(ending)) ?? ending
+  const extension = extname(path).slice(1).toLowerCase()
+  const usual = Object.keys(LANGUAGES).find((language) => LANGUAGES[language]?.includes(extension)) ?? extension
   // One entry often covers .ts and .tsx, and the server parses JSX only under its own language.
   return server.language_id && usual !== `${server.language_id}react` ? server.language_id : usual
 }

@@ -1,3 +1,4 @@
+/** Chooses the folder in which the file tree follows changes for a server. */
 import { homedir } from "node:os"
 import { dirname, join } from "node:path"
 import { isWithin } from "../../domain/path/within.ts"

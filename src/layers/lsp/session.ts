@@ -4,61 +4,207 @@ import * as Effect from "effect/Effect"
 import * as Fiber from "effect/Fiber"
 import type * as Scope from "effect/Scope"
 import type * as Lsp from "vscode-languageserver-protocol"
+import { type Problem, problemsOf } from "../../domain/lsp/problems.ts"
+import type { Outline } from "../../domain/symbols/outline.ts"
 import { excerpt } from "../../domain/text/clip.ts"
-import { type FileChange, FileTree } from "../../services/file-tree.ts"
-import { type RequestRefused, ServerFailed, type SourceUnreadable } from "../../services/lsp.ts"
+import { type ChangeFeed, type FileChange, FileTree } from "../../services/file-tree.ts"
+import type { ServerRoot } from "../../services/lsp.ts"
+import {
+  type ConnectionClosed,
+  RestartNeeded,
+  type ServerFailed,
+  type SessionError,
+  type SourceUnreadable,
+} from "../../services/lsp-errors.ts"
+import { OPTIONAL_METHODS, type OptionalMethod, type Session, type WaitFor } from "../../services/lsp-session.ts"
 import { type LanguageServerConfig, Settings } from "../../services/settings.ts"
-import type { Adapter, Diagnostics, Link } from "./adapters/default.ts"
+import type { Adapter, RunningServer } from "./adapters/default.ts"
 import { kindOfServer } from "./adapters/index.ts"
 import { Client } from "./client.ts"
-import { type Connection, connect, type Ending, Retired } from "./connection.ts"
+import { connect } from "./connection.ts"
+import { documentDiagnostics } from "./document-diagnostics.ts"
 import { type Document, Documents } from "./documents.ts"
 import { followedFolder } from "./followed-folder.ts"
 import { limits } from "./limits.ts"
-import type { Outline } from "./outline.ts"
-import { reportOf, type Wanted } from "./report.ts"
-import type { Site } from "./sites.ts"
+import { sendChanges } from "./send-changes.ts"
 import { readSource } from "./source.ts"
-import { sendChanges } from "./updates.ts"
 
-export type SessionError = Ending | RequestRefused | SourceUnreadable
+type Problems = ReadonlyArray<Problem>
 
-export interface Session {
+interface Parts {
   readonly server: LanguageServerConfig
   readonly adapter: Adapter
-  readonly client: Client
-  readonly connection: Connection
-  /** Waits for the handshake, then tells the server of every change on disk. Comes before any question. */
-  readonly catchUp: Effect.Effect<void, Ending>
-  /** Waits until the server has loaded enough to answer for the whole project. */
-  readonly loaded: Effect.Effect<void, Ending>
-  /** A request about a file, which is open for as long as it takes. */
-  readonly ask: <A>(method: string, path: string, params?: object) => Effect.Effect<A | null, SessionError>
-  readonly read: (path: string) => Effect.Effect<string, SourceUnreadable>
-  readonly diagnose: (path: string, wanted?: Wanted) => Effect.Effect<Diagnostics, SessionError>
-  /** What `diagnose` last gave, if nothing has changed since. */
-  readonly remembered: (path: string) => Diagnostics | undefined
-  /** What `diagnose` last gave, whatever has changed since. Undefined if the file has not been checked. */
-  readonly lastReport: (path: string) => Diagnostics | undefined
-  /** Brings the server's index of these files up to date. True if any was behind. */
-  readonly reindex: (paths: Iterable<string>) => Effect.Effect<boolean, SessionError>
-  /** Whether this change could alter an answer. */
-  readonly dependsOn: (change: FileChange) => boolean
-  /** Why even a finished answer may be incomplete. */
-  readonly warnings: () => ReadonlyArray<string>
+  readonly running: RunningServer
+  readonly handshake: Fiber.Fiber<void, ConnectionClosed>
+  readonly feed: ChangeFeed
+  readonly fs: FileSystem
 }
 
 const WARNING_CHARS = 400
 
-const shakeHands = Effect.fnUntraced(function* (
-  server: LanguageServerConfig,
-  { client, connection }: Link,
-): Effect.fn.Return<void, Ending> {
-  const failed = (reason: string): ServerFailed =>
-    new ServerFailed({ server: server.name, reason, stderr: connection.stderr() })
+/** Servers remember where a link leads, and the files behind a changed one are not all reported. */
+const needsRestart = (adapter: Adapter, change: FileChange): boolean =>
+  change.isFolderLink === true || adapter.needsRestart(change)
+
+const dependsOn = (adapter: Adapter, client: Client, change: FileChange): boolean =>
+  adapter.dependsOn(change, client) || needsRestart(adapter, change)
+
+export class LiveSession implements Session {
+  readonly server: LanguageServerConfig
+  readonly traits: Adapter
+  readonly running: RunningServer
+  private readonly parts: Parts
+  private readonly documents: Documents
+  /** Held while the server's documents are changed. */
+  private readonly lock = Effect.unsafeMakeSemaphore(1)
+  private readonly lastAnswers = new Map<string, Problems>()
+  /** Replaced at each change, so that an answer that was under way goes into the old map. */
+  private cache = new Map<string, { readonly reloads: number; readonly problems: Problems }>()
+  private mustRestart = false
+
+  constructor(parts: Parts) {
+    this.parts = parts
+    this.server = parts.server
+    this.traits = parts.adapter
+    this.running = parts.running
+    this.documents = new Documents(parts.server, parts.adapter, parts.running)
+  }
+
+  get isLoading(): boolean {
+    return this.running.client.busy
+  }
+
+  get pullsDiagnostics(): boolean {
+    return this.running.client.pulls
+  }
+
+  /** To wait until a pushing server is silent takes no work, so many waits run side by side. */
+  get parallelChecks(): number {
+    const waitsForSilence = this.traits.quietTimeMs() > 0 && !this.pullsDiagnostics
+    return waitsForSilence ? limits.parallelWaits : limits.parallelFiles
+  }
+
+  supports(method: OptionalMethod): boolean {
+    return Boolean(this.running.client.capabilities[OPTIONAL_METHODS[method]])
+  }
+
+  sync(): Effect.Effect<void, ConnectionClosed> {
+    return Effect.gen(this, function* () {
+      yield* Fiber.join(this.parts.handshake)
+      yield* this.parts.feed.refresh
+      const update = Effect.flatMap(this.parts.feed.take, (changes) => this.update(changes))
+      yield* this.lock.withPermits(1)(Effect.uninterruptible(update))
+      if (this.mustRestart || this.traits.isOutdated()) return yield* new RestartNeeded()
+    })
+  }
+
+  whenLoaded(): Effect.Effect<void, ConnectionClosed> {
+    return this.traits.whenLoaded(this.running)
+  }
+
+  ask<A>(method: string, path: string, params?: object): Effect.Effect<A | null, SessionError> {
+    const text = Effect.suspend(() => {
+      const open = this.documents.open.get(path)
+      return open ? Effect.succeed(open.text) : this.read(path)
+    })
+    return this.withDocument(path, text, ({ uri }) => {
+      const answer = this.askProject<A>(method, { textDocument: { uri }, ...params })
+      return Effect.zipRight(this.traits.whenCurrent(this.running), answer)
+    })
+  }
+
+  askProject<A>(method: string, params: object): Effect.Effect<A | null, SessionError> {
+    return this.running.connection.request(method, params)
+  }
+
+  read(path: string): Effect.Effect<string, SourceUnreadable> {
+    return readSource(this.parts.fs, path)
+  }
+
+  outline(path: string): Effect.Effect<Outline, SessionError> {
+    const answer = this.ask<Outline>("textDocument/documentSymbol", path)
+    return Effect.map(answer, (outline) => this.traits.normalizeOutline(outline ?? []))
+  }
+
+  diagnose(path: string, waitFor: WaitFor = "all"): Effect.Effect<Problems, SessionError> {
+    return this.withDocument(path, this.read(path), (document) => {
+      const { cache, running } = this
+      const report = documentDiagnostics(running, this.traits, this.documents, document, waitFor)
+      return Effect.map(report, ({ items, isFinal }) => {
+        const problems = problemsOf(items)
+        if (isFinal) cache.set(path, { reloads: running.client.reloads, problems })
+        this.lastAnswers.set(path, problems)
+        return problems
+      })
+    })
+  }
+
+  cachedProblems(path: string): Problems | undefined {
+    const answer = this.cache.get(path)
+    if (answer?.reloads !== this.running.client.reloads) return undefined
+    const laterPush = this.pullsDiagnostics ? undefined : this.documents.open.get(path)?.push
+    return laterPush ? problemsOf(laterPush.items) : answer.problems
+  }
+
+  lastProblems(path: string): Problems | undefined {
+    return this.lastAnswers.get(path)
+  }
+
+  reindex(paths: Iterable<string>): Effect.Effect<boolean, SessionError> {
+    const indexFile = (path: string): Effect.Effect<unknown, SessionError> =>
+      this.diagnose(path).pipe(
+        Effect.catchTag("SourceUnreadable", () => Effect.void),
+        Effect.tap(() => this.traits.unindexed.delete(path)),
+      )
+    return Effect.suspend(() => {
+      const behind = [...new Set(paths)].filter((path) => this.traits.unindexed.has(path))
+      return Effect.as(Effect.forEach(behind, indexFile, { concurrency: limits.parallelFiles }), behind.length > 0)
+    })
+  }
+
+  isOutdatedBy(changes: ReadonlyArray<FileChange>): boolean {
+    return changes.some((change) => dependsOn(this.traits, this.running.client, change)) || this.traits.isOutdated()
+  }
+
+  warnings(): ReadonlyArray<string> {
+    const quote = (warning: string): string => `${this.server.name} reports: ${excerpt(warning, WARNING_CHARS)}`
+    return [...this.traits.warnings(this.running.client).map(quote), ...this.parts.feed.warnings()]
+  }
+
+  diagnosticWarnings(paths: ReadonlyArray<string>): ReadonlyArray<string> {
+    return [...this.warnings(), ...this.traits.diagnosticWarnings(paths)]
+  }
+
+  private update(changes: ReadonlyArray<FileChange>): Effect.Effect<void> {
+    if (changes.length === 0) return Effect.void
+    this.cache = new Map()
+    const plan = this.traits.planUpdate(changes)
+    this.mustRestart ||= plan._tag === "Restart" || changes.some((change) => needsRestart(this.traits, change))
+    return this.mustRestart ? Effect.void : sendChanges(this.parts.fs, this.running, this.documents, changes, plan)
+  }
+
+  private withDocument<A>(
+    path: string,
+    text: Effect.Effect<string, SourceUnreadable>,
+    use: (document: Document) => Effect.Effect<A, SessionError>,
+  ): Effect.Effect<A, SessionError> {
+    const acquire = Effect.map(text, (content) => {
+      const document = this.documents.setText(path, content)
+      document.users++
+      return document
+    })
+    const release = (document: Document): Effect.Effect<unknown> => Effect.sync(() => document.users--)
+    return Effect.acquireUseRelease(this.lock.withPermits(1)(acquire), use, release)
+  }
+}
+
+const initialize = Effect.fnUntraced(function* (server: LanguageServerConfig, { client, connection }: RunningServer) {
   const result = yield* connection.request<Lsp.InitializeResult | null>("initialize", client.initializeParams).pipe(
-    Effect.catchTag("RequestRefused", ({ reason }) => failed(`refused to start: ${reason}`)),
-    Effect.timeoutFail({ duration: limits.initializeMs, onTimeout: () => failed("never finished starting") }),
+    Effect.catchTag("RequestRefused", (cause) => connection.failure(`refused to start: ${cause.reason}`, cause)),
+    Effect.timeoutFail({
+      duration: limits.initializeMs,
+      onTimeout: () => connection.failure("never finished starting"),
+    }),
   )
   client.capabilities = result?.capabilities ?? {}
   connection.notify("initialized", {})
@@ -68,122 +214,23 @@ const shakeHands = Effect.fnUntraced(function* (
   }
 })
 
+export type SessionServices = Settings | FileSystem | FileTree
+
 export const startSession = Effect.fn("lsp.startSession")(function* (
-  site: Site,
-): Effect.fn.Return<Session, ServerFailed, Scope.Scope | Settings | FileSystem | FileTree> {
-  const { server, root } = site
+  root: ServerRoot,
+): Effect.fn.Return<LiveSession, ServerFailed, Scope.Scope | SessionServices> {
+  const { server, folder } = root
   const settings = yield* Settings
-  const withFiles = Effect.provideService(FileSystem, yield* FileSystem)
-  const adapter = kindOfServer(server).makeAdapter(site)
+  const tree = yield* FileTree
+  const adapter = new (kindOfServer(server).Adapter)(root)
   const launch = yield* adapter.launchConfig(settings)
-  const client = new Client(launch, adapter, root)
-  // Servers remember where a link leads, and the files behind a changed one are not all reported.
-  const needsRestart = (change: FileChange): boolean => change.isFolderLink === true || adapter.needsRestart(change)
-  const dependsOn = (change: FileChange): boolean => adapter.dependsOn(change, client) || needsRestart(change)
+  const client = new Client(launch, adapter, folder)
   // The server starts after the feed, so whatever it reads is either known to the file tree or reported later.
-  const feed = yield* (yield* FileTree).follow(followedFolder(settings.workdir, root), dependsOn)
-  const connection = yield* connect(launch, root, settings.env, client.receive)
-  const link: Link = { client, connection, scope: yield* Effect.scope }
-  const documents = new Documents(server, adapter, client, connection.notify)
-  const handshake = yield* Effect.forkScoped(shakeHands(server, link))
-  const lock = yield* Effect.makeSemaphore(1)
-  const lastReports = new Map<string, Diagnostics>()
-  /** Replaced at each change, so that an answer that was under way goes into the old map. */
-  let answers = new Map<string, { readonly reloads: number; readonly items: Diagnostics }>()
-  let mustRestart = false
-
-  const read = (path: string): Effect.Effect<string, SourceUnreadable> => withFiles(readSource(path))
-
-  const tellChanges = Effect.gen(function* () {
-    const changes = yield* feed.take
-    if (changes.length === 0) return
-    answers = new Map()
-    const plan = adapter.planUpdate(changes)
-    mustRestart ||= plan._tag === "Restart" || changes.some(needsRestart)
-    if (!mustRestart) yield* withFiles(sendChanges(link, documents, changes, plan))
-  })
-
-  const catchUp = Effect.gen(function* () {
-    yield* Fiber.join(handshake)
-    yield* feed.refresh
-    yield* lock.withPermits(1)(Effect.uninterruptible(tellChanges))
-    if (mustRestart || adapter.isOutdated()) return yield* new Retired()
-  })
-
-  const withDocument = <A>(
-    path: string,
-    text: Effect.Effect<string, SourceUnreadable>,
-    use: (document: Document) => Effect.Effect<A, SessionError>,
-  ): Effect.Effect<A, SessionError> => {
-    const take = Effect.map(text, (content) => {
-      const document = documents.show(path, content)
-      document.users++
-      return document
-    })
-    return Effect.acquireUseRelease(lock.withPermits(1)(take), use, (document) => Effect.sync(() => document.users--))
-  }
-
-  const ask = <A>(method: string, path: string, params?: object): Effect.Effect<A | null, SessionError> => {
-    const heldText = Effect.suspend(() => {
-      const held = documents.open.get(path)
-      return held ? Effect.succeed(held.text) : read(path)
-    })
-    const answer = withDocument(path, heldText, ({ uri }) =>
-      Effect.zipRight(
-        adapter.whenCurrent(link),
-        connection.request<A | null>(method, { textDocument: { uri }, ...params }),
-      ),
-    )
-    if (method !== "textDocument/documentSymbol") return answer
-    return Effect.map(answer, (outline) => outline && (adapter.normalizeOutline(outline as Outline) as A))
-  }
-
-  const diagnose = (path: string, wanted: Wanted = "all"): Effect.Effect<Diagnostics, SessionError> =>
-    withDocument(path, read(path), (document) =>
-      Effect.gen(function* () {
-        const memory = answers
-        const { items, isFinal } = yield* reportOf(link, adapter, documents, document, wanted)
-        if (isFinal) memory.set(path, { reloads: client.reloads, items })
-        lastReports.set(path, items)
-        return items
-      }),
-    )
-
-  const remembered = (path: string): Diagnostics | undefined => {
-    const answer = answers.get(path)
-    if (answer?.reloads !== client.reloads) return undefined
-    const laterPush = client.pulls ? undefined : documents.open.get(path)?.push
-    return laterPush?.items ?? answer.items
-  }
-
-  const indexFile = Effect.fnUntraced(function* (path: string) {
-    yield* Effect.catchTag(diagnose(path), "SourceUnreadable", () => Effect.void)
-    adapter.onIndexed(path)
-  })
-
-  const reindex = Effect.fnUntraced(function* (paths: Iterable<string>) {
-    const behind = [...new Set(paths)].filter((path) => adapter.isIndexBehind(path))
-    yield* Effect.forEach(behind, indexFile, { concurrency: limits.parallelFiles })
-    return behind.length > 0
-  })
-
-  return {
-    server,
-    adapter,
-    client,
-    connection,
-    catchUp,
-    loaded: adapter.whenLoaded(link),
-    ask,
-    read,
-    diagnose,
-    remembered,
-    lastReport: (path) => lastReports.get(path),
-    reindex,
-    dependsOn,
-    warnings: () => [
-      ...adapter.warnings(client).map((warning) => `${server.name} reports: ${excerpt(warning, WARNING_CHARS)}`),
-      ...feed.warnings(),
-    ],
-  }
+  const feed = yield* tree.follow(followedFolder(settings.workdir, folder), (change) =>
+    dependsOn(adapter, client, change),
+  )
+  const connection = yield* connect(launch, folder, settings.env, client.receive)
+  const running = { client, connection, scope: yield* Effect.scope }
+  const handshake = yield* Effect.forkScoped(initialize(server, running))
+  return new LiveSession({ server, adapter, running, handshake, feed, fs: yield* FileSystem })
 })

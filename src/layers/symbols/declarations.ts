@@ -8,12 +8,11 @@ import { endsWithParts, nameParts } from "../../domain/symbols/name.ts"
 import { pythonExtents } from "../../domain/symbols/python-declaration.ts"
 import { loadGrammar, parseSource, type Source } from "../../domain/symbols/syntax.ts"
 import { offsetsIn, positionsIn } from "../../domain/symbols/text-edits.ts"
-import type { LspError } from "../../services/lsp.ts"
+import type { LspRequest } from "../../services/lsp.ts"
+import type { LspError, SessionError } from "../../services/lsp-errors.ts"
+import type { Session } from "../../services/lsp-session.ts"
 import { runWork } from "../../services/run-work.ts"
 import type { Declarations, FileOutline } from "../../services/symbols.ts"
-import type { Session, SessionError } from "../lsp/session.ts"
-import type { Job } from "../lsp/sites.ts"
-import { can } from "./asking.ts"
 import { withOutline } from "./file-outline.ts"
 
 const SELECTION = "textDocument/selectionRange"
@@ -39,7 +38,7 @@ const withSelectionRanges = (
     const positionAt = positionsIn(text)
     const offsetOf = offsetsIn(text)
     const positions = symbols.map(({ nameAt }) => positionAt(nameAt))
-    const asks = positions.length > 0 && can(session, SELECTION)
+    const asks = positions.length > 0 && session.supports(SELECTION)
     const answers = asks ? yield* session.ask<Array<Lsp.SelectionRange>>(SELECTION, path, { positions }) : null
     return symbols.map((symbol, index) => {
       const enclosing: Array<Span> = []
@@ -77,9 +76,9 @@ export const declarationsOf = (
     return { source, found }
   })
 
-export const declarations = (job: Job, symbol: string): Effect.Effect<Declarations, LspError> =>
-  withOutline(job, (session, outline) => {
+export const declarations = (request: LspRequest, symbol: string): Effect.Effect<Declarations, LspError> =>
+  withOutline(request, (session, outline) => {
     const parts = nameParts(symbol)
     const named = parts.length > 0 ? outline.symbols.filter(({ chain }) => endsWithParts(chain, parts)) : []
-    return declarationsOf(session, job.path, outline, named, "edit")
+    return declarationsOf(session, request.path, outline, named, "edit")
   })

@@ -1,13 +1,10 @@
 /** Asks the servers what a name means at each place of some files, and adds their answers to the findings. */
 import * as Effect from "effect/Effect"
 import { endsWithParts, moduleChains, writtenQualifiers } from "../../domain/symbols/name.ts"
-import type { Place, RequestRefused, ServerError } from "../../services/lsp.ts"
-import type { Reference } from "../../services/symbols.ts"
-import { limits } from "../lsp/limits.ts"
-import type { Session, SessionError } from "../lsp/session.ts"
-import { bySite } from "../lsp/sites.ts"
-import { can, incapable, keyOf } from "./asking.ts"
-import { addNamesake, addUses, type FoundSymbol, symbolDefinedAt, symbolWithin } from "./findings.ts"
+import type { RequestRefused, ServerError, SessionError } from "../../services/lsp-errors.ts"
+import type { Session } from "../../services/lsp-session.ts"
+import type { Place, Reference } from "../../services/symbols.ts"
+import { addOtherSymbol, addUses, type FoundSymbol, symbolDefinedAt, symbolWithin } from "./findings.ts"
 import {
   containersAt,
   definitionsAt,
@@ -17,9 +14,14 @@ import {
   REFERENCES,
   referencesAt,
 } from "./lookup.ts"
+import { keyOf } from "./places.ts"
+import { unsupported } from "./requests.ts"
+
+/** Symbols of one name in one answer. */
+const MAX_SYMBOLS = 25
 
 /** A search for `symbols` may add new ones. A search for `uses` only adds to those that are known. */
-export type Goal = "symbols" | "uses"
+type Goal = "symbols" | "uses"
 
 const hasQualifiers = ({ qualifiers }: Lookup, at: Reference): boolean =>
   endsWithParts(writtenQualifiers(at.text, at.column - 1), qualifiers)
@@ -32,13 +34,13 @@ const newSymbolAt = (
   definition: Place,
 ): Effect.Effect<FoundSymbol | undefined, SessionError> =>
   Effect.gen(function* () {
-    const isWrittenSo = hasQualifiers(lookup, at)
-    if (!isWrittenSo && lookup.findings.namesakes.has(keyOf(definition))) return undefined
+    const matchesAsWritten = hasQualifiers(lookup, at)
+    if (!matchesAsWritten && lookup.findings.otherSymbols.has(keyOf(definition))) return undefined
     const containers = yield* containersAt(lookup, session, definition)
-    const isDeclaredSo = moduleChains(definition.path).some((module) =>
+    const matchesAsDeclared = moduleChains(definition.path).some((module) =>
       endsWithParts([...module, ...containers], lookup.qualifiers),
     )
-    if (!isWrittenSo && !isDeclaredSo) return undefined
+    if (!matchesAsWritten && !matchesAsDeclared) return undefined
     return { name: [...containers, lookup.name].join("."), definition, anchor: at, references: new Map() }
   })
 
@@ -49,12 +51,12 @@ const examinePlace = (lookup: Lookup, session: Session, at: Reference, goal: Goa
     const [definition] = definitions
     if (!definition) return
     const known = symbolDefinedAt(findings, definitions)
-    const isNew = !known && !findings.namesakes.has(keyOf(definition))
+    const isNew = !known && !findings.otherSymbols.has(keyOf(definition))
     if (isNew && (yield* isBrokenImport(session, at, definition))) return
     const added = !known && goal === "symbols" ? yield* newSymbolAt(lookup, session, at, definition) : undefined
 
     // Where a symbol may be declared in many places, only its references show that those are one.
-    const redeclares = session.adapter.redeclares
+    const redeclares = session.traits.redeclares
     const isWanted = known !== undefined || added !== undefined
     const needsReferences = redeclares || (isWanted && lookup.needed === REFERENCES)
     const references = needsReferences ? yield* referencesAt(lookup, session, at) : [at]
@@ -63,13 +65,13 @@ const examinePlace = (lookup: Lookup, session: Session, at: Reference, goal: Goa
 
     const symbol = known ?? (redeclares ? symbolWithin(findings, references) : undefined) ?? added
     if (symbol) addUses(findings, symbol, definitions, references)
-    else addNamesake(findings, definition, references)
+    else addOtherSymbol(findings, definition, references)
   })
 
 const needsExamining = (lookup: Lookup, at: Reference, goal: Goal): boolean => {
-  const { examined, namesakeAt } = lookup.findings
+  const { examined, otherSymbolAt } = lookup.findings
   if (examined.has(keyOf(at))) return false
-  return !namesakeAt.has(keyOf(at)) || (goal === "symbols" && hasQualifiers(lookup, at))
+  return !otherSymbolAt.has(keyOf(at)) || (goal === "symbols" && hasQualifiers(lookup, at))
 }
 
 const examineFile = (lookup: Lookup, session: Session, path: string, goal: Goal): Effect.Effect<void, SessionError> =>
@@ -79,8 +81,8 @@ const examineFile = (lookup: Lookup, session: Session, path: string, goal: Goal)
       if (goal === "symbols" && line !== undefined && line !== at.line) continue
       if (goal === "symbols") findings.mentions.add(keyOf(at))
       if (!needsExamining(lookup, at, goal)) continue
-      if (goal === "symbols" && findings.symbols.length >= limits.symbols) {
-        findings.warnings.add(`only the first ${limits.symbols} symbols were resolved. Narrow with path and line.`)
+      if (goal === "symbols" && findings.symbols.length >= MAX_SYMBOLS) {
+        findings.warnings.add(`only the first ${MAX_SYMBOLS} symbols were resolved. Narrow with path and line.`)
         return
       }
       yield* examinePlace(lookup, session, at, goal)
@@ -91,7 +93,7 @@ const examineFile = (lookup: Lookup, session: Session, path: string, goal: Goal)
 /** A server or a file that fails is noted among the findings, and the others are still examined. */
 export const examineFiles = (lookup: Lookup, files: ReadonlyArray<string>, goal: Goal): Effect.Effect<void> =>
   Effect.gen(function* () {
-    const { job, needed, findings } = lookup
+    const { request, needed, findings } = lookup
     const noteFailure = (error: ServerError): Effect.Effect<void> =>
       Effect.sync(() => void findings.failures.push(error))
     const refused = new Map<string, RequestRefused>()
@@ -100,8 +102,8 @@ export const examineFiles = (lookup: Lookup, files: ReadonlyArray<string>, goal:
     const examineWith = (session: Session, paths: ReadonlyArray<string>): Effect.Effect<void, SessionError> =>
       Effect.gen(function* () {
         for (const path of paths) {
-          if (!can(session, needed)) {
-            refused.set(path, incapable(session.server.name, needed))
+          if (!session.supports(needed)) {
+            refused.set(path, unsupported(session.server.name, needed))
             continue
           }
           served.add(path)
@@ -112,8 +114,8 @@ export const examineFiles = (lookup: Lookup, files: ReadonlyArray<string>, goal:
         for (const warning of session.warnings()) findings.warnings.add(warning)
       })
 
-    for (const { site, paths } of bySite(job, files)) {
-      const work = job.pool.use(site, job.deadline, (session) => examineWith(session, paths))
+    for (const { root, paths } of request.groupByRoot(files)) {
+      const work = request.use(root, (session) => examineWith(session, paths))
       yield* Effect.catchAll(work, noteFailure)
     }
     // A linter beside a full server leaves nothing out.

@@ -1,34 +1,44 @@
 /** The symbols that a file declares. */
 import * as Effect from "effect/Effect"
-import { type LspError, SourceUnreadable } from "../../services/lsp.ts"
-import type { FileOutline } from "../../services/symbols.ts"
-import { declaredIn, type Outline } from "../lsp/outline.ts"
-import type { Session, SessionError } from "../lsp/session.ts"
-import type { Job } from "../lsp/sites.ts"
-import { withCapable } from "./asking.ts"
+import { handles } from "../../domain/lsp/files.ts"
+import type { Declared } from "../../domain/symbols/declaration.ts"
+import { declaredIn } from "../../domain/symbols/outline.ts"
+import { offsetsIn } from "../../domain/symbols/text-edits.ts"
+import type { LspRequest } from "../../services/lsp.ts"
+import { type LspError, type SessionError, SourceUnreadable } from "../../services/lsp-errors.ts"
+import type { Session } from "../../services/lsp-session.ts"
+import type { FileOutline, Place } from "../../services/symbols.ts"
+import { positionOf } from "./places.ts"
+import { withServerFor } from "./requests.ts"
 
-/** Asks again if the file changed meanwhile, so that the offsets fit the text. */
+export const hasOutline = (session: Session, path: string): boolean =>
+  session.supports("textDocument/documentSymbol") && handles(session.server, path)
+
+/** Asks again if the file changed meanwhile, so that the offsets fit the text. A server with no outlines gives no symbols. */
 export const outlineOf = (session: Session, path: string): Effect.Effect<FileOutline, SessionError> =>
   Effect.gen(function* () {
     while (true) {
-      const ask = session.ask<Outline>("textDocument/documentSymbol", path)
       const text = yield* session.read(path)
-      yield* session.catchUp
-      const outline = yield* ask
-      if (text === (yield* session.read(path))) return { text, symbols: declaredIn(outline ?? [], text) }
+      if (!hasOutline(session, path)) return { text, symbols: [] }
+      yield* session.sync()
+      const outline = yield* session.outline(path)
+      if (text === (yield* session.read(path))) return { text, symbols: declaredIn(outline, text) }
     }
   })
 
-/** Does the work with the outline of the job's file, on the server that gave it. */
+/** Does the work with the outline of the request's file, on the server that gave it. */
 export const withOutline = <A>(
-  job: Job,
+  request: LspRequest,
   work: (session: Session, outline: FileOutline) => Effect.Effect<A, SessionError>,
 ): Effect.Effect<A, LspError> => {
-  if (job.isFolder) return new SourceUnreadable({ path: job.path, reason: "it is a folder" })
-  return withCapable(job, job.path, "textDocument/documentSymbol", (session) =>
-    Effect.flatMap(outlineOf(session, job.path), (found) => work(session, found)),
+  if (request.isFolder) return new SourceUnreadable({ path: request.path, reason: "it is a folder" })
+  return withServerFor(request, request.path, "textDocument/documentSymbol", (session) =>
+    Effect.flatMap(outlineOf(session, request.path), (found) => work(session, found)),
   )
 }
 
-export const outline = (job: Job): Effect.Effect<FileOutline, LspError> =>
-  withOutline(job, (_, found) => Effect.succeed(found))
+/** The symbol whose name is written at this place. */
+export const declaredAt = ({ text, symbols }: FileOutline, place: Place): Declared | undefined => {
+  const offset = offsetsIn(text)(positionOf(place))
+  return symbols.find(({ nameAt }) => nameAt === offset)
+}

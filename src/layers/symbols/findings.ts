@@ -1,7 +1,7 @@
 /** What the servers have said so far about the places where one name is written. */
-import type { Place, ServerError } from "../../services/lsp.ts"
-import type { Reference } from "../../services/symbols.ts"
-import { keyOf } from "./asking.ts"
+import type { ServerError } from "../../services/lsp-errors.ts"
+import type { Place, Reference } from "../../services/symbols.ts"
+import { keyOf } from "./places.ts"
 
 export interface FoundSymbol {
   readonly name: string
@@ -17,9 +17,9 @@ export interface Findings {
   /** The symbol that each definition and each reference belongs to. */
   readonly symbolAt: Map<string, FoundSymbol>
   /** For each place that means a symbol which the query does not name, that symbol's definition. */
-  readonly namesakeAt: Map<string, Reference>
+  readonly otherSymbolAt: Map<string, Reference>
   /** The definitions of those other symbols. */
-  readonly namesakes: Set<string>
+  readonly otherSymbols: Set<string>
   /** The places that need no more questions. */
   readonly examined: Set<string>
   /** The files of which a server has explained at least one place. */
@@ -33,8 +33,8 @@ export interface Findings {
 export const noFindings = (): Findings => ({
   symbols: [],
   symbolAt: new Map(),
-  namesakeAt: new Map(),
-  namesakes: new Set(),
+  otherSymbolAt: new Map(),
+  otherSymbols: new Set(),
   examined: new Set(),
   explainedFiles: new Set(),
   mentions: new Set(),
@@ -69,10 +69,10 @@ export const addUses = (
   }
 }
 
-export const addNamesake = (findings: Findings, definition: Reference, uses: ReadonlyArray<Place>): void => {
-  findings.namesakes.add(keyOf(definition))
+export const addOtherSymbol = (findings: Findings, definition: Reference, uses: ReadonlyArray<Place>): void => {
+  findings.otherSymbols.add(keyOf(definition))
   for (const use of uses) {
-    findings.namesakeAt.set(keyOf(use), definition)
+    findings.otherSymbolAt.set(keyOf(use), definition)
     findings.explainedFiles.add(use.path)
   }
 }
@@ -88,7 +88,7 @@ export const isExplained = (
 ): boolean => {
   const key = keyOf(place)
   if (findings.symbols.some(({ references }) => references.has(key))) return true
-  const definition = findings.namesakeAt.get(key)
+  const definition = findings.otherSymbolAt.get(key)
   // A later place may have shown that the query names this symbol after all.
   return definition !== undefined && !findings.symbolAt.has(keyOf(definition)) && !mayBeLinked(definition)
 }

@@ -1,17 +1,15 @@
 /** The search for one name, and the questions that it puts to a server about a single place. */
-import { FileSystem } from "@effect/platform/FileSystem"
 import * as Effect from "effect/Effect"
-import * as Option from "effect/Option"
-import { nameParts, sourceLines, standsAt, wordIndexes } from "../../domain/symbols/name.ts"
-import type { Place, SourceUnreadable } from "../../services/lsp.ts"
-import type { Reference, SymbolQuery } from "../../services/symbols.ts"
-import { handles } from "../lsp/catalog.ts"
-import { containersOf, type Outline } from "../lsp/outline.ts"
-import type { Session, SessionError } from "../lsp/session.ts"
-import type { Job } from "../lsp/sites.ts"
-import { MARK_WIDTHS, readSource } from "../lsp/source.ts"
-import { awaitLoaded, can, type Locations, meansNoSymbol, placesOf, positionOf } from "./asking.ts"
+import { isWordAt, nameParts, sourceLines, wordIndexes } from "../../domain/symbols/name.ts"
+import { containersOf } from "../../domain/symbols/outline.ts"
+import type { LspRequest } from "../../services/lsp.ts"
+import type { SessionError, SourceUnreadable } from "../../services/lsp-errors.ts"
+import type { Session } from "../../services/lsp-session.ts"
+import type { Place, Reference, SymbolQuery } from "../../services/symbols.ts"
+import { hasOutline } from "./file-outline.ts"
 import { type Findings, noFindings } from "./findings.ts"
+import { BOM_WIDTHS, type Locations, placesOf, positionOf } from "./places.ts"
+import { awaitLoaded } from "./requests.ts"
 
 export const REFERENCES = "textDocument/references"
 export const DEFINITION = "textDocument/definition"
@@ -20,7 +18,7 @@ export const DEFINITION = "textDocument/definition"
 export type Needed = typeof REFERENCES | typeof DEFINITION
 
 export interface Lookup {
-  readonly job: Job
+  readonly request: LspRequest
   readonly name: string
   readonly qualifiers: ReadonlyArray<string>
   readonly line: number | undefined
@@ -28,27 +26,22 @@ export interface Lookup {
   readonly findings: Findings
   /** Reads each file once. */
   readonly linesOf: (path: string) => Effect.Effect<ReadonlyArray<string>, SourceUnreadable>
-  readonly exists: (path: string) => Effect.Effect<boolean>
 }
 
 type Located = Effect.Effect<ReadonlyArray<Reference>, SessionError>
 
-export const startLookup = (job: Job, query: SymbolQuery, needed: Needed): Effect.Effect<Lookup, never, FileSystem> =>
+export const startLookup = (request: LspRequest, query: SymbolQuery, needed: Needed): Effect.Effect<Lookup> =>
   Effect.gen(function* () {
-    const fs = yield* FileSystem
     const parts = nameParts(query.symbol)
-    const linesOf = yield* Effect.cachedFunction((path: string) =>
-      readSource(path).pipe(Effect.map(sourceLines), Effect.provideService(FileSystem, fs)),
-    )
+    const linesOf = yield* Effect.cachedFunction((path: string) => Effect.map(request.read(path), sourceLines))
     return {
-      job,
+      request,
       name: parts.at(-1) ?? query.symbol,
       qualifiers: parts.slice(0, -1),
       line: query.line,
       needed,
       findings: noFindings(),
       linesOf,
-      exists: (path) => Effect.orElseSucceed(fs.exists(path), () => true),
     }
   })
 
@@ -64,27 +57,28 @@ export const placesIn = (
   )
 
 /** Adds the place's line. An index may still hold a file that is gone, and then there is no reference. */
-const withLine = ({ name, linesOf, exists }: Lookup, place: Place): Effect.Effect<Option.Option<Reference>> =>
-  Effect.gen(function* () {
-    const lines = yield* Effect.option(linesOf(place.path))
-    if (Option.isNone(lines) && !(yield* exists(place.path))) return Option.none()
-    const text = Option.getOrUndefined(lines)?.[place.line - 1] ?? ""
-    const markWidths = place.line === 1 ? MARK_WIDTHS : []
-    const shift = markWidths.find((width) => standsAt(text, name, place.column - 1 - width)) ?? 0
-    return Option.some({ ...place, column: place.column - shift, text })
+const withLine = ({ name, linesOf }: Lookup, place: Place): Effect.Effect<ReadonlyArray<Reference>> =>
+  Effect.match(linesOf(place.path), {
+    onFailure: (error) => (error.isNotFound ? [] : [{ ...place, text: "" }]),
+    onSuccess: (lines) => {
+      const text = lines[place.line - 1] ?? ""
+      const bomWidths = place.line === 1 ? BOM_WIDTHS : []
+      const shift = bomWidths.find((width) => isWordAt(text, name, place.column - 1 - width)) ?? 0
+      return [{ ...place, column: place.column - shift, text }]
+    },
   })
 
 /** Asks again if the answer came from an index that was behind, or from a server that has begun to load. */
 const locate = (lookup: Lookup, session: Session, method: Needed, at: Place, params?: object): Located =>
   Effect.gen(function* () {
     while (true) {
-      const loaded = yield* awaitLoaded(lookup.job, session, lookup.findings.warnings)
+      const loaded = yield* awaitLoaded(lookup.request, session, lookup.findings.warnings)
       const answer = yield* session.ask<Locations>(method, at.path, { position: positionOf(at), ...params })
       const places = placesOf(answer)
       const wasBehind = yield* session.reindex(places.map(({ path }) => path))
-      if (wasBehind || (loaded && session.client.busy)) continue
+      if (wasBehind || (loaded && session.isLoading)) continue
       const references = yield* Effect.forEach(places, (place) => withLine(lookup, place))
-      return references.flatMap(Option.toArray)
+      return references.flat()
     }
   })
 
@@ -93,11 +87,9 @@ export const referencesAt = (lookup: Lookup, session: Session, at: Place): Locat
 
 /** Empty where the server gives the place no meaning. */
 export const definitionsAt = (lookup: Lookup, session: Session, at: Place): Located => {
-  if (!can(session, DEFINITION)) return referencesAt(lookup, session, at)
-  return Effect.catchIf(
-    locate(lookup, session, DEFINITION, at),
-    (error) => meansNoSymbol(session, error),
-    () => Effect.succeed([]),
+  if (!session.supports(DEFINITION)) return referencesAt(lookup, session, at)
+  return Effect.catchTag(locate(lookup, session, DEFINITION, at), "RequestRefused", (error) =>
+    session.traits.meansNoSymbol(error) ? Effect.succeed([]) : error,
   )
 }
 
@@ -107,7 +99,7 @@ export const isBrokenImport = (
   at: Place,
   definition: Place,
 ): Effect.Effect<boolean, SessionError> => {
-  if (!session.adapter.definesBrokenImports || definition.path !== at.path) return Effect.succeed(false)
+  if (!session.traits.definesBrokenImports || definition.path !== at.path) return Effect.succeed(false)
   const hover = session.ask("textDocument/hover", at.path, { position: positionOf(definition) })
   return Effect.map(hover, (answer) => answer === null)
 }
@@ -118,10 +110,9 @@ export const containersAt = (
   session: Session,
   definition: Place,
 ): Effect.Effect<ReadonlyArray<string>, SessionError> => {
-  const method = "textDocument/documentSymbol"
-  if (!can(session, method) || !handles(session.server, definition.path)) return Effect.succeed([])
-  return session.ask<Outline>(method, definition.path).pipe(
-    Effect.map((outline) => containersOf(outline ?? [], positionOf(definition), name)),
+  if (!hasOutline(session, definition.path)) return Effect.succeed([])
+  return session.outline(definition.path).pipe(
+    Effect.map((outline) => containersOf(outline, positionOf(definition), name)),
     Effect.catchTag("SourceUnreadable", () => Effect.succeed([])),
   )
 }

@@ -1,20 +1,17 @@
 /** The places that hold a name although no server has explained them. Any of them may be a use of the symbol. */
 import * as Effect from "effect/Effect"
 import { type Coverage, complete } from "../../domain/coverage/coverage.ts"
-import { isWithin } from "../../domain/path/within.ts"
+import { anyHandles } from "../../domain/lsp/files.ts"
+import { loadIsSource } from "../../domain/lsp/source-code.ts"
 import { type Mention, mentionCoverage } from "../../domain/symbols/mentions.ts"
-import { standsAt } from "../../domain/symbols/name.ts"
+import { isWordAt } from "../../domain/symbols/name.ts"
+import type { LspRequest } from "../../services/lsp.ts"
 import type { Occurrence } from "../../services/search.ts"
 import type { Reference } from "../../services/symbols.ts"
-import { handles } from "../lsp/catalog.ts"
-import type { Job } from "../lsp/sites.ts"
-import { loadIsSource } from "../lsp/source-files.ts"
-import { isInstalled, keyOf } from "./asking.ts"
 import { isExplained } from "./findings.ts"
 import { type Lookup, placesIn } from "./lookup.ts"
+import { isInProject, keyOf } from "./places.ts"
 import { possibleRelatives } from "./relatives.ts"
-
-export const isHandled = ({ servers }: Job, path: string): boolean => servers.some((server) => handles(server, path))
 
 /** Takes the lines that a search found, and leaves out what the servers have explained. */
 export const unexplainedMentions = (
@@ -22,12 +19,12 @@ export const unexplainedMentions = (
   lines: ReadonlyArray<Occurrence>,
 ): Effect.Effect<ReadonlyArray<Mention>> =>
   Effect.gen(function* () {
-    const { job, name, findings } = lookup
+    const { request, name, findings } = lookup
     const searched = new Set(lines.map(({ path }) => path))
     // The search passes over ignored files. In a monorepo, packages import each other through such build output.
     const isBuildOutput = ({ path, text, column }: Reference): boolean =>
-      standsAt(text, name, column - 1) && !searched.has(path) && isWithin(job.workdir, path) && !isInstalled(job, path)
-    const relatives = yield* possibleRelatives(job, findings)
+      isWordAt(text, name, column - 1) && !searched.has(path) && isInProject(request, path)
+    const relatives = yield* possibleRelatives(request, findings)
     const mayBeLinked = (definition: Reference): boolean =>
       isBuildOutput(definition) || relatives.has(keyOf(definition))
 
@@ -46,12 +43,12 @@ export const unexplainedMentions = (
 /** Code that no server handles is named first, as it is the likeliest to break. */
 const RANK = { unhandledCode: 0, handledCode: 1, otherText: 2 }
 
-export const coverageOf = (job: Job, mentions: ReadonlyArray<Mention>): Effect.Effect<Coverage> =>
+export const coverageOf = (request: LspRequest, mentions: ReadonlyArray<Mention>): Effect.Effect<Coverage> =>
   Effect.gen(function* () {
     if (mentions.length === 0) return complete
     const isSource = yield* loadIsSource
     return mentionCoverage(mentions, (path) => {
-      if (isHandled(job, path)) return RANK.handledCode
+      if (anyHandles(request.servers, path)) return RANK.handledCode
       return isSource(path) ? RANK.unhandledCode : RANK.otherText
     })
   })

@@ -4,19 +4,20 @@ import type { FileSystem } from "@effect/platform/FileSystem"
 import * as Effect from "effect/Effect"
 import type * as Lsp from "vscode-languageserver-protocol"
 import { type Coverage, combine, complete, withWarnings } from "../../domain/coverage/coverage.ts"
-import { nameFault } from "../../domain/symbols/languages.ts"
+import { anyHandles } from "../../domain/lsp/files.ts"
+import { nameProblem } from "../../domain/symbols/languages.ts"
 import type { Mention } from "../../domain/symbols/mentions.ts"
-import { nameParts, standsAt } from "../../domain/symbols/name.ts"
+import { isWordAt, nameParts } from "../../domain/symbols/name.ts"
 import { offsetsIn } from "../../domain/symbols/text-edits.ts"
-import type { LspError, Place } from "../../services/lsp.ts"
-import type { RenamePlan, RenameRefused, ResolvedSymbol } from "../../services/symbols.ts"
-import type { Job } from "../lsp/sites.ts"
-import { readSource } from "../lsp/source.ts"
-import { can, keyOf, onePerRoot, positionOf, withCapable } from "./asking.ts"
-import { findSuspects } from "./clash.ts"
-import { outlineOf } from "./file-outline.ts"
-import { coverageOf, isHandled } from "./mentions.ts"
-import { fileByFile, fitEdits, gather, mustBeOwn, refuse } from "./workspace-edit.ts"
+import type { LspRequest } from "../../services/lsp.ts"
+import type { LspError } from "../../services/lsp-errors.ts"
+import type { Place, RenamePlan, RenameRefused, ResolvedSymbol } from "../../services/symbols.ts"
+import { findPossibleClashes } from "./clash.ts"
+import { declaredAt, outlineOf } from "./file-outline.ts"
+import { coverageOf } from "./mentions.ts"
+import { keyOf, positionOf } from "./places.ts"
+import { onePerRoot, withServerFor } from "./requests.ts"
+import { checkedEdits, expandFolderMoves, mergeWorkspaceEdits, refuse, requireProjectFile } from "./workspace-edit.ts"
 
 const RENAME = "textDocument/rename"
 const MEMBER_KINDS = ["method", "property", "field", "enum member"]
@@ -25,7 +26,7 @@ const NAMED_PLACES = 5
 type Planning<A = void> = Effect.Effect<A, LspError | RenameRefused, FileSystem>
 
 interface Renaming {
-  readonly job: Job
+  readonly request: LspRequest
   readonly name: string
   readonly newName: string
   /** The place at which the server is asked first. */
@@ -35,19 +36,14 @@ interface Renaming {
 }
 
 /** Not every server checks the name, or that it is free. */
-const checkName = ({ job, origin, newName }: Renaming): Planning =>
+const checkName = ({ request, origin, newName }: Renaming): Planning =>
   Effect.gen(function* () {
-    const { text, symbols } = yield* withCapable(job, origin.path, RENAME, (session) =>
-      can(session, "textDocument/documentSymbol")
-        ? outlineOf(session, origin.path)
-        : Effect.succeed({ text: "", symbols: [] }),
-    )
-    const offset = offsetsIn(text)(positionOf(origin))
-    const own = symbols.find(({ nameAt }) => nameAt === offset)
-    const fault = nameFault(newName, origin.path, MEMBER_KINDS.includes(own?.kind ?? ""))
-    if (fault) return yield* refuse(`new_name "${newName}" ${fault}. Give the bare new name.`)
+    const outline = yield* withServerFor(request, origin.path, RENAME, (session) => outlineOf(session, origin.path))
+    const own = declaredAt(outline, origin)
+    const problem = nameProblem(newName, origin.path, MEMBER_KINDS.includes(own?.kind ?? ""))
+    if (problem) return yield* refuse(`new_name "${newName}" ${problem}. Give the bare new name.`)
     const wanted = own && [...own.chain.slice(0, -1), newName].join(".")
-    const taken = symbols.find(({ chain }) => chain.join(".") === wanted)
+    const taken = outline.symbols.find(({ chain }) => chain.join(".") === wanted)
     if (taken) {
       return yield* refuse(`${wanted} is already declared at ${origin.path}:${taken.line}. Choose another name.`)
     }
@@ -58,20 +54,20 @@ const checkName = ({ job, origin, newName }: Renaming): Planning =>
  * name. One that pastes the name together could not even be pointed out, so that stops the rename.
  */
 const checkMacros = (
-  { job, name, origin }: Renaming,
+  { request, name, origin }: Renaming,
   unwritten: ReadonlyArray<Place>,
   unexplained: ReadonlyArray<Mention>,
 ): Planning<Coverage> =>
   Effect.gen(function* () {
-    const skipsMacros = yield* withCapable(job, origin.path, RENAME, (session) =>
-      Effect.succeed(session.adapter.skipsMacros),
+    const skipsMacros = yield* withServerFor(request, origin.path, RENAME, (session) =>
+      Effect.succeed(session.traits.skipsMacros),
     )
     if (!skipsMacros || unwritten.length === 0) return complete
-    const named = unwritten.slice(0, NAMED_PLACES).map(({ path, line }) => `${relative(job.workdir, path)}:${line}`)
+    const named = unwritten.slice(0, NAMED_PLACES).map(({ path, line }) => `${relative(request.workdir, path)}:${line}`)
     const places = named.join(", ") + (unwritten.length > NAMED_PLACES ? ", …" : "")
     // In C++, such a reference may also be a call that is not written at all.
     const isPlainC = unwritten.some(({ path }) => path.endsWith(".c"))
-    if (isPlainC && !unexplained.some(({ path }) => isHandled(job, path))) {
+    if (isPlainC && !unexplained.some(({ path }) => anyHandles(request.servers, path))) {
       return yield* refuse(
         `${name} is used through a macro, which the server cannot change. See ${places}, and use apply_patch.`,
       )
@@ -79,37 +75,40 @@ const checkMacros = (
     return withWarnings([`${name} is used through a macro or without its name, and was not renamed there: ${places}`])
   })
 
-const askForEdit = ({ job, name, newName }: Renaming, at: Place): Planning<Lsp.WorkspaceEdit> =>
+const askForEdit = ({ request, name, newName }: Renaming, at: Place): Planning<Lsp.WorkspaceEdit> =>
   Effect.gen(function* () {
-    const answer = yield* withCapable(job, at.path, RENAME, (session) =>
+    const answer = yield* withServerFor(request, at.path, RENAME, (session) =>
       Effect.zipRight(
-        session.loaded,
+        session.whenLoaded(),
         session.ask<Lsp.WorkspaceEdit>(RENAME, at.path, { position: positionOf(at), newName }),
       ),
     ).pipe(
-      Effect.catchTag("RequestRefused", ({ server, reason }) => refuse(`${server} cannot rename ${name}: ${reason}.`)),
+      Effect.catchTag("RequestRefused", (cause) =>
+        refuse(`${cause.server} cannot rename ${name}: ${cause.reason}.`, cause),
+      ),
     )
     return answer ?? (yield* refuse(`the server cannot rename ${name} at ${keyOf(at)}. Use edit.`))
   })
 
-/** Each text is read before the server catches up, so a file that still has it later is the one that the server saw. */
+/** Each text is read before the server is told of the changes, so a file that still has it later is the one that the server saw. */
 const askForChanges = (renaming: Renaming, paths: ReadonlySet<string>): Planning<Pick<RenamePlan, "files" | "moves">> =>
   Effect.gen(function* () {
-    const { job, name, newName, origin, written } = renaming
+    const { request, name, newName, origin, written } = renaming
     const texts = new Map<string, string>()
-    for (const path of paths) texts.set(path, yield* readSource(path))
-    const answers = yield* Effect.forEach(onePerRoot(job, [origin, ...written]), (at) => askForEdit(renaming, at))
-    const { edits, moves } = yield* gather(answers)
+    for (const path of paths) texts.set(path, yield* request.read(path))
+    const answers = yield* Effect.forEach(onePerRoot(request, [origin, ...written]), (at) => askForEdit(renaming, at))
+    const { edits, moves } = yield* mergeWorkspaceEdits(answers)
     if (edits.size + moves.length === 0) return yield* refuse(`the server has no edits for ${name}. Use edit.`)
-    for (const path of [...edits.keys(), ...moves.flatMap(({ from, to }) => [from, to])]) yield* mustBeOwn(job, path)
+    for (const path of [...edits.keys(), ...moves.flatMap(({ from, to }) => [from, to])])
+      yield* requireProjectFile(request, path)
 
     const unread = [...edits.keys()].filter((path) => !paths.has(path))
     if (unread.length > 0) return yield* askForChanges(renaming, new Set([...paths, ...unread]))
     const files = yield* Effect.forEach(edits, ([path, given]) => {
       const text = texts.get(path) ?? ""
-      const fitted = fitEdits(text, given, name, newName)
-      if (!fitted) return refuse(`the server's edits do not fit ${path}. Call again.`)
-      return Effect.succeed({ path, text, edits: fitted })
+      const checked = checkedEdits(text, given, name, newName)
+      if (!checked) return refuse(`the server's edits do not fit ${path}. Call again.`)
+      return Effect.succeed({ path, text, edits: checked })
     })
     return { files, moves }
   })
@@ -125,7 +124,7 @@ const editedPlaces = ({ text, edits }: RenamePlan["files"][number]): ((mention: 
 }
 
 /** Those of the places that no edit touches, by their paths after the moves. */
-const leftOver = (
+const uneditedPlaces = (
   places: ReadonlyArray<Mention>,
   { files, moves }: Pick<RenamePlan, "files" | "moves">,
 ): ReadonlyArray<Mention> => {
@@ -136,33 +135,33 @@ const leftOver = (
     .map((place) => ({ ...place, path: movedTo.get(place.path) ?? place.path }))
 }
 
-export const planRename = Effect.fn("LspPool.planRename")(function* (
-  job: Job,
+export const planRename = Effect.fn("Symbols.planRename")(function* (
+  request: LspRequest,
   symbol: ResolvedSymbol,
   newName: string,
   unexplained: ReadonlyArray<Mention>,
 ): Effect.fn.Return<RenamePlan, LspError | RenameRefused, FileSystem> {
   const name = nameParts(symbol.name).at(-1) ?? symbol.name
   if (name === newName) return yield* refuse(`it is already named ${name}.`)
-  yield* mustBeOwn(job, symbol.definition.path)
+  yield* requireProjectFile(request, symbol.definition.path)
 
-  const written = symbol.references.filter(({ text, column }) => standsAt(text, name, column - 1))
-  const unwritten = symbol.references.filter(({ text, column }) => !standsAt(text, name, column - 1))
+  const written = symbol.references.filter(({ text, column }) => isWordAt(text, name, column - 1))
+  const unwritten = symbol.references.filter(({ text, column }) => !isWordAt(text, name, column - 1))
   // Asked at a use, a server may rename only that file's import.
   const origin = written.find((reference) => keyOf(reference) === keyOf(symbol.definition)) ?? symbol.anchor
-  const renaming = { job, name, newName, origin, written }
+  const renaming = { request, name, newName, origin, written }
   yield* checkName(renaming)
   const macros = yield* checkMacros(renaming, unwritten, unexplained)
 
   const changes = yield* askForChanges(renaming, new Set(written.map(({ path }) => path)))
   const { files } = changes
-  const { moves, vacated } = yield* fileByFile(changes.moves)
-  const left = leftOver([...written, ...unexplained], { files, moves })
+  const { moves, vacated } = yield* expandFolderMoves(changes.moves)
+  const left = uneditedPlaces([...written, ...unexplained], { files, moves })
   return {
     files,
     moves,
     vacated,
-    coverage: combine([yield* coverageOf(job, left), macros]),
-    suspects: yield* findSuspects(job, symbol, files, newName),
+    coverage: combine([yield* coverageOf(request, left), macros]),
+    possibleClashes: yield* findPossibleClashes(request, symbol, files, newName),
   }
 })

@@ -1,22 +1,21 @@
 /**
- * From a name to the symbols that bear it. Every place where the name is written is either among the references of a
- * symbol found so far, or is put to the server. So a comment is never taken for a symbol, no second symbol of the name is
+ * From a name to the symbols that have it. Every place where the name is written is either among the references of a
+ * symbol found so far, or the server is asked about it. So a comment is never taken for a symbol, no second symbol of the name is
  * missed, and uses in roots or files that the server had not loaded are found too.
  */
-import type { FileSystem } from "@effect/platform/FileSystem"
 import * as Effect from "effect/Effect"
 import * as Option from "effect/Option"
 import { combine, complete, withWarnings } from "../../domain/coverage/coverage.ts"
-import type { LspError } from "../../services/lsp.ts"
+import { anyHandles, extensionsOf, handles } from "../../domain/lsp/files.ts"
+import type { LspRequest } from "../../services/lsp.ts"
+import type { LspError } from "../../services/lsp-errors.ts"
 import { type Covered, type Occurrence, Search } from "../../services/search.ts"
 import type { Resolution, SymbolQuery } from "../../services/symbols.ts"
-import { extensionsOf, handles } from "../lsp/catalog.ts"
-import type { Job } from "../lsp/sites.ts"
-import { byPlace } from "./asking.ts"
 import { examineFiles } from "./examine.ts"
 import { type Lookup, type Needed, REFERENCES, startLookup } from "./lookup.ts"
 import { filesDeclaring } from "./matches.ts"
 import { coverageOf, unexplainedMentions } from "./mentions.ts"
+import { byPlace } from "./places.ts"
 
 /** In how many files a name is looked up, if only its definition is needed and the project does not declare it. */
 const SAMPLED_FILES = 10
@@ -25,20 +24,25 @@ type Step<A = void> = Effect.Effect<A, LspError, Search>
 
 const filesOf = (lines: ReadonlyArray<Occurrence>): ReadonlyArray<string> => [...new Set(lines.map(({ path }) => path))]
 
-/** The files that hold a word, among those at the job's path that a server handles. */
-const sourcesWith = (job: Job, word: string): Step<ReadonlyArray<string>> =>
+/** The files that hold a word, among those at the request's path that a server handles. */
+const sourcesWith = (request: LspRequest, word: string): Step<ReadonlyArray<string>> =>
   Effect.gen(function* () {
-    if (!job.isFolder) return [job.path]
+    if (!request.isFolder) return [request.path]
     const search = yield* Search
-    return filesOf(yield* search.occurrences(word, { path: job.path, extensions: job.servers.flatMap(extensionsOf) }))
+    return filesOf(
+      yield* search.occurrences(word, { path: request.path, extensions: request.servers.flatMap(extensionsOf) }),
+    )
   })
 
 /** Those of the files that hold the query's last qualifier, in their text or their path. */
-const filesNearQualifier = ({ job, qualifiers }: Lookup, files: ReadonlyArray<string>): Step<ReadonlyArray<string>> =>
+const filesNearQualifier = (
+  { request, qualifiers }: Lookup,
+  files: ReadonlyArray<string>,
+): Step<ReadonlyArray<string>> =>
   Effect.gen(function* () {
     const qualifier = qualifiers.at(-1)
     if (qualifier === undefined) return files
-    const near = new Set(yield* sourcesWith(job, qualifier))
+    const near = new Set(yield* sourcesWith(request, qualifier))
     return files.filter((path) => near.has(path) || path.includes(qualifier))
   })
 
@@ -58,7 +62,7 @@ const sampleFiles = (lookup: Lookup, files: ReadonlyArray<string>): Step =>
 /** A definition needs no visit to every use: the files that declare the name are enough. */
 const findDefinitions = (lookup: Lookup, files: ReadonlyArray<string>): Step =>
   Effect.gen(function* () {
-    const declaring = yield* filesDeclaring(lookup.job, files, lookup.name)
+    const declaring = yield* filesDeclaring(lookup.request, files, lookup.name)
     if (Option.isNone(declaring)) return yield* examineFiles(lookup, files, "symbols")
     yield* examineFiles(lookup, declaring.value, "symbols")
     if (lookup.findings.symbols.length === 0) yield* sampleFiles(lookup, files)
@@ -67,7 +71,7 @@ const findDefinitions = (lookup: Lookup, files: ReadonlyArray<string>): Step =>
 /** Finds the symbols that the query names, in the likeliest files first. */
 const findNamedSymbols = (lookup: Lookup): Step =>
   Effect.gen(function* () {
-    const files = yield* sourcesWith(lookup.job, lookup.name)
+    const files = yield* sourcesWith(lookup.request, lookup.name)
     const likely = new Set(yield* filesNearQualifier(lookup, files))
     if (lookup.needed !== REFERENCES && likely.size > SAMPLED_FILES) yield* findDefinitions(lookup, [...likely])
     else yield* examineFiles(lookup, [...likely], "symbols")
@@ -78,27 +82,29 @@ const findNamedSymbols = (lookup: Lookup): Step =>
 
 /** The query chose the symbols, but their uses may be in any file of their language. */
 const findUses = (lookup: Lookup, lines: ReadonlyArray<Occurrence>): Step => {
-  const { job, findings } = lookup
-  const servers = job.servers.filter((server) => findings.symbols.some(({ anchor }) => handles(server, anchor.path)))
-  const files = filesOf(lines).filter((path) => servers.some((server) => handles(server, path)))
+  const { request, findings } = lookup
+  const servers = request.servers.filter((server) =>
+    findings.symbols.some(({ anchor }) => handles(server, anchor.path)),
+  )
+  const files = filesOf(lines).filter((path) => anyHandles(servers, path))
   return examineFiles(lookup, files, "uses")
 }
 
 /** The lines of all text files that the answer has to account for. A definition that was found has none. */
-const linesToAccountFor = ({ job, name, needed, findings }: Lookup): Step<Covered<Occurrence>> =>
+const linesToAccountFor = ({ request, name, needed, findings }: Lookup): Step<Covered<Occurrence>> =>
   Effect.gen(function* () {
     const search = yield* Search
-    if (findings.symbols.length === 0) return yield* search.occurrencesWithCoverage(name, { path: job.path })
-    if (needed === REFERENCES) return yield* search.occurrencesWithCoverage(name, { path: job.workdir })
+    if (findings.symbols.length === 0) return yield* search.occurrencesWithCoverage(name, { path: request.path })
+    if (needed === REFERENCES) return yield* search.occurrencesWithCoverage(name, { path: request.workdir })
     return { found: [], coverage: complete }
   })
 
-export const resolve = Effect.fn("LspPool.resolve")(function* (
-  job: Job,
+export const resolve = Effect.fn("Symbols.resolve")(function* (
+  request: LspRequest,
   query: SymbolQuery,
   needed: Needed = REFERENCES,
-): Effect.fn.Return<Resolution, LspError, Search | FileSystem> {
-  const lookup = yield* startLookup(job, query, needed)
+): Effect.fn.Return<Resolution, LspError, Search> {
+  const lookup = yield* startLookup(request, query, needed)
   const { symbols, failures, warnings, mentions } = lookup.findings
 
   yield* findNamedSymbols(lookup)
@@ -114,7 +120,7 @@ export const resolve = Effect.fn("LspPool.resolve")(function* (
     mentions: mentions.size,
     unexplained,
     coverage: combine([
-      yield* coverageOf(job, unexplained),
+      yield* coverageOf(request, unexplained),
       lines.coverage,
       withWarnings([...warnings, ...failures.map(({ message }) => message)]),
     ]),

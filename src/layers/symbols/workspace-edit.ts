@@ -3,34 +3,33 @@ import { join } from "node:path"
 import { FileSystem } from "@effect/platform/FileSystem"
 import * as Effect from "effect/Effect"
 import type * as Lsp from "vscode-languageserver-protocol"
+import { pathOf } from "../../domain/lsp/files.ts"
 import { isWithin } from "../../domain/path/within.ts"
 import type { Span } from "../../domain/symbols/lines.ts"
 import { offsetsIn, type TextEdit } from "../../domain/symbols/text-edits.ts"
-import type { LspError } from "../../services/lsp.ts"
+import type { LspRequest } from "../../services/lsp.ts"
+import { type LspError, SourceUnreadable } from "../../services/lsp-errors.ts"
 import { type RenamePlan, RenameRefused } from "../../services/symbols.ts"
-import { pathOf } from "../lsp/client.ts"
-import type { Job } from "../lsp/sites.ts"
-import { MARK_WIDTHS, unreadable } from "../lsp/source.ts"
-import { isInstalled } from "./asking.ts"
+import { BOM_WIDTHS, isInProject } from "./places.ts"
 
-export interface Gathered {
+interface MergedEdits {
   /** By the path that each file has before the moves. */
   readonly edits: ReadonlyMap<string, ReadonlyArray<Lsp.TextEdit>>
   readonly moves: RenamePlan["moves"]
 }
 
-export const refuse = (reason: string): RenameRefused => new RenameRefused({ reason })
+export const refuse = (reason: string, cause?: unknown): RenameRefused => new RenameRefused({ reason, cause })
 
 /** Refuses a file outside the workspace or in an installed package. */
-export const mustBeOwn = (job: Job, path: string): Effect.Effect<void, RenameRefused, FileSystem> =>
+export const requireProjectFile = (request: LspRequest, path: string): Effect.Effect<void, RenameRefused, FileSystem> =>
   Effect.gen(function* () {
     const fs = yield* FileSystem
-    const { workdir } = job
+    const { workdir } = request
     const real = yield* Effect.orElseSucceed(fs.realPath(path), () => path)
     if (!isWithin(workdir, real)) return yield* refuse(`it would change ${real}, which is outside the workspace.`)
     const vendor = /^.*?\/vendor\//.exec(real.slice(workdir.length))?.[0]
     const isVendored = vendor && (yield* Effect.orElseSucceed(fs.exists(`${workdir}${vendor}modules.txt`), () => true))
-    if (isVendored || isInstalled(job, real)) {
+    if (isVendored || !isInProject(request, real)) {
       return yield* refuse(`it would change ${real}, which is an installed package.`)
     }
   })
@@ -42,11 +41,11 @@ const possibleSpans = (
 ): ReadonlyArray<Span> => {
   const shifted = ({ line, character }: Lsp.Position, by: number): number =>
     offsetOf({ line, character: line === 0 ? character - by : character })
-  return MARK_WIDTHS.map((width) => ({ start: shifted(start, width), end: shifted(end, width) }))
+  return BOM_WIDTHS.map((width) => ({ start: shifted(start, width), end: shifted(end, width) }))
 }
 
 /** Undefined if an edit does not lie on the old name, or two overlap. */
-export const fitEdits = (
+export const checkedEdits = (
   text: string,
   edits: ReadonlyArray<Lsp.TextEdit>,
   name: string,
@@ -66,7 +65,9 @@ export const fitEdits = (
   return sorted.every(({ start }, i) => start >= (sorted[i - 1]?.end ?? 0)) ? sorted : undefined
 }
 
-export const gather = (answers: ReadonlyArray<Lsp.WorkspaceEdit>): Effect.Effect<Gathered, RenameRefused> =>
+export const mergeWorkspaceEdits = (
+  answers: ReadonlyArray<Lsp.WorkspaceEdit>,
+): Effect.Effect<MergedEdits, RenameRefused> =>
   Effect.gen(function* () {
     const edits = new Map<string, Array<Lsp.TextEdit>>()
     const moves = new Map<string, string>()
@@ -74,22 +75,33 @@ export const gather = (answers: ReadonlyArray<Lsp.WorkspaceEdit>): Effect.Effect
       const origins = new Map<string, string>()
       const steps = documentChanges ?? Object.entries(changes).map(([uri, edits]) => ({ textDocument: { uri }, edits }))
       for (const step of steps) {
-        if ("kind" in step && step.kind !== "rename")
+        if ("kind" in step && step.kind !== "rename") {
           return yield* refuse(`the server asks to ${step.kind} ${step.uri}. Use apply_patch.`)
-        const [path, to] = ("kind" in step ? [step.oldUri, step.newUri] : [step.textDocument.uri]).map(pathOf)
+        }
+        const path = pathOf("kind" in step ? step.oldUri : step.textDocument.uri)
         if (!path) return yield* refuse("the server's edit is for a document that is no file.")
+        // An earlier step may have moved the file.
         const from = origins.get(path) ?? path
-        if (to) {
-          origins.set(to, from)
-          moves.set(from, to)
-        } else if ("edits" in step) edits.set(from, (edits.get(from) ?? []).concat(step.edits as Array<Lsp.TextEdit>))
+        if ("edits" in step) edits.set(from, (edits.get(from) ?? []).concat(step.edits as Array<Lsp.TextEdit>))
+        const to = "kind" in step ? pathOf(step.newUri) : undefined
+        if (!to) continue
+        origins.set(to, from)
+        moves.set(from, to)
       }
     }
     return { edits, moves: [...moves].map(([from, to]) => ({ from, to })) }
   })
 
+/** Undefined for a file or a link. */
+const namesInFolder = (fs: FileSystem, path: string): Effect.Effect<ReadonlyArray<string> | undefined, LspError> =>
+  Effect.gen(function* () {
+    const isLink = yield* Effect.isSuccess(fs.readLink(path))
+    if (isLink || (yield* fs.stat(path)).type !== "Directory") return undefined
+    return yield* fs.readDirectory(path)
+  }).pipe(Effect.mapError((cause) => SourceUnreadable.from(path, cause)))
+
 /** A folder moves as its files, so that each is locked and can be both edited and moved. */
-export const fileByFile = (
+export const expandFolderMoves = (
   given: RenamePlan["moves"],
 ): Effect.Effect<Pick<RenamePlan, "moves" | "vacated">, LspError, FileSystem> =>
   Effect.gen(function* () {
@@ -99,10 +111,7 @@ export const fileByFile = (
     const queue = [...given]
     for (const move of queue) {
       const { from, to } = move
-      const isLink = yield* Effect.isSuccess(fs.readLink(from))
-      const names = yield* Effect.gen(function* () {
-        return !isLink && (yield* fs.stat(from)).type === "Directory" ? yield* fs.readDirectory(from) : undefined
-      }).pipe(Effect.mapError((error) => unreadable(from, error)))
+      const names = yield* namesInFolder(fs, from)
       if (!names) moves.push(move)
       else if (given.includes(move)) vacated.push(from)
       for (const name of names ?? []) queue.push({ from: join(from, name), to: join(to, name) })

@@ -6,6 +6,7 @@ import { versioner, versionOf } from "../../domain/files/version.ts"
 import * as Param from "../../domain/schema/param.ts"
 import { BrokenCharacter } from "../../domain/text/encoding-errors.ts"
 import { Call } from "../../services/call.ts"
+import type { Diagnostics } from "../../services/diagnostics.ts"
 import { type Entries, type Entry, type FileError, type Plan, type Target, Workspace } from "../../services/files.ts"
 import type { LspPool } from "../../services/lsp.ts"
 import { beginErrorReport } from "./error-report.ts"
@@ -69,7 +70,7 @@ const withChecks = Effect.fnUntraced(function* (plan: PlanWithReport) {
 export const changeFiles = <const T extends ReadonlyArray<Target>, E, R>(
   targets: T,
   plan: (entries: Entries<T>) => Effect.Effect<PlanWithReport, E, R>,
-): Effect.Effect<string, E | FileError, R | Workspace | Call | LspPool> =>
+): Effect.Effect<string, E | FileError, R | Workspace | Call | Diagnostics | LspPool> =>
   Effect.gen(function* () {
     const { change } = yield* Workspace
     const { budget } = yield* Call

@@ -2,9 +2,11 @@
 import * as Effect from "effect/Effect"
 import type { Budget, Meter } from "../../domain/budget/budget.ts"
 import { distanceFromChange } from "../../domain/edit/changed-lines.ts"
+import type { Problem } from "../../domain/lsp/problems.ts"
 import { excerpt, plural } from "../../domain/text/clip.ts"
+import { Diagnostics, type Recheck, type Rechecked } from "../../services/diagnostics.ts"
 import { type Change, type Entry, Workspace } from "../../services/files.ts"
-import { LspPool, type Problem, type Recheck, type Rechecked } from "../../services/lsp.ts"
+import { LspPool } from "../../services/lsp.ts"
 
 const limits = { errorsPerFile: 10, errors: 30, messageChars: 300, namedFiles: 5, noteChars: 400 } as const
 
@@ -141,12 +143,13 @@ type ErrorReport = (budget: Budget) => Effect.Effect<string>
 /** Runs before the changes are made, while the entries are valid. Its result runs after them. */
 export const beginErrorReport = Effect.fnUntraced(function* (
   changes: ReadonlyArray<Change>,
-): Effect.fn.Return<ErrorReport, never, LspPool | Workspace> {
+): Effect.fn.Return<ErrorReport, never, Diagnostics | LspPool | Workspace> {
   const lsp = yield* LspPool
+  const diagnostics = yield* Diagnostics
   const { display } = yield* Workspace
   const written = yield* writtenBy(changes)
   // To list a removed folder takes time, and is of no use without a server.
   const removed = (yield* lsp.running) > 0 ? yield* removedBy(changes, written) : []
-  const recheck = yield* lsp.beginRecheck({ written: [...written.keys()], removed })
+  const recheck = yield* diagnostics.beginRecheck({ written: [...written.keys()], removed })
   return (budget) => Effect.map(recheck, (result) => describe(result, written, display, budget))
 })

@@ -7,6 +7,7 @@ import { previewEdits } from "../../domain/symbols/text-edits.ts"
 import { plural } from "../../domain/text/clip.ts"
 import type { ToolFailure } from "../../mcp/tool.ts"
 import type { Call } from "../../services/call.ts"
+import type { Diagnostics } from "../../services/diagnostics.ts"
 import { type Change, type Entry, Workspace } from "../../services/files.ts"
 import type { LspPool } from "../../services/lsp.ts"
 import { type RenamePlan, RenameRefused } from "../../services/symbols.ts"
@@ -14,7 +15,7 @@ import { changeFiles } from "../files/change.ts"
 import { revise } from "./revise.ts"
 
 type FilePlan = Pick<RenamePlan, "files" | "moves" | "vacated">
-type Applied = Effect.Effect<string, ToolFailure, Workspace | Call | LspPool>
+type Applied = Effect.Effect<string, ToolFailure, Workspace | Call | Diagnostics | LspPool>
 
 interface Step {
   readonly change: Change

@@ -1,12 +1,25 @@
+/** The `lsp_call_hierarchy` tool. */
 import * as Effect from "effect/Effect"
 import * as Param from "../../domain/schema/param.ts"
 import { excerpt } from "../../domain/text/clip.ts"
 import { defineTool } from "../../mcp/tool.ts"
-import { Call } from "../../services/call.ts"
 import { Workspace } from "../../services/files.ts"
-import { LspPool } from "../../services/lsp.ts"
-import { coverageNotes, NAME_CHARS, page } from "../lsp/report.ts"
-import { notFound, several, symbolParameters, symbolQuery } from "./symbol.ts"
+import { type Calls, type Direction, Symbols } from "../../services/symbols.ts"
+import { coverageNotes, renderPage } from "../paging.ts"
+import { ambiguityNote, NAME_CHARS, notFound, symbolParameters, symbolQuery, withDefinition } from "./symbol.ts"
+
+const rowsOf = (symbol: Calls, direction: Direction, display: (path: string) => string): ReadonlyArray<string> => {
+  const subject = withDefinition(symbol, display)
+  if (!symbol.calls) return [`The server does not take ${subject} for a function. Use lsp_references.`]
+  const title = `Calls ${direction === "incoming" ? "to" : "from"} ${subject}:`
+  if (symbol.calls.length === 0) return [`${title} none found`]
+  return symbol.calls.map(({ at, other }, index) => {
+    const name = excerpt(display(other.name), NAME_CHARS)
+    const otherEnd = direction === "incoming" ? `in ${name}` : `${name} (${display(other.path)}:${other.line})`
+    const row = `${display(at.path)}:${at.line}:${at.column} ${otherEnd}`
+    return index === 0 ? `${title}\n${row}` : row
+  })
+}
 
 export const lspCallHierarchy = defineTool({
   name: "lsp_call_hierarchy",
@@ -20,28 +33,12 @@ export const lspCallHierarchy = defineTool({
   handler: ({ direction, offset = 0, ...query }) =>
     Effect.gen(function* () {
       const { display } = yield* Workspace
-      const { room } = yield* Call
-      const found = yield* (yield* LspPool).calls(yield* symbolQuery(query), direction)
+      const found = yield* (yield* Symbols).calls(yield* symbolQuery(query), direction)
       const notes = yield* coverageNotes(found.coverage)
       if (found.symbols.length === 0) return [notFound(query, found), ...notes].join("\n")
-      const incoming = direction === "incoming"
-      const entries = found.symbols.flatMap(({ name, definition, calls }) => {
-        const subject = `${name} (defined in ${display(definition.path)}, line ${definition.line})`
-        if (!calls) return [`The server does not take ${subject} for a function. Use lsp_references.`]
-        const title = `Calls ${incoming ? "to" : "from"} ${subject}:`
-        if (calls.length === 0) return [`${title} none found`]
-        return calls.map(({ at, other }, i) => {
-          const who = excerpt(display(other.name), NAME_CHARS)
-          const end = incoming ? `in ${who}` : `${who} (${display(other.path)}:${other.line})`
-          return `${i === 0 ? `${title}\n` : ""}${display(at.path)}:${at.line}:${at.column} ${end}`
-        })
-      })
+      const items = found.symbols.flatMap((symbol) => rowsOf(symbol, direction, display))
       const total = found.symbols.reduce((sum, { calls }) => sum + (calls?.length ?? 0), 0)
-      return page(
-        entries.slice(offset, offset + room),
-        [...several(found), ...notes, `[${total} call(s)]`],
-        room,
-        offset,
-      )
+      const footer = [...ambiguityNote(found), ...notes, `[${total} call(s)]`]
+      return yield* renderPage({ items, offset, row: (text) => text, footer })
     }),
 })

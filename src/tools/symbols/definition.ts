@@ -1,31 +1,44 @@
+/** The `lsp_definition` tool. */
 import * as Effect from "effect/Effect"
-import { clipMiddle, head } from "../../domain/text/clip.ts"
+import type { Budget } from "../../domain/budget/budget.ts"
+import { head } from "../../domain/text/clip.ts"
 import { defineTool } from "../../mcp/tool.ts"
 import { Call } from "../../services/call.ts"
 import { Workspace } from "../../services/files.ts"
-import { LspPool } from "../../services/lsp.ts"
-import type { Described } from "../../services/symbols.ts"
-import { coverageNotes } from "../lsp/report.ts"
-import { notFound, several, symbolParameters, symbolQuery } from "./symbol.ts"
+import { type Described, Symbols } from "../../services/symbols.ts"
+import { coverageNotes } from "../paging.ts"
+import { ambiguityNote, notFound, symbolParameters, symbolQuery } from "./symbol.ts"
 
 const SOURCE_LINES = 60
 const LINE_CHARS = 300
 const HOVER_CHARS = 2000
 
-const render = ({ name, sources, hover }: Described, display: (path: string) => string, room: number): string => {
-  const about = clipMiddle(hover, Math.min(HOVER_CHARS, Math.floor(room / 3)), () => " … ")
-  const blocks = sources.map(({ place, first, lines }) => {
-    const title = `${display(place.path)}:${place.line} ${name}`
-    let left = (room - about.length) / sources.length - title.length - 50
-    const shown = lines
-      .slice(0, SOURCE_LINES)
-      .map((line, i) => `${first + i}|${line.length > LINE_CHARS ? `${head(line, LINE_CHARS)}…` : line}`)
-      .filter((line) => {
-        left -= line.length + 1
-        return left >= 0
-      })
-    const rest = shown.length < lines.length ? [`[Goes on to line ${first + lines.length - 1}: use view]`] : []
-    return [title, ...shown, ...rest].join("\n")
+const ELLIPSIS = " … "
+
+const renderSource = (title: string, { first, lines }: Described["sources"][number], budget: Budget): string => {
+  const rows = lines.slice(0, SOURCE_LINES).map((line, index) => {
+    const clipped = line.length > LINE_CHARS ? `${head(line, LINE_CHARS)}…` : line
+    return `${first + index}|${clipped}`
+  })
+  const withRows = (count: number): string => {
+    const notice = count < lines.length ? [`[Goes on to line ${first + lines.length - 1}: use view]`] : []
+    return [title, ...rows.slice(0, count), ...notice].join("\n")
+  }
+  return withRows(budget.mostThatFit(rows.length, withRows))
+}
+
+/** Each part leaves room for the blank line that follows it. */
+const renderSymbol = (
+  { name, sources, hover }: Described,
+  display: (path: string) => string,
+  budget: Budget,
+): string => {
+  const hoverBudget = budget.share(1 / 3).atMost(HOVER_CHARS)
+  const about = hoverBudget.clipMiddle(hover, () => ELLIPSIS)
+  const eachSource = budget.less(about).share(1 / sources.length)
+  const blocks = sources.map((source) => {
+    const title = `${display(source.place.path)}:${source.place.line} ${name}`
+    return renderSource(title, source, eachSource.less("\n\n"))
   })
   return [...blocks, about].filter(Boolean).join("\n\n")
 }
@@ -39,12 +52,12 @@ export const lspDefinition = defineTool({
   handler: (query) =>
     Effect.gen(function* () {
       const { display } = yield* Workspace
-      const { room } = yield* Call
-      const found = yield* (yield* LspPool).define(yield* symbolQuery(query))
-      const footer = [...several(found), ...(yield* coverageNotes(found.coverage))]
+      const found = yield* (yield* Symbols).define(yield* symbolQuery(query))
+      const footer = [...ambiguityNote(found), ...(yield* coverageNotes(found.coverage))]
       if (found.symbols.length === 0) return [notFound(query, found), ...footer].join("\n")
-      const left = room - footer.join("\n").length - 1
-      const body = found.symbols.map((symbol) => render(symbol, display, left / found.symbols.length - 2)).join("\n\n")
-      return [clipMiddle(body, left, () => " … "), ...footer].join("\n")
+      const budget = (yield* Call).budget.less("\n", footer.join("\n"))
+      const eachSymbol = budget.share(1 / found.symbols.length).less("\n\n")
+      const body = found.symbols.map((symbol) => renderSymbol(symbol, display, eachSymbol)).join("\n\n")
+      return [budget.clipMiddle(body, () => ELLIPSIS), ...footer].join("\n")
     }),
 })

@@ -1,12 +1,12 @@
+/** The `lsp_references` tool. */
 import * as Effect from "effect/Effect"
 import * as Param from "../../domain/schema/param.ts"
 import { head, tail } from "../../domain/text/clip.ts"
 import { defineTool } from "../../mcp/tool.ts"
-import { Call } from "../../services/call.ts"
 import { Workspace } from "../../services/files.ts"
 import type { Reference } from "../../services/symbols.ts"
-import { coverageNotes, page } from "../lsp/report.ts"
-import { notFound, resolveSymbol, several, symbolParameters } from "./symbol.ts"
+import { coverageNotes, renderPage } from "../paging.ts"
+import { ambiguityNote, notFound, resolveSymbol, symbolParameters, withDefinition } from "./symbol.ts"
 
 const CONTEXT_CHARS = 100
 
@@ -30,21 +30,22 @@ export const lspReferences = defineTool({
   handler: ({ offset = 0, ...query }) =>
     Effect.gen(function* () {
       const { display } = yield* Workspace
-      const { room } = yield* Call
       const found = yield* resolveSymbol(query)
       const { symbols } = found
       const notes = yield* coverageNotes(found.coverage)
       if (symbols.length === 0) return [notFound(query, found), ...notes].join("\n")
 
-      const all = symbols.flatMap((symbol) => symbol.references.map((reference) => ({ symbol, reference })))
-      const entries = all.slice(offset, offset + room).map(({ symbol, reference }, i, rows) => {
-        const { name, definition, references } = symbol
-        const count = symbols.length > 1 ? `, ${references.length} of them` : ""
-        const title = `${i > 0 ? "\n" : ""}References to ${name} (defined in ${display(definition.path)}, line ${definition.line})${count}:\n`
-        const row = `${display(reference.path)}:${reference.line}:${reference.column} ${around(reference)}`
-        return rows[i - 1]?.symbol === symbol ? row : title + row
+      const items = symbols.flatMap((symbol) => symbol.references.map((reference) => ({ symbol, reference })))
+      return yield* renderPage({
+        items,
+        offset,
+        row: ({ symbol, reference }, previous) => {
+          const row = `${display(reference.path)}:${reference.line}:${reference.column} ${around(reference)}`
+          if (previous?.symbol === symbol) return row
+          const count = symbols.length > 1 ? `, ${symbol.references.length} of them` : ""
+          return `${previous ? "\n" : ""}References to ${withDefinition(symbol, display)}${count}:\n${row}`
+        },
+        footer: [...ambiguityNote(found), ...notes, `[${items.length} reference(s)]`],
       })
-      const footer = [...several(found), ...notes, `[${all.length} reference(s)]`]
-      return page(entries, footer, room, offset)
     }),
 })

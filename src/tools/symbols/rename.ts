@@ -1,3 +1,4 @@
+/** The `lsp_rename` tool. */
 import * as Effect from "effect/Effect"
 import * as Either from "effect/Either"
 import * as Option from "effect/Option"
@@ -6,18 +7,25 @@ import * as Param from "../../domain/schema/param.ts"
 import { excerpt, plural } from "../../domain/text/clip.ts"
 import { defineTool, type ToolFailure } from "../../mcp/tool.ts"
 import type { Call } from "../../services/call.ts"
+import { Diagnostics, type Recheck } from "../../services/diagnostics.ts"
 import { Workspace } from "../../services/files.ts"
-import { LspPool, type Recheck } from "../../services/lsp.ts"
-import { type RenamePlan, RenameRefused, type Resolution, type ResolvedSymbol } from "../../services/symbols.ts"
-import { coverageNotes, NAME_CHARS } from "../lsp/report.ts"
+import type { LspPool } from "../../services/lsp.ts"
+import {
+  type RenamePlan,
+  RenameRefused,
+  type Resolution,
+  type ResolvedSymbol,
+  Symbols,
+} from "../../services/symbols.ts"
+import { coverageNotes } from "../paging.ts"
 import { applyPlan, undoPlan } from "./apply-plan.ts"
 import { retryIfChanged } from "./revise.ts"
-import { notFound, resolveSymbol, type SymbolArguments, symbolParameters } from "./symbol.ts"
+import { NAME_CHARS, notFound, resolveSymbol, type SymbolArguments, symbolParameters } from "./symbol.ts"
 
 const NAMED_FILES = 5
 const WARNING_CHARS = 1000
 
-type Renaming<A> = Effect.Effect<A, ToolFailure, Workspace | Call | LspPool>
+type Renaming<A> = Effect.Effect<A, ToolFailure, Workspace | Call | Diagnostics | Symbols | LspPool>
 
 /** The one symbol that the query names, with all its references. */
 const onlySymbol = (query: SymbolArguments, found: Resolution): Renaming<ResolvedSymbol> =>
@@ -52,13 +60,17 @@ const withoutCleanFiles = (result: Recheck): Recheck => ({
 })
 
 /** Reports the errors in the changed files, but never that they have none: the files that were left may be broken. */
-const withoutAllClear = (pool: LspPool["Type"]): LspPool["Type"] => ({
-  ...pool,
-  beginRecheck: (files) => Effect.map(pool.beginRecheck(files), Effect.map(withoutCleanFiles)),
+const withoutCleanReports = (diagnostics: Diagnostics["Type"]): Diagnostics["Type"] => ({
+  ...diagnostics,
+  beginRecheck: (files) => Effect.map(diagnostics.beginRecheck(files), Effect.map(withoutCleanFiles)),
 })
 
-const reuseNotes = ({ suspects }: RenamePlan, newName: string, display: (path: string) => string): Array<string> => {
-  const paths = [...new Set(suspects.others.map(({ path }) => path))]
+const reuseNotes = (
+  { possibleClashes }: RenamePlan,
+  newName: string,
+  display: (path: string) => string,
+): Array<string> => {
+  const paths = [...new Set(possibleClashes.others.map(({ path }) => path))]
   if (paths.length === 0) return []
   const names = paths.slice(0, NAMED_FILES).map(display).join(", ") + (paths.length > NAMED_FILES ? ", …" : "")
   return [`[${newName} was already in use in ${names}]`]
@@ -73,15 +85,15 @@ const commit = (plan: RenamePlan, coverage: Coverage, name: string, newName: str
       ...notes,
       `Renamed ${name} to ${newName}: ${plural(places, "place")} in ${plural(files, "file")}.${ending}`,
     ])
-    return yield* isComplete(coverage) ? applied : Effect.updateService(applied, LspPool, withoutAllClear)
+    return yield* isComplete(coverage) ? applied : Effect.updateService(applied, Diagnostics, withoutCleanReports)
   })
 
 /** Takes the rename back if one name now hides the other. Gives a note if that could not be checked or undone. */
 const undoIfClashing = (plan: RenamePlan, newName: string): Renaming<string> =>
   Effect.gen(function* () {
-    if (plan.suspects.others.length === 0) return ""
+    if (plan.possibleClashes.others.length === 0) return ""
     const { display } = yield* Workspace
-    const answer = yield* Effect.either((yield* LspPool).findClash(plan.suspects))
+    const answer = yield* Effect.either((yield* Symbols).findClash(plan.possibleClashes))
     if (Either.isLeft(answer)) return `\n[Check that neither ${newName} hides the other]`
     if (Option.isNone(answer.right)) return ""
     const { path, line } = answer.right.value
@@ -111,7 +123,7 @@ export const lspRename = defineTool({
       const newName = new_name.trim()
       const found = yield* resolveSymbol(query)
       const symbol = yield* onlySymbol(query, found)
-      const plan = yield* (yield* LspPool).planRename(symbol, newName, found.unexplained)
+      const plan = yield* (yield* Symbols).planRename(symbol, newName, found.unexplained)
       const result = yield* commit(plan, coverageAfter(found, plan), symbol.name, newName)
       return result + (yield* undoIfClashing(plan, newName))
     }).pipe(retryIfChanged),

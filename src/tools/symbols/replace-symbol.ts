@@ -1,20 +1,20 @@
+/** The `lsp_replace_symbol` tool. */
 import * as Data from "effect/Data"
 import * as Effect from "effect/Effect"
 import * as Either from "effect/Either"
 import { versionLine } from "../../domain/files/version.ts"
 import * as Param from "../../domain/schema/param.ts"
 import { type Extent, startOfComments } from "../../domain/symbols/declaration.ts"
-import { ACTIONS, declarationEdit, type Misfit } from "../../domain/symbols/declaration-edit.ts"
+import { ACTIONS, declarationEdit, type ReplacementProblem } from "../../domain/symbols/declaration-edit.ts"
 import { lineAt, nameParts } from "../../domain/symbols/name.ts"
 import { excerpt, plural } from "../../domain/text/clip.ts"
 import { defineTool, InvalidArguments } from "../../mcp/tool.ts"
 import { Workspace } from "../../services/files.ts"
-import { LspPool } from "../../services/lsp.ts"
 import { runWork } from "../../services/run-work.ts"
-import type { Declarations } from "../../services/symbols.ts"
+import { type Declarations, Symbols } from "../../services/symbols.ts"
 import { changeFiles, filePath, mustBeWellFormed } from "../files/change.ts"
-import { NAME_CHARS } from "../lsp/report.ts"
 import { retryIfChanged, revise } from "./revise.ts"
+import { NAME_CHARS } from "./symbol.ts"
 
 const LISTED_DECLARATIONS = 25
 const MAX_DECLARATIONS = 100
@@ -34,13 +34,15 @@ class NoSingleDeclaration extends Data.TaggedError("NoSingleDeclaration")<{
   }
 }
 
-class ReplacementDoesNotFit extends Data.TaggedError("ReplacementDoesNotFit")<{ readonly misfit: Misfit }> {
+class ReplacementDoesNotFit extends Data.TaggedError("ReplacementDoesNotFit")<{
+  readonly problem: ReplacementProblem
+}> {
   override get message(): string {
-    const { misfit } = this
-    if (misfit._tag === "NeedsCloser") {
-      return `nothing was changed: the replacement needs "${misfit.closer}" before its last comment. Add it.`
+    const { problem } = this
+    if (problem._tag === "NeedsTerminator") {
+      return `nothing was changed: the replacement needs "${problem.terminator}" before its last comment. Add it.`
     }
-    const indent = plural(misfit.indent.length, misfit.indent.startsWith("\t") ? "tab" : "space")
+    const indent = plural(problem.indent.length, problem.indent.startsWith("\t") ? "tab" : "space")
     return `nothing was changed: the replacement cannot be indented, since it is not clear where its strings end. Check its quotes, or indent it yourself: with ${indent} before its first line, it is written as it is.`
   }
 }
@@ -98,11 +100,11 @@ export const lspReplaceSymbol = defineTool({
       }
       yield* mustBeWellFormed("replacement", replacement)
       const file = yield* (yield* Workspace).find(path)
-      const declarations = yield* (yield* LspPool).declarations(file, symbol)
+      const declarations = yield* (yield* Symbols).declarations(file, symbol)
       const { source } = declarations
       const extent = yield* pickDeclaration(declarations, { symbol, path, line })
       const planned = yield* runWork(declarationEdit(source, extent, action, replacement))
-      const edit = yield* Either.mapLeft(planned, (misfit) => new ReplacementDoesNotFit({ misfit }))
+      const edit = yield* Either.mapLeft(planned, (problem) => new ReplacementDoesNotFit({ problem }))
       return yield* changeFiles([{ path }], ([entry]) =>
         Effect.gen(function* () {
           const { content, diff } = yield* revise(entry, source.text, [edit])

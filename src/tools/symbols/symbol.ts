@@ -3,10 +3,12 @@ import * as Effect from "effect/Effect"
 import * as Param from "../../domain/schema/param.ts"
 import { InvalidArguments } from "../../mcp/tool.ts"
 import { Workspace } from "../../services/files.ts"
-import { type LspError, LspPool } from "../../services/lsp.ts"
-import type { Resolution, SymbolQuery } from "../../services/symbols.ts"
+import type { LspError } from "../../services/lsp-errors.ts"
+import { type Resolution, type ResolvedSymbol, type SymbolQuery, Symbols } from "../../services/symbols.ts"
 
 const SYMBOL_CHARS = 500
+/** The most of a name that a result quotes. */
+export const NAME_CHARS = 200
 
 /** What a copied declaration has before its name. */
 const KEYWORDS =
@@ -39,10 +41,15 @@ export const symbolQuery = ({
 
 export const resolveSymbol = (
   args: SymbolArguments,
-): Effect.Effect<Resolution, LspError | InvalidArguments, LspPool | Workspace> =>
-  Effect.flatMap(symbolQuery(args), (query) => Effect.flatMap(LspPool, (pool) => pool.resolve(query)))
+): Effect.Effect<Resolution, LspError | InvalidArguments, Symbols | Workspace> =>
+  Effect.flatMap(symbolQuery(args), (query) => Effect.flatMap(Symbols, (symbols) => symbols.resolve(query)))
 
-export const several = ({ symbols }: Resolution<unknown>): ReadonlyArray<string> =>
+export const withDefinition = (
+  { name, definition }: Pick<ResolvedSymbol, "name" | "definition">,
+  display: (path: string) => string,
+): string => `${name} (defined in ${display(definition.path)}, line ${definition.line})`
+
+export const ambiguityNote = ({ symbols }: Resolution<unknown>): ReadonlyArray<string> =>
   symbols.length > 1 ? [`[${symbols.length} symbols have this name: path and line pick one]`] : []
 
 /** What to say when a query resolved to no symbol. */

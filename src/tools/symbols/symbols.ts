@@ -1,12 +1,13 @@
+/** The `lsp_symbols` tool. */
 import * as Effect from "effect/Effect"
 import * as Param from "../../domain/schema/param.ts"
 import type { Declared } from "../../domain/symbols/declaration.ts"
 import { excerpt } from "../../domain/text/clip.ts"
 import { defineTool, InvalidArguments } from "../../mcp/tool.ts"
-import { Call } from "../../services/call.ts"
 import { Workspace } from "../../services/files.ts"
-import { LspPool } from "../../services/lsp.ts"
-import { coverageNotes, NAME_CHARS, page } from "../lsp/report.ts"
+import { Symbols } from "../../services/symbols.ts"
+import { coverageNotes, renderPage } from "../paging.ts"
+import { NAME_CHARS } from "./symbol.ts"
 
 /** Leaves out the variables of functions. */
 const withoutLocals = (symbols: ReadonlyArray<Declared>): ReadonlyArray<Declared> => {
@@ -18,8 +19,10 @@ const withoutLocals = (symbols: ReadonlyArray<Declared>): ReadonlyArray<Declared
   })
 }
 
-const row = ({ depth, kind, label, line, lastLine }: Declared): string =>
-  `${"  ".repeat(depth)}${kind} ${excerpt(label, NAME_CHARS)} ${lastLine > line ? `(lines ${line}-${lastLine})` : `(line ${line})`}`
+const row = ({ depth, kind, label, line, lastLine }: Declared): string => {
+  const lines = lastLine > line ? `lines ${line}-${lastLine}` : `line ${line}`
+  return `${"  ".repeat(depth)}${kind} ${excerpt(label, NAME_CHARS)} (${lines})`
+}
 
 export const lspSymbols = defineTool({
   name: "lsp_symbols",
@@ -33,19 +36,20 @@ export const lspSymbols = defineTool({
   handler: ({ file_path, query, offset = 0 }) =>
     Effect.gen(function* () {
       const { find, display } = yield* Workspace
-      const { room } = yield* Call
-      const pool = yield* LspPool
+      const service = yield* Symbols
       const target = yield* find(file_path ?? ".")
       if (query?.trim()) {
-        const { matches, coverage } = yield* pool.findSymbols(target, query.trim())
-        const rows = matches
-          .slice(offset, offset + room)
-          .map(({ path, line, kind, name }) => `${display(path)}:${line} ${kind} ${excerpt(name, NAME_CHARS)}`)
-        return page(rows, [...(yield* coverageNotes(coverage)), `[${matches.length} symbol(s)]`], room, offset)
+        const { matches, coverage } = yield* service.findSymbols(target, query.trim())
+        return yield* renderPage({
+          items: matches,
+          offset,
+          row: ({ path, line, kind, name }) => `${display(path)}:${line} ${kind} ${excerpt(name, NAME_CHARS)}`,
+          footer: [...(yield* coverageNotes(coverage)), `[${matches.length} symbol(s)]`],
+        })
       }
       if (file_path === undefined) return yield* new InvalidArguments({ problem: "file_path or query is required" })
-      const symbols = withoutLocals((yield* pool.outline(target)).symbols)
+      const symbols = withoutLocals((yield* service.outline(target)).symbols)
       const total = `[${symbols.length} symbol(s) in ${display(target)}]`
-      return page(symbols.slice(offset, offset + room).map(row), [total], room, offset)
+      return yield* renderPage({ items: symbols, offset, row, footer: [total] })
     }),
 })

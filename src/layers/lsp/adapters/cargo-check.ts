@@ -6,18 +6,19 @@ import * as Effect from "effect/Effect"
 import * as Fiber from "effect/Fiber"
 import * as Option from "effect/Option"
 import type * as Lsp from "vscode-languageserver-protocol"
-import { pathOf } from "../client.ts"
-import type { Ending } from "../connection.ts"
+import { pathOf } from "../../../domain/lsp/files.ts"
+import type { LspDiagnostics } from "../../../domain/lsp/problems.ts"
+import type { ConnectionClosed } from "../../../services/lsp-errors.ts"
 import { limits } from "../limits.ts"
-import type { Diagnostics, Link } from "./default.ts"
+import type { RunningServer } from "./default.ts"
 
 /** By file. */
-export type CheckResults = ReadonlyMap<string, Diagnostics>
+export type CheckResults = ReadonlyMap<string, LspDiagnostics>
 
 export const isCheckToken = (token: Lsp.ProgressToken): boolean => String(token).startsWith("rust-analyzer/flycheck/")
 
 /** Its answer comes after everything that the server has to say about what happened before. */
-const askStatus = ({ connection }: Link): Effect.Effect<string, Ending> =>
+const askStatus = ({ connection }: RunningServer): Effect.Effect<string, ConnectionClosed> =>
   Effect.catchTag(connection.request<string>("rust-analyzer/analyzerStatus", {}), "RequestRefused", () =>
     Effect.succeed(""),
   )
@@ -26,9 +27,9 @@ export class CargoCheck {
   /** Of the last check. Undefined if that did not start. */
   results: CheckResults | undefined
   private readonly lock = Effect.unsafeMakeSemaphore(1)
-  private readonly pushed = new Map<string, Diagnostics>()
+  private readonly pushed = new Map<string, LspDiagnostics>()
   /** There is one check for each Cargo workspace that the server has loaded. */
-  private readonly running = new Set<Lsp.ProgressToken>()
+  private readonly activeChecks = new Set<Lsp.ProgressToken>()
   private starts = 0
   private reloads = 0
   private isQuiescent = false
@@ -53,15 +54,15 @@ export class CargoCheck {
 
   private onProgress({ token, value }: { token: Lsp.ProgressToken; value: { kind: string } }): void {
     if (!isCheckToken(token)) return
-    if (value.kind === "end") this.running.delete(token)
+    if (value.kind === "end") this.activeChecks.delete(token)
     if (value.kind === "begin") {
-      this.running.add(token)
+      this.activeChecks.add(token)
       this.starts++
     }
   }
 
   /** The server sends its first status some time after the handshake, and is loading until then. */
-  whenLoaded({ client, connection }: Link): Effect.Effect<void, Ending> {
+  whenLoaded({ client, connection }: RunningServer): Effect.Effect<void, ConnectionClosed> {
     return connection.until(() => this.isQuiescent && !client.busy)
   }
 
@@ -70,21 +71,21 @@ export class CargoCheck {
   }
 
   /** Waits for a check that began after the last change. It goes on if the caller gives up, for the next call. */
-  update(link: Link): Effect.Effect<void, Ending> {
+  update(running: RunningServer): Effect.Effect<void, ConnectionClosed> {
     return Effect.suspend(() => {
       const wanted = this.revision
       if (this.checkedRevision >= wanted) return Effect.void
-      const check = this.lock.withPermits(1)(this.checkUpTo(link, wanted))
-      return Effect.flatMap(Effect.forkIn(Effect.interruptible(check), link.scope), Fiber.join)
+      const check = this.lock.withPermits(1)(this.checkUpTo(running, wanted))
+      return Effect.flatMap(Effect.forkIn(Effect.interruptible(check), running.scope), Fiber.join)
     })
   }
 
-  private checkUpTo(link: Link, wanted: number): Effect.Effect<void, Ending> {
+  private checkUpTo(running: RunningServer, wanted: number): Effect.Effect<void, ConnectionClosed> {
     return Effect.gen(this, function* () {
       while (this.checkedRevision < wanted) {
-        yield* this.whenLoaded(link)
+        yield* this.whenLoaded(running)
         const { revision, reloads } = this
-        const hasRun = yield* this.run(link)
+        const hasRun = yield* this.run(running)
         // Loading the project again cancels a check, and that looks like its end.
         if (this.reloads !== reloads) continue
         this.results = hasRun ? new Map(this.pushed) : undefined
@@ -94,19 +95,19 @@ export class CargoCheck {
   }
 
   /** False if no check started, as in a project that Cargo does not build. */
-  private run(link: Link): Effect.Effect<boolean, Ending> {
-    const { notify, until } = link.connection
+  private run(running: RunningServer): Effect.Effect<boolean, ConnectionClosed> {
+    const { connection } = running
     return Effect.gen(this, function* () {
-      if ((yield* askStatus(link)).startsWith("No workspaces")) return false
+      if ((yield* askStatus(running)).startsWith("No workspaces")) return false
       const startsBefore = this.starts
-      notify("rust-analyzer/runFlycheck", { textDocument: null })
-      const started = until(() => this.starts > startsBefore)
+      connection.notify("rust-analyzer/runFlycheck", { textDocument: null })
+      const started = connection.until(() => this.starts > startsBefore)
       if (Option.isNone(yield* Effect.timeoutOption(started, limits.checkStartMs))) return false
       do {
-        yield* until(() => this.running.size === 0)
+        yield* connection.until(() => this.activeChecks.size === 0)
         // The last pushes follow the report that the check has ended.
-        yield* askStatus(link)
-      } while (this.running.size > 0)
+        yield* askStatus(running)
+      } while (this.activeChecks.size > 0)
       return true
     })
   }

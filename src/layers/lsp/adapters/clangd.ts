@@ -1,9 +1,10 @@
+/** clangd, for C and C++. */
 import { basename, dirname, join } from "node:path"
 import * as Effect from "effect/Effect"
+import { handles } from "../../../domain/lsp/files.ts"
 import { entriesOf, statOf, textOf } from "../../../platform/stat.ts"
 import type { FileChange } from "../../../services/file-tree.ts"
 import type { LanguageServerConfig } from "../../../services/settings.ts"
-import { handles } from "../config.ts"
 import { Adapter, defaultKind, type Resend, type ServerKind, type UpdatePlan } from "./default.ts"
 
 const COMMANDS = "compile_commands.json"
@@ -47,11 +48,9 @@ class ClangdAdapter extends Adapter {
   override readonly redeclares = true
   override readonly skipsMacros = true
   override readonly maxMatches = 100
-  /** It indexes a changed file only when the file is opened. */
-  private readonly unindexed = new Set<string>()
 
   override launchConfig(): Effect.Effect<LanguageServerConfig> {
-    const { server, toolchainFile } = this.site
+    const { server, toolchainFile } = this.root
     const args = server.args ?? []
     const isChosen = args.some((arg) => arg.includes(COMMANDS_OPTION.slice(1)))
     if (isChosen || !toolchainFile?.endsWith(COMMANDS)) return Effect.succeed(server)
@@ -67,17 +66,10 @@ class ClangdAdapter extends Adapter {
     return !/\/\.cache(\/clangd(\/|$)|$)/.test(path)
   }
 
+  /** It indexes a changed file only when the file is opened. */
   override planUpdate(changes: ReadonlyArray<FileChange>): UpdatePlan {
-    for (const { path } of changes) if (handles(this.site.server, path)) this.unindexed.add(path)
+    for (const { path } of changes) if (handles(this.server, path)) this.unindexed.add(path)
     return { _tag: "NotifyOnly" }
-  }
-
-  override isIndexBehind(path: string): boolean {
-    return this.unindexed.has(path)
-  }
-
-  override onIndexed(path: string): void {
-    this.unindexed.delete(path)
   }
 
   /** It reads a file's includes again only when the file is opened. */
@@ -112,5 +104,5 @@ export const clangd: ServerKind = {
     },
   ],
   toolchainFileIn: compileCommandsIn,
-  makeAdapter: (site) => new ClangdAdapter(site),
+  Adapter: ClangdAdapter,
 }

@@ -2,28 +2,29 @@
  * What we assume of a server that we know nothing about: only what the protocol promises. The adapter of a known server
  * extends this one, and overrides the methods where that server differs.
  */
-import { basename, extname } from "node:path"
+import { basename, dirname, extname } from "node:path"
 import * as Effect from "effect/Effect"
 import type * as Scope from "effect/Scope"
 import type * as Lsp from "vscode-languageserver-protocol"
+import { handles } from "../../../domain/lsp/files.ts"
+import type { LspDiagnostics } from "../../../domain/lsp/problems.ts"
 import { isWithin } from "../../../domain/path/within.ts"
+import type { Outline } from "../../../domain/symbols/outline.ts"
 import type { FileChange } from "../../../services/file-tree.ts"
-import { RequestRefused } from "../../../services/lsp.ts"
+import type { ServerRoot } from "../../../services/lsp.ts"
+import { type ConnectionClosed, RequestRefused } from "../../../services/lsp-errors.ts"
+import type { ServerTraits } from "../../../services/lsp-session.ts"
 import type { LanguageServerConfig, SidecarSettings } from "../../../services/settings.ts"
 import type { Client } from "../client.ts"
-import { handles } from "../config.ts"
-import type { Connection, Ending } from "../connection.ts"
+import type { Connection } from "../connection.ts"
 import type { Document } from "../documents.ts"
 import { limits } from "../limits.ts"
-import type { Outline } from "../outline.ts"
-import type { Site } from "../sites.ts"
-import { Stamps } from "../stamps.ts"
+import { ModifiedTimes } from "../modified-times.ts"
 
-export type Diagnostics = ReadonlyArray<Lsp.Diagnostic>
-export type Pulled = Effect.Effect<Diagnostics, RequestRefused | Ending>
+export type Pulled = Effect.Effect<LspDiagnostics, RequestRefused | ConnectionClosed>
 
 /** The running server, for the methods that talk to it. */
-export interface Link {
+export interface RunningServer {
   readonly client: Client
   readonly connection: Connection
   /** Closes when the server stops. */
@@ -42,41 +43,37 @@ export type UpdatePlan =
 /** How an open document is sent again. */
 export type Resend = "change" | "change and save" | "reopen"
 
-export const isError = ({ severity }: Lsp.Diagnostic): boolean => (severity || 1) === 1
-
-export const messageOf = ({ message }: Lsp.Diagnostic): string =>
-  typeof message === "string" ? message : message.value
-
 export const PULL = "textDocument/diagnostic"
 
-/** One for each running server. */
-export class Adapter {
-  /** One symbol may be declared in several places, and the server leads from each to another. */
+/** One for each running server. `ServerTraits` explains the members that have no comment here. */
+export class Adapter implements ServerTraits {
   readonly redeclares: boolean = false
-  /** It knows every method that overrides or implements another, and renames them together or refuses. */
   readonly followsImplementations: boolean = false
-  /** A use inside a macro is listed at the macro's call, and is not renamed. */
   readonly skipsMacros: boolean = false
-  /** An import that cannot be resolved is given as its own definition, and only the lack of a hover tells it apart. */
   readonly definesBrokenImports: boolean = false
-  /** The search for symbols stops at this many, with no sign. */
   readonly maxMatches: number | undefined = undefined
-  /** The search for symbols covers only those projects, marked by one of these files, of which a file has been opened. */
   readonly projectMarkers: ReadonlyArray<string> = []
-  protected readonly site: Site
+  readonly foreignImporters: ReadonlyArray<string> = []
+  /** Files whose present text the server's index lacks until they are checked. */
+  readonly unindexed = new Set<string>()
+  /** The name, without extension, of a file that is imported by its folder's name. */
+  protected readonly indexName: string | undefined = undefined
+  protected readonly root: ServerRoot
+  protected readonly server: LanguageServerConfig
   /** What the server has read outside the file tree. A change to it makes the server outdated. */
-  protected readonly stamps = new Stamps()
+  protected readonly modifiedTimes = new ModifiedTimes()
   private longestPushGapMs = 0
   private hasSettled = false
 
-  constructor(site: Site) {
-    this.site = site
-    if (site.toolchainFile) this.stamps.add(site.toolchainFile)
+  constructor(root: ServerRoot) {
+    this.root = root
+    this.server = root.server
+    if (root.toolchainFile) this.modifiedTimes.add(root.toolchainFile)
   }
 
   /** The configuration to start the server with. */
   launchConfig(_settings: SidecarSettings): Effect.Effect<LanguageServerConfig> {
-    return Effect.succeed(this.site.server)
+    return Effect.succeed(this.server)
   }
 
   /** Sees each request and notification from the server. */
@@ -91,30 +88,30 @@ export class Adapter {
   }
 
   /** Waits until the server has loaded enough to answer for the whole project. */
-  whenLoaded({ client, connection }: Link): Effect.Effect<void, Ending> {
+  whenLoaded({ client, connection }: RunningServer): Effect.Effect<void, ConnectionClosed> {
     return connection.until(() => !client.busy)
   }
 
   /** Waits until the server answers for the text that it was last sent. The protocol says that it always does. */
-  whenCurrent(_link: Link): Effect.Effect<void, Ending> {
+  whenCurrent(_running: RunningServer): Effect.Effect<void, ConnectionClosed> {
     return Effect.void
   }
 
   /** Whether this change could alter the server's answers. */
   dependsOn({ path }: FileChange, client: Client): boolean {
-    if (handles(this.site.server, path) || path.endsWith(".json")) return true
+    if (handles(this.server, path) || path.endsWith(".json")) return true
     // A server that has named no files to watch may depend on any in its root.
-    return client.hasWatchers ? client.watches(path) : isWithin(this.site.root, path)
+    return client.hasWatchers ? client.watches(path) : isWithin(this.root.folder, path)
   }
 
   /** Whether the server reads this file only at its start, or again after a delay with no signal. */
   needsRestart({ path, installed }: FileChange): boolean {
-    return !installed && (this.site.server.root_markers ?? []).includes(basename(path))
+    return !installed && (this.server.root_markers ?? []).includes(basename(path))
   }
 
   /** Whether the server must be restarted for a cause that the file tree does not show. */
   isOutdated(): boolean {
-    return this.stamps.changed
+    return this.modifiedTimes.changed
   }
 
   /** Sees each batch of changes, and says how the server must be told. */
@@ -132,21 +129,13 @@ export class Adapter {
     return {}
   }
 
-  /** Whether the server's index lacks this file's present text until the file is checked. */
-  isIndexBehind(_path: string): boolean {
-    return false
-  }
-
-  /** Sees each file that has been checked to bring the index up to date. */
-  onIndexed(_path: string): void {}
-
   canPull(client: Client): boolean {
     return client.offersPulls
   }
 
   /** Asks for the diagnostics of an open document. */
-  pull({ client, connection }: Link, { uri }: Document): Pulled {
-    const server = this.site.server.name
+  pull({ client, connection }: RunningServer, { uri }: Document): Pulled {
+    const server = this.server.name
     return Effect.gen(function* () {
       while (true) {
         yield* connection.until(() => !client.busy)
@@ -191,19 +180,22 @@ export class Adapter {
     return outline
   }
 
-  /** What contains a symbol that a search found, as callers would write it. */
+  importName(path: string): string {
+    const name = basename(basename(path, extname(path)), ".d")
+    return name === this.indexName ? basename(dirname(path)) : name
+  }
+
   containerOf({ containerName }: Lsp.SymbolInformation): string | undefined {
     return containerName
   }
 
-  /** Whether this refusal only says that there is no such symbol at the place that was asked about. */
   meansNoSymbol(_refusal: RequestRefused): boolean {
     return false
   }
 
   /** Why any answer of the server may be incomplete. */
   warnings(client: Client): ReadonlyArray<string> {
-    return client.complaint ? [client.complaint] : []
+    return client.healthWarning ? [client.healthWarning] : []
   }
 
   /** Why the diagnostics of these files may be incomplete, when other answers are not. */
@@ -229,11 +221,11 @@ export class BlockingAdapter extends Adapter {
 
 /** The changed source files, if they are few and only their content changed. */
 export const fewEditedSources = (
-  { server, root }: Site,
+  { server, folder }: ServerRoot,
   changes: ReadonlyArray<FileChange>,
 ): ReadonlyArray<string> | undefined => {
   const sources = changes.filter(({ path }) => handles(server, path))
-  const onlyEdited = sources.every(({ path, kind }) => kind === "changed" && isWithin(root, path))
+  const onlyEdited = sources.every(({ path, kind }) => kind === "changed" && isWithin(folder, path))
   return onlyEdited && sources.length <= limits.openedOnChange ? sources.map(({ path }) => path) : undefined
 }
 
@@ -249,11 +241,7 @@ export interface ServerKind {
   readonly fallbackRootMarker?: string
   /** The file in this folder, or in a build folder of it, that says how the sources below are built or run. */
   readonly toolchainFileIn: (folder: string, isInWorkspace: boolean) => string | undefined
-  /** The word by which other files import this one. */
-  readonly importName: (path: string) => string
-  /** Endings of files that can import the server's files, but that it does not check. */
-  readonly foreignImporters: ReadonlyArray<string>
-  readonly makeAdapter: (site: Site) => Adapter
+  readonly Adapter: typeof Adapter
 }
 
 export const defaultKind: ServerKind = {
@@ -261,7 +249,5 @@ export const defaultKind: ServerKind = {
   presets: [],
   isServer: () => Effect.succeed(true),
   toolchainFileIn: () => undefined,
-  importName: (path) => basename(path, extname(path)),
-  foreignImporters: [],
-  makeAdapter: (site) => new Adapter(site),
+  Adapter,
 }

@@ -1,16 +1,17 @@
+/** gopls, for Go. */
 import { homedir } from "node:os"
 import { basename, delimiter, dirname, join } from "node:path"
 import * as Effect from "effect/Effect"
 import type * as Lsp from "vscode-languageserver-protocol"
+import { messageOf } from "../../../domain/lsp/problems.ts"
 import { excerpt } from "../../../domain/text/clip.ts"
 import { entriesOf } from "../../../platform/stat.ts"
 import type { FileChange } from "../../../services/file-tree.ts"
-import { RequestRefused } from "../../../services/lsp.ts"
+import { RequestRefused, RestartNeeded } from "../../../services/lsp-errors.ts"
 import type { LanguageServerConfig, SidecarSettings } from "../../../services/settings.ts"
 import { environmentOf, withDefaults } from "../config.ts"
-import { Retired } from "../connection.ts"
 import type { Document } from "../documents.ts"
-import { BlockingAdapter, defaultKind, type Link, messageOf, type Pulled, type ServerKind } from "./default.ts"
+import { BlockingAdapter, defaultKind, type Pulled, type RunningServer, type ServerKind } from "./default.ts"
 
 /**
  * With no proxy, go downloads neither modules nor toolchains, and still uses those that it has. GONOPROXY would let
@@ -42,8 +43,8 @@ class GoplsAdapter extends BlockingAdapter {
 
   override launchConfig({ env }: SidecarSettings): Effect.Effect<LanguageServerConfig> {
     return Effect.sync(() => {
-      const { server } = this.site
-      for (const folder of parentsOfModules(moduleCacheOf(environmentOf(server, env)))) this.stamps.add(folder)
+      const { server } = this.root
+      for (const folder of parentsOfModules(moduleCacheOf(environmentOf(server, env)))) this.modifiedTimes.add(folder)
       return withDefaults(server, { env: NO_DOWNLOADS, initialization_options: { pullDiagnostics: true } })
     })
   }
@@ -68,30 +69,35 @@ class GoplsAdapter extends BlockingAdapter {
 
   /** gopls does not notice when a module that it lacks is downloaded. */
   override isOutdated(): boolean {
-    return (this.filesWithMissingImports.size > 0 || this.failures.size > 0) && this.stamps.changed
+    return (this.filesWithMissingImports.size > 0 || this.failures.size > 0) && this.modifiedTimes.changed
   }
 
-  override pull(link: Link, document: Document): Pulled {
-    return super.pull(link, document).pipe(
+  override pull(running: RunningServer, document: Document): Pulled {
+    return super.pull(running, document).pipe(
       Effect.catchTag("RequestRefused", (refusal) => this.explained(refusal)),
       Effect.tap((items) => {
         if (items.some(isMissingImport)) this.filesWithMissingImports.add(document.path)
         else this.filesWithMissingImports.delete(document.path)
-        return this.isOutdated() ? new Retired() : Effect.void
+        return this.isOutdated() ? new RestartNeeded() : Effect.void
       }),
     )
   }
 
   /** Its own words are "no views" and "no package metadata". */
-  private explained({ server, method, reason }: RequestRefused): RequestRefused {
+  private explained(cause: RequestRefused): RequestRefused {
+    const { server, method, reason } = cause
     const unbuilt = reason.startsWith("no package metadata")
-    const cause = unbuilt ? "the file is in no package that builds: check its build tags, and go.mod" : reason
-    return new RequestRefused({ server, method, reason: excerpt(this.warnings()[0] ?? cause, 500) })
+    const plain = unbuilt ? "the file is in no package that builds: check its build tags, and go.mod" : reason
+    return new RequestRefused({ server, method, reason: excerpt(this.warnings()[0] ?? plain, 500), cause })
   }
 
   override diagnosticWarnings(paths: ReadonlyArray<string>): ReadonlyArray<string> {
     const lacksImports = paths.some((path) => this.filesWithMissingImports.has(path))
     return lacksImports ? ["gopls downloads no modules. If go.mod has the missing one, run go mod download."] : []
+  }
+
+  override importName(path: string): string {
+    return basename(dirname(path))
   }
 
   /** gopls gives the package's import path. The symbol's own name already holds its type. */
@@ -113,6 +119,5 @@ export const gopls: ServerKind = {
   ...defaultKind,
   program: /^gopls/,
   presets: [{ name: "gopls", command: "gopls", extensions: [".go"], root_markers: ["go.work", "go.mod"] }],
-  importName: (path) => basename(dirname(path)),
-  makeAdapter: (site) => new GoplsAdapter(site),
+  Adapter: GoplsAdapter,
 }

@@ -2,17 +2,18 @@
 import { basename, dirname, join } from "node:path"
 import * as Effect from "effect/Effect"
 import type * as Lsp from "vscode-languageserver-protocol"
+import { handles } from "../../../domain/lsp/files.ts"
 import { statOf } from "../../../platform/stat.ts"
 import { which } from "../../../platform/which.ts"
 import type { FileChange } from "../../../services/file-tree.ts"
+import type { ConnectionClosed } from "../../../services/lsp-errors.ts"
 import type { LanguageServerConfig, SidecarSettings } from "../../../services/settings.ts"
-import { environmentOf, handles, withDefaults } from "../config.ts"
-import type { Ending } from "../connection.ts"
+import { environmentOf, withDefaults } from "../config.ts"
 import {
   BlockingAdapter,
   defaultKind,
   fewEditedSources,
-  type Link,
+  type RunningServer,
   type ServerKind,
   type UpdatePlan,
 } from "./default.ts"
@@ -31,23 +32,24 @@ const venvFileIn = (folder: string, isInWorkspace: boolean): string | undefined 
 }
 
 class PyrightAdapter extends BlockingAdapter {
+  protected override readonly indexName = "__init__"
   /** Whether the server has listed the project's files: not since they changed, about to, or done. */
   private listing: "outdated" | "requested" | "running" | "done" = "running"
   private readonly setupErrors = new Set<string>()
 
   override launchConfig({ env, readOnly }: SidecarSettings): Effect.Effect<LanguageServerConfig> {
     return Effect.sync(() => {
-      const { server } = this.site
+      const { server } = this.root
       const pythonPath = readOnly ? systemInterpreter(environmentOf(server, env)) : this.venvInterpreter()
       return pythonPath ? withDefaults(server, { settings: { python: { pythonPath } } }) : server
     })
   }
 
   private venvInterpreter(): string | undefined {
-    const { toolchainFile } = this.site
+    const { toolchainFile } = this.root
     if (!toolchainFile) return undefined
     const interpreter = join(dirname(toolchainFile), "bin/python")
-    this.stamps.add(interpreter)
+    this.modifiedTimes.add(interpreter)
     if (statOf(interpreter)) return interpreter
     this.setupErrors.add(`${interpreter} leads to no program, so that .venv is not used. Make it again.`)
     return undefined
@@ -63,10 +65,10 @@ class PyrightAdapter extends BlockingAdapter {
 
   /** It takes in installed packages only after a delay, and they may lie outside the workspace. */
   override onWatchedFolder(folder: string): void {
-    this.stamps.add(folder.endsWith("-packages") ? folder : join(folder, "site-packages"))
+    this.modifiedTimes.add(folder.endsWith("-packages") ? folder : join(folder, "root-packages"))
   }
 
-  override whenLoaded({ client, connection }: Link): Effect.Effect<void, Ending> {
+  override whenLoaded({ client, connection }: RunningServer): Effect.Effect<void, ConnectionClosed> {
     return connection.until(() => {
       if (this.listing === "outdated") {
         // Whether it lists again after a change depends on its configuration. After new settings it always does.
@@ -79,16 +81,16 @@ class PyrightAdapter extends BlockingAdapter {
 
   override needsRestart({ path, installed }: FileChange): boolean {
     // A .pth file adds a folder to the search path, as for a member of a uv workspace.
-    if (installed) return handles(this.site.server, path) || path.endsWith(".pth")
+    if (installed) return handles(this.server, path) || path.endsWith(".pth")
     return CONFIG_FILE.test(basename(path))
   }
 
   /** It ignores news of files outside the folders that it checks, though it imports them. */
   override planUpdate(changes: ReadonlyArray<FileChange>): UpdatePlan {
-    if (changes.some(({ path, kind }) => kind !== "changed" && handles(this.site.server, path))) {
+    if (changes.some(({ path, kind }) => kind !== "changed" && handles(this.server, path))) {
       this.listing = "outdated"
     }
-    const paths = fewEditedSources(this.site, changes)
+    const paths = fewEditedSources(this.root, changes)
     return paths ? { _tag: "EditFiles", paths } : { _tag: "AnnounceOpenFiles" }
   }
 
@@ -116,9 +118,5 @@ export const pyright: ServerKind = {
     { ...preset, command: "basedpyright-langserver" },
   ],
   toolchainFileIn: venvFileIn,
-  importName: (path) => {
-    const name = defaultKind.importName(path)
-    return name === "__init__" ? basename(dirname(path)) : name
-  },
-  makeAdapter: (site) => new PyrightAdapter(site),
+  Adapter: PyrightAdapter,
 }

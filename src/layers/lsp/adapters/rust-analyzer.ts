@@ -1,27 +1,27 @@
+/** rust-analyzer, for Rust. */
 import { homedir } from "node:os"
-import { basename, dirname, join, relative } from "node:path"
+import { dirname, join, relative } from "node:path"
 import * as Effect from "effect/Effect"
 import type * as Lsp from "vscode-languageserver-protocol"
+import { handles } from "../../../domain/lsp/files.ts"
+import { isError, type LspDiagnostics } from "../../../domain/lsp/problems.ts"
 import { isWithin } from "../../../domain/path/within.ts"
+import type { Outline } from "../../../domain/symbols/outline.ts"
 import { programOutput } from "../../../platform/program-output.ts"
 import { entriesOf, statOf } from "../../../platform/stat.ts"
 import type { FileChange } from "../../../services/file-tree.ts"
-import { RequestRefused } from "../../../services/lsp.ts"
+import { type ConnectionClosed, RequestRefused } from "../../../services/lsp-errors.ts"
 import type { LanguageServerConfig, SidecarSettings } from "../../../services/settings.ts"
-import { environmentOf, handles, mergeOptions, sectionOf, withDefaults } from "../config.ts"
-import type { Ending } from "../connection.ts"
+import { environmentOf, mergeOptions, sectionOf, withDefaults } from "../config.ts"
 import type { Document } from "../documents.ts"
-import type { Outline } from "../outline.ts"
 import { CargoCheck, isCheckToken } from "./cargo-check.ts"
 import {
   Adapter,
-  type Diagnostics,
   defaultKind,
-  isError,
-  type Link,
   PULL,
   type Pulled,
   type Resend,
+  type RunningServer,
   type ServerKind,
   type UpdatePlan,
 } from "./default.ts"
@@ -65,7 +65,7 @@ const isBuildOutput = (path: string): boolean => {
 }
 
 /** The server finds some of the compiler's errors itself. Where both report one, the compiler's wording is kept. */
-const mergeReports = (checked: Diagnostics, own: Diagnostics): Diagnostics => {
+const mergeReports = (checked: LspDiagnostics, own: LspDiagnostics): LspDiagnostics => {
   const keyOf = ({ code, range }: Lsp.Diagnostic): string => `${code} ${range.start.line}`
   const known = new Set(checked.filter(({ severity }) => severity !== 4).map(keyOf))
   return [...checked, ...own.filter((item) => !known.has(keyOf(item)))]
@@ -95,26 +95,26 @@ export const implementedType = (label: string): string | undefined => {
 class RustAnalyzerAdapter extends Adapter {
   override readonly followsImplementations = true
   override readonly maxMatches = 128
+  protected override readonly indexName = "mod"
   private readonly check = new CargoCheck()
   private health = ""
 
   /** A user who has switched the check off may not want the project's code to be built. */
   private get mayCheck(): boolean {
-    const { initialization_options, settings } = this.site.server
+    const { initialization_options, settings } = this.server
     return sectionOf(mergeOptions(initialization_options, sectionOf(settings, SECTION)), "checkOnSave") !== false
   }
 
   override launchConfig(settings: SidecarSettings): Effect.Effect<LanguageServerConfig> {
     return Effect.gen(this, function* () {
-      const server = withDefaults(this.site.server, { env: NO_DOWNLOADS })
+      const server = withDefaults(this.server, { env: NO_DOWNLOADS })
       const env = environmentOf(server, settings.env)
-      const sysrootSrc = yield* librarySource(env, this.site.root)
-      for (const folder of [sysrootSrc, ...downloadFolders(env)]) this.stamps.add(folder)
+      const sysrootSrc = yield* librarySource(env, this.root.folder)
+      for (const folder of [sysrootSrc, ...downloadFolders(env)]) this.modifiedTimes.add(folder)
       // Settings would replace the options of the start, so both get the same. We start each check ourselves.
       const given = mergeOptions(server.initialization_options, sectionOf(server.settings, SECTION))
-      const options = mergeOptions(mergeOptions({ cargo: { sysrootSrc }, workspace: ALL_SYMBOLS }, given), {
-        checkOnSave: false,
-      })
+      const defaults = { cargo: { sysrootSrc }, workspace: ALL_SYMBOLS }
+      const options = [defaults, given, { checkOnSave: false }].reduce(mergeOptions)
       return { ...server, initialization_options: options, settings: { [SECTION]: options } }
     })
   }
@@ -128,18 +128,18 @@ class RustAnalyzerAdapter extends Adapter {
     return !isCheckToken(token)
   }
 
-  override whenLoaded(link: Link): Effect.Effect<void, Ending> {
-    return this.check.whenLoaded(link)
+  override whenLoaded(running: RunningServer): Effect.Effect<void, ConnectionClosed> {
+    return this.check.whenLoaded(running)
   }
 
   /** While it loads, it puts changes aside and answers for the older text. */
-  override whenCurrent(link: Link): Effect.Effect<void, Ending> {
-    return this.whenLoaded(link)
+  override whenCurrent(running: RunningServer): Effect.Effect<void, ConnectionClosed> {
+    return this.whenLoaded(running)
   }
 
   /** A crate may include a file of any name. */
   override dependsOn({ path, installed }: FileChange): boolean {
-    const isNear = handles(this.site.server, path) || isWithin(this.site.root, path)
+    const isNear = handles(this.server, path) || isWithin(this.root.folder, path)
     return isNear && !installed && !isBuildOutput(path)
   }
 
@@ -149,13 +149,13 @@ class RustAnalyzerAdapter extends Adapter {
 
   /** It does not build changed macros again, nor notice when what it lacks is downloaded. */
   override isOutdated(): boolean {
-    return this.health.includes(NEEDS_REBUILD) || (this.warnings().length > 0 && this.stamps.changed)
+    return this.health.includes(NEEDS_REBUILD) || (this.warnings().length > 0 && this.modifiedTimes.changed)
   }
 
   /** It reads a changed file in the background, with no sign of when it has. */
   override planUpdate(changes: ReadonlyArray<FileChange>): UpdatePlan {
     this.check.markOutdated()
-    const edited = changes.filter(({ path, kind }) => kind !== "deleted" && handles(this.site.server, path))
+    const edited = changes.filter(({ path, kind }) => kind !== "deleted" && handles(this.server, path))
     if (edited.length > MOST_EDITED_FILES) return { _tag: "Restart" }
     return { _tag: "EditFiles", paths: edited.map(({ path }) => path) }
   }
@@ -168,15 +168,15 @@ class RustAnalyzerAdapter extends Adapter {
     return true
   }
 
-  override pull(link: Link, document: Document): Pulled {
-    const pullOwn = super.pull(link, document)
+  override pull(running: RunningServer, document: Document): Pulled {
+    const pullOwn = super.pull(running, document)
     return Effect.gen(this, function* () {
-      yield* this.mayCheck ? this.check.update(link) : this.whenLoaded(link)
+      yield* this.mayCheck ? this.check.update(running) : this.whenLoaded(running)
       const checked = this.check.results?.get(document.path) ?? []
-      const own = link.client.offersPulls ? yield* pullOwn : []
+      const own = running.client.offersPulls ? yield* pullOwn : []
       if (checked.length === 0 && own.some(({ code }) => code === "unlinked-file")) {
         const reason = "the file is not part of any crate, so nothing checks it. It may lack a `mod` line"
-        return yield* new RequestRefused({ server: this.site.server.name, method: PULL, reason })
+        return yield* new RequestRefused({ server: this.server.name, method: PULL, reason })
       }
       return mergeReports(checked, own)
     })
@@ -204,7 +204,7 @@ class RustAnalyzerAdapter extends Adapter {
     const broken = [...results].filter(([, items]) => items.some(isError)).map(([path]) => path)
     const [first] = broken
     if (!first || broken.some((path) => paths.includes(path))) return []
-    return [`cargo check found errors in ${relative(this.site.root, first)}, which can hide others. Fix those first.`]
+    return [`cargo check found errors in ${relative(this.root.folder, first)}, which can hide others. Fix those first.`]
   }
 }
 
@@ -213,9 +213,5 @@ export const rustAnalyzer: ServerKind = {
   program: /^rust-analyzer/,
   presets: [{ name: "rust-analyzer", command: "rust-analyzer", extensions: [".rs"], root_markers: ["Cargo.lock"] }],
   fallbackRootMarker: "Cargo.toml",
-  importName: (path) => {
-    const name = defaultKind.importName(path)
-    return name === "mod" ? basename(dirname(path)) : name
-  },
-  makeAdapter: (site) => new RustAnalyzerAdapter(site),
+  Adapter: RustAnalyzerAdapter,
 }

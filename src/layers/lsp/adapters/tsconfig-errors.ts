@@ -2,12 +2,13 @@
 import { basename, dirname, join, relative } from "node:path"
 import * as Effect from "effect/Effect"
 import type * as Lsp from "vscode-languageserver-protocol"
+import { pathOf } from "../../../domain/lsp/files.ts"
+import { isError, messageOf } from "../../../domain/lsp/problems.ts"
 import { statOf } from "../../../platform/stat.ts"
 import type { FileChange } from "../../../services/file-tree.ts"
-import { pathOf } from "../client.ts"
-import type { Ending } from "../connection.ts"
+import type { ConnectionClosed } from "../../../services/lsp-errors.ts"
 import { limits } from "../limits.ts"
-import { isError, type Link, messageOf } from "./default.ts"
+import type { RunningServer } from "./default.ts"
 
 export const CONFIG_NAMES = ["tsconfig.json", "jsconfig.json"]
 
@@ -43,7 +44,7 @@ export class TsconfigErrors {
   }
 
   /** To be run once the source has been checked. The server may have nothing to push, so the wait is short. */
-  awaitPush({ connection }: Link, source: string): Effect.Effect<void, Ending> {
+  awaitPush({ connection }: RunningServer, source: string): Effect.Effect<void, ConnectionClosed> {
     return Effect.gen(this, function* () {
       const config = nearestConfig(dirname(source))
       this.configOfSource.set(source, config)

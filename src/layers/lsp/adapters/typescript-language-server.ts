@@ -1,22 +1,15 @@
 /** A wrapper around tsserver, the server of TypeScript before version 7. */
 import * as Effect from "effect/Effect"
 import type * as Lsp from "vscode-languageserver-protocol"
+import { handles } from "../../../domain/lsp/files.ts"
 import type { FileChange } from "../../../services/file-tree.ts"
-import { RequestRefused } from "../../../services/lsp.ts"
+import { type ConnectionClosed, RequestRefused } from "../../../services/lsp-errors.ts"
 import type { LanguageServerConfig } from "../../../services/settings.ts"
-import { handles, withDefaults } from "../config.ts"
-import type { Ending } from "../connection.ts"
+import { withDefaults } from "../config.ts"
 import type { Document } from "../documents.ts"
-import {
-  BlockingAdapter,
-  fewEditedSources,
-  type Link,
-  type Pulled,
-  type ServerKind,
-  type UpdatePlan,
-} from "./default.ts"
-import { CONFIG_NAMES, configWarning } from "./tsconfig-errors.ts"
-import { TYPESCRIPT_PRESET, typescript } from "./typescript.ts"
+import { fewEditedSources, type Pulled, type RunningServer, type ServerKind, type UpdatePlan } from "./default.ts"
+import { configWarning } from "./tsconfig-errors.ts"
+import { TYPESCRIPT_PRESET, TypeScriptBaseAdapter, typescript } from "./typescript.ts"
 
 interface Finding {
   readonly start: { readonly line: number; readonly offset: number }
@@ -34,7 +27,7 @@ interface Project {
   readonly projectErrors?: ReadonlyArray<ProjectError>
 }
 
-type Answer<A> = Effect.Effect<A, RequestRefused | Ending>
+type Answer<A> = Effect.Effect<A, RequestRefused | ConnectionClosed>
 
 const STAGES = ["syntacticDiagnosticsSync", "semanticDiagnosticsSync"]
 const SEVERITIES: Readonly<Record<string, Lsp.DiagnosticSeverity>> = { error: 1, warning: 2, suggestion: 4 }
@@ -50,23 +43,22 @@ const diagnosticOf = ({ start: { line, offset }, text, category, source = "ts" }
   return { range: { start, end: start }, message: text, severity: SEVERITIES[category] ?? 3, source }
 }
 
-class TypeScriptLanguageServerAdapter extends BlockingAdapter {
-  override readonly projectMarkers = CONFIG_NAMES
+class TypeScriptLanguageServerAdapter extends TypeScriptBaseAdapter {
   private readonly configOfSource = new Map<string, string>()
   /** The first error of each tsconfig.json. It holds until the restart that follows a change to a JSON file. */
   private readonly configErrors = new Map<string, string | undefined>()
 
   override launchConfig(): Effect.Effect<LanguageServerConfig> {
-    return Effect.succeed(withDefaults(this.site.server, { initialization_options: OPTIONS }))
+    return Effect.succeed(withDefaults(this.server, { initialization_options: OPTIONS }))
   }
 
   override needsRestart({ path, installed }: FileChange): boolean {
-    return installed ? handles(this.site.server, path) : path.endsWith(".json")
+    return installed ? handles(this.server, path) : path.endsWith(".json")
   }
 
   /** It sees changes to files that are not open only after a delay. */
   override planUpdate(changes: ReadonlyArray<FileChange>): UpdatePlan {
-    const paths = fewEditedSources(this.site, changes)
+    const paths = fewEditedSources(this.root, changes)
     return paths ? { _tag: "EditFiles", paths } : { _tag: "Restart" }
   }
 
@@ -75,11 +67,11 @@ class TypeScriptLanguageServerAdapter extends BlockingAdapter {
   }
 
   /** Straight from tsserver. The wrapper pushes in stages, with no sign of which push is the last. */
-  override pull(link: Link, document: Document): Pulled {
+  override pull(running: RunningServer, document: Document): Pulled {
     return Effect.gen(this, function* () {
       const file = document.uri
-      const stages = yield* Effect.forEach(STAGES, (method) => this.ask<Array<Finding>>(link, method, { file }))
-      yield* this.checkConfigOf(link, document)
+      const stages = yield* Effect.forEach(STAGES, (method) => this.ask<Array<Finding>>(running, method, { file }))
+      yield* this.checkConfigOf(running, document)
       return stages.flat().map(diagnosticOf)
     })
   }
@@ -88,34 +80,34 @@ class TypeScriptLanguageServerAdapter extends BlockingAdapter {
     const configs = new Set(paths.flatMap((path) => this.configOfSource.get(path) ?? []))
     return [...configs].flatMap((config) => {
       const error = this.configErrors.get(config)
-      return error ? configWarning(this.site.root, config, error) : []
+      return error ? configWarning(this.root.folder, config, error) : []
     })
   }
 
-  private checkConfigOf(link: Link, { uri, path }: Document): Answer<void> {
+  private checkConfigOf(running: RunningServer, { uri, path }: Document): Answer<void> {
     return Effect.gen(this, function* () {
-      const project = yield* this.ask<{ readonly configFileName: string }>(link, "projectInfo", { file: uri })
+      const project = yield* this.ask<{ readonly configFileName: string }>(running, "projectInfo", { file: uri })
       const config = project.configFileName
       if (!config.endsWith(".json")) return
-      if (!this.configErrors.has(config)) this.configErrors.set(config, yield* this.firstErrorOf(link, config))
+      if (!this.configErrors.has(config)) this.configErrors.set(config, yield* this.firstErrorOf(running, config))
       this.configOfSource.set(path, config)
     })
   }
 
   /** tsserver gives the errors at a place in the file, those of the options and those of loading each in another way. */
-  private firstErrorOf(link: Link, config: string): Answer<string | undefined> {
+  private firstErrorOf(running: RunningServer, config: string): Answer<string | undefined> {
     return Effect.gen(this, function* () {
       const about = { file: config, projectFileName: config }
-      const [placed] = yield* this.ask<Array<Finding>>(link, "semanticDiagnosticsSync", about)
-      const [ofOptions] = yield* this.ask<Array<ProjectError>>(link, "compilerOptionsDiagnostics-full", about)
-      const projects = yield* this.ask<Array<Project>>(link, "synchronizeProjectList", { knownProjects: [] })
+      const [placed] = yield* this.ask<Array<Finding>>(running, "semanticDiagnosticsSync", about)
+      const [ofOptions] = yield* this.ask<Array<ProjectError>>(running, "compilerOptionsDiagnostics-full", about)
+      const projects = yield* this.ask<Array<Project>>(running, "synchronizeProjectList", { knownProjects: [] })
       const ofLoading = projects.find(({ info }) => info.projectName === config)?.projectErrors?.[0]
       return placed?.text ?? (ofOptions ?? ofLoading)?.message
     })
   }
 
-  private ask<A>({ connection }: Link, method: string, args: object): Answer<A> {
-    const server = this.site.server.name
+  private ask<A>({ connection }: RunningServer, method: string, args: object): Answer<A> {
+    const server = this.server.name
     return Effect.gen(function* () {
       const response = yield* connection.request<{ readonly body?: A } | null>("workspace/executeCommand", {
         command: "typescript.tsserverRequest",
@@ -131,5 +123,5 @@ export const typescriptLanguageServer: ServerKind = {
   ...typescript,
   program: /^typescript-language-server/,
   presets: [{ ...TYPESCRIPT_PRESET, command: "typescript-language-server", args: ["--stdio"] }],
-  makeAdapter: (site) => new TypeScriptLanguageServerAdapter(site),
+  Adapter: TypeScriptLanguageServerAdapter,
 }

@@ -7,7 +7,14 @@ import type { FileChange } from "../../../services/file-tree.ts"
 import type { LanguageServerConfig, SidecarSettings } from "../../../services/settings.ts"
 import { withDefaults } from "../config.ts"
 import type { Document } from "../documents.ts"
-import { BlockingAdapter, defaultKind, type Link, type Pulled, type ServerKind, type UpdatePlan } from "./default.ts"
+import {
+  BlockingAdapter,
+  defaultKind,
+  type Pulled,
+  type RunningServer,
+  type ServerKind,
+  type UpdatePlan,
+} from "./default.ts"
 import { CONFIG_NAMES, TsconfigErrors } from "./tsconfig-errors.ts"
 
 /** Otherwise it runs `npm install @types/…` for the imports of JavaScript files. The first name is the older one. */
@@ -16,10 +23,16 @@ const NO_TYPE_ACQUISITION = {
   tsserver: { automaticTypeAcquisition: { enabled: false } },
 }
 
-class TypeScriptAdapter extends BlockingAdapter {
+/** What holds for every server of TypeScript. */
+export class TypeScriptBaseAdapter extends BlockingAdapter {
+  override readonly projectMarkers = CONFIG_NAMES
+  override readonly foreignImporters = [".vue", ".svelte", ".astro"]
+  protected override readonly indexName = "index"
+}
+
+class TypeScriptAdapter extends TypeScriptBaseAdapter {
   override readonly definesBrokenImports = true
   override readonly maxMatches = 256
-  override readonly projectMarkers = CONFIG_NAMES
   private readonly configErrors = new TsconfigErrors()
 
   override onMessage(method: string, params: unknown): void {
@@ -27,12 +40,12 @@ class TypeScriptAdapter extends BlockingAdapter {
   }
 
   override diagnosticWarnings(paths: ReadonlyArray<string>): ReadonlyArray<string> {
-    return this.configErrors.warningsFor(this.site.root, paths)
+    return this.configErrors.warningsFor(this.root.folder, paths)
   }
 
   override launchConfig(): Effect.Effect<LanguageServerConfig> {
     const settings = { "js/ts": NO_TYPE_ACQUISITION, typescript: NO_TYPE_ACQUISITION }
-    return Effect.succeed(withDefaults(this.site.server, { settings }))
+    return Effect.succeed(withDefaults(this.server, { settings }))
   }
 
   override needsRestart(): boolean {
@@ -44,8 +57,8 @@ class TypeScriptAdapter extends BlockingAdapter {
     return { _tag: "NotifyOnly" }
   }
 
-  override pull(link: Link, document: Document): Pulled {
-    return Effect.tap(super.pull(link, document), this.configErrors.awaitPush(link, document.path))
+  override pull(running: RunningServer, document: Document): Pulled {
+    return Effect.tap(super.pull(running, document), this.configErrors.awaitPush(running, document.path))
   }
 }
 
@@ -77,10 +90,5 @@ export const typescript: ServerKind = {
     { ...TYPESCRIPT_PRESET, command: "tsgo", args: ["--lsp", "--stdio"] },
   ],
   isServer,
-  importName: (path) => {
-    const name = basename(defaultKind.importName(path), ".d")
-    return name === "index" ? basename(dirname(path)) : name
-  },
-  foreignImporters: [".vue", ".svelte", ".astro"],
-  makeAdapter: (site) => new TypeScriptAdapter(site),
+  Adapter: TypeScriptAdapter,
 }

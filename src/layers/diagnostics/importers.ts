@@ -2,15 +2,14 @@
 import { dirname } from "node:path"
 import * as Effect from "effect/Effect"
 import { isComplete } from "../../domain/coverage/coverage.ts"
+import { extensionsOf, handles } from "../../domain/lsp/files.ts"
 import { isWithin } from "../../domain/path/within.ts"
+import type { Session } from "../../services/lsp-session.ts"
 import { Search, type SearchError } from "../../services/search.ts"
-import type { LanguageServerConfig } from "../../services/settings.ts"
-import { kindOfServer } from "./adapters/index.ts"
-import { extensionsOf, handles } from "./config.ts"
 import { limits } from "./limits.ts"
 import { projectFiles } from "./project-files.ts"
 
-export interface Importers {
+interface Importers {
   readonly paths: ReadonlyArray<string>
   /** No other file can import what was changed. */
   readonly isComplete: boolean
@@ -18,14 +17,14 @@ export interface Importers {
 
 /** Those that name a changed file come first, then its neighbours, which in some languages need no import. */
 const likelyImporters = Effect.fnUntraced(function* (
-  server: LanguageServerConfig,
+  session: Session,
   workdir: string,
   changed: ReadonlyArray<string>,
   others: ReadonlyArray<string>,
 ): Effect.fn.Return<ReadonlyArray<string>, SearchError, Search> {
   const search = yield* Search
-  const names = [...new Set(changed.map(kindOfServer(server).importName))].slice(0, limits.searchedNames)
-  const sources = { path: workdir, extensions: extensionsOf(server) }
+  const names = [...new Set(changed.map((path) => session.traits.importName(path)))].slice(0, limits.searchedNames)
+  const sources = { path: workdir, extensions: extensionsOf(session.server) }
   const hits = yield* Effect.forEach(names, (name) => search.occurrences(name, sources))
   const naming = new Set(hits.flat().map(({ path }) => path))
   const folders = new Set(changed.map(dirname))
@@ -35,17 +34,18 @@ const likelyImporters = Effect.fnUntraced(function* (
 
 /** In a small project, all of the server's other files. In a large one, the likeliest few. */
 export const possibleImporters = Effect.fnUntraced(function* (
-  server: LanguageServerConfig,
+  session: Session,
   workdir: string,
   changed: ReadonlyArray<string>,
 ): Effect.fn.Return<Importers, SearchError, Search> {
-  const extensions = [...extensionsOf(server), ...kindOfServer(server).foreignImporters]
+  const { server, traits } = session
+  const extensions = [...extensionsOf(server), ...traits.foreignImporters]
   const { found, coverage } = yield* projectFiles(workdir)
   const own = new Set(changed)
-  const all = found.filter((path) => !own.has(path) && handles({ ...server, extensions }, path))
+  const all = found.filter((path) => !own.has(path) && handles({ extensions }, path))
   const others = all.filter((path) => handles(server, path))
   if (others.length > limits.importers) {
-    return { paths: yield* likelyImporters(server, workdir, changed, others), isComplete: false }
+    return { paths: yield* likelyImporters(session, workdir, changed, others), isComplete: false }
   }
   const isInWorkspace = changed.every((path) => isWithin(workdir, path))
   return { paths: others, isComplete: isInWorkspace && isComplete(coverage) && others.length === all.length }

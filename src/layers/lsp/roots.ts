@@ -1,33 +1,11 @@
 /** Which server, in which root, answers for a file. */
 import { dirname, join } from "node:path"
+import { handles } from "../../domain/lsp/files.ts"
 import { isWithin } from "../../domain/path/within.ts"
 import { entriesOf, statOf } from "../../platform/stat.ts"
+import type { RootFiles, ServerRoot } from "../../services/lsp.ts"
 import type { LanguageServerConfig } from "../../services/settings.ts"
 import { kindOfServer } from "./adapters/index.ts"
-import { handles } from "./config.ts"
-import type { Deadline, Pool } from "./pool.ts"
-
-/** What one process serves. */
-export interface Site {
-  readonly server: LanguageServerConfig
-  readonly root: string
-  /** What says how these files are built or run, such as compile commands. Each has a process of its own. */
-  readonly toolchainFile?: string | undefined
-}
-
-export const keyOfSite = ({ server, root, toolchainFile }: Site): string =>
-  [server.name, root, toolchainFile].join("\0")
-
-/** What one call works with. */
-export interface Job {
-  readonly pool: Pool
-  readonly deadline: Deadline
-  readonly servers: ReadonlyArray<LanguageServerConfig>
-  readonly workdir: string
-  /** The file or folder that the call is about. */
-  readonly path: string
-  readonly isFolder: boolean
-}
 
 const holds = (folder: string, marker: string): boolean =>
   marker.startsWith("*")
@@ -69,22 +47,17 @@ const rootFinder = (server: LanguageServerConfig, workdir: string): ((folder: st
   }
 }
 
-export interface SiteFiles {
-  readonly site: Site
-  readonly paths: ReadonlyArray<string>
-}
-
-const groupFor = (server: LanguageServerConfig, workdir: string, paths: ReadonlyArray<string>): Array<SiteFiles> => {
+const groupFor = (server: LanguageServerConfig, workdir: string, paths: ReadonlyArray<string>): Array<RootFiles> => {
   const kind = kindOfServer(server)
   const rootOf = rootFinder(server, workdir)
   const toolchainFileOf = nearest((folder) => kind.toolchainFileIn(folder, isWithin(workdir, folder)))
-  const groups = new Map<string, { site: Site; paths: Array<string> }>()
+  const groups = new Map<string, { root: ServerRoot; paths: Array<string> }>()
   for (const path of paths) {
     if (!handles(server, path)) continue
     const folder = dirname(path)
-    const site = { server, root: rootOf(folder), toolchainFile: toolchainFileOf(folder) }
-    const key = keyOfSite(site)
-    const group = groups.get(key) ?? { site, paths: [] }
+    const place = { folder: rootOf(folder), toolchainFile: toolchainFileOf(folder) }
+    const key = [server.name, place.folder, place.toolchainFile].join("\0")
+    const group = groups.get(key) ?? { root: { key, server, ...place }, paths: [] }
     group.paths.push(path)
     groups.set(key, group)
   }
@@ -92,10 +65,8 @@ const groupFor = (server: LanguageServerConfig, workdir: string, paths: Readonly
 }
 
 /** Groups files by the process that answers for them. */
-export const bySite = (
-  { servers, workdir }: Pick<Job, "servers" | "workdir">,
-  paths: Iterable<string>,
-): ReadonlyArray<SiteFiles> => {
-  const all = [...paths]
-  return servers.flatMap((server) => groupFor(server, workdir, all))
-}
+export const groupByRoot = (
+  servers: ReadonlyArray<LanguageServerConfig>,
+  workdir: string,
+  paths: ReadonlyArray<string>,
+): ReadonlyArray<RootFiles> => servers.flatMap((server) => groupFor(server, workdir, paths))

@@ -1,7 +1,8 @@
+/** Reads the outline that a server gives of a file: a tree of symbols, or in the older form a flat list. */
 import type * as Lsp from "vscode-languageserver-protocol"
-import type { Declared } from "../../domain/symbols/declaration.ts"
-import { nameParts } from "../../domain/symbols/name.ts"
-import { offsetsIn } from "../../domain/symbols/text-edits.ts"
+import type { Declared } from "./declaration.ts"
+import { nameParts } from "./name.ts"
+import { offsetsIn } from "./text-edits.ts"
 
 export interface OutlineSymbol extends Lsp.DocumentSymbol {
   /** For a block that adds members to a type declared elsewhere, as Rust's `impl` does: the name of that type. */

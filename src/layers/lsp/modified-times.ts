@@ -1,7 +1,7 @@
 import { statOf } from "../../platform/stat.ts"
 
 /** Modification times of a few files and folders that the file tree may not cover, such as a package cache. */
-export class Stamps {
+export class ModifiedTimes {
   private readonly times = new Map<string, number | undefined>()
 
   /** Notes the path's present time, unless it has been noted before. The path need not exist. */

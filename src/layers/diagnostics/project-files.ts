@@ -1,3 +1,4 @@
+/** Lists the files of a project. */
 import { basename, dirname, join } from "node:path"
 import * as Effect from "effect/Effect"
 import { type Covered, Search, type SearchError } from "../../services/search.ts"

@@ -1,0 +1,83 @@
+/** Lends a session for some work: within a call's time, and again on a new process if the old one is replaced. */
+import * as Cause from "effect/Cause"
+import * as Clock from "effect/Clock"
+import * as Deferred from "effect/Deferred"
+import * as Effect from "effect/Effect"
+import type { Deadline, ServerRoot, SessionWork } from "../../services/lsp.ts"
+import {
+  RestartNeeded,
+  type ServerError,
+  ServerFailed,
+  ServerNotReady,
+  type SessionError,
+} from "../../services/lsp-errors.ts"
+import { type Processes, type ServerProcess, stopProcess } from "./processes.ts"
+
+const MAX_RESTARTS = 10
+
+const workOn = <A>(entry: ServerProcess, work: SessionWork<A>): Effect.Effect<A, SessionError> =>
+  Deferred.await(entry.started).pipe(
+    Effect.tap((session) => session.sync()),
+    Effect.flatMap(work),
+    // The work may wait for a fiber of the session, and that is interrupted when the server stops.
+    Effect.catchAllCause((cause) =>
+      entry.isStopping && Cause.isInterruptedOnly(cause) ? new RestartNeeded() : Effect.failCause(cause),
+    ),
+    Effect.tapError(({ _tag }) =>
+      Effect.sync(() => {
+        if (_tag === "RestartNeeded" || _tag === "ServerFailed") stopProcess(entry)
+      }),
+    ),
+  )
+
+export const lendIfRunning = (
+  processes: Processes,
+  root: ServerRoot,
+  work: SessionWork<unknown>,
+): Effect.Effect<void> =>
+  Effect.acquireUseRelease(
+    Effect.suspend(() => Effect.fromNullable(processes.activeAt(root) && processes.acquire(root))),
+    (entry) => workOn(entry, work),
+    (entry) => Effect.sync(() => processes.release(entry)),
+  ).pipe(Effect.ignore)
+
+export const lend = Effect.fnUntraced(function* <A>(
+  processes: Processes,
+  root: ServerRoot,
+  deadline: Deadline,
+  work: SessionWork<A>,
+): Effect.fn.Return<A, ServerError> {
+  const server = root.server.name
+  let used: ServerProcess | undefined
+  let wasRunning = false
+  const attempt = Effect.acquireUseRelease(
+    Effect.sync(() => processes.acquire(root)),
+    (entry) => {
+      wasRunning = used?.session === undefined && entry.session !== undefined
+      used = entry
+      return workOn(entry, work)
+    },
+    (entry) => Effect.sync(() => processes.release(entry)),
+  )
+  const stderr = (): string => used?.session?.running.connection.stderr() ?? ""
+  const notReady = (): ServerNotReady => new ServerNotReady({ server, seconds: deadline.seconds, stderr: stderr() })
+  const timeLeft = deadline.at - (yield* Clock.currentTimeMillis)
+  if (timeLeft <= 0) return yield* notReady()
+  return yield* attempt.pipe(
+    // A server that was running may have died just before the call, so it gets a second start.
+    Effect.retry({
+      times: MAX_RESTARTS,
+      while: ({ _tag }) => _tag === "RestartNeeded" || (_tag === "ServerFailed" && wasRunning),
+    }),
+    Effect.mapError((cause) => {
+      if (cause._tag !== "RestartNeeded") return cause
+      return new ServerFailed({
+        server,
+        reason: "was restarted again and again during the call",
+        stderr: stderr(),
+        cause,
+      })
+    }),
+    Effect.timeoutFail({ duration: timeLeft, onTimeout: notReady }),
+  )
+})

@@ -1,0 +1,50 @@
+/** Chooses the server for a question about a symbol, and waits while that server loads. */
+import * as Clock from "effect/Clock"
+import * as Effect from "effect/Effect"
+import * as Option from "effect/Option"
+import type { LspRequest, SessionWork } from "../../services/lsp.ts"
+import { RequestRefused, type ServerError, type SessionError } from "../../services/lsp-errors.ts"
+import type { OptionalMethod, Session } from "../../services/lsp-session.ts"
+import type { Place } from "../../services/symbols.ts"
+
+/** The share of a call's time spent waiting for a loading server. The rest is for a partial answer. */
+const LOADING_SHARE = 0.75
+
+export const unsupported = (server: string, method: string): RequestRefused =>
+  new RequestRefused({ server, method, reason: "it does not have that capability" })
+
+/** False, with a warning added, if the server is still loading when the call must go on. */
+export const awaitLoaded = (
+  { deadline }: LspRequest,
+  session: Session,
+  warnings: Set<string>,
+): Effect.Effect<boolean, SessionError> =>
+  Effect.gen(function* () {
+    const reserve = deadline.seconds * 1000 * (1 - LOADING_SHARE)
+    const timeLeft = Math.max(1, deadline.at - reserve - (yield* Clock.currentTimeMillis))
+    if (Option.isSome(yield* Effect.timeoutOption(session.whenLoaded(), timeLeft))) return true
+    warnings.add(`${session.server.name} is still loading the project. Call again.`)
+    return false
+  })
+
+/** Does the work on the first of the file's servers that has the capability. */
+export const withServerFor = <A>(
+  request: LspRequest,
+  path: string,
+  method: OptionalMethod,
+  work: SessionWork<A>,
+): Effect.Effect<A, ServerError> =>
+  Effect.gen(function* () {
+    const roots = request.groupByRoot([path]).map(({ root }) => root)
+    for (const root of roots) {
+      const done = yield* request.use(root, (session) => Effect.when(work(session), () => session.supports(method)))
+      if (Option.isSome(done)) return done.value
+    }
+    return yield* unsupported(roots.map(({ server }) => server.name).join(", "), method)
+  })
+
+/** The first of these places in each root, since a server knows only the uses in its own. */
+export const onePerRoot = (request: LspRequest, places: ReadonlyArray<Place>): ReadonlyArray<Place> => {
+  const firsts = new Set(request.groupByRoot(new Set(places.map(({ path }) => path))).map(({ paths }) => paths[0]))
+  return places.filter(({ path }) => firsts.delete(path))
+}

@@ -1,0 +1,83 @@
+/** One running language server, as `LspPool` lends it. */
+import type * as Effect from "effect/Effect"
+import type * as Lsp from "vscode-languageserver-protocol"
+import type { Problem } from "../domain/lsp/problems.ts"
+import type { Outline } from "../domain/symbols/outline.ts"
+import type { FileChange } from "./file-tree.ts"
+import type { ConnectionClosed, RequestRefused, SessionError, SourceUnreadable } from "./lsp-errors.ts"
+import type { LanguageServerConfig } from "./settings.ts"
+
+/** The methods that a server may lack, each with the capability that announces it. */
+export const OPTIONAL_METHODS = {
+  "textDocument/references": "referencesProvider",
+  "textDocument/definition": "definitionProvider",
+  "textDocument/documentSymbol": "documentSymbolProvider",
+  "textDocument/hover": "hoverProvider",
+  "textDocument/selectionRange": "selectionRangeProvider",
+  "textDocument/prepareCallHierarchy": "callHierarchyProvider",
+  "textDocument/rename": "renameProvider",
+  "workspace/symbol": "workspaceSymbolProvider",
+} as const
+
+export type OptionalMethod = keyof typeof OPTIONAL_METHODS
+
+/** The ways in which servers differ that matter outside the pool. Each server's adapter gives them. */
+export interface ServerTraits {
+  /** One symbol may be declared in several places, and the server leads from each to another. */
+  readonly redeclares: boolean
+  /** It knows every method that overrides or implements another, and renames them together or refuses. */
+  readonly followsImplementations: boolean
+  /** A use inside a macro is listed at the macro's call, and is not renamed. */
+  readonly skipsMacros: boolean
+  /** An import that cannot be resolved is given as its own definition, and only the lack of a hover tells it apart. */
+  readonly definesBrokenImports: boolean
+  /** The search for symbols stops at this many, with no sign. */
+  readonly maxMatches: number | undefined
+  /** The search for symbols covers only those projects, marked by one of these files, of which a file has been opened. */
+  readonly projectMarkers: ReadonlyArray<string>
+  /** Extensions of files that can import the server's files, but that it does not check. */
+  readonly foreignImporters: ReadonlyArray<string>
+  /** The word by which other files import this one. */
+  importName(path: string): string
+  /** What contains a symbol that a search found, as callers would write it. */
+  containerOf(symbol: Lsp.SymbolInformation): string | undefined
+  /** Whether this refusal only says that there is no such symbol at the place that was asked about. */
+  meansNoSymbol(refusal: RequestRefused): boolean
+}
+
+/** A server that pushes diagnostics in stages can give its first error well before its last. */
+export type WaitFor = "all" | "first error"
+
+export interface Session {
+  readonly server: LanguageServerConfig
+  readonly traits: ServerTraits
+  readonly isLoading: boolean
+  /** Whether we can ask for diagnostics, and need not wait until the server pushes them. */
+  readonly pullsDiagnostics: boolean
+  /** How many files to diagnose at a time. */
+  readonly parallelChecks: number
+  supports(method: OptionalMethod): boolean
+  /** Tells the server of every change on disk. The pool does this before it lends the session. */
+  sync(): Effect.Effect<void, ConnectionClosed>
+  /** Waits until the server has loaded enough to answer for the whole project. */
+  whenLoaded(): Effect.Effect<void, ConnectionClosed>
+  /** A request about a file, which is open for as long as the request takes. */
+  ask<A>(method: string, path: string, params?: object): Effect.Effect<A | null, SessionError>
+  /** A request that needs no open file. */
+  askProject<A>(method: string, params: object): Effect.Effect<A | null, SessionError>
+  read(path: string): Effect.Effect<string, SourceUnreadable>
+  outline(path: string): Effect.Effect<Outline, SessionError>
+  diagnose(path: string, waitFor?: WaitFor): Effect.Effect<ReadonlyArray<Problem>, SessionError>
+  /** What `diagnose` last gave, if nothing has changed since. */
+  cachedProblems(path: string): ReadonlyArray<Problem> | undefined
+  /** What `diagnose` last gave, whatever has changed since. Undefined if the file has not been checked. */
+  lastProblems(path: string): ReadonlyArray<Problem> | undefined
+  /** Brings the server's index of these files up to date. True if any was behind. */
+  reindex(paths: Iterable<string>): Effect.Effect<boolean, SessionError>
+  /** Whether earlier answers may be wrong after these changes. It can be asked after the server has stopped. */
+  isOutdatedBy(changes: ReadonlyArray<FileChange>): boolean
+  /** Why even a finished answer may be incomplete. */
+  warnings(): ReadonlyArray<string>
+  /** The warnings, and those that concern only the diagnostics of these files. */
+  diagnosticWarnings(paths: ReadonlyArray<string>): ReadonlyArray<string>
+}
