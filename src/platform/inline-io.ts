@@ -2,8 +2,7 @@
  * Decides when a small file operation may run on the main thread. On a local disk it takes a few microseconds, and a
  * trip to the thread pool ten times that; on a network mount it could block every other call.
  */
-import { readFileSync, type Stats, statSync } from "node:fs"
-import { stat } from "node:fs/promises"
+import { readFileSync } from "node:fs"
 import { type PlatformError, SystemError } from "@effect/platform/Error"
 import * as Effect from "effect/Effect"
 import { hasCode } from "../domain/errors/errno.ts"
@@ -74,7 +73,7 @@ export const orMissing = <A>(read: Effect.Effect<A, PlatformError>): Effect.Effe
 export const tryAsync = <A>(method: string, path: string, run: () => Promise<A>): Effect.Effect<A, PlatformError> =>
   Effect.tryPromise({ try: run, catch: (cause) => systemError(method, path, cause) })
 
-export const tryInline = <A>(method: string, path: string, run: () => A): Effect.Effect<A, PlatformError> =>
+const tryInline = <A>(method: string, path: string, run: () => A): Effect.Effect<A, PlatformError> =>
   Effect.try({ try: run, catch: (cause) => systemError(method, path, cause) })
 
 /** One of Node's file functions, in whichever of its two forms suits the path. */
@@ -85,14 +84,3 @@ export const inlineOr = <A>(
   pooled: () => Promise<A>,
 ): Effect.Effect<A, PlatformError> =>
   Effect.suspend(() => (mayRunInline(path) ? tryInline(method, path, inline) : tryAsync(method, path, pooled)))
-
-export const inlineOrPromise = async <A>(path: string, inline: () => A, pooled: () => Promise<A>): Promise<A> =>
-  mayRunInline(path) ? inline() : pooled()
-
-/** `undefined` if nothing is there, or it cannot be reached. */
-export const statOrNothing = (path: string): Promise<Stats | undefined> =>
-  inlineOrPromise(
-    path,
-    () => statSync(path, { throwIfNoEntry: false }),
-    () => stat(path),
-  ).catch(() => undefined)

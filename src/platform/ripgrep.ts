@@ -3,18 +3,18 @@ import { spawn } from "node:child_process"
 import { once } from "node:events"
 import { createInterface } from "node:readline"
 
-export interface RipgrepProcess {
+interface RipgrepProcess {
   readonly args: ReadonlyArray<string>
   readonly input: string | undefined
-  /** Takes output as one character a byte. Ripgrep waits for it, and false stops the run. */
-  readonly read: (chunk: string) => boolean | Promise<boolean>
+  /** Takes the next piece of output, decoded as Latin-1. Ripgrep waits for it, and false stops the run. */
+  readonly read: (chunk: string) => Promise<boolean>
   readonly onErrorLine: (line: string) => void
 }
 
 export const ripgrepPath = async (): Promise<string> => (await import("@vscode/ripgrep")).rgPath
 
 /** The exit code, or the signal that ended it. A run that its reader stopped gives 0. */
-export const runRipgrep = async (run: RipgrepProcess, signal: AbortSignal): Promise<number | string> => {
+export const runRipgrep = async (run: RipgrepProcess, signal: AbortSignal): Promise<number | NodeJS.Signals> => {
   const rgPath = await ripgrepPath()
   signal.throwIfAborted()
   // The lines of an --ignore-file are relative to the current folder.

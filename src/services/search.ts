@@ -1,6 +1,8 @@
+/** The Search service: finds files and text. */
 import * as Context from "effect/Context"
 import * as Data from "effect/Data"
 import type * as Effect from "effect/Effect"
+import type { Budget } from "../domain/budget/budget.ts"
 import type { Coverage } from "../domain/coverage/coverage.ts"
 import { excerpt } from "../domain/text/clip.ts"
 
@@ -35,7 +37,7 @@ export class NotAFolder extends Data.TaggedError("NotAFolder")<{ readonly path: 
   }
 }
 
-export class BadPattern extends Data.TaggedError("BadPattern")<{ readonly reason: string }> {
+export class BadPattern extends Data.TaggedError("BadPattern")<{ readonly reason: string; readonly cause?: unknown }> {
   override get message(): string {
     return `invalid regex pattern: ${this.reason}. Correct it, or set literal_text to search for the text as it is.`
   }
@@ -62,8 +64,8 @@ export interface Area {
 export interface Paging {
   readonly offset: number
   readonly limit: number
-  /** Characters that the caller can use: the search may stop once it has more. */
-  readonly room: number
+  /** What the caller can show: the search may stop once it has more. */
+  readonly budget: Budget
 }
 
 export interface GrepQuery extends Area {
@@ -111,9 +113,9 @@ export interface TreeQuery extends Area {
   /** Globs for entries to leave out. */
   readonly ignore: ReadonlyArray<string>
   readonly limit: number
-  readonly room: number
-  /** The characters that an entry takes of the room. The top level is 1. */
-  readonly cost: (entry: TreeEntry, level: number) => number
+  readonly budget: Budget
+  /** The most text that an entry can take of the budget. The top level is 1. */
+  readonly longestLine: (entry: TreeEntry, level: number) => string
 }
 
 export interface TreeEntry {

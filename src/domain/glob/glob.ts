@@ -7,6 +7,9 @@ import * as Either from "effect/Either"
 
 const MAX_GLOB_LENGTH = 1024
 
+/** A name that no glob spells out, so only a wildcard for any name matches it. */
+export const ANY_NAME = "\0"
+
 export class GlobSyntaxError extends Data.TaggedError("GlobSyntaxError")<{ readonly reason: string }> {}
 
 /** From the ascending positions where a part of the pattern may start, those where it may end. */

@@ -4,7 +4,11 @@
  * `git ls-files` would do the same, but git may be absent or refuse a repository of another owner. It also runs what
  * the repository configures, and it touches a shared index when it reads one.
  */
+import * as Data from "effect/Data"
+import * as Either from "effect/Either"
 import { timeToYield, type Work } from "../text/work.ts"
+
+export class BadIndex extends Data.TaggedError("BadIndex")<{ readonly reason: string; readonly cause?: unknown }> {}
 
 export interface IndexFile {
   /** From the top of the work tree. A folder that a sparse index keeps as one entry ends in a slash. */
@@ -27,7 +31,9 @@ const NAME_LENGTH = 0xfff
 /** SHA-1 and SHA-256. The file does not say which it uses, but only one of them makes its lengths add up. */
 const HASH_SIZES: ReadonlyArray<number> = [20, 32]
 
-const malformed = (): Error => new Error("it is damaged, or of an unknown format")
+/** The readers below throw this, as Buffer throws on a read past the end. The two exported functions catch both. */
+const malformed = (cause?: unknown): BadIndex =>
+  new BadIndex({ reason: "it is damaged, or of an unknown format", cause })
 
 /** A number of seven bits a byte, and the position after it. */
 const readVarint = (file: Buffer, start: number): readonly [number, number] => {
@@ -86,20 +92,19 @@ const readExtensions = (file: Buffer, start: number, hashSize: number): SharedIn
   return shared
 }
 
-/** Throws an error that says what is wrong with the file. */
-export function* parseIndex(file: Buffer): Work<IndexFile> {
-  if (file.length < HEADER_BYTES || file.toString("latin1", 0, 4) !== "DIRC") throw malformed()
+export function* parseIndex(file: Buffer): Work<Either.Either<IndexFile, BadIndex>> {
+  if (file.length < HEADER_BYTES || file.toString("latin1", 0, 4) !== "DIRC") return Either.left(malformed())
   const version = file.readUInt32BE(4)
-  if (version < 2 || version > 4) throw new Error(`it has the unknown version ${version}`)
+  if (version < 2 || version > 4) return Either.left(new BadIndex({ reason: `it has the unknown version ${version}` }))
   for (const hashSize of HASH_SIZES) {
     try {
       const { paths, end } = yield* readEntries(file, hashSize)
-      return { paths, shared: readExtensions(file, end, hashSize) }
+      return Either.right({ paths, shared: readExtensions(file, end, hashSize) })
     } catch {
       // Try the other hash.
     }
   }
-  throw malformed()
+  return Either.left(malformed())
 }
 
 /**
@@ -125,7 +130,12 @@ const expandBitmap = (bitmap: Buffer, count: number): Uint8Array => {
 }
 
 /** The paths of a split index. An entry that only replaces a shared one has no name. */
-export const joinSplit = (own: IndexFile, shared: IndexFile, link: SharedIndex): ReadonlyArray<string> => {
-  const deleted = expandBitmap(link.deleted, shared.paths.length)
-  return shared.paths.filter((_, index) => !deleted[index]).concat(own.paths.filter((path) => path !== ""))
-}
+export const joinSplit = (
+  own: IndexFile,
+  shared: IndexFile,
+  link: SharedIndex,
+): Either.Either<ReadonlyArray<string>, BadIndex> =>
+  Either.try({ try: () => expandBitmap(link.deleted, shared.paths.length), catch: malformed }).pipe(
+    Either.map((deleted) => shared.paths.filter((_, index) => !deleted[index])),
+    Either.map((kept) => kept.concat(own.paths.filter((path) => path !== ""))),
+  )

@@ -3,7 +3,7 @@ import * as Duration from "effect/Duration"
 import * as Effect from "effect/Effect"
 import * as Option from "effect/Option"
 import { type Coverage, combine, complete, leftOut, withWarnings } from "../../domain/coverage/coverage.ts"
-import { byPath, toText } from "../../domain/search/bytes.ts"
+import { type BytePath, byPath, toText } from "../../domain/search/bytes.ts"
 import {
   goesBeyondAscii,
   mayMissCrlf,
@@ -11,13 +11,16 @@ import {
   type PatternOptions,
   spansLines,
 } from "../../domain/search/pattern.ts"
-import { isBinaryFile } from "./binary.ts"
-import { inBatches, type Job, type Match, walkFlags } from "./plan.ts"
-import { eachRow } from "./rows.ts"
-import type { Scanned, Scanning } from "./scan.ts"
+import type { Step } from "./needs.ts"
+import { ONE_PAGE } from "./pager.ts"
+import { inBatches, type Match, walkFlags } from "./plan.ts"
+import { isBinaryFile } from "./reads.ts"
+import type { RunError } from "./ripgrep.ts"
+import { type RowSink, streamRows } from "./rows.ts"
+import type { Scan } from "./scan.ts"
 import type { Survey } from "./survey.ts"
 
-/** A probe stops when it has found this many files. */
+/** A probe is a second run of ripgrep. It stops when it has found this many files. */
 const MAX_FOUND = 4
 /** A probe may take this share of the search's own time, and at least `MIN_PROBE_MS`. */
 const PROBE_SHARE = 0.5
@@ -25,30 +28,23 @@ const MIN_PROBE_MS = 40
 /** Up to this many files, it costs little to try the pattern again in another encoding. */
 const SMALL_TREE_FILES = 500
 
-const TAIL = String.raw`[\x80-\xBF]`
-const NO_TAIL = String.raw`(?:$|[^\x80-\xBF])`
+const UTF16 = "utf-16le"
+
+/** A byte that continues a character in UTF-8. */
+const NEXT_BYTE = String.raw`[\x80-\xBF]`
+const NO_NEXT_BYTE = String.raw`(?:$|[^\x80-\xBF])`
 /** Byte sequences that UTF-8 does not have, and the escape of ISO-2022-JP, which is all ASCII. */
 const NOT_UTF8: string = [
-  String.raw`(?:^|[\x00-\x7F])${TAIL}`,
+  String.raw`(?:^|[\x00-\x7F])${NEXT_BYTE}`,
   String.raw`[\xC0\xC1\xF5-\xFF]`,
-  String.raw`[\xC2-\xDF](?:${NO_TAIL}|${TAIL}{2})`,
-  String.raw`[\xE0-\xEF](?:${TAIL}?${NO_TAIL}|${TAIL}{3})`,
-  String.raw`[\xF0-\xF4](?:${TAIL}{0,2}${NO_TAIL}|${TAIL}{4})`,
+  String.raw`[\xC2-\xDF](?:${NO_NEXT_BYTE}|${NEXT_BYTE}{2})`,
+  String.raw`[\xE0-\xEF](?:${NEXT_BYTE}?${NO_NEXT_BYTE}|${NEXT_BYTE}{3})`,
+  String.raw`[\xF0-\xF4](?:${NEXT_BYTE}{0,2}${NO_NEXT_BYTE}|${NEXT_BYTE}{4})`,
   String.raw`\x1B\$[@B]`,
 ].join("|")
 
-/** A search that has ended. */
-export interface Finished {
-  readonly job: Job
-  /** Absent if the root is a file. */
-  readonly survey: Survey | undefined
-  /** It sets the time that a probe may take. */
-  readonly duration: Duration.Duration
-}
-
 interface Found {
-  /** With one character a byte. */
-  readonly paths: ReadonlyArray<string>
+  readonly paths: ReadonlyArray<BytePath>
   /** Whether every file was looked at. */
   readonly isWhole: boolean
 }
@@ -56,34 +52,38 @@ interface Found {
 const isSmall = (survey: Survey | undefined): boolean =>
   !survey || survey.fileCount + survey.extraFiles.length <= SMALL_TREE_FILES
 
-const inOrder = (paths: ReadonlyArray<string>): ReadonlyArray<string> => paths.toSorted(byPath).map(toText)
+const asSortedText = (paths: ReadonlyArray<BytePath>): ReadonlyArray<string> => paths.toSorted(byPath).map(toText)
 
 /** The ignored paths, binary files and links that might have matched. */
-export const passedOver = ({ survey, binaries }: Scanned): Coverage =>
-  combine([
-    leftOut("ignored", inOrder(survey.ignored)),
-    leftOut("binary", inOrder([...binaries, ...survey.largeBinaries])),
-    leftOut("link", inOrder(survey.links)),
+export const passedOver = ({ survey, binaries = [] }: Scan): Coverage => {
+  if (!survey) return complete
+  return combine([
+    leftOut("ignored", asSortedText(survey.ignored)),
+    leftOut("binary", asSortedText([...binaries, ...survey.largeBinaries])),
+    leftOut("link", asSortedText(survey.links)),
   ])
+}
 
-/** The first few of the search's text files that match another pattern, as far as the time allows. */
+/** Runs a finished search again with another pattern, for the first few text files that match in the time allowed. */
 const probe = Effect.fnUntraced(function* (
-  { job, survey, duration }: Finished,
+  { plan, survey, duration }: Scan,
   pattern: Omit<Match, "context" | "filesOnly">,
-  accepts: (path: string) => Promise<boolean> = async () => true,
-): Scanning<Found> {
-  const paths = new Set<string>()
-  const take = async ({ path }: { readonly path: string }): Promise<boolean> => {
-    if (!(await isBinaryFile(path, pattern.encoding)) && (await accepts(path))) paths.add(path)
-    return paths.size < MAX_FOUND
-  }
-  const probing = { ...job, match: { ...pattern, context: 0, filesOnly: true } }
-  const run = (flags: ReadonlyArray<string>, targets: ReadonlyArray<string>): Effect.Effect<unknown, unknown> =>
-    paths.size < MAX_FOUND
-      ? eachRow({ job: probing, paging: { offset: 0, limit: 1, room: 0 }, flags, targets }, take)
-      : Effect.void
+): Step<Found, RunError> {
+  const paths = new Set<BytePath>()
+  const collect: RowSink = Effect.fnUntraced(function* (rows) {
+    for (const { path } of rows) {
+      if (yield* isBinaryFile(path, pattern.encoding)) continue
+      // Any bytes can be read as UTF-16. A file that really has that encoding looks binary until it is decoded.
+      if (pattern.encoding === UTF16 && !plan.match?.encoding && !(yield* isBinaryFile(path))) continue
+      if (paths.add(path).size >= MAX_FOUND) return false
+    }
+    return true
+  })
+  const probing = { ...plan, match: { ...pattern, context: 0, filesOnly: true } }
+  const run = (flags: ReadonlyArray<string>, targets: ReadonlyArray<string>) =>
+    Effect.when(streamRows({ plan: probing, paging: ONE_PAGE, flags, targets }, collect), () => paths.size < MAX_FOUND)
 
-  const walk = run(survey ? yield* walkFlags(job, survey.exclusions) : [], [job.root.real])
+  const walk = run(survey ? yield* walkFlags(plan, survey.exclusions) : [], [plan.root.real])
   const extras = Effect.forEach(inBatches(survey?.extraFiles ?? []), (batch) => run([], batch.map(toText)))
   // A small search always gets a whole answer, however busy the machine is.
   const allowed = isSmall(survey)
@@ -95,40 +95,40 @@ const probe = Effect.fnUntraced(function* (
 
 const asEncodingGap = ({ paths, isWhole }: Found): Coverage => {
   if (paths.length === 0 && isWhole) return complete
-  const places = inOrder(paths).map((path) => ({ path }))
+  const places = asSortedText(paths).map((path) => ({ path }))
   return { gaps: [{ cause: "not UTF-8", count: paths.length, atLeast: !isWhole, places }], warnings: [] }
 }
 
 /** The text files that are not UTF-8, for a pattern that goes beyond ASCII. */
-export const notUtf8 = Effect.fnUntraced(function* (finished: Finished): Scanning<Coverage> {
-  return asEncodingGap(yield* probe(finished, { regex: `(?-u:${NOT_UTF8})`, flags: [] }))
+export const notUtf8 = Effect.fnUntraced(function* (scan: Scan): Step<Coverage, RunError> {
+  return asEncodingGap(yield* probe(scan, { regex: `(?-u:${NOT_UTF8})`, flags: [] }))
 })
 
 /** The files where an ASCII pattern does match once they are decoded. `.` matches no byte that is invalid in UTF-8. */
-const matchOnceDecoded = Effect.fnUntraced(function* (finished: Finished, match: Match): Scanning<Coverage> {
-  if (!isSmall(finished.survey)) return complete
-  const probes = [probe(finished, { ...match, encoding: "utf-16le" }, isBinaryFile)]
-  if (/[.\\[]/.test(match.regex)) probes.push(probe(finished, { ...match, encoding: "utf-8" }))
+const matchOnceDecoded = Effect.fnUntraced(function* (scan: Scan, match: Match): Step<Coverage, RunError> {
+  if (!isSmall(scan.survey)) return complete
+  const probes = [probe(scan, { ...match, encoding: UTF16 })]
+  if (/[.\\[]/.test(match.regex)) probes.push(probe(scan, { ...match, encoding: "utf-8" }))
   return combine((yield* Effect.all(probes, { concurrency: "unbounded" })).map(asEncodingGap))
 })
 
-const crlfWarning = Effect.fnUntraced(function* (finished: Finished, encoding: string | undefined): Scanning<Coverage> {
-  const { paths, isWhole } = yield* probe(finished, { regex: String.raw`\r$`, flags: [], encoding })
+const crlfWarning = Effect.fnUntraced(function* (scan: Scan, encoding: string | undefined): Step<Coverage, RunError> {
+  const { paths, isWhole } = yield* probe(scan, { regex: String.raw`\r$`, flags: [], encoding })
   if (paths.length === 0 && isWhole) return complete
   return withWarnings([String.raw`\n does not match the line ends of CRLF files: write \r?\n`])
 })
 
 /** The files that the pattern could not match, because of their encoding or their line ends. */
 export const unmatchable = Effect.fnUntraced(function* (
-  finished: Finished,
+  scan: Scan,
   match: Match,
   query: PatternOptions,
-): Scanning<Coverage> {
+): Step<Coverage, RunError> {
   const parts: Array<Coverage> = []
   if (match.encoding === undefined) {
-    parts.push(yield* goesBeyondAscii(query) ? notUtf8(finished) : matchOnceDecoded(finished, match))
+    parts.push(yield* goesBeyondAscii(query) ? notUtf8(scan) : matchOnceDecoded(scan, match))
   }
-  if (mayMissCrlf(query)) parts.push(yield* crlfWarning(finished, match.encoding))
+  if (mayMissCrlf(query)) parts.push(yield* crlfWarning(scan, match.encoding))
   // The default engine refuses such a pattern, but PCRE2 does not.
   if (match.flags.includes("--pcre2") && namesLineFeed(query) && !spansLines(query)) {
     parts.push(withWarnings([String.raw`\n matches a line break only with multiline`]))

@@ -1,11 +1,14 @@
 /** The Search service, over ripgrep and walks of our own. */
+import { FileSystem } from "@effect/platform/FileSystem"
 import * as Context from "effect/Context"
 import * as Duration from "effect/Duration"
 import * as Effect from "effect/Effect"
+import { flow } from "effect/Function"
 import * as Layer from "effect/Layer"
 import type * as Scope from "effect/Scope"
 import { type Coverage, combine, complete } from "../../domain/coverage/coverage.ts"
 import { goesBeyondAscii, quoteText, toPattern } from "../../domain/search/pattern.ts"
+import { Disk, DiskLive } from "../../platform/disk.ts"
 import { Workspace } from "../../services/files.ts"
 import { Scratch } from "../../services/scratch.ts"
 import {
@@ -13,7 +16,6 @@ import {
   BadPattern,
   type Covered,
   type GrepQuery,
-  NotAFolder,
   type Occurrence,
   type Page,
   type Paging,
@@ -26,12 +28,13 @@ import {
   type TreeQuery,
 } from "../../services/search.ts"
 import { Settings } from "../../services/settings.ts"
-import { SearchCache } from "./cache.ts"
-import { type Finished, notUtf8, passedOver, unmatchable } from "./explain.ts"
-import type { Job, Match } from "./plan.ts"
+import { notUtf8, passedOver, unmatchable } from "./explain.ts"
+import { type Needs, SearchCache, SearchCacheLive, type Step } from "./needs.ts"
+import { ONE_PAGE } from "./pager.ts"
+import type { Match } from "./plan.ts"
 import { needsArgument, type PatternRefused } from "./ripgrep.ts"
-import { asGiven, openRoot, type Root } from "./root.ts"
-import { scanFile, scanFolder } from "./scan.ts"
+import { asGiven, openRoot, openRootFolder } from "./root.ts"
+import { type Scan, scan } from "./scan.ts"
 import { anchor, everything, select, withExtensions } from "./selection.ts"
 import { listTree } from "./tree.ts"
 
@@ -40,47 +43,20 @@ const MAX_PATTERN_LENGTH = 250_000
 const MAX_ARGUMENT_PATTERN_BYTES = 130_000
 const MAX_LS_GLOBS = 100
 
-const ALL: Paging = { offset: 0, limit: Number.POSITIVE_INFINITY, room: Number.POSITIVE_INFINITY }
-
-type Needs = Workspace | Scratch | SearchCache | Scope.Scope
-type Searching<A> = Effect.fn.Return<A, SearchError | PatternRefused, Needs>
-
-const open = (area: Area): Effect.Effect<Root, SearchError, Workspace | SearchCache> =>
-  Effect.flatMap(SearchCache, ({ indexes }) => openRoot(area, indexes))
-
-const openFolder = Effect.fnUntraced(function* (area: Area): Searching<Root> {
-  const root = yield* open(area)
-  return root.isFolder ? root : yield* new NotAFolder({ path: (yield* Workspace).display(area.path) })
-})
-
-interface Outcome extends Finished {
-  readonly page: Page
-  /** What to add to the coverage if the page is empty. */
-  readonly passedOver: () => Coverage
-}
-
-const run = Effect.fnUntraced(function* (job: Job, paging: Paging): Searching<Outcome> {
-  if (!job.root.isFolder) {
-    const [duration, page] = yield* Effect.timed(scanFile(job, paging))
-    return { job, duration, page, survey: undefined, passedOver: () => complete }
-  }
-  const [duration, page] = yield* Effect.timed(scanFolder(job, paging))
-  return { job, duration, page, survey: page.survey, passedOver: () => passedOver(page) }
-})
+type Searching<A> = Step<A, SearchError | PatternRefused>
 
 const isEmpty = ({ hits, passed }: Page): boolean => hits.length === 0 && passed === 0
 
 /** The page with more coverage, and with its paths spelled as the caller spelled the root. */
-const finish = ({ job, page }: Outcome, ...more: ReadonlyArray<Coverage>): Page => {
+const finish = ({ plan, page, survey }: Scan, ...more: ReadonlyArray<Coverage>): Page => {
   const respell = <A extends { readonly path: string }>(place: A): A => ({
     ...place,
-    path: asGiven(job.root, place.path),
+    path: asGiven(plan.root, place.path),
   })
-  const { gaps, warnings } = combine([...more, page.coverage])
+  const { gaps, warnings } = combine([...more, page.coverage, survey?.coverage ?? complete])
   return {
+    ...page,
     hits: page.hits.map(respell),
-    passed: page.passed,
-    more: page.more,
     coverage: { gaps: gaps.map((gap) => ({ ...gap, places: gap.places.map(respell) })), warnings },
   }
 }
@@ -94,15 +70,14 @@ const tree = Effect.fn("Search.tree")(function* (query: TreeQuery): Searching<Tr
   )
   const isLeftOut = (path: string, isFolder: boolean): boolean =>
     globs.some(({ matches, foldersOnly }) => (isFolder || !foldersOnly) && matches(path))
-  const root = yield* openFolder(query)
-  return yield* Effect.promise((signal) => listTree(root, query, isLeftOut, signal))
+  return yield* listTree(yield* openRootFolder(query), query, isLeftOut)
 })
 
 const glob = Effect.fn("Search.glob")(function* (pattern: string, area: Area, paging: Paging): Searching<Page> {
   const { path, glob } = anchor(area.path, pattern)
   const selection = yield* select(glob)
-  const outcome = yield* run({ root: yield* openFolder({ ...area, path }), selection }, paging)
-  return isEmpty(outcome.page) ? finish(outcome, outcome.passedOver()) : finish(outcome)
+  const scanned = yield* scan({ root: yield* openRootFolder({ ...area, path }), selection }, paging)
+  return isEmpty(scanned.page) ? finish(scanned, passedOver(scanned)) : finish(scanned)
 })
 
 const toMatch = Effect.fnUntraced(function* (query: GrepQuery): Searching<Match> {
@@ -121,11 +96,11 @@ const grep = Effect.fn("Search.grep")(function* (query: GrepQuery, paging: Pagin
   const match = yield* toMatch(query)
   const { path, glob } = anchor(query.path, query.include ?? "")
   const wanted = glob ? yield* select(glob) : everything
-  const root = yield* open({ ...query, path })
+  const root = yield* openRoot({ ...query, path })
   const search = Effect.fnUntraced(function* (match: Match): Searching<Page> {
-    const outcome = yield* run({ root, selection: root.isFolder ? wanted : everything, match }, paging)
-    if (!isEmpty(outcome.page)) return finish(outcome)
-    return finish(outcome, outcome.passedOver(), yield* unmatchable(outcome, match, query))
+    const scanned = yield* scan({ root, selection: root.isFolder ? wanted : everything, match }, paging)
+    if (!isEmpty(scanned.page)) return finish(scanned)
+    return finish(scanned, passedOver(scanned), yield* unmatchable(scanned, match, query))
   })
   return yield* Effect.catchIf(
     search(match),
@@ -135,8 +110,8 @@ const grep = Effect.fn("Search.grep")(function* (query: GrepQuery, paging: Pagin
 })
 
 const files = Effect.fn("Search.files")(function* (sources: Sources): Searching<Covered<string>> {
-  const job = { root: yield* open(sources), selection: withExtensions(sources.extensions) }
-  const { hits, coverage } = finish(yield* run(job, ALL))
+  const plan = { root: yield* openRoot(sources), selection: withExtensions(sources.extensions) }
+  const { hits, coverage } = finish(yield* scan(plan, ONE_PAGE))
   return { found: hits.map(({ path }) => path), coverage }
 })
 
@@ -146,43 +121,38 @@ const occurrences = Effect.fn("Search.occurrences")(function* (
 ): Searching<Covered<Occurrence>> {
   // Ripgrep sees no end of a word beside a byte that is invalid in UTF-8. Decoding makes such a byte U+FFFD.
   const match = { regex: quoteText(word), flags: ["--word-regexp"], encoding: "utf-8", context: 0, filesOnly: false }
-  const outcome = yield* run({ root: yield* open(sources), selection: withExtensions(sources.extensions), match }, ALL)
+  const plan = { root: yield* openRoot(sources), selection: withExtensions(sources.extensions), match }
+  const scanned = yield* scan(plan, ONE_PAGE)
   const undecoded = goesBeyondAscii({ pattern: word, literal: true })
-    ? yield* notUtf8({ ...outcome, duration: Duration.infinity })
+    ? yield* notUtf8({ ...scanned, duration: Duration.infinity })
     : complete
-  const { hits, coverage } = finish(outcome, undecoded)
+  const { hits, coverage } = finish(scanned, undecoded)
   return { found: hits.map(({ path, line, text }) => ({ path, line, text })), coverage }
 })
 
-export const SearchLive: Layer.Layer<Search, never, Settings | Workspace | Scratch> = Layer.effect(
-  Search,
-  Effect.gen(function* () {
-    const { searchTimeout: seconds } = yield* Settings
-    const services = Context.pick(
-      Workspace,
-      Scratch,
-    )(yield* Effect.context<Workspace | Scratch>()).pipe(
-      Context.add(SearchCache, { indexes: new Map(), listings: new Map(), corrections: new Map() }),
+const make = Effect.gen(function* () {
+  const { searchTimeout: seconds } = yield* Settings
+  const services = Context.pick(FileSystem, Disk, Workspace, Scratch, SearchCache)(yield* Effect.context<Needs>())
+  /** Gives a search its services, its scope and its deadline. */
+  const run = <A>(search: Effect.Effect<A, SearchError | PatternRefused, Needs | Scope.Scope>) =>
+    search.pipe(
+      Effect.scoped,
+      Effect.catchTag("PatternRefused", (cause) => new BadPattern({ reason: cause.reason, cause })),
+      Effect.provide(services),
+      Effect.timeoutFail({ duration: seconds * 1000, onTimeout: () => new SearchTimedOut({ seconds }) }),
     )
-    const served =
-      <P extends ReadonlyArray<unknown>, A>(
-        method: (...args: P) => Effect.Effect<A, SearchError | PatternRefused, Needs>,
-      ) =>
-      (...args: P): Effect.Effect<A, SearchError> =>
-        method(...args).pipe(
-          Effect.scoped,
-          Effect.catchTag("PatternRefused", ({ reason }) => new BadPattern({ reason })),
-          Effect.provide(services),
-          Effect.timeoutFail({ duration: seconds * 1000, onTimeout: () => new SearchTimedOut({ seconds }) }),
-        )
-    return {
-      tree: served(tree),
-      glob: served(glob),
-      grep: served(grep),
-      files: (sources) => Effect.map(served(files)(sources), ({ found }) => found),
-      occurrences: (word, sources) => Effect.map(served(occurrences)(word, sources), ({ found }) => found),
-      filesWithCoverage: served(files),
-      occurrencesWithCoverage: served(occurrences),
-    }
-  }),
+  return Search.of({
+    tree: flow(tree, run),
+    glob: flow(glob, run),
+    grep: flow(grep, run),
+    files: (sources) => Effect.map(run(files(sources)), ({ found }) => found),
+    occurrences: (word, sources) => Effect.map(run(occurrences(word, sources)), ({ found }) => found),
+    filesWithCoverage: flow(files, run),
+    occurrencesWithCoverage: flow(occurrences, run),
+  })
+})
+
+export const SearchLive: Layer.Layer<Search, never, Settings | FileSystem | Workspace | Scratch> = Layer.provide(
+  Layer.effect(Search, make),
+  [DiskLive, SearchCacheLive],
 )

@@ -1,114 +1,118 @@
 /**
  * What a survey needs to know of one folder. It is kept while the folder's stamp and its ignore files stay the same,
- * so that a folder costs one `stat` from the second search on. Paths and names have one character a byte.
+ * so that a folder costs one `stat` from the second search on.
  */
-import { setImmediate } from "node:timers/promises"
-import { toText } from "../../domain/search/bytes.ts"
-import { isSameStamp, isSettled, type Status, stampOf } from "../../domain/search/stamp.ts"
-import { type Dirent, readFolder, statBytes } from "../../platform/quick-reads.ts"
-import { LARGE_BYTES, mayBeLargeBinary } from "./binary.ts"
-import { type Exclusion, excludeTheSame, isExcluded, type Rule, ruleNamesAmong } from "./ignore/rule.ts"
+import type { PlatformError } from "@effect/platform/Error"
+import * as Effect from "effect/Effect"
+import { type BytePath, toText } from "../../domain/search/bytes.ts"
+import type { FolderEntry, Status } from "../../platform/disk.ts"
+import { nextTurn } from "../../services/call.ts"
+import { type Exclusion, excludeTheSame, isExcluded, ruleNamesAmong } from "./ignore/rule.ts"
+import { SearchCache, type Step } from "./needs.ts"
+import { entriesOf, statusOf } from "./reads.ts"
 
-const MAX_CACHED_FOLDERS = 50_000
-const ENTRIES_BETWEEN_PAUSES = 512
+export const FOLDERS_AT_ONCE = 16
+export const ENTRIES_BETWEEN_PAUSES = 512
+/** A binary file of this size is not even read: it could take long, and ripgrep holds a whole line in memory. */
+export const LARGE_BYTES: number = 1024 * 1024
 /** A file that was written this recently may still grow large. */
 const GROWING_MS = 5000
 
+/** Source files are text nearly always, so their size is not worth a system call. No result depends on this guess. */
+const SOURCE_NAME = /\.(?:[cm]?[jt]sx?|[chs]|[ch]pp|cc|cs|go|java|kt|php|py|rb|rs|swift|css|html|md|ya?ml)$/
+
+export const mayBeLargeBinary = (name: string): boolean => !SOURCE_NAME.test(name)
+
 export interface Entry {
-  readonly name: string
+  readonly name: BytePath
   readonly kind: "file" | "folder" | "link"
-  readonly excluded: boolean
+  readonly isExcluded: boolean
 }
 
-export interface Listing {
+interface Listing {
   /** Folders, links and excluded files. The other files are left out, unless they were asked for. */
   readonly entries: ReadonlyArray<Entry>
   readonly fileCount: number
   /** Large files that are not excluded. Absent if sizes were not asked for. */
-  readonly large: ReadonlyArray<string> | undefined
+  readonly large: ReadonlyArray<BytePath> | undefined
 }
 
-interface Cached extends Listing {
-  readonly stamp: Status
+export interface CachedListing extends Listing, Exclusion {
   readonly ruleNames: ReadonlyArray<string>
-  readonly rule: Exclusion | undefined
 }
 
-export type ListingCache = Map<string, Cached>
-
-export interface Wanted {
-  readonly sizes: boolean
-  readonly allFiles: boolean
-}
-
-/** A folder that was looked at, but whose entries are not judged yet: that needs the rule inside it. */
-export interface OpenFolder {
+/** A folder whose entries are not judged yet. That needs the rule inside it, which depends on `ruleNames`. */
+interface OpenFolder {
+  /** Real. It ends in a slash. */
+  readonly path: BytePath
   readonly ruleNames: ReadonlyArray<string>
-  readonly list: (rule: Rule | undefined, wanted: Wanted) => Listing | Promise<Listing>
+  readonly status: Status | undefined
+  readonly stampedAt: number
+  /** One of these two is set. */
+  readonly cached: CachedListing | undefined
+  readonly found: ReadonlyArray<FolderEntry> | undefined
 }
 
-const kindOf = (entry: Dirent): Entry["kind"] | undefined => {
+const kindOf = (entry: FolderEntry): Entry["kind"] | undefined => {
   if (entry.isFile()) return "file"
   if (entry.isDirectory()) return "folder"
   return entry.isSymbolicLink() ? "link" : undefined
 }
 
-const judge = async (folder: string, found: ReadonlyArray<Dirent>, rule: Rule | undefined): Promise<Array<Entry>> => {
+const judgeEntries = Effect.fnUntraced(function* (
+  { path, found }: OpenFolder,
+  rule: Exclusion,
+): Step<Array<Entry>, PlatformError> {
   const entries: Array<Entry> = []
-  for (const entry of found) {
+  for (const entry of found ?? (yield* entriesOf(path))) {
     const kind = kindOf(entry)
     if (!kind) continue
-    const excluded = rule !== undefined && isExcluded(rule, toText(folder + entry.name), kind === "folder")
-    if (entries.push({ name: entry.name, kind, excluded }) % ENTRIES_BETWEEN_PAUSES === 0) await setImmediate()
+    entries.push({ name: entry.name, kind, isExcluded: isExcluded(rule, toText(path + entry.name), kind === "folder") })
+    if (entries.length % ENTRIES_BETWEEN_PAUSES === 0) yield* nextTurn
   }
   return entries
-}
+})
 
-const isPlainFile = ({ kind, excluded }: Entry): boolean => kind === "file" && !excluded
+const isPlainFile = ({ kind, isExcluded }: Entry): boolean => kind === "file" && !isExcluded
 
-const measure = async (
-  folder: string,
-  files: ReadonlyArray<Entry>,
-): Promise<{ readonly large: ReadonlyArray<string>; readonly mayGrow: boolean }> => {
-  const large: Array<string> = []
+const findLargeFiles = Effect.fnUntraced(function* (folder: BytePath, files: ReadonlyArray<Entry>) {
+  const large: Array<BytePath> = []
   let mayGrow = false
   for (const { name } of files) {
-    const status = mayBeLargeBinary(name) && (await statBytes(folder + name))
+    const status = mayBeLargeBinary(name) && (yield* statusOf(folder + name))
     if (!status) continue
     if (status.size >= LARGE_BYTES) large.push(name)
     else mayGrow ||= Date.now() - status.mtimeMs < GROWING_MS
   }
   return { large, mayGrow }
-}
+})
 
-const serves = (cached: Cached, rule: Rule | undefined, wanted: Wanted): boolean =>
-  !wanted.allFiles && (!wanted.sizes || cached.large !== undefined) && excludeTheSame(cached.rule, rule)
+export const openFolder = Effect.fnUntraced(function* (path: BytePath): Step<OpenFolder, PlatformError> {
+  const stampedAt = Date.now()
+  const status = yield* statusOf(path)
+  const cached = status && (yield* SearchCache).listings.get(path, status)
+  if (cached) return { path, status, stampedAt, cached, found: undefined, ruleNames: cached.ruleNames }
+  const found = yield* entriesOf(path)
+  return { path, status, stampedAt, cached, found, ruleNames: ruleNamesAmong(found) }
+})
 
-/** `folder` is a real path that ends in a slash. Rejects with the system's error if it cannot be read. */
-export const openFolder = async (folder: string, cache: ListingCache): Promise<OpenFolder> => {
-  const now = Date.now()
-  const status = await statBytes(folder)
-  const known = cache.get(folder)
-  const cached = known && status && isSameStamp(known.stamp, status) ? known : undefined
-  const found = cached ? undefined : await readFolder(folder)
-  const ruleNames = cached?.ruleNames ?? ruleNamesAmong(found ?? [])
+export const listFolder = Effect.fnUntraced(function* (
+  folder: OpenFolder,
+  rule: Exclusion,
+  wanted: "all files" | "large files" | "no files",
+): Step<Listing, PlatformError> {
+  const { path, cached, status, ruleNames } = folder
+  const holdsWanted = wanted === "no files" || (wanted === "large files" && cached?.large !== undefined)
+  if (cached && holdsWanted && excludeTheSame(cached, rule)) return cached
 
-  const read = async (rule: Rule | undefined, wanted: Wanted): Promise<Listing> => {
-    const all = await judge(folder, found ?? (await readFolder(folder)), rule)
-    const files = all.filter(isPlainFile)
-    const sizes = wanted.sizes ? await measure(folder, files) : undefined
-    const listing = {
-      entries: all.filter((entry) => !isPlainFile(entry)),
-      fileCount: files.length,
-      large: sizes?.large,
-    }
-    if (status && isSettled(status, now) && !sizes?.mayGrow) {
-      if (cache.size >= MAX_CACHED_FOLDERS) cache.clear()
-      // The whole rule would keep old indexes in memory.
-      const exclusion = rule && { files: rule.files, excludesAll: rule.excludesAll }
-      cache.set(folder, { ...listing, stamp: stampOf(status), ruleNames, rule: exclusion })
-    }
-    return wanted.allFiles ? { ...listing, entries: all } : listing
+  const all = yield* judgeEntries(folder, rule)
+  const files = all.filter(isPlainFile)
+  const sizes = wanted === "large files" ? yield* findLargeFiles(path, files) : undefined
+  const listing = { entries: all.filter((entry) => !isPlainFile(entry)), fileCount: files.length, large: sizes?.large }
+  if (status && !sizes?.mayGrow) {
+    const { listings } = yield* SearchCache
+    // The whole rule would keep old indexes in memory.
+    listings.set(path, status, folder.stampedAt, { ...listing, ruleNames, files: rule.files, excluded: rule.excluded })
   }
-  return { ruleNames, list: (rule, wanted) => (cached && serves(cached, rule, wanted) ? cached : read(rule, wanted)) }
-}
+  return wanted === "all files" ? { ...listing, entries: all } : listing
+})

@@ -1,27 +1,30 @@
 /** Reads ripgrep's output as it arrives, holding only a window of any line, however long that is. */
+import type { BytePath } from "../../domain/search/bytes.ts"
 
 /** Bytes shown of a long line, and how many of them come before the hit. */
 const LINE_WIDTH = 500
-const LEAD = 150
+const BYTES_BEFORE_HIT = 150
 
 export interface Row {
-  /** Absolute, in bytes. */
-  readonly path: string
+  /** Absolute. */
+  readonly path: BytePath
   readonly isHit: boolean
   /** 0 where only files are listed. */
   readonly line: number
   readonly text: string
 }
 
-/** Takes output as one character a byte. */
-export type Reader = (chunk: string) => void
+/** Takes the next piece of output, decoded as Latin-1, and gives the rows that end in it. */
+type Reader = (chunk: string) => ReadonlyArray<Row>
 
-export const pathReader = (emit: (row: Row) => void): Reader => {
+export const fileRow = (path: BytePath): Row => ({ path, isHit: true, line: 0, text: "" })
+
+export const pathReader = (): Reader => {
   let rest = ""
   return (chunk) => {
     const paths = (rest + chunk).split("\0")
     rest = paths.pop() ?? ""
-    for (const path of paths) emit({ path, isHit: true, line: 0, text: "" })
+    return paths.map(fileRow)
   }
 }
 
@@ -33,7 +36,7 @@ class Window {
   private readonly from: number
 
   constructor(column: number) {
-    this.from = Math.max(0, column - LEAD)
+    this.from = Math.max(0, column - BYTES_BEFORE_HIT)
   }
 
   add(part: string): void {
@@ -49,6 +52,7 @@ class Window {
     const from = this.length > LINE_WIDTH + 1 && this.around ? this.from : 0
     let bytes = from > 0 ? this.around : this.start
     const goesOn = from + bytes.length < this.length
+    // Drop a character that the window cuts in two, at either end.
     bytes = bytes.replace(goesOn ? /[\xc0-\xff][\x80-\xbf]{0,3}$/ : /\r$/, "")
     if (from > 0) bytes = bytes.replace(/^[\x80-\xbf]{1,3}/, "")
     // Decoding copies, where a slice would keep its whole chunk alive.
@@ -59,11 +63,12 @@ class Window {
 /** `path NUL line:column:` before a hit, and `path NUL line-` before context. */
 const HEADER = /([^\0]+)\0(\d+)(?::(\d+):|-)/y
 
-export const lineReader = (emit: (row: Row) => void): Reader => {
+export const lineReader = (): Reader => {
   let rest = ""
   let open: (Omit<Row, "text"> & { readonly window: Window }) | undefined
   return (chunk) => {
     const data = rest + chunk
+    const rows: Array<Row> = []
     let at = 0
     while (at < data.length) {
       if (open) {
@@ -71,7 +76,7 @@ export const lineReader = (emit: (row: Row) => void): Reader => {
         open.window.add(data.slice(at, end < 0 ? undefined : end))
         at = end < 0 ? data.length : end + 1
         if (end < 0) break
-        emit({ path: open.path, isHit: open.isHit, line: open.line, text: open.window.text() })
+        rows.push({ path: open.path, isHit: open.isHit, line: open.line, text: open.window.text() })
         open = undefined
         continue
       }
@@ -83,5 +88,6 @@ export const lineReader = (emit: (row: Row) => void): Reader => {
       open = { path, isHit: column !== undefined, line: Number(line), window: new Window(Number(column ?? 0)) }
     }
     rest = data.slice(at)
+    return rows
   }
 }

@@ -3,7 +3,7 @@ import { join } from "node:path"
 import * as Effect from "effect/Effect"
 import type * as Scope from "effect/Scope"
 import { escapeGlob } from "../../domain/glob/glob.ts"
-import { toBytes, toText } from "../../domain/search/bytes.ts"
+import { type BytePath, toBytes, toText } from "../../domain/search/bytes.ts"
 import type { Pattern } from "../../domain/search/pattern.ts"
 import { Scratch } from "../../services/scratch.ts"
 import { SearchFailed } from "../../services/search.ts"
@@ -21,30 +21,24 @@ export interface Match extends Pattern {
   readonly filesOnly: boolean
 }
 
-export interface Job {
+export interface SearchPlan {
   readonly root: Root
   readonly selection: Selection
   /** Absent: list the files. */
   readonly match?: Match | undefined
 }
 
-/**
- * What ripgrep's walk leaves out beyond the ignore files: linked work trees, large binary files, and the folders and
- * large files that the glob does not select. The paths are absolute and sorted, with one character a byte.
- */
-export type Exclusions = ReadonlyArray<string>
-
 /** The paths, in groups that each fit the arguments of one process. */
 export const inBatches = (paths: ReadonlyArray<string>): ReadonlyArray<ReadonlyArray<string>> => {
   const batches: Array<Array<string>> = []
-  let room = 0
+  let bytesLeft = 0
   for (const path of paths) {
-    if (path.length > room) {
+    if (path.length > bytesLeft) {
       batches.push([])
-      room = MAX_ARGUMENT_BYTES
+      bytesLeft = MAX_ARGUMENT_BYTES
     }
     batches.at(-1)?.push(path)
-    room -= path.length + 1
+    bytesLeft -= path.length + 1
   }
   return batches
 }
@@ -63,7 +57,7 @@ const ignoreFileFlags = (lines: ReadonlyArray<string>): Flags =>
       )
 
 const ruleFlags = ({ rule }: Root): ReadonlyArray<string> => {
-  if (!rule) return ["--no-ignore"]
+  if (rule.excluded === "nothing") return ["--no-ignore"]
   const flags = ["--no-ignore-global", "--no-ignore-messages", ...ALWAYS_EXCLUDED.map((name) => `--glob=!${name}`)]
   if (!rule.files) flags.push("--no-ignore")
   if (!rule.inRepository) flags.push("--no-require-git")
@@ -75,14 +69,14 @@ const ruleFlags = ({ rule }: Root): ReadonlyArray<string> => {
 const fitsGlob = (glob: string): boolean => !/[\r\n]|\s$|\\\/$/.test(glob)
 
 /** The flags for ripgrep's walk of the root. */
-export const walkFlags = ({ root, selection }: Job, exclusions: Exclusions): Flags =>
+export const walkFlags = ({ root, selection }: SearchPlan, exclusions: ReadonlyArray<BytePath>): Flags =>
   Effect.gen(function* () {
     const globs = exclusions.map((path) => escapeGlob(toText(path))).filter(fitsGlob)
     const [asArguments = [], ...overflow] = inBatches(globs)
     return [
       "--hidden",
       ...ruleFlags(root),
-      ...(yield* ignoreFileFlags([...(root.rule?.parentLines ?? []), ...overflow.flat()])),
+      ...(yield* ignoreFileFlags([...(root.rule.parentLines ?? []), ...overflow.flat()])),
       ...selection.names.flatMap((name) => [`--type-add=wanted:${name}`, "--type=wanted"]),
       ...asArguments.map((glob) => `--glob=!${glob}`),
     ]
@@ -102,8 +96,8 @@ export const outputFlags = (match: Match | undefined, maxHits: number): Readonly
   ]
 }
 
-/** A test of whether the job's glob selects a path from ripgrep. The rows of one file follow each other. */
-export const selector = ({ root, selection }: Job): ((path: string) => boolean) => {
+/** A test of whether the plan's glob selects a path from ripgrep. The rows of one file follow each other. */
+export const selector = ({ root, selection }: SearchPlan): ((path: BytePath) => boolean) => {
   const below = root.isFolder ? toBytes(join(root.real, "/")).length : 0
   let last = { path: "", selected: false }
   return (path) => {

@@ -1,38 +1,43 @@
-/** One run of ripgrep, and what its complaints mean. It ends with its fiber, or as soon as the reader has enough. */
+/** One run of ripgrep, and what its errors mean. It ends with its fiber, or as soon as the reader has enough. */
 import * as Data from "effect/Data"
 import * as Effect from "effect/Effect"
+import * as Runtime from "effect/Runtime"
+import { Budget } from "../../domain/budget/budget.ts"
 import { type Coverage, combine, leftOut } from "../../domain/coverage/coverage.ts"
-import { clipMiddle, excerpt } from "../../domain/text/clip.ts"
+import { excerpt } from "../../domain/text/clip.ts"
 import { runRipgrep } from "../../platform/ripgrep.ts"
 import { SearchFailed } from "../../services/search.ts"
 
-const MAX_COMPLAINT = 2000
+/** How much of standard error is kept. */
+const STDERR_KEPT = new Budget(2000)
 
 /** Ripgrep could not compile the pattern. */
-export class PatternRefused extends Data.TaggedError("PatternRefused")<{ readonly complaint: string }> {
+export class PatternRefused extends Data.TaggedError("PatternRefused")<{ readonly stderr: string }> {
   /**
    * Whether the pattern uses syntax that only PCRE2 has. Ripgrep's `--engine=auto` would also hand over mistakes, such
    * as `main() {` or a line break without multiline, which PCRE2 accepts and then finds nothing for.
    */
   get needsPcre2(): boolean {
-    return /^error: (?:look-around|backreferences|unrecognized (?:escape sequence|flag))/m.test(this.complaint)
+    return /^error: (?:look-around|backreferences|unrecognized (?:escape sequence|flag))/m.test(this.stderr)
   }
 
   /** Ripgrep's advice names its own flags, which a caller does not have. */
   get reason(): string {
-    if (/^Consider enabling multiline/m.test(this.complaint)) return "it matches a line break, which needs multiline"
-    const cause = /^(?:error|rg: PCRE2: error compiling pattern at offset \d+): (.*)/m.exec(this.complaint)?.[1]
-    return excerpt(cause ?? this.complaint.replace(/^rg: |\n\n.*/gs, ""), 300)
+    if (/^Consider enabling multiline/m.test(this.stderr)) return "it matches a line break, which needs multiline"
+    const cause = /^(?:error|rg: PCRE2: error compiling pattern at offset \d+): (.*)/m.exec(this.stderr)?.[1]
+    return excerpt(cause ?? this.stderr.replace(/^rg: |\n\n.*/gs, ""), 300)
   }
 }
 
-export interface Run {
+export type RunError = SearchFailed | PatternRefused
+
+interface Run<R> {
   readonly args: ReadonlyArray<string>
   /** Absolute paths. */
   readonly targets: ReadonlyArray<string>
   readonly regex?: string | undefined
-  /** Takes output as one character a byte. False stops the run. */
-  readonly read: (chunk: string) => boolean | Promise<boolean>
+  /** Takes the next piece of output, decoded as Latin-1. False stops the run. */
+  readonly read: (chunk: string) => Effect.Effect<boolean, never, R>
 }
 
 /** Standard input has no size limit, as an argument has. But ripgrep reads each of its lines as one pattern. */
@@ -54,23 +59,23 @@ const gapOf = (line: string): Coverage | undefined => {
 }
 
 /** Gives the paths that ripgrep could not search. */
-export const ripgrep = Effect.fnUntraced(function* (
-  run: Run,
-): Effect.fn.Return<Coverage, SearchFailed | PatternRefused> {
+export const ripgrep = Effect.fnUntraced(function* <R>(run: Run<R>): Effect.fn.Return<Coverage, RunError, R> {
+  const runPromise = Runtime.runPromise(yield* Effect.runtime<R>())
+  const read = (chunk: string): Promise<boolean> => runPromise(run.read(chunk))
   const gaps: Array<Coverage> = []
-  let complaint = ""
+  let stderr = ""
   const onErrorLine = (line: string): void => {
     const gap = gapOf(line)
     if (gap) gaps.push(gap)
-    else complaint = clipMiddle(`${complaint}${line}\n`, MAX_COMPLAINT, () => "\n")
+    else stderr = STDERR_KEPT.clipMiddle(`${stderr}${line}\n`, () => "\n")
   }
   const source = patternSource(run.regex)
   const args = [...run.args, ...source.args, "--", ...run.targets]
   const exit = yield* Effect.tryPromise({
-    try: (signal) => runRipgrep({ args, input: source.input, read: run.read, onErrorLine }, signal),
+    try: (signal) => runRipgrep({ args, input: source.input, read, onErrorLine }, signal),
     catch: (cause) => new SearchFailed({ reason: (cause as Error).message, cause }),
   })
   if (exit === 0 || exit === 1 || (exit === 2 && gaps.length > 0)) return combine(gaps)
-  if (exit === 2 && run.regex !== undefined) return yield* new PatternRefused({ complaint })
-  return yield* new SearchFailed({ reason: `ripgrep ended with ${exit}. ${excerpt(complaint, 300)}` })
+  if (exit === 2 && run.regex !== undefined) return yield* new PatternRefused({ stderr })
+  return yield* new SearchFailed({ reason: `ripgrep ended with ${exit}. ${excerpt(stderr, 300)}` })
 })

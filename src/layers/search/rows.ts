@@ -4,70 +4,84 @@
  */
 import * as Effect from "effect/Effect"
 import type { Coverage } from "../../domain/coverage/coverage.ts"
-import { byPath } from "../../domain/search/bytes.ts"
-import type { Paging, SearchFailed } from "../../services/search.ts"
+import { type BytePath, byPath } from "../../domain/search/bytes.ts"
+import type { Disk } from "../../platform/disk.ts"
+import type { Paging } from "../../services/search.ts"
 import { lineReader, pathReader, type Row } from "./output.ts"
-import { type Job, outputFlags, selector } from "./plan.ts"
-import { type PatternRefused, ripgrep } from "./ripgrep.ts"
+import { outputFlags, type SearchPlan, selector } from "./plan.ts"
+import { isBinaryFile } from "./reads.ts"
+import { type RunError, ripgrep } from "./ripgrep.ts"
 
 /** Rows held from the parallel run before it is given up. */
 const MAX_UNSORTED = 1000
 
-export type RunError = SearchFailed | PatternRefused
-
 export interface Command {
-  readonly job: Job
+  readonly plan: SearchPlan
   readonly paging: Paging
   readonly flags: ReadonlyArray<string>
   readonly targets: ReadonlyArray<string>
 }
-
-/** False means that no more rows are wanted. */
-export type Take = (row: Row) => boolean | Promise<boolean>
 
 export interface AllRows {
   readonly rows: ReadonlyArray<Row>
   readonly coverage: Coverage
 }
 
-export const takeEach = async (rows: ReadonlyArray<Row>, take: Take): Promise<boolean> => {
-  for (const row of rows) {
-    const wantsMore = take(row)
-    if (wantsMore !== true && !(await wantsMore)) return false
-  }
-  return true
+/** Takes the next rows. False means that no more are wanted. */
+export type RowSink = (rows: ReadonlyArray<Row>) => Effect.Effect<boolean, never, Disk>
+
+export const eachRow =
+  (take: (row: Row) => boolean): RowSink =>
+  (rows) =>
+    Effect.sync(() => rows.every(take))
+
+/** As `eachRow`, but drops the rows of binary files, and adds their paths to `binaries`. */
+export const eachTextRow = ({ match }: SearchPlan, binaries: Array<BytePath>, take: (row: Row) => boolean): RowSink => {
+  if (!match) return eachRow(take)
+  let file = { path: "", isBinary: false }
+  return Effect.fnUntraced(function* (rows) {
+    for (const row of rows) {
+      if (row.path !== file.path) {
+        file = { path: row.path, isBinary: yield* isBinaryFile(row.path, match.encoding) }
+        if (file.isBinary) binaries.push(row.path)
+      }
+      if (!file.isBinary && !take(row)) return false
+    }
+    return true
+  })
 }
 
 /** Hands over the rows of the selected files, as they come. */
-export const eachRow = ({ job, paging, flags, targets }: Command, take: Take): Effect.Effect<Coverage, RunError> =>
+export const streamRows = (command: Command, sink: RowSink): Effect.Effect<Coverage, RunError, Disk> =>
   Effect.suspend(() => {
-    const { match } = job
-    const isSelected = selector(job)
-    const rows: Array<Row> = []
-    const collect = (row: Row): void => {
-      if (isSelected(row.path)) rows.push(row)
-    }
-    const reader = match && !match.filesOnly ? lineReader(collect) : pathReader(collect)
-    const read = (chunk: string): Promise<boolean> => {
-      reader(chunk)
-      return takeEach(rows.splice(0), take)
-    }
+    const { plan, paging, flags, targets } = command
+    const { match } = plan
+    const isSelected = selector(plan)
+    const rowsIn = match && !match.filesOnly ? lineReader() : pathReader()
+    const read = (chunk: string) => sink(rowsIn(chunk).filter(({ path }) => isSelected(path)))
     const args = [...flags, ...outputFlags(match, paging.offset + paging.limit + 1)]
     return ripgrep({ args, targets, regex: match?.regex, read })
   })
 
 /** All rows in order, from a parallel run. Undefined if they are too many to hold. */
-export const fewRows = Effect.fnUntraced(function* (command: Command): Effect.fn.Return<AllRows | undefined, RunError> {
+export const fewRows = Effect.fnUntraced(function* (
+  command: Command,
+): Effect.fn.Return<AllRows | undefined, RunError, Disk> {
   if (command.paging.offset >= MAX_UNSORTED) return undefined
   // With no page to fill, a sorted run could not stop early.
   const most = Number.isFinite(command.paging.limit) ? MAX_UNSORTED : Number.POSITIVE_INFINITY
   const rows: Array<Row> = []
-  const coverage = yield* eachRow(command, (row) => rows.push(row) < most)
+  const keep = eachRow((row) => rows.push(row) < most)
+  const coverage = yield* streamRows(command, keep)
   return rows.length < most ? { rows: rows.sort((a, b) => byPath(a.path, b.path)), coverage } : undefined
 })
 
 /** Hands over the rows in order: those that `fewRows` gave, or else those of a sorted run. */
-export const inOrder = (command: Command, few: AllRows | undefined, take: Take): Effect.Effect<Coverage, RunError> =>
+export const sortedRows = (
+  command: Command,
+  few: AllRows | undefined,
+  sink: RowSink,
+): Effect.Effect<Coverage, RunError, Disk> =>
   few
-    ? Effect.promise(() => takeEach(few.rows, take)).pipe(Effect.as(few.coverage))
-    : eachRow({ ...command, flags: [...command.flags, "--sort=path"] }, take)
+    ? Effect.as(sink(few.rows), few.coverage)
+    : streamRows({ ...command, flags: [...command.flags, "--sort=path"] }, sink)

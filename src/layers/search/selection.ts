@@ -1,7 +1,7 @@
 /** Which files a caller's glob selects. It is matched here, because ripgrep's `--glob` would override ignore files. */
 import { resolve } from "node:path"
 import * as Either from "effect/Either"
-import { compileGlob, type GlobOptions, type Matcher } from "../../domain/glob/glob.ts"
+import { ANY_NAME, compileGlob, type GlobOptions, type Matcher } from "../../domain/glob/glob.ts"
 import { nameOf } from "../../domain/search/ignore-lines.ts"
 import { BadGlob } from "../../services/search.ts"
 
@@ -60,9 +60,6 @@ const normalize = (glob: string): string => {
   const plain = glob.replace(/\/{2,}/g, "/").replace(/(?<=^|[/{,])(?:\.\/)+/g, "")
   return plain.replace(/(^|\/)\.?$/, "$1**")
 }
-
-/** A path that no glob spells out, so only a wildcard for any name matches it. */
-const ANY_NAME = "\0"
 
 const allExcept = (matches: Matcher): Selection => ({
   ...everything,

@@ -3,44 +3,32 @@
  * of tracked files or linked work trees, and does not say what it passed over.
  */
 import { join } from "node:path"
+import type { PlatformError } from "@effect/platform/Error"
+import * as Effect from "effect/Effect"
+import * as Option from "effect/Option"
 import { type Coverage, combine, leftOut } from "../../domain/coverage/coverage.ts"
-import { plainReason } from "../../domain/errors/errno.ts"
-import { byPath, toBytes, toText } from "../../domain/search/bytes.ts"
-import { readablePath, statBytes } from "../../platform/quick-reads.ts"
-import { isBinaryFile, LARGE_BYTES, mayBeLargeBinary } from "./binary.ts"
+import { reasonOf } from "../../domain/errors/errno.ts"
+import { type BytePath, byPath, toBytes, toText } from "../../domain/search/bytes.ts"
 import { isEmptied } from "./ignore/files.ts"
 import { isTracked, type Rule, ruleAt, ruleInside, unreadIndexes } from "./ignore/rule.ts"
-import { type Entry, type ListingCache, openFolder } from "./listing.ts"
-import type { Exclusions, Job } from "./plan.ts"
+import { type Entry, FOLDERS_AT_ONCE, LARGE_BYTES, listFolder, mayBeLargeBinary, openFolder } from "./listing.ts"
+import type { Step } from "./needs.ts"
+import type { SearchPlan } from "./plan.ts"
+import { isBinaryFile, readablePath, statusOf } from "./reads.ts"
 
-const FOLDERS_AT_ONCE = 16
-
-export interface SurveyTask {
-  /** Its root is a folder. */
-  readonly job: Job
-  readonly workspace: string
-  readonly listings: ListingCache
-  readonly horizon: Horizon
-  readonly signal: AbortSignal
-}
-
-/** May be set while the survey runs. The folders that sort after this path then need no visit. */
-export interface Horizon {
-  end: string | undefined
-}
-
-/** What ripgrep must be told. Paths start with the root's real path, and have one character a byte. */
+/** What ripgrep must be told. All paths start with the root's real path. */
 export interface Corrections {
   /** Files to search that ripgrep's walk passes over: tracked ones, and those that the glob spells out. In order. */
-  readonly extraFiles: ReadonlyArray<string>
-  readonly exclusions: Exclusions
+  readonly extraFiles: ReadonlyArray<BytePath>
+  /** To leave out: linked work trees, large binary files, and the folders and large files that are not selected. */
+  readonly exclusions: ReadonlyArray<BytePath>
 }
 
 export interface Survey extends Corrections {
   /** What was passed over, although it might have matched. A folder's path ends in a slash. */
-  readonly ignored: ReadonlyArray<string>
-  readonly links: ReadonlyArray<string>
-  readonly largeBinaries: ReadonlyArray<string>
+  readonly ignored: ReadonlyArray<BytePath>
+  readonly links: ReadonlyArray<BytePath>
+  readonly largeBinaries: ReadonlyArray<BytePath>
   readonly fileCount: number
   /** What could not be read, and ripgrep will not report. */
   readonly coverage: Coverage
@@ -48,55 +36,48 @@ export interface Survey extends Corrections {
 
 interface Folder {
   /** From the root. Empty, or it ends in a slash. */
-  readonly relative: string
+  readonly relative: BytePath
   /** Ends in a slash. It differs from the root and `relative` below a link. */
-  readonly real: string
+  readonly real: BytePath
   /** The rule that holds where the folder lies, or inside it if `isStart`. */
-  readonly rule: Rule | undefined
-  readonly isStart: boolean
-  readonly excluded: boolean
+  readonly rule: Rule
+  /** It is the root, or it is searched as if it were. */
+  readonly isStart?: boolean
+  readonly isExcluded?: boolean
   /** Ripgrep's walk does not come here. */
-  readonly isExtra: boolean
+  readonly isExtra?: boolean
   /** The links that were followed on the way. None is followed twice, so a loop ends. */
-  readonly followed: ReadonlyArray<string>
+  readonly followed: ReadonlyArray<BytePath>
 }
 
+/** Its steps are plain generators that call each other: an Effect for each entry would slow a large tree down. */
 class Surveyor {
-  private readonly extraFiles: Array<string> = []
-  private readonly workTrees: Array<string> = []
-  private readonly unselected: Array<string> = []
-  private readonly largeBinaries: Array<string> = []
-  private readonly ignored: Array<string> = []
-  private readonly links: Array<string> = []
+  private readonly extraFiles: Array<BytePath> = []
+  private readonly workTrees: Array<BytePath> = []
+  private readonly unselected: Array<BytePath> = []
+  private readonly largeBinaries: Array<BytePath> = []
+  private readonly ignored: Array<BytePath> = []
+  private readonly links: Array<BytePath> = []
   private readonly unreadable: Array<Coverage> = []
   private readonly rulesThatIgnored = new Set<Rule>()
   private fileCount = 0
-  private readonly waiting: Array<Folder> = []
-  private readonly base: string
-  private readonly job: Job
-  private readonly task: SurveyTask
+  private readonly nextLevel: Array<Folder> = []
+  private readonly base: BytePath
+  private readonly plan: SearchPlan
+  private readonly isNeeded: (folder: BytePath) => boolean
 
-  constructor(task: SurveyTask) {
-    this.base = toBytes(join(task.job.root.real, "/"))
-    this.job = task.job
-    this.task = task
+  constructor(plan: SearchPlan, isNeeded: (folder: BytePath) => boolean) {
+    this.base = toBytes(join(plan.root.real, "/"))
+    this.plan = plan
+    this.isNeeded = isNeeded
   }
 
-  async run(): Promise<Survey> {
-    const { rule } = this.job.root
-    this.waiting.push({
-      relative: "",
-      real: this.base,
-      rule,
-      isStart: true,
-      excluded: false,
-      isExtra: false,
-      followed: [],
-    })
-    while (this.waiting.length > 0) {
-      this.task.signal.throwIfAborted()
-      const batch = this.waiting.splice(-FOLDERS_AT_ONCE).filter((folder) => this.isNeeded(folder))
-      await Promise.all(batch.map((folder) => this.visit(folder).catch((error) => this.noteFailure(folder, error))))
+  *run(): Step<Survey> {
+    this.nextLevel.push({ relative: "", real: this.base, rule: this.plan.root.rule, isStart: true, followed: [] })
+    while (this.nextLevel.length > 0) {
+      const level = this.nextLevel.splice(0)
+      const worker = Effect.gen(() => this.visitUntilEmpty(level))
+      yield* Effect.replicateEffect(worker, Math.min(level.length, FOLDERS_AT_ONCE), { concurrency: "unbounded" })
     }
     return {
       extraFiles: this.extraFiles.sort(byPath),
@@ -110,151 +91,133 @@ class Surveyor {
     }
   }
 
-  private isNeeded({ relative }: Folder): boolean {
-    const { end } = this.task.horizon
-    return end === undefined || byPath(this.base + relative, end) <= 0
-  }
-
-  private isSpelledOut({ relative }: Folder): boolean {
-    return this.job.selection.spellsFolder(toText(relative))
-  }
-
-  /** A folder whose entries are all excluded by a wildcard counts as ignored, so a glob may spell it out. */
-  private async isSpelledOutAndEmptied(folder: Folder, rule: Rule | undefined): Promise<boolean> {
-    return !folder.isStart && this.isSpelledOut(folder) && isEmptied(rule?.files, toText(folder.real))
-  }
-
-  private noteFailure(folder: Folder, error: Error): void {
-    // Ripgrep reports the folders on its own way.
-    if (!folder.isExtra) return
-    this.unreadable.push(leftOut("unreadable", [toText(this.base + folder.relative)], plainReason(error.message)))
-  }
-
-  private async visit(folder: Folder): Promise<void> {
-    const { ruleNames, list } = await openFolder(folder.real, this.task.listings)
-    let { rule } = folder
-    if (rule && !folder.isStart) {
-      const path = toText(folder.real.slice(0, -1))
-      const inside = await ruleInside(rule, { path, excluded: folder.excluded, ruleNames })
-      if (inside === "linked work tree")
-        return this.isSpelledOut(folder) ? this.startAt(folder) : this.skipWorkTree(folder)
-      rule = inside
+  private *visitUntilEmpty(folders: Array<Folder>): Step<void> {
+    while (folders.length > 0) {
+      const folder = folders.pop() as Folder
+      if (!this.isNeeded(this.base + folder.relative)) continue
+      const visited = yield* Effect.either(Effect.gen(() => this.visit(folder)))
+      // Ripgrep reports the folders on its own way.
+      if (visited._tag === "Left" && folder.isExtra) this.noteUnreadable(folder, visited.left)
     }
-    const wanted = { sizes: this.job.match !== undefined && !folder.isExtra, allFiles: folder.isExtra }
-    const { entries, fileCount, large = [] } = await list(rule, wanted)
-    const excludesSome = entries.some(({ excluded }) => excluded)
-    if (excludesSome && (await this.isSpelledOutAndEmptied(folder, rule))) return this.startAt(folder)
+  }
+
+  private *visit(folder: Folder): Step<void, PlatformError> {
+    const opened = yield* openFolder(folder.real)
+    const path = toText(folder.real.slice(0, -1))
+    const inside = folder.isStart
+      ? Option.some(folder.rule)
+      : yield* ruleInside(folder.rule, { path, isExcluded: folder.isExcluded === true, ruleNames: opened.ruleNames })
+    if (Option.isNone(inside)) return yield* this.considerWorkTree(folder)
+
+    const rule = inside.value
+    const needsSizes = this.plan.match !== undefined && !folder.isExtra
+    const otherwise = folder.isExtra ? "all files" : "no files"
+    const { entries, fileCount, large = [] } = yield* listFolder(opened, rule, needsSizes ? "large files" : otherwise)
+    // A folder that a wildcard empties counts as ignored, so a glob may spell it out.
+    const mayRestart = !folder.isStart && entries.some(({ isExcluded }) => isExcluded) && this.isSpelledOut(folder)
+    if (mayRestart && (yield* isEmptied(rule.files, toText(folder.real)))) return yield* this.startAt(folder)
+
     this.fileCount += fileCount
+    const parent = { ...folder, rule }
     for (const entry of entries) {
-      const pending = this.consider(folder, rule, entry)
-      if (pending) await pending
+      if (entry.kind === "folder") yield* this.considerFolder(parent, entry)
+      else if (entry.kind === "link") yield* this.considerLink(parent, entry)
+      else yield* this.considerFile(parent, entry)
     }
-    for (const name of wanted.sizes ? large : []) {
-      if (this.job.selection.matches(toText(folder.relative + name))) await this.skipIfBinary(folder.relative + name)
-      else this.unselected.push(this.base + folder.relative + name)
+    for (const name of needsSizes ? large : []) {
+      const relative = folder.relative + name
+      if (this.plan.selection.matches(toText(relative))) yield* this.skipIfBinary(relative)
+      else this.unselected.push(this.base + relative)
     }
   }
 
-  /** Most entries are settled at once, and only the others give a promise. */
-  private consider(parent: Folder, rule: Rule | undefined, entry: Entry): Promise<void> | undefined {
-    if (entry.kind === "folder") return this.considerFolder(parent, rule, entry)
-    if (entry.kind === "link") return this.considerLink(parent, rule, entry)
+  private *considerWorkTree(folder: Folder): Step<void> {
+    if (this.isSpelledOut(folder)) return yield* this.startAt(folder)
+    this.workTrees.push(this.base + folder.relative)
+    this.ignored.push(this.base + folder.relative)
+  }
+
+  private *considerFile(parent: Folder, entry: Entry): Step<void> {
     const relative = parent.relative + entry.name
-    const { matches, spellsFile } = this.job.selection
-    if (!matches(toText(relative))) return undefined
-    if (!this.isIgnored(parent, rule, entry) || spellsFile(toText(relative))) return this.addFile(relative)
-    this.noteIgnored(relative, rule, entry)
-    return undefined
+    const { matches, spellsFile } = this.plan.selection
+    if (!matches(toText(relative))) return
+    if (spellsFile(toText(relative)) || !this.skipIfIgnored(parent, entry)) yield* this.addFile(relative)
   }
 
-  private considerFolder(parent: Folder, rule: Rule | undefined, entry: Entry): Promise<void> | undefined {
-    const { name, excluded } = entry
+  private *considerFolder(parent: Folder, entry: Entry): Step<void> {
+    const { name, isExcluded } = entry
     const relative = `${parent.relative}${name}/`
-    if (!this.job.selection.leadsInto(toText(relative))) {
-      if (!parent.isExtra && !excluded) this.unselected.push(this.base + relative)
-      return undefined
+    const isExtra = parent.isExtra || isExcluded
+    if (!this.plan.selection.leadsInto(toText(relative))) {
+      if (!isExtra) this.unselected.push(this.base + relative)
+      return
     }
-    const folder: Folder = {
-      relative,
-      real: `${parent.real}${name}/`,
-      rule,
-      isStart: false,
-      excluded,
-      isExtra: parent.isExtra || excluded,
-      followed: parent.followed,
-    }
-    if (excluded && this.isSpelledOut(folder)) return this.startAt(folder)
-    if (this.isIgnored(parent, rule, entry)) this.noteIgnored(relative, rule, entry)
-    else this.waiting.push(folder)
-    return undefined
+    const folder = { ...parent, relative, real: `${parent.real}${name}/`, isStart: false, isExcluded, isExtra }
+    if (isExcluded && this.isSpelledOut(folder)) yield* this.startAt(folder)
+    else if (!this.skipIfIgnored(parent, entry)) this.nextLevel.push(folder)
   }
 
-  private async considerLink(parent: Folder, rule: Rule | undefined, entry: Entry): Promise<void> {
+  private *considerLink(parent: Folder, entry: Entry): Step<void> {
     const relative = parent.relative + entry.name
     const text = toText(relative)
     const link = parent.real + entry.name
-    const { matches, leadsInto, spellsFile, spellsFolder } = this.job.selection
+    const { matches, leadsInto, spellsFile, spellsFolder } = this.plan.selection
     if (!matches(text) && !leadsInto(`${text}/`)) return
-    const target = await statBytes(link)
+    const target = yield* statusOf(link)
     const isFolder = target?.isDirectory() === true
     // Any link can be listed, but only a file has text.
-    const canBeResult = this.job.match === undefined || target?.isFile() === true
+    const canBeResult = this.plan.match === undefined || target?.isFile() === true
 
-    if (canBeResult && spellsFile(text)) return this.addFile(relative)
+    if (canBeResult && spellsFile(text)) return yield* this.addFile(relative)
     if (isFolder && spellsFolder(`${text}/`) && !parent.followed.includes(link)) {
-      return this.startAt({ ...parent, relative: `${relative}/`, real: link, followed: [...parent.followed, link] })
+      const followed = [...parent.followed, link]
+      return yield* this.startAt({ ...parent, relative: `${relative}/`, real: link, followed })
     }
     const mightMatch = (canBeResult && matches(text)) || (isFolder && leadsInto(`${text}/`))
-    if (!mightMatch) return
-    if (this.isIgnored(parent, rule, entry)) this.noteIgnored(relative, rule, entry)
-    else this.links.push(this.base + relative)
+    if (mightMatch && !this.skipIfIgnored(parent, entry)) this.links.push(this.base + relative)
   }
 
-  private isIgnored(parent: Folder, rule: Rule | undefined, { name, kind, excluded }: Entry): boolean {
-    return excluded && rule !== undefined && !isTracked(rule, toText(parent.real + name), kind === "folder")
-  }
-
-  private noteIgnored(relative: string, rule: Rule | undefined, { name }: Entry): void {
-    // Every repository has one, and no caller means it.
-    if (name === ".git") return
-    this.ignored.push(this.base + relative)
-    if (rule) this.rulesThatIgnored.add(rule)
-  }
-
-  private skipWorkTree({ relative }: Folder): void {
-    this.workTrees.push(this.base + relative)
-    this.ignored.push(this.base + relative)
+  private isSpelledOut({ relative }: Folder): boolean {
+    return this.plan.selection.spellsFolder(toText(relative))
   }
 
   /** Searches a folder that the glob spells out as if it had been given as the path. */
-  private async startAt(folder: Folder): Promise<void> {
-    const start = { ...folder, isStart: true, isExtra: true }
-    try {
-      const real = await readablePath(toText(folder.real))
-      const rule = folder.rule && (await ruleAt(real, this.task.workspace, folder.rule.indexes))
-      this.waiting.push({ ...start, real: toBytes(join(real, "/")), rule })
-    } catch (error) {
-      this.noteFailure(start, error as Error)
-    }
+  private *startAt(folder: Folder): Step<void> {
+    const real = yield* Effect.either(readablePath(toText(folder.real)))
+    if (real._tag === "Left") return this.noteUnreadable(folder, real.left)
+    const rule = folder.rule.excluded === "nothing" ? folder.rule : yield* ruleAt(real.right)
+    this.nextLevel.push({ ...folder, real: toBytes(join(real.right, "/")), rule, isStart: true, isExtra: true })
   }
 
-  private addFile(relative: string): Promise<void> | undefined {
-    if (this.job.match && mayBeLargeBinary(relative)) return this.addUnlessLargeBinary(relative)
-    this.extraFiles.push(this.base + relative)
-    return undefined
+  private *addFile(relative: BytePath): Step<void> {
+    const status = this.plan.match && mayBeLargeBinary(relative) ? yield* statusOf(this.base + relative) : undefined
+    const isSkipped = status && status.size >= LARGE_BYTES && (yield* this.skipIfBinary(relative))
+    if (!isSkipped) this.extraFiles.push(this.base + relative)
   }
 
-  private async addUnlessLargeBinary(relative: string): Promise<void> {
-    const size = (await statBytes(this.base + relative))?.size ?? 0
-    if (size < LARGE_BYTES || !(await this.skipIfBinary(relative))) this.extraFiles.push(this.base + relative)
-  }
-
-  private async skipIfBinary(relative: string): Promise<boolean> {
-    this.task.signal.throwIfAborted()
-    const isBinary = await isBinaryFile(this.base + relative, this.job.match?.encoding)
+  /** True if the file is binary. It is then noted. */
+  private *skipIfBinary(relative: BytePath): Step<boolean> {
+    const isBinary = yield* isBinaryFile(this.base + relative, this.plan.match?.encoding)
     if (isBinary) this.largeBinaries.push(this.base + relative)
     return isBinary
   }
+
+  /** True if the entry is ignored. It is then noted. */
+  private skipIfIgnored({ relative, real, rule }: Folder, { name, kind, isExcluded }: Entry): boolean {
+    if (!isExcluded || isTracked(rule, toText(real + name), kind === "folder")) return false
+    // Every repository has one, and no caller means it.
+    if (name === ".git") return true
+    this.ignored.push(this.base + relative + name + (kind === "folder" ? "/" : ""))
+    this.rulesThatIgnored.add(rule)
+    return true
+  }
+
+  private noteUnreadable({ relative }: Folder, error: PlatformError): void {
+    this.unreadable.push(leftOut("unreadable", [toText(this.base + relative)], reasonOf(error)))
+  }
 }
 
-export const surveyFolders = (task: SurveyTask): Promise<Survey> => new Surveyor(task).run()
+/** The plan's root is a folder. `isNeeded` is asked just before each folder is visited. */
+export const surveyFolders = Effect.fnUntraced(
+  (plan: SearchPlan, isNeeded: (folder: BytePath) => boolean): Step<Survey> => new Surveyor(plan, isNeeded).run(),
+)

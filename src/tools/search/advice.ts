@@ -1,6 +1,7 @@
 /** Explains a search that failed or found nothing because of how it was written. */
 import { relative } from "node:path"
 import * as Effect from "effect/Effect"
+import { Budget } from "../../domain/budget/budget.ts"
 import { excerpt } from "../../domain/text/clip.ts"
 import { InvalidArguments } from "../../mcp/tool.ts"
 import { Workspace } from "../../services/files.ts"
@@ -8,7 +9,7 @@ import { type Area, type GrepQuery, type Page, type Paging, Search, type SearchE
 
 const QUOTED_CHARS = 100
 
-const FIRST_HIT: Paging = { offset: 0, limit: 1, room: QUOTED_CHARS }
+const FIRST_HIT: Paging = { offset: 0, limit: 1, budget: Budget.unlimited }
 
 const findsAny = (search: Effect.Effect<Page, SearchError>): Effect.Effect<boolean> =>
   Effect.match(search, { onSuccess: ({ hits }) => hits.length > 0, onFailure: () => false })

@@ -1,3 +1,4 @@
+/** The `glob` tool: files by name. */
 import * as Effect from "effect/Effect"
 import * as Param from "../../domain/schema/param.ts"
 import { defineTool } from "../../mcp/tool.ts"

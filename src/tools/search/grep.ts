@@ -1,3 +1,4 @@
+/** The `grep` tool: lines by pattern. */
 import * as Effect from "effect/Effect"
 import * as Param from "../../domain/schema/param.ts"
 import { nameOf } from "../../domain/text/load-encoding.ts"

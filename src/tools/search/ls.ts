@@ -1,3 +1,4 @@
+/** The `ls` tool: a folder as an indented tree. */
 import * as Effect from "effect/Effect"
 import { printable } from "../../domain/coverage/render.ts"
 import * as Param from "../../domain/schema/param.ts"
@@ -17,8 +18,8 @@ const SUFFIX = { file: "", link: "@", folder: "/", ignored: "/ (ignored)", unrea
 const label = ({ name, kind, cut }: TreeEntry): string => printable(name) + SUFFIX[kind] + (cut ? CUT : "")
 
 /** A folder's mark is not known until it is entered, so room is kept for the longest. */
-const cost = (entry: TreeEntry, level: number): number =>
-  level * INDENT.length + label(entry.kind === "folder" ? { ...entry, kind: "unreadable" } : entry).length + 1
+const longestLine = (entry: TreeEntry, level: number): string =>
+  `${INDENT.repeat(level)}${label(entry.kind === "folder" ? { ...entry, kind: "unreadable" } : entry)}\n`
 
 const lines = (entry: TreeEntry, indent: string): Array<string> => [
   indent + label(entry),
@@ -51,8 +52,8 @@ export const ls = defineTool({
         depth: args.depth || DEFAULT_DEPTH,
         ignore: args.ignore ?? [],
         limit: MAX_ENTRIES,
-        room: (yield* Call).room - cost(heading, 0) - cutNote(MAX_ENTRIES).length,
-        cost,
+        budget: (yield* Call).budget.less(longestLine(heading, 0), cutNote(MAX_ENTRIES)),
+        longestLine,
       })
       .pipe(explainPath(args.path, "glob"))
     const shown = lines({ ...tree, name }, "")

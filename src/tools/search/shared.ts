@@ -3,7 +3,7 @@ import * as Effect from "effect/Effect"
 import type { Coverage } from "../../domain/coverage/coverage.ts"
 import { printable, renderCoverage } from "../../domain/coverage/render.ts"
 import * as Param from "../../domain/schema/param.ts"
-import { head, plural } from "../../domain/text/clip.ts"
+import { plural } from "../../domain/text/clip.ts"
 import { Call } from "../../services/call.ts"
 import { Workspace } from "../../services/files.ts"
 import type { Area, Hit, Line, Page, Paging, SearchError } from "../../services/search.ts"
@@ -42,7 +42,7 @@ const CONTEXT_DROPPED = "\n[No room for the context: use view]"
 
 const NO_MATCHES = "No matches found."
 
-const nothing = ({ passed, coverage }: Page): string => {
+const emptyText = ({ passed, coverage }: Page): string => {
   if (passed > 0) return `The offset is past the end: the search has ${plural(passed, "result")}.`
   const someFailed = coverage.gaps.some(({ cause }) => cause === "unreadable" || cause === "unfinished")
   return someFailed ? "Nothing to show from the files that could be searched as text." : NO_MATCHES
@@ -63,26 +63,27 @@ export const paged = Effect.fnUntraced(function* (
   search: (paging: Paging) => Effect.Effect<Page, SearchError>,
   separateGroups: boolean = false,
 ) {
-  const { room } = yield* Call
+  const { budget } = yield* Call
   const { display } = yield* Workspace
   const offset = args.offset ?? 0
-  const page = yield* search({ offset, limit: args.limit || DEFAULT_LIMIT, room })
+  const page = yield* search({ offset, limit: args.limit || DEFAULT_LIMIT, budget })
   const note = yield* coverageNote(page.coverage)
   const [first] = page.hits
-  if (!first) return { text: nothing(page) + note, isEmpty: page.passed === 0 }
+  if (!first) return { text: emptyText(page) + note, isEmpty: page.passed === 0 }
 
-  const space = room - note.length - moreNote(page.hits.length, offset).length
+  const space = budget.less(note, moreNote(page.hits.length, offset))
   const show = (hit: Hit): string => hitText(hit, printable(display(hit.path)))
   let text = show(first)
-  if (text.length > space) {
+  if (!space.fits(text)) {
     const dropped = first.before.length + first.after.length > 0 ? CONTEXT_DROPPED : ""
-    text = head(show({ ...first, before: [], after: [] }), space - dropped.length) + dropped
+    text = space.less(dropped).head(show({ ...first, before: [], after: [] })) + dropped
   }
+  const meter = space.less(text).meter()
   let shown = 1
   let previous = first
   for (const hit of page.hits.slice(1)) {
     const next = `${separateGroups && !follows(previous, hit) ? "\n--" : ""}\n${show(hit)}`
-    if (text.length + next.length > space) break
+    if (!meter.take(next)) break
     text += next
     previous = hit
     shown++

@@ -1,5 +1,7 @@
 /** Which ignore files count in a folder, and what they exclude. This matches what ripgrep does with them. */
 import { join } from "node:path"
+import * as Effect from "effect/Effect"
+import { ANY_NAME } from "../../../domain/glob/glob.ts"
 import { ancestors } from "../../../domain/path/ancestors.ts"
 import { toBytes, toText } from "../../../domain/search/bytes.ts"
 import {
@@ -9,8 +11,9 @@ import {
   parseIgnoreRules,
   rebased,
 } from "../../../domain/search/ignore-lines.ts"
-import { statOrNothing } from "../../../platform/inline-io.ts"
-import { readFolder, readSmallText } from "../../../platform/quick-reads.ts"
+import { Workspace } from "../../../services/files.ts"
+import type { Step } from "../needs.ts"
+import { entriesOf, statusOf, textOf } from "../reads.ts"
 import { type GitFolder, gitFolderOf } from "./repository.ts"
 
 export const ALWAYS_EXCLUDED: ReadonlyArray<string> = [".git", "node_modules"]
@@ -23,7 +26,7 @@ const REPOSITORY_MARKS: ReadonlyArray<string> = [".git", ".jj"]
 /** The names that change the rule in the folder that holds them. */
 export const RULE_NAMES: ReadonlyArray<string> = [...REPOSITORY_MARKS, ...KINDS]
 
-export interface IgnoreFile {
+interface IgnoreFile {
   /** Ends in a slash. */
   readonly folder: string
   readonly rank: number
@@ -33,10 +36,10 @@ export interface IgnoreFile {
 }
 
 /** Weakest first. */
-export type IgnoreFiles = ReadonlyArray<IgnoreFile>
+type IgnoreFiles = ReadonlyArray<IgnoreFile>
 
 /** What one folder adds to the rule. */
-export interface FolderRules {
+interface FolderRules {
   readonly path: string
   readonly isRepository: boolean
   readonly git: GitFolder | undefined
@@ -57,30 +60,31 @@ const ignoreFile = (folder: string, rank: number, text: string): IgnoreFile => {
 }
 
 /** `names` are those of `RULE_NAMES` that the folder holds. */
-export const readFolderRules = async (path: string, names: ReadonlyArray<string>): Promise<FolderRules> => {
-  const git = names.includes(".git") ? await gitFolderOf(path) : undefined
-  const texts = await Promise.all([
-    git && readSmallText(join(git.common, "info/exclude")),
-    ...KINDS.map((kind) => names.includes(kind) && readSmallText(join(path, kind))),
-  ])
-  return {
-    path,
-    git,
-    isRepository: REPOSITORY_MARKS.some((mark) => names.includes(mark)),
-    files: texts.flatMap((text, rank) => (text ? [ignoreFile(path, rank, text)] : [])),
+export const readFolderRules = Effect.fnUntraced(function* (
+  path: string,
+  names: ReadonlyArray<string>,
+): Step<FolderRules> {
+  const git = names.includes(".git") ? yield* gitFolderOf(path) : undefined
+  const byRank = [
+    git && join(git.common, "info/exclude"),
+    ...KINDS.map((kind) => names.includes(kind) && join(path, kind)),
+  ]
+  const files: Array<IgnoreFile> = []
+  for (const [rank, file] of byRank.entries()) {
+    const text = file && (yield* textOf(file))
+    if (text) files.push(ignoreFile(path, rank, text))
   }
-}
+  return { path, git, files, isRepository: REPOSITORY_MARKS.some((mark) => names.includes(mark)) }
+})
 
 /** A parent may be huge or closed to listing, so its names are tried one by one. */
-const probeFolder = async (path: string): Promise<FolderRules> => {
-  const found = await Promise.all(RULE_NAMES.map((name) => statOrNothing(join(path, name))))
-  const names = RULE_NAMES.filter((_, index) => found[index])
-  return readFolderRules(path, names)
-}
+const probeFolder = Effect.fnUntraced(function* (path: string): Step<FolderRules> {
+  const names = yield* Effect.filter(RULE_NAMES, (name) => Effect.map(statusOf(toBytes(join(path, name))), Boolean))
+  return yield* readFolderRules(path, names)
+})
 
 /** The folders from the top of the file system down to this one. */
-export const readChain = (folder: string): Promise<ReadonlyArray<FolderRules>> =>
-  Promise.all([...ancestors(folder).reverse(), folder].map(probeFolder))
+export const readChain = (folder: string) => Effect.forEach([...ancestors(folder).reverse(), folder], probeFolder)
 
 /** Git's ignore files stop at the root of a repository. Ripgrep knows of that only when it starts inside one. */
 export const descend = (files: IgnoreFiles, folder: FolderRules, inRepository: boolean): IgnoreFiles => {
@@ -102,14 +106,15 @@ const isSameFile = (a: IgnoreFile, b: IgnoreFile | undefined): boolean => a.fold
 export const areSameFiles = (a: IgnoreFiles = [], b: IgnoreFiles = []): boolean =>
   a.length === b.length && a.every((file, index) => isSameFile(file, b[index]))
 
-/** Whether a wildcard empties the folder, as `out/*` or a lone `*` does, but for placeholders such as `.gitkeep`. */
-export const isEmptied = async (files: IgnoreFiles | undefined, folder: string): Promise<boolean> => {
-  if (!excludes(files, join(folder, "\0"), false)) return false
-  const entries = await readFolder(toBytes(folder))
+/** Whether a wildcard empties the folder, as `out/*` or a lone `*` does. Dot files such as `.gitkeep` do not count. */
+export const isEmptied = Effect.fnUntraced(function* (files: IgnoreFiles | undefined, folder: string): Step<boolean> {
+  if (!excludes(files, join(folder, ANY_NAME), false)) return false
+  // Whoever walks the folder reports that it cannot be read.
+  const entries = yield* Effect.orElseSucceed(entriesOf(toBytes(folder)), () => [])
   return entries.every(
     (entry) => entry.name.startsWith(".") || excludes(files, join(folder, toText(entry.name)), entry.isDirectory()),
   )
-}
+})
 
 /** Ripgrep takes the parents' lines that still count as one extra file, which is the weakest of all. */
 const withParentLines = (files: IgnoreFiles, root: string): Omit<FilesAtRoot, "inRepository"> => {
@@ -125,11 +130,11 @@ const withParentLines = (files: IgnoreFiles, root: string): Omit<FilesAtRoot, "i
  * The ignore files that count in the folder where a search starts. What lies above an ignored folder has no say inside
  * it, and neither has what lies above a workspace that is in no repository.
  */
-export const filesAt = async (
+export const filesAt = Effect.fnUntraced(function* (
   root: string,
   chain: ReadonlyArray<FolderRules>,
-  workspace: string,
-): Promise<FilesAtRoot> => {
+): Step<FilesAtRoot> {
+  const workspace = (yield* Workspace).root
   const inRepository = chain.some((folder) => folder.isRepository)
   let all: IgnoreFiles = []
   let files = all
@@ -137,10 +142,10 @@ export const filesAt = async (
     const dropsParents =
       (folder.path === workspace && !inRepository) ||
       (!folder.isRepository && excludes(files, folder.path, true)) ||
-      (folder.path === root && (await isEmptied(files, root)))
+      (folder.path === root && (yield* isEmptied(files, root)))
     all = descend(all, folder, inRepository)
     files = descend(dropsParents ? [] : files, folder, inRepository)
   }
-  if (root !== workspace && (await isEmptied(files, root))) return { files: undefined, inRepository }
+  if (root !== workspace && (yield* isEmptied(files, root))) return { files: undefined, inRepository }
   return files.length === all.length ? { files, inRepository } : { ...withParentLines(files, root), inRepository }
-}
+})

@@ -1,14 +1,17 @@
 /** What a git repository tracks. Only its files are read: no program runs, and nothing is written. */
 import { dirname, join, resolve } from "node:path"
-import { setImmediate } from "node:timers/promises"
+import type { PlatformError } from "@effect/platform/Error"
+import { FileSystem } from "@effect/platform/FileSystem"
+import * as Effect from "effect/Effect"
 import { type Coverage, complete, leftOut } from "../../../domain/coverage/coverage.ts"
-import { plainReason } from "../../../domain/errors/errno.ts"
-import { type IndexFile, joinSplit, parseIndex } from "../../../domain/search/git-index.ts"
-import { isSameStamp, isSettled, type Status, stampOf } from "../../../domain/search/stamp.ts"
+import { reasonOf } from "../../../domain/errors/errno.ts"
+import { toBytes } from "../../../domain/search/bytes.ts"
+import { BadIndex, type IndexFile, joinSplit, parseIndex } from "../../../domain/search/git-index.ts"
 import { TrackedPaths } from "../../../domain/search/tracked-paths.ts"
-import { readSmallText, readWhole, statOrFail } from "../../../platform/quick-reads.ts"
-
-const MAX_CACHED_INDEXES = 1000
+import { Disk } from "../../../platform/disk.ts"
+import { runWork } from "../../../services/run-work.ts"
+import { SearchCache, type Step } from "../needs.ts"
+import { textOf } from "../reads.ts"
 
 export interface GitFolder {
   /** Holds the index. */
@@ -25,63 +28,52 @@ export interface Repository {
   readonly coverage: Coverage
 }
 
-/** The tracked paths by index file, for as long as that file keeps its stamp. */
-export type IndexCache = Map<string, { readonly stamp: Status; readonly tracked: Promise<TrackedPaths> }>
-
 const NOTHING_TRACKED = new TrackedPaths([])
 
 /** For a folder that holds `.git`. In a submodule or a linked work tree, that is a file which names the real place. */
-export const gitFolderOf = async (top: string): Promise<GitFolder> => {
-  const link = /^gitdir: (.*)/.exec(await readSmallText(join(top, ".git")))?.[1]
-  if (link === undefined) return { own: join(top, ".git"), common: join(top, ".git") }
+export const gitFolderOf = Effect.fnUntraced(function* (top: string): Step<GitFolder> {
+  const dotGit = join(top, ".git")
+  const link = /^gitdir: (.*)/.exec(yield* textOf(dotGit))?.[1]
+  if (link === undefined) return { own: dotGit, common: dotGit }
   const own = resolve(top, link)
-  return { own, common: resolve(own, (await readSmallText(join(own, "commondir"))).trim()) }
-}
+  const common = yield* textOf(join(own, "commondir"))
+  return { own, common: resolve(own, common.trim()) }
+})
 
-export const isLinkedWorkTree = ({ own, common }: GitFolder): boolean => own !== common
+const readIndex = Effect.fnUntraced(function* (path: string): Step<IndexFile, BadIndex | PlatformError> {
+  const fs = yield* FileSystem
+  if ((yield* fs.stat(path)).type !== "File") return yield* new BadIndex({ reason: "it is not a file" })
+  const { buffer, byteOffset, length } = yield* fs.readFile(path)
+  return yield* yield* runWork(parseIndex(Buffer.from(buffer, byteOffset, length)))
+})
 
-const readIndexFile = async (path: string): Promise<IndexFile> => {
-  if (!(await statOrFail(path)).isFile()) throw new Error("it is not a file")
-  const work = parseIndex(await readWhole(path))
-  for (;;) {
-    const step = work.next()
-    if (step.done) return step.value
-    await setImmediate()
-  }
-}
-
-const readTracked = async (path: string): Promise<TrackedPaths> => {
-  const index = await readIndexFile(path)
+const readTracked = Effect.fnUntraced(function* (path: string): Step<TrackedPaths, BadIndex | PlatformError> {
+  const index = yield* readIndex(path)
   if (!index.shared) return new TrackedPaths(index.paths)
-  const shared = await readIndexFile(join(dirname(path), index.shared.fileName))
-  return new TrackedPaths(joinSplit(index, shared, index.shared))
-}
+  const shared = yield* readIndex(join(dirname(path), index.shared.fileName))
+  return new TrackedPaths(yield* joinSplit(index, shared, index.shared))
+})
 
-const cachedTracked = async (path: string, cache: IndexCache): Promise<TrackedPaths> => {
-  const now = Date.now()
-  const status = await statOrFail(path).catch(async (error: NodeJS.ErrnoException) => {
-    if (error.code !== "ENOENT") throw error
-    // A new repository has no index yet, but it has the folder.
-    await statOrFail(dirname(path))
-  })
-  if (!status) return NOTHING_TRACKED
-  const cached = cache.get(path)
-  if (cached && isSameStamp(cached.stamp, status)) return cached.tracked
-  const tracked = readTracked(path)
-  if (cache.size >= MAX_CACHED_INDEXES) cache.clear()
-  if (isSettled(status, now)) cache.set(path, { stamp: stampOf(status), tracked })
-  // The next search tries again: the cause may pass.
-  tracked.catch(() => cache.delete(path))
+const cachedTracked = Effect.fnUntraced(function* (path: string): Step<TrackedPaths, BadIndex | PlatformError> {
+  const stampedAt = Date.now()
+  const status = yield* (yield* Disk).status(toBytes(path))
+  // A new repository has no index yet, but it must have the folder.
+  if (!status) return yield* Effect.as((yield* FileSystem).stat(dirname(path)), NOTHING_TRACKED)
+  const { indexes } = yield* SearchCache
+  const tracked = indexes.get(path, status) ?? (yield* readTracked(path))
+  indexes.set(path, status, stampedAt, tracked)
   return tracked
-}
+})
 
-export const openRepository = async (folder: string, git: GitFolder, cache: IndexCache): Promise<Repository> => {
+export const openRepository = Effect.fnUntraced(function* (folder: string, git: GitFolder): Step<Repository> {
   const top = join(folder, "/")
   const index = join(git.own, "index")
-  try {
-    return { top, tracked: await cachedTracked(index, cache), coverage: complete }
-  } catch (error) {
-    const detail = `tracked files may be missed, so set include_ignored (${plainReason((error as Error).message)})`
-    return { top, tracked: NOTHING_TRACKED, coverage: leftOut("unreadable", [index], detail) }
-  }
-}
+  return yield* Effect.match(cachedTracked(index), {
+    onSuccess: (tracked) => ({ top, tracked, coverage: complete }),
+    onFailure: (error) => {
+      const reason = error._tag === "BadIndex" ? error.reason : reasonOf(error)
+      const detail = `tracked files may be missed, so set include_ignored (${reason})`
+      return { top, tracked: NOTHING_TRACKED, coverage: leftOut("unreadable", [index], detail) }
+    },
+  })
+})

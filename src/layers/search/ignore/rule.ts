@@ -6,50 +6,46 @@
  * A walker starts with `ruleAt`, asks `isIgnored` about each entry, and calls `ruleInside` for each folder that it
  * enters. All paths are real and absolute.
  */
+import * as Effect from "effect/Effect"
+import * as Option from "effect/Option"
 import { type Coverage, combine } from "../../../domain/coverage/coverage.ts"
 import { nameOf } from "../../../domain/search/ignore-lines.ts"
+import type { Step } from "../needs.ts"
 import {
   areSameFiles,
   descend,
   excludes,
   type FilesAtRoot,
   filesAt,
-  type IgnoreFiles,
   RULE_NAMES,
   readChain,
   readFolderRules,
 } from "./files.ts"
-import { type IndexCache, isLinkedWorkTree, openRepository, type Repository } from "./repository.ts"
-
-/** The part of a rule that says what is excluded. */
-export interface Exclusion {
-  /** Absent: no ignore file counts, here or below. */
-  readonly files: IgnoreFiles | undefined
-  /** The folder is excluded, and was entered only because git tracks something in it. */
-  readonly excludesAll: boolean
-}
+import { openRepository, type Repository } from "./repository.ts"
 
 /** The rule for the entries of one folder. */
-export interface Rule extends Exclusion {
-  readonly inRepository: boolean
+export interface Rule extends FilesAtRoot {
+  /** It is "everything" in an excluded folder that was entered only because git tracks something in it. */
+  readonly excluded: "nothing" | "what matches" | "everything"
   /** Every repository around the folder: an outer one may track files in an inner one. */
   readonly repositories: ReadonlyArray<Repository>
-  readonly indexes: IndexCache
 }
 
-export type RuleAtRoot = Rule & FilesAtRoot
+/** The part of a rule that says what is excluded. */
+export type Exclusion = Pick<Rule, "excluded" | "files">
+
+/** The rule of a search that includes ignored files. */
+export const NOTHING_IGNORED: Rule = { excluded: "nothing", files: undefined, inRepository: false, repositories: [] }
 
 /** The rule inside the folder where a walk starts. That folder itself is never ignored. */
-export const ruleAt = async (root: string, workspace: string, indexes: IndexCache): Promise<RuleAtRoot> => {
-  const chain = await readChain(root)
-  const repositories = await Promise.all(
-    chain.flatMap(({ path, git }) => (git ? openRepository(path, git, indexes) : [])),
-  )
-  return { ...(await filesAt(root, chain, workspace)), excludesAll: false, repositories, indexes }
-}
+export const ruleAt = Effect.fnUntraced(function* (root: string): Step<Rule> {
+  const chain = yield* readChain(root)
+  const repositories = yield* Effect.all(chain.flatMap(({ path, git }) => (git ? [openRepository(path, git)] : [])))
+  return { ...(yield* filesAt(root, chain)), excluded: "what matches", repositories }
+})
 
-export const isExcluded = (rule: Exclusion, path: string, isFolder: boolean): boolean =>
-  rule.excludesAll || excludes(rule.files, path, isFolder)
+export const isExcluded = ({ excluded, files }: Exclusion, path: string, isFolder: boolean): boolean =>
+  excluded === "what matches" ? excludes(files, path, isFolder) : excluded === "everything"
 
 /** For a folder: whether git tracks anything in it. */
 export const isTracked = ({ repositories }: Rule, path: string, isFolder: boolean): boolean =>
@@ -62,32 +58,31 @@ export const isIgnored = (rule: Rule, path: string, isFolder: boolean): boolean 
 export const ruleNamesAmong = (entries: ReadonlyArray<{ readonly name: string }>): ReadonlyArray<string> =>
   entries.filter(({ name }) => RULE_NAMES.includes(name)).map(({ name }) => name)
 
-export interface Subfolder {
+interface Subfolder {
   readonly path: string
-  /** What `isExcluded` says of it. */
-  readonly excluded: boolean
+  readonly isExcluded: boolean
   readonly ruleNames: ReadonlyArray<string>
 }
 
-/** The rule inside a folder that is not ignored by its name. Only its entries show that it is a linked work tree. */
-export const ruleInside = async (rule: Rule, folder: Subfolder): Promise<Rule | "linked work tree"> => {
-  const { path, excluded, ruleNames } = folder
-  if (ruleNames.length === 0) return excluded ? { ...rule, excludesAll: true } : rule
-  const own = await readFolderRules(path, ruleNames)
-  if (own.git && isLinkedWorkTree(own.git)) return "linked work tree"
-  const opened = own.git ? [await openRepository(path, own.git, rule.indexes)] : []
-  return {
+/** The rule inside a folder that is not ignored by its name. None if it turns out to be a linked work tree. */
+export const ruleInside = Effect.fnUntraced(function* (rule: Rule, folder: Subfolder): Step<Option.Option<Rule>> {
+  const { path, isExcluded, ruleNames } = folder
+  if (rule.excluded === "nothing" || (ruleNames.length === 0 && !isExcluded)) return Option.some(rule)
+  const found = yield* readFolderRules(path, ruleNames)
+  const { git } = found
+  if (git && git.own !== git.common) return Option.none()
+  return Option.some({
     ...rule,
-    files: rule.files && descend(rule.files, own, rule.inRepository),
+    files: rule.files && descend(rule.files, found, rule.inRepository),
     // A submodule has rules of its own, wherever it lies.
-    excludesAll: excluded && !own.git,
-    repositories: [...rule.repositories, ...opened],
-  }
-}
+    excluded: isExcluded && !git ? "everything" : "what matches",
+    repositories: git ? [...rule.repositories, yield* openRepository(path, git)] : rule.repositories,
+  })
+})
 
-/** Whether `isExcluded` gives the same answers under both rules. No rule excludes nothing. */
-export const excludeTheSame = (a: Exclusion | undefined, b: Exclusion | undefined): boolean =>
-  a?.excludesAll === b?.excludesAll && areSameFiles(a?.files, b?.files)
+/** Whether `isExcluded` gives the same answers under both rules. */
+export const excludeTheSame = (a: Exclusion, b: Exclusion): boolean =>
+  a.excluded === b.excluded && areSameFiles(a.files, b.files)
 
 /** The indexes that could not be read, among the repositories of the folders where something was ignored. */
 export const unreadIndexes = (rules: Iterable<Rule>): Coverage => {

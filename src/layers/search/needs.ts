@@ -1,0 +1,38 @@
+/** The services that the steps of a search use. */
+import type { FileSystem } from "@effect/platform/FileSystem"
+import * as Context from "effect/Context"
+import type * as Effect from "effect/Effect"
+import * as Layer from "effect/Layer"
+import type * as Scope from "effect/Scope"
+import { StampedCache } from "../../domain/search/stamped-cache.ts"
+import type { TrackedPaths } from "../../domain/search/tracked-paths.ts"
+import type { Disk } from "../../platform/disk.ts"
+import type { Workspace } from "../../services/files.ts"
+import type { Scratch } from "../../services/scratch.ts"
+import type { CachedListing } from "./listing.ts"
+import type { Corrections } from "./survey.ts"
+
+const MAX_CACHED_INDEXES = 1000
+const MAX_CACHED_FOLDERS = 50_000
+
+/** What one server remembers between searches. Each entry is checked against the disk before it counts. */
+export class SearchCache extends Context.Tag("bezalel/SearchCache")<
+  SearchCache,
+  {
+    readonly indexes: StampedCache<TrackedPaths>
+    readonly listings: StampedCache<CachedListing>
+    /** By search, what its last survey found. */
+    readonly corrections: Map<string, Corrections>
+  }
+>() {}
+
+export const SearchCacheLive: Layer.Layer<SearchCache> = Layer.sync(SearchCache, () => ({
+  indexes: new StampedCache<TrackedPaths>(MAX_CACHED_INDEXES),
+  listings: new StampedCache<CachedListing>(MAX_CACHED_FOLDERS),
+  corrections: new Map(),
+}))
+
+export type Needs = FileSystem | Disk | Workspace | Scratch | SearchCache
+
+/** The type of a generator that is one step of a search. The scope ends with the search. */
+export type Step<A, E = never> = Effect.fn.Return<A, E, Needs | Scope.Scope>
