@@ -2,15 +2,19 @@ import { Client } from "@modelcontextprotocol/client"
 import { StdioClientTransport } from "@modelcontextprotocol/client/stdio"
 import { expect, onTestFinished } from "vitest"
 import type { Files } from "../../src/testing/harness.ts"
+import { command } from "../cli/support.ts"
 import { BIN, launch, sandbox } from "../support/server.ts"
 
 type Env = Record<string, string>
 
-/** The built `bezalel memory`, on a root of its own. */
+/** `bezalel memory` on a root of its own. Commands run in this process, and servers are the built program. */
 export const memoryProgram = (files: Files = {}) => {
   const box = sandbox(files)
 
-  const run = async (args: string[], env: Env = {}) => {
+  const run = (args: string[], env: Env = {}) => command(box, ["memory", ...args], env)
+
+  /** The same in a process of its own, whose standard input is empty. */
+  const spawn = async (args: string[], env: Env = {}) => {
     const started = launch(box, ["memory", ...args], env)
     started.child.stdin.end()
     return { code: await started.exited, stdout: started.stdout, stderr: started.stderr }
@@ -52,5 +56,5 @@ export const memoryProgram = (files: Files = {}) => {
     return { client, call }
   }
 
-  return { ...box, run, ok, refusal, key, connect }
+  return { ...box, run, spawn, ok, refusal, key, connect }
 }

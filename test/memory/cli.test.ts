@@ -28,13 +28,13 @@ it("the sidecar loads nothing of the memory but its command definitions", async 
 
 describe("the server", () => {
   it("does not start without a good token", async () => {
-    const { refusal, key, ok, at } = memoryProgram()
+    const { refusal, key, ok, spawn, at } = memoryProgram()
     expect(await refusal([])).toMatch(/BEZIAL_MCP_TOKEN.*key create --principal/)
     for (const token of ["nonsense", "bzk_unknown"])
       expect(await refusal([], { BEZIAL_MCP_TOKEN: token })).toMatch(/BEZIAL_MCP_TOKEN.*invalid.*key create/)
     expect(existsSync(at(".bezial-data"))).toBe(false)
     const BEZIAL_MCP_TOKEN = await key("ann")
-    expect(await ok([], { BEZIAL_MCP_TOKEN })).toBe("")
+    expect(await spawn([], { BEZIAL_MCP_TOKEN })).toMatchObject({ code: 0, stdout: "" })
     expect(await refusal([], { BEZIAL_MCP_TOKEN, BEZIAL_PERMISSIONS: "none" })).toContain("BEZIAL_PERMISSIONS")
     await ok(["key", "revoke", BEZIAL_MCP_TOKEN])
     expect(await refusal([], { BEZIAL_MCP_TOKEN })).toMatch(/revoked.*key create/)
@@ -63,7 +63,7 @@ describe("the server", () => {
     await call("write", { path: "a.md", content: "text" })
     expect(await call("acl", { path: "a.md", space: "ops" })).toMatchObject({ owner: "ann" })
     await expect(call("list", { space: "default" })).rejects.toThrow("default")
-    const brief = { ...signing, BEZIAL_MCP_TOKEN: await sign("--ttl", "1s") }
+    const brief = { ...signing, BEZIAL_MCP_TOKEN: await sign("--ttl", "0.01s") }
     await eventually(async () => expect(await refusal([], brief)).toContain("expired"))
   })
 })

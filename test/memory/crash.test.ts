@@ -1,23 +1,23 @@
 import { createInterface } from "node:readline"
-import { FastCheck as fc } from "effect"
+import * as fc from "effect/FastCheck"
 import { expect, test } from "vitest"
-import { launch, sandbox } from "../support/server.ts"
+import { launch } from "../support/server.ts"
+import { memoryProgram } from "./cli-support.ts"
 import { openMemory } from "./store-support.ts"
 
 const WRITERS = 4
 const LIVES = 3
 
 test("no acknowledged write is lost when four processes share a root and are killed at random", async () => {
-  const box = sandbox()
+  const box = memoryProgram()
   const env = { BEZIAL_ROOT: box.at("data") }
-  const keygen = launch(box, ["memory", "key", "create", "--principal", "ann"], env)
-  await keygen.exited
+  const token = await box.key("ann", "--root", env.BEZIAL_ROOT)
   const acknowledged: { path: string; version: number; content: string; word: string }[] = []
   const refused: unknown[] = []
 
   /** Writes without a pause, and is killed `delay` ms after its `quota`th acknowledgement. */
   const life = async (name: string, [quota, delay]: [number, number]) => {
-    const { child, exited } = launch(box, ["memory"], { ...env, BEZIAL_MCP_TOKEN: keygen.stdout.trim() })
+    const { child, exited } = launch(box, ["memory"], { ...env, BEZIAL_MCP_TOKEN: token })
     const send = (id: number, method: string, params: object) =>
       child.stdin.write(`${JSON.stringify({ jsonrpc: "2.0", id, method, params })}\n`)
     const word = (id: number) => `w${name}n${id}x`

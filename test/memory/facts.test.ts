@@ -1,6 +1,6 @@
-import { FastCheck } from "effect"
+import * as FastCheck from "effect/FastCheck"
 import { describe, expect, it } from "vitest"
-import { parseFacts, trail } from "../../src/memory/domain/facts.ts"
+import { parseFacts, sectionPath } from "../../src/memory/domain/facts.ts"
 import { referencesOf } from "../../src/memory/domain/links.ts"
 import { termsOf } from "../../src/memory/domain/tokens.ts"
 
@@ -30,7 +30,11 @@ status:: live
 
 const summary = (content: string) => {
   const { facts, sections } = parseFacts(content)
-  return facts.map(({ text, line, section }) => [line, text, ...trail(sections, section).map(({ title }) => title)])
+  return facts.map(({ text, line, section }) => [
+    line,
+    text,
+    ...sectionPath(sections, section).map(({ title }) => title),
+  ])
 }
 
 describe("facts", () => {

@@ -1,4 +1,5 @@
 import { expect, it } from "vitest"
+import { Budget } from "../../src/memory/index.ts"
 import { open } from "./recall-support.ts"
 
 const ROOM = 8000
@@ -7,7 +8,7 @@ const pages = async (reader, method) => {
   const all = []
   let cursor: string | undefined
   do {
-    const page = await reader.call(method, { cursor, room: ROOM })
+    const page = await reader.call(method, { cursor, budget: new Budget(ROOM) })
     expect(JSON.stringify(page, null, 2).length).toBeLessThanOrEqual(ROOM)
     all.push(page)
     cursor = page.nextCursor
@@ -28,6 +29,7 @@ it("draws links, properties, tags and shared names", async () => {
     "value:ops",
     "name:Maria",
   ])
+  await expect(ann.call("fileMap", { cursor: "x" })).rejects.toThrow("cursor is not a nextCursor")
   expect(await ann.call("fileMap", { scope: "a" })).toEqual({
     documents: [{ path: "a.md", version: 1, factCount: 2, headings: ["A"], links: ["B", "nowhere"] }],
   })

@@ -1,6 +1,8 @@
 import { lstatSync, mkdtempSync, readFileSync, statSync, symlinkSync, writeFileSync } from "node:fs"
 import { join } from "node:path"
-import { Effect, TestClock, TestContext } from "effect"
+import * as Effect from "effect/Effect"
+import * as TestClock from "effect/TestClock"
+import * as TestContext from "effect/TestContext"
 import { expect, it } from "vitest"
 import { keysLayer } from "../../src/memory/layers/keys.ts"
 import { Keys } from "../../src/memory/services/keys.ts"
@@ -28,8 +30,9 @@ it("refuses a signed token with any character changed, or under another secret",
   const keys = keysOf(sandbox().at("keys.json"), SECRET)
   const token = await atTime(0, keys.sign(claims))
   const changed = [...token].map((char, i) => token.slice(0, i) + (char === "A" ? "B" : "A") + token.slice(i + 1))
-  for (const bad of [...changed, `${token}.`, token.split(".")[0]!, "bzs_"])
-    await expect(atTime(0, keys.authenticate(bad))).rejects.toThrow("invalid")
+  const forged = [...changed, `${token}.`, token.split(".")[0]!, "bzs_"]
+  const refusals = Effect.forEach(forged, (bad) => Effect.flip(keys.authenticate(bad)))
+  for (const { message } of await atTime(0, refusals)) expect(message).toContain("invalid")
   await expect(atTime(0, keysOf("", `${SECRET}!`).authenticate(token))).rejects.toThrow("invalid signature")
   await expect(atTime(0, keysOf("").authenticate(token))).rejects.toThrow("BEZIAL_SIGNING_SECRET is not set")
   await expect(atTime(0, keysOf("", "short").sign(claims))).rejects.toThrow("under 16 characters")
@@ -79,15 +82,31 @@ it.each(["{", '{"version":2,"keys":[]}', '{"version":1,"keys":[{}]}'])("leaves t
   expect(readFileSync(at("keys.json"), "utf8")).toBe(text)
 })
 
+it("reads a key file whose optional times are null or empty", async () => {
+  const { ok, at } = memoryProgram()
+  const key = {
+    id: "k",
+    hash: "h",
+    principal: "a",
+    spaces: [],
+    createdAt: "2026-01-01",
+    expiresAt: "",
+    revokedAt: null,
+  }
+  writeFileSync(at("keys.json"), JSON.stringify({ version: 1, keys: [key] }))
+  expect(await ok(["key", "list", "--keys", "keys.json"])).toMatch(/never +active/)
+})
+
 it("loses nothing when processes create, revoke and are killed together", async () => {
   const program = memoryProgram()
-  const { key, ok } = program
+  const { key, ok, spawn } = program
   const old = await Promise.all(["a", "b", "c"].map((name) => key(name)))
   const doomed = [0, 1, 2].map(() => launch(program, ["memory", "key", "create", "--principal", "doomed"]))
-  const work = [..."defgh"].map((name) => key(name)).concat(old.map((each) => ok(["key", "revoke", each])))
+  const creates = [..."defgh"].map((name) => ["key", "create", "--principal", name])
+  const work = [...creates, ...old.map((each) => ["key", "revoke", each])].map((args) => spawn(args))
   await Promise.race(work)
   for (const { child } of doomed) child.kill("SIGKILL")
-  await Promise.all(work)
+  expect((await Promise.all(work)).filter(({ code }) => code !== 0)).toEqual([])
   const records: { principal: string; revokedAt?: string }[] = JSON.parse(await ok(["key", "list", "--json"]))
   const kept = records.filter(({ principal }) => principal !== "doomed")
   expect(kept.map(({ principal, revokedAt }) => principal + (revokedAt ? "-" : "")).sort()).toEqual(

@@ -1,16 +1,9 @@
-import { mkdtempSync, rmSync } from "node:fs"
-import { tmpdir } from "node:os"
-import { join } from "node:path"
-import { Effect, ManagedRuntime } from "effect"
+import * as Effect from "effect/Effect"
+import * as ManagedRuntime from "effect/ManagedRuntime"
 import { onTestFinished } from "vitest"
 import { memoryLayer } from "../../src/memory/layers/memory.ts"
 import { Memory } from "../../src/memory/services/memory.ts"
-
-export const newRoot = () => {
-  const root = mkdtempSync(join(tmpdir(), "bezalel-recall-"))
-  onTestFinished(() => rmSync(root, { recursive: true, force: true }))
-  return root
-}
+import { newRoot } from "./store-support.ts"
 
 /** An engine of its own on the root, as another process would have. */
 export const open = async (root = newRoot()) => {

@@ -1,8 +1,9 @@
 import { copyFileSync, readdirSync, rmSync, statSync, writeFileSync } from "node:fs"
 import { join } from "node:path"
-import { FastCheck } from "effect"
+import * as FastCheck from "effect/FastCheck"
 import { describe, expect, it } from "vitest"
-import { newRoot, open } from "./recall-support.ts"
+import { open } from "./recall-support.ts"
+import { newRoot } from "./store-support.ts"
 
 describe("recall", () => {
   it("keeps an id through edits elsewhere, and follows its line", async () => {

@@ -1,7 +1,13 @@
 import { mkdtempSync, rmSync } from "node:fs"
 import { tmpdir } from "node:os"
 import { join } from "node:path"
-import { Clock, Effect, Layer, Logger, ManagedRuntime } from "effect"
+import * as Clock from "effect/Clock"
+import * as Effect from "effect/Effect"
+import * as Exit from "effect/Exit"
+import * as Layer from "effect/Layer"
+import * as Logger from "effect/Logger"
+import * as ManagedRuntime from "effect/ManagedRuntime"
+import * as Scope from "effect/Scope"
 import { onTestFinished } from "vitest"
 import { type Actor, Caller, Memory, memoryLayer, memoryToolbox, type Permissions } from "../../src/memory/index.ts"
 
@@ -26,16 +32,19 @@ export const openMemory = ({ root = newRoot(), permissions, maxOutput = 30_000 }
   const runtime = ManagedRuntime.make(
     Layer.mergeAll(memoryLayer({ root, permissions }), Layer.setClock(clock), Logger.remove(Logger.defaultLogger)),
   )
-  onTestFinished(() => runtime.dispose())
+  const scope = Effect.runSync(Scope.make())
+  const close = () => Effect.runPromise(Effect.zipRight(Scope.close(scope, Exit.void), runtime.disposeEffect))
+  onTestFinished(close)
 
   const by = (current: Caller["Type"]["current"]) => {
+    const makeToolbox = memoryToolbox({ maxOutput }).pipe(
+      Effect.provideService(Caller, { current }),
+      Scope.extend(scope),
+    )
+    const toolbox = Effect.runSync(Effect.cached(makeToolbox))
     const raw = async (verb: string, args: Record<string, unknown> = {}) => {
-      const { content, isError = false } = await memoryToolbox({ maxOutput }).pipe(
-        Effect.flatMap((toolbox) => toolbox.call({ name: `bezial_${verb}`, args })),
-        Effect.provideService(Caller, { current }),
-        Effect.scoped,
-        runtime.runPromise,
-      )
+      const result = Effect.flatMap(toolbox, ({ call }) => call({ name: `bezial_${verb}`, args }))
+      const { content, isError = false } = await runtime.runPromise(result)
       return { text: (content[0] as { text: string }).text, isError }
     }
     const call = async (verb: string, args?: Record<string, unknown>) => {
@@ -54,5 +63,5 @@ export const openMemory = ({ root = newRoot(), permissions, maxOutput = 30_000 }
     by(Effect.succeed({ principal, space: "default", ...more }))
   const use = <A, E>(work: (memory: Memory["Type"]) => Effect.Effect<A, E>) =>
     runtime.runPromise(Effect.flatMap(Memory, work))
-  return { root, time, as, by, use, close: () => runtime.dispose() }
+  return { root, time, as, by, use, close }
 }

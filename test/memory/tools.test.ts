@@ -1,6 +1,6 @@
 import { rmSync } from "node:fs"
 import { join } from "node:path"
-import { Effect } from "effect"
+import * as Effect from "effect/Effect"
 import { expect, test } from "vitest"
 import { memoryTools } from "../../src/memory/index.ts"
 import { openMemory } from "./store-support.ts"
@@ -21,7 +21,7 @@ test("the caller is checked again on each call", async () => {
   let revoked = false
   const ann = openMemory().by(
     Effect.suspend(() =>
-      revoked ? Effect.fail({ message: "revoked" }) : Effect.succeed({ principal: "ann", space: "default" }),
+      revoked ? Effect.fail(new Error("revoked")) : Effect.succeed({ principal: "ann", space: "default" }),
     ),
   )
   const { path } = await ann("add", { text: "Tea at four." })

@@ -181,14 +181,14 @@ describe("reasons", () => {
 
   test("billing_unavailable", [free(1)], function* () {
     const store = yield* PlaneStore
-    yield* store.bare((sql) => sql.exec("PRAGMA query_only = ON"))
+    yield* store.direct((sql) => sql.exec("PRAGMA query_only = ON"))
     const wait = { retryable: true, retryAfterSeconds: 30 }
     expect((yield* refused()).billing).toStrictEqual({
       kind: "provider_unavailable",
       reason: "billing_unavailable",
       ...wait,
     })
-    yield* store.bare((sql) => sql.exec("PRAGMA query_only = OFF"))
+    yield* store.direct((sql) => sql.exec("PRAGMA query_only = OFF"))
     yield* call()
   })
 })
@@ -258,7 +258,7 @@ describe("counting", () => {
     yield* call()
     expect(yield* toolCalls).toStrictEqual({ allowance: "tool_calls", used: 1, held: 0 })
     expect((yield* Effect.flip(set({ standing: "inactive" }))).message).toContain("no plans")
-    yield* (yield* PlaneStore).bare((sql) => sql.exec("PRAGMA query_only = ON"))
+    yield* (yield* PlaneStore).direct((sql) => sql.exec("PRAGMA query_only = ON"))
     yield* call()
   })
 

@@ -3,16 +3,20 @@ import * as Data from "effect/Data"
 
 export class StorageFailed extends Data.TaggedError("StorageFailed")<{
   readonly file: string
-  /** SQLite's or the system's name for the fault, such as SQLITE_NOTADB. */
-  readonly code: string
-  readonly detail: string
+  /** The file's content is broken or gone, so trying again cannot help. */
+  readonly isDamaged: boolean
+  readonly cause: Error
 }> {
   override get message(): string {
-    return `cannot use ${this.file}: ${this.detail}. Check the file, its permissions and the free space on its disk.`
+    return `cannot use ${this.file}: ${this.cause.message}. Check the file, its permissions and the free space on its disk.`
   }
 }
 
-export class StorageBusy extends Data.TaggedError("StorageBusy")<{ readonly file: string; readonly seconds: number }> {
+export class StorageBusy extends Data.TaggedError("StorageBusy")<{
+  readonly file: string
+  readonly seconds: number
+  readonly cause: unknown
+}> {
   override get message(): string {
     return `another process has kept ${this.file} locked for ${this.seconds} seconds. Try again.`
   }

@@ -3,7 +3,7 @@ import { type CommandSpec, lazily } from "../../cli/command.ts"
 import { logFields } from "../../cli/logging.ts"
 import * as Param from "../../domain/schema/param.ts"
 
-const place = {
+const location = {
   root: Param.path("The data folder (BEZIAL_ROOT; default ./.bezial-data)"),
   keys: Param.path("The key file (BEZIAL_KEYS; default api-keys.json in the root)"),
 }
@@ -19,7 +19,7 @@ const claims = {
 }
 
 const transfer = {
-  ...place,
+  ...location,
   space,
   principal: Param.string("Act as this principal (default: that of BEZIAL_MCP_TOKEN)"),
 }
@@ -27,7 +27,7 @@ const transfer = {
 export const memoryCommand: CommandSpec = {
   name: "memory",
   description: "Serve long-term memory on stdio, for the principal of BEZIAL_MCP_TOKEN.",
-  flags: { ...place, space, ...logFields },
+  flags: { ...location, space, ...logFields },
   run: lazily(async () => (await import("./serve.ts")).serve),
   subcommands: [
     {
@@ -37,20 +37,20 @@ export const memoryCommand: CommandSpec = {
         {
           name: "create",
           description: "Print a new key. It is shown only once, and lasts until it is revoked unless given an end.",
-          flags: { ...claims, ...place },
+          flags: { ...claims, ...location },
           run: lazily(async () => (await import("./tokens.ts")).createKey),
         },
         {
           name: "list",
           description: "List the keys' ids, principals, spaces and states.",
-          flags: { ...place, json: Param.boolean("Print JSON") },
+          flags: { ...location, json: Param.boolean("Print JSON") },
           run: lazily(async () => (await import("./tokens.ts")).listKeys),
         },
         {
           name: "revoke",
           description: "Revoke a key, given its id or the key itself. A running server refuses its next call.",
           operands: ["KEY"],
-          flags: place,
+          flags: location,
           run: lazily(async () => (await import("./tokens.ts")).revokeKey),
         },
       ],
@@ -58,7 +58,7 @@ export const memoryCommand: CommandSpec = {
     {
       name: "sign",
       description: "Print a token signed with BEZIAL_SIGNING_SECRET. It lasts 24 hours unless given another end.",
-      flags: { ...claims, ...place },
+      flags: { ...claims, ...location },
       run: lazily(async () => (await import("./tokens.ts")).sign),
     },
     {
@@ -81,7 +81,7 @@ export const memoryCommand: CommandSpec = {
     {
       name: "reindex",
       description: "Rebuild the facts and the search index from the documents.",
-      flags: place,
+      flags: location,
       run: lazily(async () => (await import("./reindex.ts")).reindex),
     },
   ],

@@ -1,14 +1,14 @@
 /** `bezalel memory import DIR`: writes a folder's text files as documents. */
 import { isUtf8 } from "node:buffer"
-import { type Dirent, readdirSync, readFileSync, statSync } from "node:fs"
 import { extname, join, posix, resolve } from "node:path"
 import * as Console from "effect/Console"
 import * as Effect from "effect/Effect"
-import { firstLine, UsageError } from "../../cli/errors.ts"
+import { firstLine, UsageError, usageErrorAbout } from "../../cli/errors.ts"
 import type { Inputs } from "../../cli/sources.ts"
 import { isBinary } from "../../domain/text/binary.ts"
 import { plural } from "../../domain/text/clip.ts"
 import { bomLength, encodingOf, toUtf8 } from "../../domain/text/file-encoding.ts"
+import { type Dirent, readAtMost, sortedEntries } from "../../platform/folder-transfer.ts"
 import { nextTurn } from "../../services/call.ts"
 import { inBulk } from "../layers/memory.ts"
 import { type Actor, LIMITS, Memory } from "../services/memory.ts"
@@ -16,19 +16,19 @@ import { actorOf, flag, permissionsOf, rootOf } from "./settings.ts"
 
 const TEXT_EXTENSIONS = new Set(["", ".md", ".markdown", ".mdx", ".txt", ".text", ".rst", ".adoc", ".org"])
 
-/** `failed` marks what the user would expect to find in the memory afterwards. */
 interface Skipped {
+  /** The reason. */
   readonly skipped: string
+  /** The user would expect this file to be imported, so the command fails. */
   readonly failed?: true
 }
 
 type Found = { readonly path: string } & (Skipped | { readonly content: string })
 
 const readDocument = (file: string): Skipped | { readonly content: string } => {
-  // UTF-16 takes up to twice the room. The store has the last word on anything smaller.
-  if (statSync(file).size > 2 * LIMITS.documentBytes)
-    return { skipped: `too large: a document has at most ${LIMITS.documentBytes} bytes`, failed: true }
-  const bytes = readFileSync(file)
+  // A file in UTF-16 can be twice as large as its text in UTF-8. The store checks the exact size.
+  const bytes = readAtMost(file, 2 * LIMITS.documentBytes)
+  if (!bytes) return { skipped: `too large: a document has at most ${LIMITS.documentBytes} bytes`, failed: true }
   if (isBinary(bytes)) return { skipped: "binary" }
   const text = toUtf8(bytes, encodingOf(bytes))
   return text && isUtf8(text)
@@ -43,13 +43,14 @@ const reasonToSkip = (entry: Dirent): string | undefined => {
   return TEXT_EXTENSIONS.has(extname(entry.name).toLowerCase()) ? undefined : "not named as Markdown or text"
 }
 
-function* walk(folder: string, entries: Array<Dirent>, prefix: string, root: string): Generator<Found> {
-  for (const entry of entries.sort((a, b) => (a.name < b.name ? -1 : 1))) {
-    const [file, path] = [join(folder, entry.name), posix.join(prefix, entry.name)]
+function* walk(folder: string, entries: ReadonlyArray<Dirent>, prefix: string, root: string): Generator<Found> {
+  for (const entry of entries) {
+    const file = join(folder, entry.name)
+    const path = posix.join(prefix, entry.name)
     const skipped = file === root ? "the memory's own folder" : reasonToSkip(entry)
     try {
       if (skipped) yield { path, skipped }
-      else if (entry.isDirectory()) yield* walk(file, readdirSync(file, { withFileTypes: true }), path, root)
+      else if (entry.isDirectory()) yield* walk(file, sortedEntries(file), path, root)
       else yield { path, ...readDocument(file) }
     } catch (error) {
       yield { path, skipped: firstLine(error), failed: true }
@@ -62,7 +63,8 @@ function* distinct(files: Iterable<Found>): Generator<Found> {
   const seen = new Set<string>()
   for (const file of files) {
     const path = file.path.normalize("NFC")
-    yield "content" in file && seen.has(path) ? { path, skipped: "another file has this name", failed: true } : file
+    const isRepeated = "content" in file && seen.has(path)
+    yield isRepeated ? { path, skipped: "another file has this name", failed: true } : file
     seen.add(path)
   }
 }
@@ -72,8 +74,7 @@ const store = Effect.fnUntraced(function* (actor: Actor, files: Iterable<Found>)
   // A space that is closed to the actor is one error, not one for each file.
   yield* memory.list(actor, { prefix: "." })
   const count = { written: 0, unchanged: 0, skipped: 0, failed: 0 }
-  const refused = ({ message }: { message: string }): Effect.Effect<Skipped> =>
-    Effect.succeed({ skipped: message, failed: true })
+  const refused = ({ message }: Error): Effect.Effect<Skipped> => Effect.succeed({ skipped: message, failed: true })
   for (const file of distinct(files)) {
     const outcome =
       "content" in file
@@ -98,8 +99,8 @@ export const importFolder = Effect.fnUntraced(function* (inputs: Inputs, [name =
     return yield* new UsageError({ problem: "the documents need an owner: give --principal, or set BEZIAL_MCP_TOKEN" })
   const folder = resolve(inputs.cwd, name)
   const entries = yield* Effect.try({
-    try: () => readdirSync(folder, { withFileTypes: true }),
-    catch: (error) => new UsageError({ problem: `cannot read the folder ${name}: ${firstLine(error)}` }),
+    try: () => sortedEntries(folder),
+    catch: usageErrorAbout(`cannot read the folder ${name}`),
   })
   const options = { root: rootOf(inputs), permissions: yield* permissionsOf(inputs) }
   const files = walk(folder, entries, flag(inputs, "prefix") ?? "", options.root)

@@ -1,4 +1,4 @@
-/** `bezalel memory reindex`. */
+/** `bezalel memory reindex`: builds the search index again from the documents. */
 import * as Console from "effect/Console"
 import * as Effect from "effect/Effect"
 import type { Inputs } from "../../cli/sources.ts"

@@ -2,14 +2,14 @@
 import { join, resolve } from "node:path"
 import * as Effect from "effect/Effect"
 import type * as Layer from "effect/Layer"
-import { UsageError } from "../../cli/errors.ts"
+import { UsageError, usageErrorAbout } from "../../cli/errors.ts"
 import { decoded, type Inputs } from "../../cli/sources.ts"
 import * as Param from "../../domain/schema/param.ts"
 import { keysLayer } from "../layers/keys.ts"
 import { Keys, TokenRefused } from "../services/keys.ts"
 import type { Actor, Permissions } from "../services/memory.ts"
 
-/** An empty value is what a template leaves behind, so it counts as not given. */
+/** Templates often leave a value empty, so that counts as not given. */
 const given = (value: unknown): string | undefined => (typeof value === "string" && value.trim()) || undefined
 
 export const flag = ({ flags }: Inputs, name: string): string | undefined => given(flags[name])
@@ -38,11 +38,11 @@ export const tokenCheck = (inputs: Inputs): Effect.Effect<Effect.Effect<Actor, U
     const space = spaceOf(inputs)
     return Effect.mapBoth(token ? keys.authenticate(token) : new TokenRefused({ reason: "is not set" }), {
       onSuccess: ({ principal, spaces }) => ({ principal, spaces, space }),
-      onFailure: ({ message }) => new UsageError({ problem: `BEZIAL_MCP_TOKEN: ${message}` }),
+      onFailure: usageErrorAbout("BEZIAL_MCP_TOKEN"),
     })
   })
 
-/** Whoever can run these commands holds the root, so `--principal` needs no proof. */
+/** Whoever can run these commands can read the data folder, so `--principal` needs no proof. */
 export const actorOf = (inputs: Inputs): Effect.Effect<Actor | undefined, UsageError> => {
   const principal = flag(inputs, "principal")
   if (principal) return Effect.succeed({ principal, space: spaceOf(inputs) })

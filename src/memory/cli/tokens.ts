@@ -1,4 +1,4 @@
-/** `bezalel memory key …` and `sign`. */
+/** `bezalel memory key …` and `sign`: make, list and revoke tokens. */
 import * as Clock from "effect/Clock"
 import * as Console from "effect/Console"
 import * as Effect from "effect/Effect"
@@ -13,7 +13,7 @@ const SIGNED_LIFETIME = "24h"
 const UNIT_SECONDS: Readonly<Record<string, number>> = { "": 1, s: 1, m: 60, h: 3600, d: 86_400, w: 604_800 }
 const LAST_TIME = Date.UTC(9999, 0)
 
-const keys = (inputs: Inputs): Effect.Effect<Keys["Type"]> => Effect.provide(Keys, keysOf(inputs))
+const openKeys = (inputs: Inputs): Effect.Effect<Keys["Type"]> => Effect.provide(Keys, keysOf(inputs))
 
 const expiry = Effect.fnUntraced(function* (label: string, text: string) {
   const now = yield* Clock.currentTimeMillis
@@ -44,28 +44,32 @@ const claimsOf = Effect.fnUntraced(function* (inputs: Inputs) {
 })
 
 export const createKey = Effect.fnUntraced(function* (inputs: Inputs) {
-  const { key } = yield* (yield* keys(inputs)).create(yield* claimsOf(inputs))
+  const keys = yield* openKeys(inputs)
+  const { key } = yield* keys.create(yield* claimsOf(inputs))
   yield* Console.log(key)
 })
 
 export const sign = Effect.fnUntraced(function* (inputs: Inputs) {
   const claims = yield* claimsOf(inputs)
   const expiresAt = claims.expiresAt ?? (yield* expiry("--ttl", SIGNED_LIFETIME))
-  yield* Console.log(yield* (yield* keys(inputs)).sign({ ...claims, expiresAt }))
+  const keys = yield* openKeys(inputs)
+  yield* Console.log(yield* keys.sign({ ...claims, expiresAt }))
 })
 
 export const listKeys = Effect.fnUntraced(function* (inputs: Inputs) {
-  const records = yield* (yield* keys(inputs)).list
+  const keys = yield* openKeys(inputs)
+  const records = yield* keys.list
   if (yield* switchedOn(inputs, "json")) return yield* Console.log(JSON.stringify(records, null, 2))
   const now = yield* Clock.currentTimeMillis
   const row = ({ id, principal, spaces, createdAt, expiresAt, revokedAt }: KeyRecord): ReadonlyArray<string> => {
-    const state = revokedAt ? "revoked" : expiresAt && Date.parse(expiresAt) <= now ? "expired" : "active"
-    return [id, principal, spaces.join(","), createdAt, expiresAt ?? "never", state]
+    const byTime = expiresAt && Date.parse(expiresAt) <= now ? "expired" : "active"
+    return [id, principal, spaces.join(","), createdAt, expiresAt || "never", revokedAt ? "revoked" : byTime]
   }
   yield* Console.log(table([["ID", "PRINCIPAL", "SPACES", "CREATED", "EXPIRES", "STATE"], ...records.map(row)]))
 })
 
 export const revokeKey = Effect.fnUntraced(function* (inputs: Inputs, [idOrKey = ""]: ReadonlyArray<string>) {
-  const { id, principal } = yield* (yield* keys(inputs)).revoke(idOrKey.trim())
+  const keys = yield* openKeys(inputs)
+  const { id, principal } = yield* keys.revoke(idOrKey.trim())
   yield* Console.log(`Revoked ${id}, a key of ${principal}.`)
 })

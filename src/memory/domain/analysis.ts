@@ -2,10 +2,10 @@
 import { ASKS_WHEN, TELLS_WHEN } from "./english.ts"
 import type { ParsedFact } from "./facts.ts"
 import { referencesOf } from "./links.ts"
-import { counted, IN_HEADING, IN_LABEL, IN_PATH, Trait } from "./rank.ts"
+import { IN_HEADING, IN_LABEL, IN_PATH, Trait, withOneMoreMatch } from "./rank.ts"
 import { isStopWord, labelTerms, termsOf } from "./tokens.ts"
 
-/** Each is posted for every fact below it, so their number is bounded. */
+/** A heading's or a path's terms are stored with every fact below it, so their number is limited. */
 const MAX_HEADING_TERMS = 48
 const MAX_PATH_TERMS = 16
 const MAX_QUERY_TERMS = 256
@@ -23,21 +23,22 @@ export interface Analysis {
 /** No query gives such a term: it is there for the graph. */
 export const nameTerm = (name: string): string => `@${name}`
 
-const nearest = (names: ReadonlyArray<string>, most: number): Array<string> =>
+/** The terms of the innermost names first. */
+const innermostTerms = (names: ReadonlyArray<string>, most: number): Array<string> =>
   [...new Set(names.toReversed().flatMap(termsOf))].slice(0, most)
 
 /** The bits that every fact under these headings takes from them, and from its document's path. */
 export const contextTerms = (path: string, titles: ReadonlyArray<string>): ReadonlyMap<string, number> =>
   new Map([
-    ...nearest(path.replace(PATH_NOISE, "").split("/"), MAX_PATH_TERMS).map((term) => [term, IN_PATH] as const),
-    ...nearest(titles, MAX_HEADING_TERMS).map((term) => [term, IN_HEADING] as const),
+    ...innermostTerms(path.replace(PATH_NOISE, "").split("/"), MAX_PATH_TERMS).map((term) => [term, IN_PATH] as const),
+    ...innermostTerms(titles, MAX_HEADING_TERMS).map((term) => [term, IN_HEADING] as const),
   ])
 
 export const analyse = ({ text, code }: ParsedFact, context: ReadonlyMap<string, number>): Analysis => {
   const terms = new Map(context)
   let length = 0
   for (const term of termsOf(text)) {
-    terms.set(term, counted(terms.get(term) ?? 0))
+    terms.set(term, withOneMoreMatch(terms.get(term) ?? 0))
     if (!isStopWord(term)) length++
   }
   for (const term of code ? [] : labelTerms(text)) terms.set(term, (terms.get(term) ?? 0) | IN_LABEL)
@@ -52,6 +53,6 @@ export const analyse = ({ text, code }: ParsedFact, context: ReadonlyMap<string,
 
 export const analyseQuery = (query: string): { terms: Array<string>; asksWhen: boolean } => {
   const all = [...new Set(termsOf(query))]
-  const telling = all.filter((term) => !isStopWord(term))
-  return { terms: (telling.length > 0 ? telling : all).slice(0, MAX_QUERY_TERMS), asksWhen: ASKS_WHEN.test(query) }
+  const keywords = all.filter((term) => !isStopWord(term))
+  return { terms: (keywords.length > 0 ? keywords : all).slice(0, MAX_QUERY_TERMS), asksWhen: ASKS_WHEN.test(query) }
 }

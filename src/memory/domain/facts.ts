@@ -1,4 +1,4 @@
-/** Markdown to facts. Only the block structure is parsed, so a fact's text is what its author wrote. */
+/** Splits Markdown into facts. Only the block structure is parsed, so a fact's text is what its author wrote. */
 import MarkdownIt, { type Token } from "markdown-it"
 import { head } from "../../domain/text/clip.ts"
 
@@ -30,7 +30,7 @@ export interface Parsed {
 
 // A link definition is worth finding, so it stays a paragraph.
 const markdown = new MarkdownIt().disable("reference")
-// The parser drops what is nested past its own limit. Short of that, each line is taken as it stands.
+// The parser drops what is nested past its own limit. So before that depth, each line becomes one block.
 markdown.block.ruler.before("table", "deep", (state, line) => {
   if (state.level < MAX_NESTING) return false
   const token = state.push("code_block", "code", 0)
@@ -39,7 +39,7 @@ markdown.block.ruler.before("table", "deep", (state, line) => {
   state.line = line + 1
   return true
 })
-// Each quote is scanned to the next empty line, which is quadratic where many end sooner. So it is shown fewer lines.
+// The parser scans each quote to the next empty line, which is quadratic for many short quotes. So it gets fewer lines.
 const [quote] = new MarkdownIt("zero").enable("blockquote").block.ruler.getRules("")
 markdown.block.ruler.before("blockquote", "bounded quote", (state, line, endLine) => {
   let end = line
@@ -54,6 +54,7 @@ const FRONT_MATTER =
 const PROPERTY_LINE = /\n(?=[\p{L}\p{N}_ -]{1,60}:: )/u
 const MEANINGFUL = /[\p{L}\p{N}\p{Extended_Pictographic}]/u
 
+/** Blanks the front matter and evens out line ends. Every line keeps its number. */
 const clean = (content: string): string =>
   content
     .replace(/^\uFEFF/, "")
@@ -75,9 +76,12 @@ const pieces = (text: string, code: boolean): Array<string> => {
     const window = head(text.slice(at), MAX_FACT_LENGTH)
     const last = at + window.length === text.length
     // A wrapped line does not end a sentence.
-    const split = code ? [] : [...sentences.segment(window.replaceAll("\n", " "))].slice(0, last ? undefined : -1)
+    const split = code ? [] : [...sentences.segment(window.replaceAll("\n", " "))]
+    // The window may have cut its last sentence.
+    if (!last) split.pop()
     const whole = split.map(({ index, segment }) => window.slice(index, index + segment.length))
-    for (const piece of whole.length > 0 ? whole : [last ? window : cut(window, code ? "\n" : " ")]) {
+    if (whole.length === 0) whole.push(last ? window : cut(window, code ? "\n" : " "))
+    for (const piece of whole) {
       found.push(piece)
       at += piece.length
     }
@@ -94,73 +98,91 @@ const cellsOf = (row: string): Array<string> =>
     .split(/(?<!\\)\|/)
     .map((cell) => cell.trim().replaceAll("\\|", "|"))
 
+/** Collects a document's facts and sections while its blocks are read in order. */
+class Outline {
+  readonly facts: Array<ParsedFact> = []
+  readonly sections: Array<Section> = []
+  /** The headings above the current block, outermost first. */
+  readonly #headings: Array<{ tag: string; section: number }> = []
+  #section = -1
+  /** The last heading or table header, while it has nothing below it. */
+  #empty: { title: string; line: number; section: number } | undefined
+
+  addBlock(block: string, firstLine: number, code: boolean, section: number = this.#section): void {
+    let line = firstLine
+    for (const part of code ? [block] : block.split(PROPERTY_LINE)) {
+      for (const piece of pieces(part, code)) {
+        const indent = piece.slice(0, piece.length - piece.trimStart().length)
+        if (MEANINGFUL.test(piece)) {
+          this.facts.push({ text: piece.trim(), line: line + newlines(indent), section, code })
+          this.#empty = undefined
+        }
+        line += newlines(piece)
+      }
+      line++
+    }
+  }
+
+  /** `tag` is h1 to h6. */
+  startHeading(tag: string, title: string, line: number): void {
+    while ((this.#headings.at(-1)?.tag ?? "") >= tag) this.#headings.pop()
+    this.startSection(title, line)
+    this.#headings.push({ tag, section: this.#section })
+  }
+
+  startSection(title: string, line: number, table?: true): void {
+    const parent = this.#headings.at(-1)?.section ?? -1
+    const fillsEmpty = this.#empty?.section === parent && MEANINGFUL.test(title)
+    if (!fillsEmpty) this.#addEmptyTitle()
+    this.#section = this.sections.length
+    this.sections.push({ title: head(title, MAX_TITLE_LENGTH), parent, table })
+    this.#empty = { title, line, section: this.#section }
+    if (title.length > MAX_TITLE_LENGTH) this.#addEmptyTitle()
+  }
+
+  /** Ends a table, or the document. */
+  endSection(): void {
+    this.#addEmptyTitle()
+    this.#section = this.#headings.at(-1)?.section ?? -1
+  }
+
+  /** A title is searched through the facts below it. With none it would never be found, so it becomes a fact. */
+  #addEmptyTitle(): void {
+    if (this.#empty) this.addBlock(this.#empty.title, this.#empty.line, false, this.#empty.section)
+  }
+}
+
 export const parseFacts = (content: string): Parsed => {
   const tokens: Array<Token> = []
   const source = clean(content)
   markdown.block.parse(source, markdown, {}, tokens)
+  const outline = new Outline()
   let lines: Array<string> | undefined
-
-  const facts: Array<ParsedFact> = []
-  const sections: Array<Section> = []
-  const open: Array<{ level: string; index: number }> = []
-  let section = -1
   let cells: Array<string> = []
   let line = 1
-  /** The last heading, until a fact or a section comes below it. */
-  let bare: { title: string; line: number; section: number } | undefined
-
-  const add = (block: string, first: number, code: boolean, under: number = section): void => {
-    let at = first
-    for (const piece of (code ? [block] : block.split(PROPERTY_LINE)).flatMap((part) =>
-      pieces(part, code).map((text, index, all) => (index === all.length - 1 ? `${text}\n` : text)),
-    )) {
-      const indent = piece.slice(0, piece.length - piece.trimStart().length)
-      if (MEANINGFUL.test(piece)) {
-        facts.push({ text: piece.trim(), line: at + newlines(indent), section: under, code })
-        bare = undefined
-      }
-      at += newlines(piece)
-    }
-  }
-  /** Words that are the context of nothing would never be found, so they are a fact themselves. */
-  const addBare = (): void => bare && add(bare.title, bare.line, false, bare.section)
-  const enter = (title: string, table?: true): number => {
-    const parent = open.at(-1)?.index ?? -1
-    if (bare?.section !== parent || !MEANINGFUL.test(title)) addBare()
-    section = sections.push({ title: head(title, MAX_TITLE_LENGTH), parent, table }) - 1
-    bare = { title, line, section }
-    if (title.length > MAX_TITLE_LENGTH) addBare()
-    return section
-  }
-
   for (const [index, token] of tokens.entries()) {
     const before = tokens[index - 1]
     if (token.map) line = token.map[0] + 1
-    if (token.type === "fence") add(token.content, line + 1, true)
-    else if (token.type === "code_block") add(token.content, line, true)
-    else if (token.type === "table_close") {
-      addBare()
-      section = open.at(-1)?.index ?? -1
-    } else if (token.type === "tr_close") {
-      if (before?.type === "th_close") enter(cells.join(" | "), true)
-      else {
-        lines ??= source.split("\n")
-        add([...cells, ...cellsOf(lines[line - 1] ?? "").slice(cells.length)].join(" | "), line, false)
-      }
+    if (token.type === "fence") outline.addBlock(token.content, line + 1, true)
+    else if (token.type === "code_block") outline.addBlock(token.content, line, true)
+    else if (token.type === "table_close") outline.endSection()
+    else if (token.type === "tr_close") {
+      lines ??= source.split("\n")
+      const extraCells = cellsOf(lines[line - 1] ?? "").slice(cells.length)
+      if (before?.type === "th_close") outline.startSection(cells.join(" | "), line, true)
+      else outline.addBlock([...cells, ...extraCells].join(" | "), line, false)
       cells = []
     } else if (token.type !== "inline") continue
-    else if (before?.type === "paragraph_open") add(token.content, line, false)
-    else if (before?.type === "heading_open") {
-      while ((open.at(-1)?.level ?? "") >= before.tag) open.pop()
-      open.push({ level: before.tag, index: enter(token.content) })
-    } else cells.push(token.content)
+    else if (before?.type === "paragraph_open") outline.addBlock(token.content, line, false)
+    else if (before?.type === "heading_open") outline.startHeading(before.tag, token.content, line)
+    else cells.push(token.content)
   }
-  addBare()
-  return { facts, sections }
+  outline.endSection()
+  return { facts: outline.facts, sections: outline.sections }
 }
 
 /** A section and those that hold it, outermost first. */
-export const trail = (sections: ReadonlyArray<Section>, index: number): Array<Section> => {
+export const sectionPath = (sections: ReadonlyArray<Section>, index: number): Array<Section> => {
   const section = sections[index]
-  return section ? [...trail(sections, section.parent), section] : []
+  return section ? [...sectionPath(sections, section.parent), section] : []
 }

@@ -8,7 +8,7 @@ export interface References {
   readonly names: ReadonlyArray<string>
 }
 
-/** Of each kind in one fact, so that a fact's part of the graph always fits a page. */
+/** The limit for each kind in one fact, so that a fact's part of the graph always fits a page. */
 const MAX_REFERENCES = 32
 
 const LINK = /\[\[([^[\]\n|#]{1,200})(?:[|#][^[\]\n]{0,200})?\]\]/g
@@ -26,7 +26,7 @@ const nameIn = (phrase: string): string =>
 
 export const referencesOf = (text: string, code: boolean): References => {
   const prose = code ? "" : text.replace(/`[^`\n]*`/g, "`")
-  // Testing first spares most facts the cost of an iterator.
+  // Testing first saves most facts the cost of an iterator.
   const matches = (pattern: RegExp): Array<RegExpExecArray> =>
     prose.search(pattern) < 0 ? [] : [...prose.matchAll(pattern)]
   const captured = (pattern: RegExp): Array<string> => matches(pattern).map((match) => match[1] ?? "")

@@ -1,4 +1,4 @@
-/** Text to search terms. Facts and queries go the same way, and no character is syntax. */
+/** Turns text into search terms. Facts and queries are treated alike, and no character has a special meaning. */
 import { stem } from "porter2"
 import { BASE_FORMS, MONTHS, STOP_WORDS } from "./english.ts"
 
@@ -16,7 +16,7 @@ const TOKEN = new RegExp(
 const UNSPACED_RUN = new RegExp(`^${UNSPACED}`, "v")
 /** Most words, which need no splitting or folding. */
 const PLAIN_WORD = /^[A-Za-z][a-z]{0,40}$/
-const HUMP = /(?<=[\p{Ll}\p{N}])(?=\p{Lu})|(?<=\p{Lu})(?=\p{Lu}\p{Ll}{2})/u
+const CAMEL_CASE_BREAK = /(?<=[\p{Ll}\p{N}])(?=\p{Lu})|(?<=\p{Lu})(?=\p{Lu}\p{Ll}{2})/u
 const ISO_DATE = /^(\d{4})-(0[1-9]|1[0-2])-(\d\d)(?:T|$)/
 const PLAIN_LETTERS: Readonly<Record<string, string>> = {
   ß: "ss",
@@ -52,9 +52,9 @@ export const isStopWord = (term: string): boolean => term.startsWith(STOP_MARK)
 /** A path gives its segments, an identifier its words, and each also itself, so that an exact match ranks first. */
 const addWord = (word: string, terms: Array<string>): void => {
   if (PLAIN_WORD.test(word)) return void terms.push(stemOf(word.toLowerCase()))
-  const separator = [/[/\\]+/, /\.+/, /[_-]+/, HUMP].find((each) => each.test(word))
+  const separator = [/[/\\]+/, /\.+/, /[_-]+/, CAMEL_CASE_BREAK].find((each) => each.test(word))
   if (!separator) return void terms.push(termOf(word))
-  // Without its joints, so that get_user and getUser meet. Numbers keep theirs: 1.10 is not 11.0.
+  // Without its separators, so that get_user matches getUser. Numbers keep theirs: 1.10 is not 11.0.
   terms.push(termOf(word.replace(/(?<!\d)[_-]+|[_-]+(?!\d)/g, "").replaceAll("\\", "/")))
   const date = ISO_DATE.exec(word)
   const parts = date ? [date[1], MONTHS[Number(date[2]) - 1], String(Number(date[3]))] : word.split(separator)

@@ -1,12 +1,12 @@
-/** The file of key records. It is replaced whole, so readers need no lock and a kill cannot tear it. */
-import * as fs from "node:fs"
-import { dirname } from "node:path"
+/** The file of key records. */
 import * as Effect from "effect/Effect"
 import * as Either from "effect/Either"
+import * as Schema from "effect/Schema"
 import { decoder } from "../../domain/schema/decode.ts"
 import { isRecord } from "../../domain/schema/json.ts"
-import * as Param from "../../domain/schema/param.ts"
+import { changeStamp, readPrivateFile, replacePrivateFile } from "../../platform/private-file.ts"
 import { openDatabase } from "../../platform/sqlite/database.ts"
+import { realPathOf } from "../../platform/stat.ts"
 import { KeyFileUnusable, type KeyRecord } from "../services/keys.ts"
 
 const FORMAT = 1
@@ -23,81 +23,63 @@ export interface KeyFile {
   readonly update: (change: (keys: StoredKeys) => StoredKeys) => Effect.Effect<StoredKeys, KeyFileUnusable>
 }
 
-const text = Param.string("")
-const time = Param.matching("", "a date", (value) => !Number.isNaN(Date.parse(value)))
+const Time = Schema.String.pipe(Schema.filter((text) => !Number.isNaN(Date.parse(text)) || "must be a date"))
+const OptionalTime = Schema.optionalWith(Schema.Union(Time, Schema.Literal("")), { nullable: true })
 
-const decodeKeys = decoder(
-  Param.list(
-    Param.object({
-      id: text,
-      hash: text,
-      principal: text,
-      spaces: Param.list(text, ""),
-      createdAt: time,
-      expiresAt: Param.optional(time),
-      revokedAt: Param.optional(time),
-    }),
-    "",
-  ),
-  "keys",
-)
+const Key = Schema.Struct({
+  id: Schema.String,
+  hash: Schema.String,
+  principal: Schema.String,
+  spaces: Schema.Array(Schema.String),
+  createdAt: Time,
+  expiresAt: OptionalTime,
+  revokedAt: OptionalTime,
+})
 
-const load = (file: string): StoredKeys => {
-  const content = fs.statSync(file, { throwIfNoEntry: false }) && fs.readFileSync(file, "utf8").trim()
-  if (!content) return []
-  const parsed = Either.getOrThrowWith(
-    Either.try((): unknown => JSON.parse(content)),
-    () => new Error("it is not valid JSON. Restore it, or remove it and make new keys"),
-  )
-  if (!isRecord(parsed) || parsed.version !== FORMAT)
-    throw new Error(`it is not in format version ${FORMAT}, the one that this program reads`)
-  return Either.getOrThrowWith(decodeKeys(parsed.keys), (invalid) => invalid)
-}
+const decodeKeys = decoder({ schema: Schema.Array(Key) }, "keys")
 
-const flush = (path: string): void => {
-  const descriptor = fs.openSync(path, "r")
-  try {
-    fs.fsyncSync(descriptor)
-  } finally {
-    fs.closeSync(descriptor)
-  }
-}
-
-const replace = (file: string, keys: StoredKeys): void => {
-  const staged = `${file}.new`
-  fs.rmSync(staged, { force: true })
-  fs.writeFileSync(staged, `${JSON.stringify({ version: FORMAT, keys }, null, 2)}\n`, { mode: 0o600, flag: "wx" })
-  flush(staged)
-  fs.renameSync(staged, file)
-  flush(dirname(file))
-}
+type Outcome = Either.Either<StoredKeys, KeyFileUnusable>
 
 export const keyFile = (file: string): KeyFile => {
-  const unusable = (error: unknown): KeyFileUnusable => new KeyFileUnusable({ file, reason: (error as Error).message })
-  let seen: { readonly stamp: string; readonly keys: StoredKeys } | undefined
+  const unusable = (reason: string, cause?: unknown): KeyFileUnusable => new KeyFileUnusable({ file, reason, cause })
+  const failed = (cause: unknown): KeyFileUnusable => unusable((cause as Error).message, cause)
+
+  const load = (): Outcome =>
+    Either.gen(function* () {
+      const text = yield* Either.try({ try: () => readPrivateFile(file).trim(), catch: failed })
+      if (text === "") return []
+      const parsed = yield* Either.try({
+        try: (): unknown => JSON.parse(text),
+        catch: (cause) => unusable("it is not valid JSON. Restore it, or remove it and make new keys", cause),
+      })
+      if (!isRecord(parsed) || parsed.version !== FORMAT)
+        return yield* Either.left(unusable(`it is not in format version ${FORMAT}, the one that this program reads`))
+      return yield* Either.mapLeft(decodeKeys(parsed.keys), failed)
+    })
+
+  const save = (target: string, keys: StoredKeys): Outcome => {
+    const text = `${JSON.stringify({ version: FORMAT, keys }, null, 2)}\n`
+    return Either.map(Either.try({ try: () => replacePrivateFile(target, text), catch: failed }), () => keys)
+  }
+
+  let cached: { readonly stamp: string; readonly keys: StoredKeys } | undefined
   return {
-    read: Effect.try({
-      try: () => {
-        // Every change makes the file longer, so even two within one tick of the clock differ.
-        const found = fs.statSync(file, { throwIfNoEntry: false })
-        const stamp = `${found?.ino} ${found?.size} ${found?.ctimeMs}`
-        if (seen?.stamp !== stamp) seen = { stamp, keys: load(file) }
-        return seen.keys
-      },
-      catch: unusable,
+    read: Effect.gen(function* () {
+      // Every change makes the file longer, so it changes the stamp.
+      const stamp = yield* Effect.try({ try: () => changeStamp(file), catch: failed })
+      if (cached?.stamp !== stamp) cached = { stamp, keys: yield* load() }
+      return cached.keys
     }),
-    update: (change) =>
-      Effect.gen(function* () {
-        // Replacing a link would leave a revoked key valid for those who read its target.
-        const target = fs.existsSync(file) ? fs.realpathSync(file) : file
-        // An empty database is a lock that a kill frees. It lies beside the key file, which several roots may share.
-        const lock = yield* openDatabase({ file: `${target}.lock`, formats: [], durable: false })
-        const rewrite = (): StoredKeys => {
-          const keys = change(load(target))
-          replace(target, keys)
-          return keys
-        }
-        return yield* Effect.flatten(lock.write(() => Either.try(rewrite)))
-      }).pipe(Effect.scoped, Effect.mapError(unusable)),
+    update: Effect.fnUntraced(function* (change) {
+      // Replacing a link would leave a revoked key valid for those who read its target.
+      const target = realPathOf(file) ?? file
+      // An empty database is a lock that a kill frees. It lies beside the key file, which several roots may share.
+      const outcome = yield* openDatabase({ file: `${target}.lock`, formats: [], durable: false }).pipe(
+        Effect.flatMap((lock) => lock.write(() => Either.flatMap(load(), (keys) => save(target, change(keys))))),
+        Effect.scoped,
+        Effect.mapError(failed),
+      )
+      return yield* outcome
+    }),
   }
 }

@@ -1,4 +1,7 @@
-/** Keys in a file, and signed principals: `bzs_`, the claims as base64url JSON, a dot, and an HMAC-SHA-256 of all before it. */
+/**
+ * API keys, which are kept in a file, and signed tokens. A signed token is `bzs_`, the claims as base64url JSON, a dot,
+ * and an HMAC-SHA-256 of the text before the dot.
+ */
 import { createHmac } from "node:crypto"
 import * as Clock from "effect/Clock"
 import * as Effect from "effect/Effect"
@@ -68,11 +71,11 @@ export const keysLayer = ({ file, signingSecret }: KeysOptions): Layer.Layer<Key
 
       revoke: Effect.fn("Keys.revoke")(function* (idOrKey) {
         const hash = hashSecret(idOrKey)
-        const isMeant = (key: StoredKey): boolean => key.id === idOrKey || key.hash === hash
+        const matches = (key: StoredKey): boolean => key.id === idOrKey || key.hash === hash
         const revokedAt = yield* now
-        const revoke = (key: StoredKey): StoredKey => (isMeant(key) && !key.revokedAt ? { ...key, revokedAt } : key)
-        const known = (yield* records.read).some(isMeant)
-        const revoked = known && (yield* records.update((keys) => keys.map(revoke))).find(isMeant)
+        const revoke = (key: StoredKey): StoredKey => (matches(key) && !key.revokedAt ? { ...key, revokedAt } : key)
+        if (!(yield* records.read).some(matches)) return yield* new NoSuchKey({ file })
+        const revoked = (yield* records.update((keys) => keys.map(revoke))).find(matches)
         return revoked ? withoutHash(revoked) : yield* new NoSuchKey({ file })
       }),
 

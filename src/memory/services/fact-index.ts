@@ -3,20 +3,9 @@
  * log, and answers only from what the reader may read. Membership of the space is the caller's to check.
  */
 import * as Context from "effect/Context"
-import * as Data from "effect/Data"
 import type * as Effect from "effect/Effect"
-
-export class IndexUnusable extends Data.TaggedError("IndexUnusable")<{ readonly reason: string }> {
-  override get message(): string {
-    return `cannot use the search index: ${this.reason}. The documents are safe; try again, or run: bezalel memory reindex`
-  }
-}
-
-export class UnknownViewCursor extends Data.TaggedError("UnknownViewCursor") {
-  override get message(): string {
-    return "this cursor was not given out by this tool. Pass the last result's nextCursor, or leave cursor out."
-  }
-}
+import type { Budget } from "../../domain/budget/budget.ts"
+import type { BadArgument, IndexUnusable } from "./memory-errors.ts"
 
 export interface Reader {
   readonly principal: string
@@ -39,8 +28,8 @@ export interface RecallRequest extends ViewRequest {
 
 export interface PageRequest extends ViewRequest {
   readonly cursor?: string | undefined
-  /** The most characters that the page may take as formatted JSON. */
-  readonly room: number
+  /** What the page may take as formatted JSON. */
+  readonly budget: Budget
 }
 
 export interface Fact {
@@ -111,13 +100,13 @@ export interface Graph {
 export class FactIndex extends Context.Tag("bezalel/memory/FactIndex")<
   FactIndex,
   {
-    /** Never needed for a right answer: after a write, it spares the next reader the work. */
+    /** Optional after a write: it saves the next reader the work. */
     readonly catchUp: Effect.Effect<void, IndexUnusable>
     readonly rebuild: Effect.Effect<{ readonly documents: number; readonly facts: number }, IndexUnusable>
     readonly recall: (request: RecallRequest) => Effect.Effect<Recalled, IndexUnusable>
     /** Undefined for an unknown id and an unreadable document alike. */
     readonly find: (reader: Reader, id: string) => Effect.Effect<Fact | undefined, IndexUnusable>
-    readonly fileMap: (request: PageRequest) => Effect.Effect<FileMap, IndexUnusable | UnknownViewCursor>
-    readonly graph: (request: PageRequest) => Effect.Effect<Graph, IndexUnusable | UnknownViewCursor>
+    readonly fileMap: (request: PageRequest) => Effect.Effect<FileMap, IndexUnusable | BadArgument>
+    readonly graph: (request: PageRequest) => Effect.Effect<Graph, IndexUnusable | BadArgument>
   }
 >() {}

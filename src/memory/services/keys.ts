@@ -35,6 +35,7 @@ export class NoSuchKey extends Data.TaggedError("NoSuchKey")<{ readonly file: st
 export class KeyFileUnusable extends Data.TaggedError("KeyFileUnusable")<{
   readonly file: string
   readonly reason: string
+  readonly cause?: unknown
 }> {
   override get message(): string {
     return `cannot use the key file ${this.file}: ${this.reason}`

@@ -1,7 +1,6 @@
 /** How a call on the memory can fail. */
 import * as Data from "effect/Data"
 import type { StorageError } from "../../domain/errors/storage.ts"
-import type { IndexUnusable } from "./fact-index.ts"
 
 /** Raised only where the caller may know that the thing exists. */
 export class Denied extends Data.TaggedError("Denied")<{ readonly reason: string }> {
@@ -33,6 +32,13 @@ export class BadArgument extends Data.TaggedError("BadArgument")<{
 }> {
   override get message(): string {
     return `bad argument: ${this.argument} ${this.problem}.`
+  }
+}
+
+export class IndexUnusable extends Data.TaggedError("IndexUnusable")<{ readonly cause: StorageError }> {
+  override get message(): string {
+    const reason = this.cause.message.replace(/\.$/, "")
+    return `cannot use the search index: ${reason}. The documents are safe; try again, or run: bezalel memory reindex`
   }
 }
 

@@ -1,13 +1,14 @@
 /**
- * The memory engine, which every surface calls. It checks arguments and access itself, and its results are plain data
+ * The memory engine, which the tools, the commands and the plane call. It checks arguments and access itself, and its results are plain data
  * with times in ISO 8601.
  */
 import * as Context from "effect/Context"
 import type * as Effect from "effect/Effect"
 import type * as Stream from "effect/Stream"
+import type { Budget } from "../../domain/budget/budget.ts"
 import type { StorageError } from "../../domain/errors/storage.ts"
-import type { Fact, FileMap, Graph, IndexUnusable, Recalled } from "./fact-index.ts"
-import type { MemoryError } from "./memory-errors.ts"
+import type { Fact, FileMap, Graph, Recalled } from "./fact-index.ts"
+import type { IndexUnusable, MemoryError } from "./memory-errors.ts"
 
 export const LIMITS = {
   documentBytes: 2 * 1024 * 1024,
@@ -34,7 +35,7 @@ export interface MemoryOptions {
   readonly permissions?: Permissions | undefined
 }
 
-/** Who acts, and where. The surface has authenticated it. */
+/** Who acts, and where. The caller of the engine has authenticated it. */
 export interface Actor {
   readonly principal: string
   readonly space: string
@@ -47,17 +48,17 @@ export interface Actor {
 /** The actor of the current tool call, with its default space. Asked on every call, so a revoked key stops the next. */
 export class Caller extends Context.Tag("bezalel/memory/Caller")<
   Caller,
-  { readonly current: Effect.Effect<Actor, { readonly message: string }> }
+  { readonly current: Effect.Effect<Actor, Error> }
 >() {}
 
-/** A result as a tool shows it, which is what `room` measures. */
+/** A result as a tool shows it, which is what a budget measures. */
 export const formatResult = (result: unknown): string => JSON.stringify(result, null, 2)
 
 export interface Paging {
   /** The last page's `nextCursor`. */
   readonly cursor?: string | undefined
-  /** The most characters that the result may take as formatted JSON. Absent: any number. */
-  readonly room?: number | undefined
+  /** What the result may take as formatted JSON. Absent: no limit. */
+  readonly budget?: Budget | undefined
 }
 
 export interface Paged {
@@ -119,7 +120,7 @@ export interface StoredVersion extends Written {
   readonly content: string
 }
 
-interface At {
+interface AtPath {
   readonly path: string
 }
 
@@ -148,23 +149,23 @@ export interface DocumentMethods {
   readonly add: Method<{ readonly text: string }, Written>
   /** With `ifChanged`, content equal to the latest makes no new version, and the result says `unchanged`. */
   readonly write: Method<
-    At & { readonly content: string; readonly ifChanged?: boolean | undefined },
+    AtPath & { readonly content: string; readonly ifChanged?: boolean | undefined },
     Written & { readonly unchanged?: true }
   >
-  readonly read: Method<At & Paging & { readonly version?: number | undefined }, Content>
+  readonly read: Method<AtPath & Paging & { readonly version?: number | undefined }, Content>
   readonly list: Method<
     Paging & { readonly prefix?: string | undefined },
     Paged & { readonly documents: ReadonlyArray<Listed> }
   >
-  readonly history: Method<At & Paging, At & Paged & { readonly versions: ReadonlyArray<Version> }>
-  readonly restore: Method<At & { readonly version: number }, Written>
+  readonly history: Method<AtPath & Paging, AtPath & Paged & { readonly versions: ReadonlyArray<Version> }>
+  readonly restore: Method<AtPath & { readonly version: number }, Written>
 }
 
 export interface SharingMethods {
-  readonly grant: Method<At & { readonly granteeId: string }, AccessList>
-  readonly revoke: Method<At & { readonly granteeId: string }, AccessList>
-  readonly setVisibility: Method<At & { readonly visibility: Visibility }, AccessList>
-  readonly acl: Method<At, AccessList>
+  readonly grant: Method<AtPath & { readonly granteeId: string }, AccessList>
+  readonly revoke: Method<AtPath & { readonly granteeId: string }, AccessList>
+  readonly setVisibility: Method<AtPath & { readonly visibility: Visibility }, AccessList>
+  readonly acl: Method<AtPath, AccessList>
   /** The latest events, oldest first; `nextCursor` leads to earlier ones. */
   readonly audit: Method<AuditFilter, Paged & { readonly events: ReadonlyArray<AuditEvent> }>
 }
@@ -179,7 +180,7 @@ export interface FactMethods {
   readonly restoreFact: Method<{ readonly factId: string }, Fact>
 }
 
-/** For whoever holds the root: no access rule applies, so no surface offers these to a principal. */
+/** For the data folder's operator. No access rule applies, so no tool offers these. */
 export interface Maintenance {
   /** The latest version of each document, or all of them, by space, path and version. */
   readonly walk: (options?: {

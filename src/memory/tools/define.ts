@@ -1,6 +1,7 @@
-/** What the memory's tools share: the caller, an optional space, and a result in JSON that is whole. */
+/** What the memory's tools share: the caller, an optional space, and a JSON result that is never cut. */
 import * as Data from "effect/Data"
 import * as Effect from "effect/Effect"
+import type { Budget } from "../../domain/budget/budget.ts"
 import * as Param from "../../domain/schema/param.ts"
 import { type Access, defineTool, type Tool } from "../../mcp/tool.ts"
 import { Call } from "../../services/call.ts"
@@ -8,9 +9,9 @@ import { Caller, formatResult, Memory, type Method } from "../services/memory.ts
 
 export type MemoryTool = Tool<Memory | Caller | Call>
 
-export class ResultTooLarge extends Data.TaggedError("ResultTooLarge")<{ readonly room: number }> {
+class ResultTooLarge extends Data.TaggedError("ResultTooLarge")<{ readonly limit: number }> {
   override get message(): string {
-    return `the call was carried out, but the smallest page of its result is over the limit of ${this.room} characters.`
+    return `the call was carried out, but the smallest page of its result is over the limit of ${this.limit} characters.`
   }
 }
 
@@ -24,7 +25,7 @@ interface Definition<F extends Param.Fields> {
   readonly description: string
   readonly access: Access
   readonly parameters: F
-  readonly method: (memory: Memory["Type"]) => Method<NoInfer<Param.Args<F>> & { readonly room: number }, object>
+  readonly method: (memory: Memory["Type"]) => Method<NoInfer<Param.Args<F>> & { readonly budget: Budget }, object>
 }
 
 export const memoryTool = <F extends Param.Fields>({ method, parameters, ...listing }: Definition<F>): MemoryTool =>
@@ -35,9 +36,10 @@ export const memoryTool = <F extends Param.Fields>({ method, parameters, ...list
       Effect.gen(function* () {
         const args = given as Param.Args<F> & { readonly space?: string }
         const actor = yield* (yield* Caller).current
-        const { room } = yield* Call
-        const result = yield* method(yield* Memory)({ ...actor, space: args.space ?? actor.space }, { ...args, room })
+        const { budget } = yield* Call
+        const run = method(yield* Memory)
+        const result = yield* run({ ...actor, space: args.space ?? actor.space }, { ...args, budget })
         const text = formatResult(result)
-        return text.length <= room ? text : yield* new ResultTooLarge({ room })
+        return budget.fits(text) ? text : yield* new ResultTooLarge({ limit: budget.chars })
       }),
   })

@@ -161,7 +161,7 @@ export const AgentsLive: Layer.Layer<Agents, never, PlaneStore | PlaneSettings |
           })
         if (changes > 0) yield* record("agent.revoke", agent)
         // A checkpoint waits for the disk, which commits here do not: a power cut must not bring the token back.
-        yield* store.bare((sql) => sql.exec("PRAGMA wal_checkpoint(PASSIVE)"))
+        yield* store.direct((sql) => sql.exec("PRAGMA wal_checkpoint(PASSIVE)"))
         yield* Effect.catchAll(
           Effect.tryPromise(() => writeFile(revocationSignal(stateDir), `${id}\n`)),
           ({ cause }) => Effect.logWarning(`the agent is revoked, but its calls in flight may go on: ${cause}`),
@@ -171,7 +171,7 @@ export const AgentsLive: Layer.Layer<Agents, never, PlaneStore | PlaneSettings |
 
       authenticate: (token) =>
         Effect.zipWith(
-          store.bare((sql) => findAgent(sql, "token_hash", hashSecret(token))),
+          store.direct((sql) => findAgent(sql, "token_hash", hashSecret(token))),
           Clock.currentTimeMillis,
           (agent, now) => (agent && stateOf(agent, now) === "active" ? agent : undefined),
         ),

@@ -30,7 +30,7 @@ export const TenureLive: Layer.Layer<Tenure, never, PlaneStore | PlaneSettings> 
 
     const isActive = ({ id }: Agent): Effect.Effect<boolean, CallFailed> =>
       Effect.mapBoth(
-        store.bare((sql) => findAgent(sql, "id", id)),
+        store.direct((sql) => findAgent(sql, "id", id)),
         {
           onSuccess: (agent) => agent !== undefined && stateOf(agent, clock.unsafeCurrentTimeMillis()) === "active",
           onFailure: () =>

@@ -1,12 +1,16 @@
-/** The few numbers that ranking needs of every fact, 24 bytes each: loaded on first use, then kept up by the changes. */
+/** The few numbers that ranking needs of every fact, 24 bytes each: loaded on first use, then updated from the changes. */
 import type { Sql } from "../../../platform/sqlite/connection.ts"
 import { Mark } from "../../domain/rank.ts"
-import { applied } from "./progress.ts"
-import { lastFact, list } from "./tables.ts"
+import { lastApplied } from "./progress.ts"
+import { jsonList, lastFact } from "./tables.ts"
 
 const LOAD_STEP = 16_384
 
-export const grown = <A extends Uint8Array | Uint16Array | Uint32Array | Float64Array>(column: A, size: number): A => {
+/** The same column if it holds `size` items, or else a larger copy. */
+export const withCapacity = <A extends Uint8Array | Uint16Array | Uint32Array | Float64Array>(
+  column: A,
+  size: number,
+): A => {
   if (size <= column.length) return column
   const larger = new (column.constructor as new (size: number) => A)(Math.ceil(size * 1.25))
   larger.set(column)
@@ -14,29 +18,30 @@ export const grown = <A extends Uint8Array | Uint16Array | Uint32Array | Float64
 }
 
 export class Columns {
+  /** The number of the last fact that is loaded. Each column is indexed by fact number. */
   last = 0
   document = new Uint32Array()
-  born = new Float64Array()
-  /** 0 while it lives. */
-  died = new Float64Array()
+  validFrom = new Float64Array()
+  /** 0 while the fact is valid. */
+  validTo = new Float64Array()
   length = new Uint16Array()
   traits = new Uint8Array()
   mark = new Uint8Array()
   #endsSeen: number | undefined
   #marksSeen: number | undefined
 
-  /** One bounded step. True once the columns match this snapshot of the index. */
+  /** Loads one batch of facts. Gives true once the columns match this snapshot of the index. */
   refresh(index: Sql, store: Sql): boolean {
-    const seq = applied(index)
+    const seq = lastApplied(index)
     const last = lastFact(index)
-    for (const name of ["document", "born", "died", "length", "traits", "mark"] as const)
-      Object.assign(this, { [name]: grown(this[name], last + 1) })
-    const ends = list<[number, number]>(
+    for (const name of ["document", "validFrom", "validTo", "length", "traits", "mark"] as const)
+      Object.assign(this, { [name]: withCapacity(this[name], last + 1) })
+    const ends = jsonList<[number, number]>(
       index,
       "SELECT group_concat(json_array(n, died)) AS value FROM spans WHERE ended > ?",
       [this.#endsSeen ?? seq],
     )
-    for (const [fact, died] of ends) this.died[fact] = died
+    for (const [fact, validTo] of ends) this.validTo[fact] = validTo
     this.#endsSeen = seq
     if (this.last < last) this.#load(index)
     if (this.last < last) return false
@@ -46,17 +51,17 @@ export class Columns {
   }
 
   #load(index: Sql): void {
-    const spans = list<[number, number, number, number, number]>(
+    const spans = jsonList<[number, number, number, number, number]>(
       index,
       `SELECT group_concat(json_array(document, born, coalesce(died, 0), length, traits)) AS value
        FROM spans WHERE n > ? AND n <= ?`,
       [this.last, this.last + LOAD_STEP],
     )
-    for (const [document, born, died, length, traits] of spans) {
+    for (const [document, validFrom, validTo, length, traits] of spans) {
       const fact = ++this.last
       this.document[fact] = document
-      this.born[fact] = born
-      this.died[fact] = died
+      this.validFrom[fact] = validFrom
+      this.validTo[fact] = validTo
       this.length[fact] = length
       this.traits[fact] = traits
     }
@@ -69,14 +74,14 @@ export class Columns {
       UNION ALL ${all} WHERE document IN (SELECT document FROM changes WHERE seq > :seq)`
     const seq = this.#marksSeen
     const marks = new Map(
-      list<[string, keyof typeof Mark]>(
+      jsonList<[string, keyof typeof Mark]>(
         store,
         `SELECT group_concat(json_array(fact, state)) AS value FROM (${seq === undefined ? all : changed})`,
         seq === undefined ? [] : { seq },
       ),
     )
     if (marks.size === 0) return
-    const numbers = list<[number, string]>(
+    const numbers = jsonList<[number, string]>(
       index,
       "SELECT group_concat(json_array(n, id)) AS value FROM facts WHERE id IN (SELECT value FROM json_each(?))",
       [JSON.stringify([...marks.keys()])],

@@ -1,15 +1,15 @@
 /** The connection to index.db, which anyone may delete at any time. */
-import { existsSync, rmSync } from "node:fs"
 import { join } from "node:path"
 import * as Effect from "effect/Effect"
 import * as Exit from "effect/Exit"
 import * as Scope from "effect/Scope"
 import type { StorageError } from "../../../domain/errors/storage.ts"
-import { createPrivately, type Database, inodeOf, openDatabase } from "../../../platform/sqlite/database.ts"
+import { type Database, openDatabase } from "../../../platform/sqlite/database.ts"
+import { createAgainIfDeleted, deleteDatabase, inodeOf } from "../../../platform/sqlite/files.ts"
 import { FORMAT_1 } from "./tables.ts"
 
 export interface IndexFile<Cache> {
-  /** The file that is there now, with what is remembered of it. One caller at a time. */
+  /** The file that is there now, with its cache. One caller at a time. */
   readonly current: Effect.Effect<{ readonly database: Database; readonly cache: Cache }, StorageError>
   readonly discard: Effect.Effect<void, StorageError>
 }
@@ -26,23 +26,19 @@ export const indexFile = Effect.fnUntraced(function* <Cache>(
   yield* Effect.addFinalizer(() => close)
 
   // Under the store's write lock, so that no process removes the log of a file that another has just made.
-  const create = store.write(() => {
-    if (existsSync(file)) return
-    for (const suffix of ["-wal", "-shm"]) rmSync(file + suffix, { force: true })
-    createPrivately(file)
-  })
+  const create = store.write(() => createAgainIfDeleted(file))
 
   const current = Effect.gen(function* () {
     while (open?.inode === undefined || open.inode !== inodeOf(file)) {
       open = undefined
       yield* close
       scope = yield* Scope.make()
-      if (!existsSync(file)) yield* create
-      const before = inodeOf(file)
+      if (inodeOf(file) === undefined) yield* create
+      const inode = inodeOf(file)
       const database = yield* Scope.extend(openDatabase({ file, formats: [FORMAT_1], durable: false }), scope)
-      open = { database, cache: newCache(), inode: before }
+      open = { database, cache: newCache(), inode }
     }
     return open
   })
-  return { current, discard: store.write(() => rmSync(file, { force: true })) }
+  return { current, discard: store.write(() => deleteDatabase(file)) }
 })

@@ -1,29 +1,21 @@
-/** The graph. Facts that share a tag, value or name meet at one node, so edges grow with the facts and not their pairs. */
-
+/** The graph of facts. Those that share a tag, value or name link to one node, so edges grow only as facts do. */
+import type { Budget } from "../../../domain/budget/budget.ts"
 import { nameTerm } from "../../domain/analysis.ts"
 import { linkKey, linkName, referencesOf } from "../../domain/links.ts"
+import { memoized } from "../../domain/memoized.ts"
 import { factOf } from "../../domain/rank.ts"
 import type { Graph, GraphEdge, GraphNode } from "../../services/fact-index.ts"
-import { cursorOf, documentsFrom, factsFrom, type Position, roomFor, sizeOf } from "./pages.ts"
-import { type FactRow, list } from "./tables.ts"
+import { asListItem, cursorOf, documentsFrom, factsFrom, meterForItems, type Position } from "./pages.ts"
+import { type FactRow, jsonList } from "./tables.ts"
 import type { View } from "./view.ts"
 
 const documentNode = (path: string): GraphNode => ({ id: `document:${path}`, type: "document", label: path, path })
 const node = (type: GraphNode["type"], label: string): GraphNode => ({ id: `${type}:${label}`, type, label })
 
-const remembered = <A>(compute: (key: string) => A): ((key: string) => A) => {
-  const known = new Map<string, A>()
-  return (key) => {
-    const value = known.get(key) ?? compute(key)
-    known.set(key, value)
-    return value
-  }
-}
-
 /** The document in view whose path ends with the target, the shortest first. */
 const resolve = (view: View, target: string): GraphNode => {
   const key = `/${linkKey(target).replace(/^\.?\//, "")}`
-  const found = list<[number, string]>(
+  const found = jsonList<[number, string]>(
     view.index,
     `SELECT group_concat(json_array(id, path)) AS value FROM (SELECT id, path FROM documents d
        WHERE space = ? AND name = ? AND EXISTS (SELECT 1 FROM layouts WHERE document = d.id AND at <= ?)
@@ -33,30 +25,41 @@ const resolve = (view: View, target: string): GraphNode => {
   return found ? documentNode(found[1]) : node("link", target)
 }
 
-export const graph = (view: View, start: Position, room: number): Graph => {
-  const nodes = new Map<string, GraphNode>()
-  const edges: Array<GraphEdge> = []
-  let left = roomFor(room)
-  const postings = (term: string): Uint32Array => view.postings.of(view.index, view.space, term)
-  const isShared = remembered((name) => postings(nameTerm(name)).filter((at) => view.visible[factOf(at)]).length > 1)
-  const targetOf = remembered((target) => resolve(view, target))
+type Reference = { readonly end: GraphNode } & Pick<GraphEdge, "type" | "label">
 
-  const referred = ({ text, code }: FactRow): Array<{ end: GraphNode } & Pick<GraphEdge, "type" | "label">> => {
+/** Gives a function that finds the nodes that a fact refers to. A name counts only if two visible facts have it. */
+const referenceFinder = (view: View): ((fact: FactRow) => ReadonlyArray<Reference>) => {
+  const targetOf = memoized((target: string) => resolve(view, target))
+  const isShared = memoized((name: string) => {
+    const postings = view.postings.of(view.index, view.space, nameTerm(name))
+    return postings.filter((entry) => view.visible[factOf(entry)]).length > 1
+  })
+  return ({ text, code }) => {
     const { links, tags, properties, names } = referencesOf(text, code === 1)
     return [
-      ...links.map((target) => ({ type: "link" as const, end: targetOf(target) })),
-      ...tags.map((tag) => ({ type: "tag" as const, end: node("tag", tag) })),
-      ...properties.map(([label, value]) => ({ type: "property" as const, label, end: node("value", value) })),
-      ...names.filter(isShared).map((name) => ({ type: "name" as const, end: node("name", name) })),
+      ...links.map((target): Reference => ({ type: "link", end: targetOf(target) })),
+      ...tags.map((tag): Reference => ({ type: "tag", end: node("tag", tag) })),
+      ...properties.map(([label, value]): Reference => ({ type: "property", label, end: node("value", value) })),
+      ...names.filter(isShared).map((name): Reference => ({ type: "name", end: node("name", name) })),
     ]
   }
-  /** False if the page is full. */
-  const add = (ends: ReadonlyArray<GraphNode>, more: ReadonlyArray<GraphEdge>): boolean => {
-    const fresh = ends.filter(({ id }) => !nodes.has(id))
-    left -= [...fresh, ...more].reduce((sum, item) => sum + sizeOf(item), 0)
-    if (left < 0 && nodes.size > 0) return false
-    for (const each of fresh) nodes.set(each.id, each)
-    edges.push(...more)
+}
+
+export const graph = (view: View, start: Position, budget: Budget): Graph => {
+  const nodes = new Map<string, GraphNode>()
+  const edges: Array<GraphEdge> = []
+  const meter = meterForItems(budget)
+  const findReferences = referenceFinder(view)
+
+  /** False if the page is full. The first item is always added, so that paging moves on. */
+  const add = (ends: ReadonlyArray<GraphNode>, newEdges: ReadonlyArray<GraphEdge>): boolean => {
+    const newNodes = ends.filter(({ id }) => !nodes.has(id))
+    if (!meter.take([...newNodes, ...newEdges].map(asListItem).join(""))) {
+      if (nodes.size > 0) return false
+      meter.spendAll()
+    }
+    for (const each of newNodes) nodes.set(each.id, each)
+    edges.push(...newEdges)
     return true
   }
   const page = (next?: Position): Graph => ({
@@ -70,7 +73,7 @@ export const graph = (view: View, start: Position, room: number): Graph => {
     const document = documentNode(path)
     for (const row of factsFrom(view, layout, skip)) {
       const fact: GraphNode = { id: row.id, type: "fact", label: row.text, path, line: row.line }
-      const references = referred(row)
+      const references = findReferences(row)
       const fits = add(
         [document, fact, ...references.map(({ end }) => end)],
         [

@@ -6,115 +6,121 @@ import { driverFile, type Sql } from "../../../platform/sqlite/connection.ts"
 import type { Database } from "../../../platform/sqlite/database.ts"
 import { startWorker } from "../../../platform/worker.ts"
 import { nextTurn } from "../../../services/call.ts"
-import { FactIndex, IndexUnusable, type PageRequest, UnknownViewCursor } from "../../services/fact-index.ts"
+import { FactIndex, type PageRequest } from "../../services/fact-index.ts"
+import { IndexUnusable } from "../../services/memory-errors.ts"
 import { Columns } from "./columns.ts"
-import { indexFile } from "./file.ts"
+import { type IndexFile, indexFile } from "./file.ts"
 import { positionOf } from "./pages.ts"
 import { Postings } from "./postings.ts"
-import { applied, follows, lastChange, nextBatch } from "./progress.ts"
+import { lastApplied, lastChange, matchesStore, nextBatch } from "./progress.ts"
 import { scalar } from "./tables.ts"
 import { Readers, type Snapshot, viewOf } from "./view.ts"
 
 export interface FactIndexOptions {
   readonly root: string
   readonly store: Database
-  /** Switches enforcement off. */
+  /** Switches the access rules off. */
   readonly allowAll: boolean
 }
 
-type Heavy = typeof import("./heavy.ts")
+type Code = typeof import("./deferred.ts")
+type Cache = Pick<Snapshot, "columns" | "readers" | "postings">
+
+interface Index extends FactIndexOptions {
+  readonly file: IndexFile<Cache>
+  readonly loadCode: Effect.Effect<Code>
+}
+
+const newCache = (): Cache => ({ columns: new Columns(), readers: new Readers(), postings: new Postings() })
 
 /** A large document takes a second to index, which must not hold up the rest of the process. */
-const ingestAside = (root: string): Effect.Effect<void> =>
+const ingestInWorker = (root: string): Effect.Effect<void> =>
   Effect.async((resume) => {
     const workerData = { root, parentDriver: driverFile() }
     startWorker("ingest", { workerData }).on("exit", () => resume(Effect.void))
   })
 
-const isDamage = (error: StorageError): boolean =>
-  error._tag === "StorageFailed" && /^SQLITE_(CORRUPT|NOTADB|IOERR_SHORT_READ|READONLY_DBMOVED)/.test(error.code)
+/** Applies the changes that the store has now. Later ones must not keep a caller waiting. */
+const catchUp = Effect.fnUntraced(function* ({ root, store: storeDatabase, file, loadCode }: Index) {
+  // The store is read inside the index's transaction, so that it is never the older of the two.
+  const store = yield* storeDatabase.direct((sql) => sql)
+  const target = yield* storeDatabase.read(lastChange)
+  let triedInWorker: number | undefined
+  while (true) {
+    const { database, cache } = yield* file.current
+    const seq = yield* database.read((index) => (matchesStore(index, store) ? lastApplied(index) : undefined))
+    if (seq === undefined) yield* file.discard
+    else if (seq >= target) return { database, cache, store }
+    else if (seq !== triedInWorker && (yield* database.read((index) => nextBatch(index, store))).oversized) {
+      // If the worker fails, the same batch is then done here, where its failure can be reported.
+      triedInWorker = seq
+      yield* Effect.uninterruptible(ingestInWorker(root))
+    } else {
+      const { ingest } = yield* loadCode
+      yield* database.write((index) => ingest(index, store))
+      yield* nextTurn
+    }
+  }
+})
 
-export const factIndexLayer = ({ root, store: truth, allowAll }: FactIndexOptions): Layer.Layer<FactIndex> =>
-  Layer.scoped(
-    FactIndex,
-    Effect.gen(function* () {
-      const file = yield* indexFile(root, truth, () => ({
-        columns: new Columns(),
-        readers: new Readers(),
-        postings: new Postings(),
-      }))
-      const turn = yield* Effect.makeSemaphore(1)
-      const heavy = yield* Effect.cached(Effect.uninterruptible(Effect.promise(() => import("./heavy.ts"))))
+/** Runs `query` on one snapshot, once the index and its cached columns are up to date. */
+const runQuery = Effect.fnUntraced(function* <A>(self: Index, query: (code: Code, snapshot: Snapshot) => A) {
+  const code = yield* self.loadCode
+  const { database, cache, store } = yield* catchUp(self)
+  while (true) {
+    const answered = yield* database.read((index) => {
+      if (!cache.columns.refresh(index, store)) return undefined
+      return { result: query(code, { ...cache, index, store, allowAll: self.allowAll }) }
+    })
+    if (answered) return answered.result
+    yield* nextTurn
+  }
+})
 
-      /** Up to the changes that the store has now: later ones must not keep a caller waiting. */
-      const caughtUp = Effect.gen(function* () {
-        // Kept, so that the store is read within the index's transaction and is never the older of the two.
-        const store: Sql = yield* truth.bare((sql) => sql)
-        const target = yield* truth.read(lastChange)
-        let triedAside: number | undefined
-        for (;;) {
-          const { database, cache } = yield* file.current
-          const seq = yield* database.read((index) => (follows(index, store) ? applied(index) : undefined))
-          if (seq === undefined) yield* file.discard
-          else if (seq >= target) return { database, cache, store }
-          else if (seq !== triedAside && (yield* database.read((index) => nextBatch(index, store))).oversized) {
-            // If the worker gets nowhere, the same batch is done here, where its failure can be reported.
-            triedAside = seq
-            yield* Effect.uninterruptible(ingestAside(root))
-          } else {
-            const { ingest } = yield* heavy
-            yield* database.write((index) => ingest(index, store))
-            yield* nextTurn
-          }
-        }
-      })
+const rebuild = Effect.fnUntraced(function* (self: Index) {
+  yield* self.file.discard
+  const { database } = yield* catchUp(self)
+  const count = (index: Sql, rows: string): number => scalar(index, `SELECT count(*) AS value FROM ${rows}`) ?? 0
+  return yield* database.read((index) => ({
+    documents: count(index, "documents"),
+    facts: count(index, "spans WHERE died IS NULL"),
+  }))
+})
 
-      const guarded = <A>(work: Effect.Effect<A, StorageError>): Effect.Effect<A, IndexUnusable> =>
-        work.pipe(
-          Effect.catchIf(isDamage, () => Effect.zipRight(file.discard, work)),
-          Effect.mapError(({ message }) => new IndexUnusable({ reason: message.replace(/\.$/, "") })),
-          turn.withPermits(1),
-        )
+const isDamaged = (error: StorageError): boolean => error._tag === "StorageFailed" && error.isDamaged
 
-      const answer = <A>(body: (heavy: Heavy, snapshot: Snapshot) => A): Effect.Effect<A, IndexUnusable> =>
-        guarded(
-          Effect.gen(function* () {
-            const loaded = yield* heavy
-            const { database, cache, store } = yield* caughtUp
-            for (;;) {
-              const done = yield* database.read(
-                (index) =>
-                  cache.columns.refresh(index, store) && { result: body(loaded, { ...cache, index, store, allowAll }) },
-              )
-              if (done) return done.result
-              yield* nextTurn
-            }
-          }),
-        )
+const makeFactIndex = Effect.fnUntraced(function* (options: FactIndexOptions) {
+  const file = yield* indexFile(options.root, options.store, newCache)
+  const loadCode = yield* Effect.cached(Effect.uninterruptible(Effect.promise(() => import("./deferred.ts"))))
+  const self: Index = { ...options, file, loadCode }
+  const lock = yield* Effect.makeSemaphore(1)
 
-      const paged = <Name extends "fileMap" | "graph">(name: Name) =>
-        Effect.fn(`FactIndex.${name}`)(function* (request: PageRequest) {
-          const start = positionOf(request.cursor)
-          if (!start) return yield* new UnknownViewCursor()
-          return yield* answer(
-            (views, snapshot) => views[name](viewOf(snapshot, request), start, request.room) as ReturnType<Heavy[Name]>,
-          )
-        })
+  /** One caller at a time. A damaged file is deleted, and the work runs once more. */
+  const exclusive = <A>(work: Effect.Effect<A, StorageError>): Effect.Effect<A, IndexUnusable> =>
+    work.pipe(
+      Effect.catchIf(isDamaged, () => Effect.zipRight(file.discard, work)),
+      Effect.mapError((cause) => new IndexUnusable({ cause })),
+      lock.withPermits(1),
+    )
+  const answer = <A>(query: (code: Code, snapshot: Snapshot) => A): Effect.Effect<A, IndexUnusable> =>
+    exclusive(runQuery(self, query))
+  const paged = <Name extends "fileMap" | "graph">(name: Name) =>
+    Effect.fn(`FactIndex.${name}`)(function* (request: PageRequest) {
+      const start = yield* positionOf(request.cursor)
+      return yield* answer(
+        (code, snapshot) => code[name](viewOf(snapshot, request), start, request.budget) as ReturnType<Code[Name]>,
+      )
+    })
 
-      const count = (index: Sql): { documents: number; facts: number } => ({
-        documents: scalar(index, "SELECT count(*) AS value FROM documents") ?? 0,
-        facts: scalar(index, "SELECT count(*) AS value FROM spans WHERE died IS NULL") ?? 0,
-      })
+  return FactIndex.of({
+    catchUp: exclusive(Effect.asVoid(catchUp(self))),
+    rebuild: exclusive(rebuild(self)),
+    recall: Effect.fn("FactIndex.recall")((request) => answer(({ recall }, snapshot) => recall(snapshot, request))),
+    find: Effect.fn("FactIndex.find")((reader, id) => answer(({ find }, snapshot) => find(snapshot, reader, id))),
+    fileMap: paged("fileMap"),
+    graph: paged("graph"),
+  })
+})
 
-      return FactIndex.of({
-        catchUp: guarded(Effect.asVoid(caughtUp)),
-        rebuild: guarded(
-          Effect.flatMap(Effect.zipRight(file.discard, caughtUp), ({ database }) => database.read(count)),
-        ),
-        recall: Effect.fn("FactIndex.recall")((request) => answer(({ recall }, snapshot) => recall(snapshot, request))),
-        find: Effect.fn("FactIndex.find")((reader, id) => answer(({ find }, snapshot) => find(snapshot, reader, id))),
-        fileMap: paged("fileMap"),
-        graph: paged("graph"),
-      })
-    }),
-  )
+export const factIndexLayer = (options: FactIndexOptions): Layer.Layer<FactIndex> =>
+  Layer.scoped(FactIndex, makeFactIndex(options))

@@ -2,11 +2,12 @@
 import { hash } from "node:crypto"
 import type { Sql } from "../../../platform/sqlite/connection.ts"
 import { analyse, contextTerms } from "../../domain/analysis.ts"
-import { type ParsedFact, parseFacts, trail } from "../../domain/facts.ts"
+import { type ParsedFact, parseFacts, sectionPath } from "../../domain/facts.ts"
 import { linkName } from "../../domain/links.ts"
+import { memoized } from "../../domain/memoized.ts"
 import { posting } from "../../domain/rank.ts"
 import { advance, nextBatch } from "./progress.ts"
-import { blockOf, type FactRow, factRows, lastFact, layoutsAt, list, NOW, type Place } from "./tables.ts"
+import { blockOf, type FactRow, factRows, jsonList, lastFact, layoutsAt, NOW, type Place } from "./tables.ts"
 
 interface Version {
   readonly seq: number
@@ -43,61 +44,73 @@ interface Batch {
 const digest = (parts: ReadonlyArray<unknown>, digits: number): string =>
   hash("sha256", JSON.stringify(parts)).slice(0, digits)
 
-/** Prose that is wrapped anew is the same fact, and keeps its pin or stays forgotten. */
-const wording = ({ text, code }: Comparable): string => (code ? text : text.replace(/\s{2,}|[^\S ]/g, " "))
+/** Prose with other line breaks is the same fact, and keeps its pin or stays forgotten. */
+const normalizedText = ({ text, code }: Comparable): string => (code ? text : text.replace(/\s{2,}|[^\S ]/g, " "))
 
-/** Gives each fact that has none yet an unclaimed earlier fact with the same key, in order. */
-const pair = (
+const append = <A>(lists: Map<string, Array<A>>, key: string, item: A): void => {
+  const items = lists.get(key)
+  if (items) items.push(item)
+  else lists.set(key, [item])
+}
+
+/** Sets each fact's `before` to the first earlier fact with the same key, and takes that one out of `earlier`. */
+const matchWithEarlier = (
   earlier: Set<FactRow>,
   facts: ReadonlyArray<Comparable & { before?: FactRow | undefined }>,
   keyOf: (fact: Comparable) => string,
 ): void => {
   if (earlier.size === 0) return
   const byKey = new Map<string, Array<FactRow>>()
-  for (const row of [...earlier].reverse()) {
-    const key = keyOf(row)
-    if (!byKey.get(key)?.push(row)) byKey.set(key, [row])
-  }
+  for (const row of [...earlier].reverse()) append(byKey, keyOf(row), row)
   for (const fact of facts) {
     fact.before ??= byKey.get(keyOf(fact))?.pop()
     if (fact.before) earlier.delete(fact.before)
   }
 }
 
-const addVersion = (index: Sql, batch: Batch, { seq, document, version, at, space, path, content }: Version): void => {
-  const { facts: parsed, sections } = parseFacts(content)
-  const contexts = new Map<number, Context>()
-  const contextOf = (section: number): Context => {
-    let context = contexts.get(section)
-    if (!context) {
-      const titles = trail(sections, section).map(({ title }) => title)
-      context = { key: titles.length > 0 ? digest(titles, 20) : "", terms: contextTerms(path, titles) }
-      contexts.set(section, context)
-    }
-    return context
-  }
-  const facts: Array<ParsedFact & { context: string; before?: FactRow | undefined }> = parsed.map((fact) =>
-    Object.assign(fact, { context: contextOf(fact.section).key + (fact.code ? "`" : "") }),
-  )
+/** `before` is the same fact in the previous version. */
+type NewFact = ParsedFact & { context: string; before?: FactRow | undefined }
 
-  const previous = version > 1 ? (layoutsAt(index, [document], NOW).get(document)?.places ?? []) : []
-  const ended = new Set(previous.map(([fact]) => fact))
-  const earlier = new Set(ended.size > 0 ? factRows(index, [...ended]) : [])
-  pair(earlier, facts, ({ context, text }) => `${context} ${text}`)
-  pair(earlier, facts, wording)
-
-  // Equal texts in one document are told apart by the lowest count that is free.
+/** Gives a function that makes ids for a document's new facts. Equal texts differ by the lowest count that is free. */
+const idMaker = ({ space, path }: Version, facts: ReadonlyArray<NewFact>): ((text: string) => string) => {
   const taken = new Set(facts.map(({ before }) => before?.id))
   const repeats = new Map<string, number>()
   // The ids of a document begin alike, so that they share pages of facts_by_id however large it grows.
   const start = `f_${digest([space, path], 6)}`
-  const newId = (text: string): string => {
+  return (text) => {
     for (let count = repeats.get(text) ?? 0; ; count++) {
       const id = start + digest([space, path, text, count], 14)
       repeats.set(text, count + 1)
       if (!taken.has(id)) return id
     }
   }
+}
+
+const addPostings = ({ postings }: Batch, space: string, fact: number, terms: ReadonlyMap<string, number>): void => {
+  const block = blockOf(fact)
+  const key = `${block} ${space}`
+  const group = postings.get(key) ?? { block, space, terms: new Map<string, Array<number>>() }
+  postings.set(key, group)
+  for (const [term, bits] of terms) append(group.terms, term, posting(fact, bits))
+}
+
+const addVersion = (index: Sql, batch: Batch, added: Version): void => {
+  const { seq, document, version, at, space, path, content } = added
+  const { facts: parsed, sections } = parseFacts(content)
+  const contextOf = memoized((section: number): Context => {
+    const titles = sectionPath(sections, section).map(({ title }) => title)
+    return { key: titles.length > 0 ? digest(titles, 20) : "", terms: contextTerms(path, titles) }
+  })
+  const facts: Array<NewFact> = parsed.map((fact) =>
+    Object.assign(fact, { context: contextOf(fact.section).key + (fact.code ? "`" : "") }),
+  )
+
+  const previous = version > 1 ? (layoutsAt(index, [document], NOW).get(document)?.places ?? []) : []
+  const ended = new Set(previous.map(([fact]) => fact))
+  const earlier = new Set(ended.size > 0 ? factRows(index, [...ended]) : [])
+  matchWithEarlier(earlier, facts, ({ context, text }) => `${context} ${text}`)
+  matchWithEarlier(earlier, facts, normalizedText)
+  const newId = idMaker(added, facts)
 
   const places = facts.map((fact): Place => {
     const { before, context, text, line, section } = fact
@@ -107,13 +120,16 @@ const addVersion = (index: Sql, batch: Batch, { seq, document, version, at, spac
     }
     const n = ++batch.last
     const { terms, length, traits } = analyse(fact, contextOf(section).terms)
-    batch.facts.push([n, before?.id ?? newId(wording(fact)), context, before?.since ?? at, Number(fact.code), text])
+    batch.facts.push([
+      n,
+      before?.id ?? newId(normalizedText(fact)),
+      context,
+      before?.since ?? at,
+      Number(fact.code),
+      text,
+    ])
     batch.spans.push([n, document, at, length, traits])
-    const block = blockOf(n)
-    const group = batch.postings.get(`${block} ${space}`) ?? { block, space, terms: new Map<string, Array<number>>() }
-    batch.postings.set(`${block} ${space}`, group)
-    for (const [term, bits] of terms)
-      if (!group.terms.get(term)?.push(posting(n, bits))) group.terms.set(term, [posting(n, bits)])
+    addPostings(batch, space, n, terms)
     return [n, line, section]
   })
 
@@ -138,19 +154,21 @@ const flush = (index: Sql, batch: Batch): void => {
   insert("facts", 6, batch.facts)
   insert("spans (n, document, born, length, traits)", 5, batch.spans)
   // Sorted, so that each page is visited once.
-  for (const { block, space, terms } of batch.postings.values())
+  for (const { block, space, terms } of batch.postings.values()) {
+    const members = [...terms.keys()].sort().map((term) => `${JSON.stringify(term)}:"${terms.get(term)}"`)
     index.run(
       `INSERT INTO postings SELECT ?, ?, key, value FROM json_each(?) WHERE true
        ON CONFLICT DO UPDATE SET entries = entries || ',' || excluded.entries`,
-      [block, space, `{${[...terms.keys()].sort().map((term) => `${JSON.stringify(term)}:"${terms.get(term)}"`)}}`],
+      [block, space, `{${members}}`],
     )
+  }
   batch.postings.clear()
 }
 
 /** One batch, within a write transaction of the index. */
 export const ingest = (index: Sql, store: Sql): void => {
   const { from, to } = nextBatch(index, store)
-  const versions = list<Version>(
+  const versions = jsonList<Version>(
     store,
     `SELECT group_concat(json_object('seq', seq, 'document', d.id, 'version', v.version, 'at', at, 'space', space,
        'path', path, 'content', content)) AS value

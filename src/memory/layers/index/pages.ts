@@ -1,14 +1,16 @@
 /** The documents in view, by path, for results that come in pages. */
+import * as Either from "effect/Either"
+import type { Budget, Meter } from "../../../domain/budget/budget.ts"
+import { formatResult, LIMITS } from "../../services/memory.ts"
+import { badCursor, type Checked } from "../store/arguments.ts"
 import { READABLE } from "../store/schema.ts"
-import { type FactRow, factRows, type Layout, layoutsAt, list } from "./tables.ts"
+import { type FactRow, factRows, jsonList, type Layout, layoutsAt } from "./tables.ts"
 import { IN_SCOPE, type View } from "./view.ts"
 
 const DOCUMENT_STEP = 32
 const FACT_STEP = 128
-/** What a page takes besides its items and the path in its cursor. */
-const FRAME = 100
 
-/** A document, and how many of its items earlier pages held. It tells nothing of hidden documents. */
+/** A document, and how many of its items earlier pages held. It reveals nothing of hidden documents. */
 export interface Position {
   readonly path: string
   readonly skip: number
@@ -16,21 +18,32 @@ export interface Position {
 
 export const cursorOf = ({ path, skip }: Position): string => `${skip}:${path}`
 
-export const positionOf = (cursor: string = "0:"): Position | undefined => {
+export const positionOf = (cursor: string = "0:"): Checked<Position> => {
   const [, skip, path] = /^(\d{1,9}):(.*)$/s.exec(cursor) ?? []
-  return path === undefined ? undefined : { path, skip: Number(skip) }
+  return path === undefined ? badCursor : Either.right({ path, skip: Number(skip) })
 }
 
-/** The characters that an item takes in a list within formatted JSON. */
-export const sizeOf = (item: unknown): number => JSON.stringify([[item]], null, 2).length - 10
+/** An item as it is printed in one of a page's lists, with its indentation and its comma. */
+export const asListItem = (item: unknown): string => {
+  const brackets = "[\n  [\n".length
+  return `${formatResult([[item]]).slice(brackets, -brackets)},\n`
+}
 
-/** The room for items, less the longest cursor. */
-export const roomFor = (room: number): number => room - FRAME - 2048
+/** The most that a page takes besides its items. JSON writes each quote in this cursor as two characters. */
+const LARGEST_FRAME = formatResult({
+  nodes: [0],
+  edges: [0],
+  nextCursor: cursorOf({ path: '"'.repeat(LIMITS.pathBytes), skip: 999_999_999 }),
+})
+
+export const meterForItems = (budget: Budget): Meter => budget.less(LARGEST_FRAME).meter()
 
 export function* documentsFrom(view: View, start: Position): Generator<{ layout: Layout; skip: number }> {
-  for (let from = start.path, seen = 0; ; ) {
-    // The index is walked from the cursor: a unary plus keeps the scope's lower bound from being used instead.
-    const documents = list<[number, string]>(
+  let from = start.path
+  let seen = 0
+  while (true) {
+    // The unary plus makes SQLite start its search at the cursor, and not at the start of the scope.
+    const documents = jsonList<[number, string]>(
       view.store,
       `SELECT group_concat(json_array(id, path)) AS value FROM (SELECT id, path FROM documents d
          WHERE ${READABLE} AND +${IN_SCOPE} AND d.path >= max(:from, :scope) AND d.id <> :seen

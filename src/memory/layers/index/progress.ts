@@ -1,15 +1,17 @@
 /** How far the index has followed the store's change log. */
 import type { Sql } from "../../../platform/sqlite/connection.ts"
-import { list, scalar } from "./tables.ts"
+import { jsonList, scalar } from "./tables.ts"
 
 const BATCH_CHANGES = 256
 const BATCH_BYTES = 128 * 1024
 
 export const lastChange = (store: Sql): number => scalar<number>(store, "SELECT max(seq) AS value FROM changes") ?? 0
 
-export const applied = (index: Sql): number => scalar<number>(index, "SELECT seq AS value FROM progress") ?? 0
+/** The number of the last change that the index has applied. */
+export const lastApplied = (index: Sql): number => scalar<number>(index, "SELECT seq AS value FROM progress") ?? 0
 
-const witness = (store: Sql, seq: number): string =>
+/** Tells this change from the change with the same number in another store. */
+const fingerprint = (store: Sql, seq: number): string =>
   scalar<string>(
     store,
     `SELECT concat_ws(' ', (SELECT id FROM identity), kind, document, fact,
@@ -19,18 +21,18 @@ const witness = (store: Sql, seq: number): string =>
   ) ?? ""
 
 export const advance = (index: Sql, store: Sql, seq: number): void =>
-  void index.run("UPDATE progress SET seq = ?, witness = ?", [seq, witness(store, seq)])
+  void index.run("UPDATE progress SET seq = ?, witness = ?", [seq, fingerprint(store, seq)])
 
 /** False once the store was replaced, or restored from a backup. */
-export const follows = (index: Sql, store: Sql): boolean =>
-  scalar(index, "SELECT witness AS value FROM progress") === witness(store, applied(index))
+export const matchesStore = (index: Sql, store: Sql): boolean =>
+  scalar(index, "SELECT witness AS value FROM progress") === fingerprint(store, lastApplied(index))
 
 /** The changes to apply next: those after `from`, up to `to`. A version is never split, so a batch may be `oversized`. */
 export const nextBatch = (index: Sql, store: Sql): { from: number; to: number; oversized: boolean } => {
-  const from = applied(index)
+  const from = lastApplied(index)
   let to = from
   let bytes = 0
-  for (const [seq, size] of list<[number, number | null]>(
+  for (const [seq, size] of jsonList<[number, number | null]>(
     store,
     `SELECT group_concat(json_array(seq, bytes)) AS value FROM (SELECT seq, bytes FROM changes
        LEFT JOIN versions USING (document, version) WHERE seq > ? ORDER BY seq LIMIT ${BATCH_CHANGES})`,

@@ -1,7 +1,6 @@
-/** Facts by query and by id. */
-
+/** Finds facts by a query or by their id. */
 import { analyseQuery } from "../../domain/analysis.ts"
-import { trail } from "../../domain/facts.ts"
+import { sectionPath } from "../../domain/facts.ts"
 import { Mark, rank } from "../../domain/rank.ts"
 import type { Fact, Reader, Recalled, RecallRequest } from "../../services/fact-index.ts"
 import { iso } from "../store/access.ts"
@@ -11,7 +10,7 @@ import { accessOf, type Snapshot, viewOf } from "./view.ts"
 const EXTRACT_FACTS = 5
 const SCORE_DIGITS = 4
 
-/** When the id stopped being valid: it passes to a new number when only its headings change. */
+/** When the fact's id stopped being valid. The id moves to a new fact number when only its headings change. */
 const endOf = ({ index }: Snapshot, { id, since }: FactRow): number | undefined =>
   scalar(index, "SELECT died AS value FROM facts JOIN spans USING (n) WHERE id = ? AND since = ? ORDER BY n DESC", [
     id,
@@ -19,9 +18,9 @@ const endOf = ({ index }: Snapshot, { id, since }: FactRow): number | undefined 
   ])
 
 const describe = (snapshot: Snapshot, row: FactRow, layout: Layout, [, line, section]: Place): Fact => {
-  const { mark, died } = snapshot.columns
+  const { mark, validTo } = snapshot.columns
   const archived = mark[row.n] === Mark.archived
-  const end = died[row.n] ? endOf(snapshot, row) : undefined
+  const end = validTo[row.n] ? endOf(snapshot, row) : undefined
   const reason = "SELECT reason AS value FROM marks WHERE document = ? AND fact = ?"
   return {
     id: row.id,
@@ -29,7 +28,7 @@ const describe = (snapshot: Snapshot, row: FactRow, layout: Layout, [, line, sec
     path: layout.path,
     line,
     version: layout.version,
-    headings: trail(layout.sections, section).map(({ title }) => title),
+    headings: sectionPath(layout.sections, section).map(({ title }) => title),
     validFrom: iso(row.since),
     ...(end !== undefined && { validTo: iso(end) }),
     pinned: mark[row.n] === Mark.pinned,
@@ -78,7 +77,7 @@ export const find = (snapshot: Snapshot, reader: Reader, id: string): Fact | und
   const document = columns.document[n] ?? 0
   if (!readers.readable(store, accessOf(snapshot, reader))[document]) return undefined
   const [row] = factRows(index, [n])
-  const layout = layoutsAt(index, [document], (columns.died[n] || NOW) - 1).get(document)
+  const layout = layoutsAt(index, [document], (columns.validTo[n] || NOW) - 1).get(document)
   const place = layout?.places.find(([fact]) => fact === n)
   return row && layout && place && describe(snapshot, row, layout, place)
 }

@@ -1,6 +1,6 @@
 /**
  * The tables of index.db. Its content is a function of the store's change log, so every rebuild numbers facts alike.
- * The driver's cost is by the row, so lists go in and out as JSON.
+ * The driver is slow for each row, so lists go in and out as JSON.
  */
 import type { Sql, SqlParams } from "../../../platform/sqlite/connection.ts"
 import type { Section } from "../../domain/facts.ts"
@@ -26,7 +26,8 @@ CREATE TABLE facts (
 );
 CREATE INDEX facts_by_id ON facts (id);
 
--- What ranking needs of each fact, apart from its text so that it loads quickly. ended is a change's seq.
+-- What ranking needs of each fact, apart from its text so that it loads quickly. A fact is valid from the time "born"
+-- to the time "died". "ended" is the seq of the change that removed it.
 CREATE TABLE spans (
   n INTEGER PRIMARY KEY, document INTEGER NOT NULL, born INTEGER NOT NULL, length INTEGER NOT NULL,
   traits INTEGER NOT NULL, died INTEGER, ended INTEGER
@@ -43,20 +44,23 @@ CREATE TABLE postings (
 /** Later than any version. */
 export const NOW = Number.MAX_SAFE_INTEGER
 
+/** Postings are stored in blocks of 2,048 facts. */
 export const blockOf = (fact: number): number => fact >>> 11
 
 /** The one value of a query whose column is named `value`. */
 export const scalar = <A>(sql: Sql, query: string, params?: SqlParams): A | undefined =>
   sql.get<{ value: A | null }>(query, params)?.value ?? undefined
 
-/** The same, for a value that is JSON items with commas between. */
-export const list = <A>(sql: Sql, query: string, params?: SqlParams): Array<A> =>
+/** The items of a `value` that holds JSON items with commas between, as `group_concat` gives. */
+export const jsonList = <A>(sql: Sql, query: string, params?: SqlParams): Array<A> =>
   JSON.parse(`[${scalar<string>(sql, query, params) ?? ""}]`)
 
 export const lastFact = (index: Sql): number => scalar<number>(index, "SELECT max(n) AS value FROM spans") ?? 0
 
+/** Where a fact is in one version of its document. */
 export type Place = readonly [fact: number, line: number, section: number]
 
+/** The sections and facts of one version of a document. */
 export interface Layout {
   readonly document: number
   readonly path: string
@@ -65,10 +69,10 @@ export interface Layout {
   readonly places: ReadonlyArray<Place>
 }
 
-/** Of those documents that existed at the time. */
+/** The layouts at that time, by document id. A document that did not exist yet has none. */
 export const layoutsAt = (index: Sql, documents: Iterable<number>, time: number): Map<number, Layout> =>
   new Map(
-    list<Layout>(
+    jsonList<Layout>(
       index,
       `SELECT group_concat('{"document":' || d.id || ',"path":' || json_quote(d.path) || ',"version":' || l.version
          || ',"sections":' || l.sections || ',"places":' || l.places || '}') AS value
@@ -90,7 +94,7 @@ export interface FactRow {
 
 /** In the order asked. */
 export const factRows = (index: Sql, facts: ReadonlyArray<number>): Array<FactRow> =>
-  list(
+  jsonList(
     index,
     `SELECT group_concat(json_object('n', n, 'id', f.id, 'context', context, 'since', since, 'code', code, 'text', text))
      AS value FROM json_each(?) j CROSS JOIN facts f ON n = j.value`,

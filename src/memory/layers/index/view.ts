@@ -3,14 +3,14 @@ import type { Sql } from "../../../platform/sqlite/connection.ts"
 import { Mark } from "../../domain/rank.ts"
 import type { ViewRequest } from "../../services/fact-index.ts"
 import { READABLE } from "../store/schema.ts"
-import { type Columns, grown } from "./columns.ts"
+import { type Columns, withCapacity } from "./columns.ts"
 import type { Postings } from "./postings.ts"
 import { lastChange } from "./progress.ts"
-import { list, NOW } from "./tables.ts"
+import { jsonList, NOW } from "./tables.ts"
 
-const REMEMBERED_READERS = 64
+const MAX_CACHED_READERS = 64
 
-/** Bind :scope. */
+/** Whether the path of the `documents` row `d` starts with :scope. No UTF-8 holds the byte FF. */
 export const IN_SCOPE = "d.path >= :scope AND d.path < :scope || x'ff'"
 
 export interface Snapshot {
@@ -19,7 +19,7 @@ export interface Snapshot {
   readonly columns: Columns
   readonly readers: Readers
   readonly postings: Postings
-  /** Enforcement is off. */
+  /** The access rules are off. */
   readonly allowAll: boolean
 }
 
@@ -28,9 +28,9 @@ export interface View extends Snapshot {
   readonly time: number
   /** The parameters of READABLE and IN_SCOPE. */
   readonly access: Access
-  /** 1 by document id. */
+  /** By document id: 1 if the reader may read it. */
   readonly readable: Uint8Array
-  /** 1 by fact number. */
+  /** By fact number: 1 if the reader sees it. */
   readonly visible: Uint8Array
 }
 
@@ -47,21 +47,21 @@ export class Readers {
     const allowed = `${READABLE} AND ${IN_SCOPE}`
     // An id is negative if the document is not readable.
     const ids = known
-      ? list<number>(
+      ? jsonList<number>(
           store,
           `SELECT group_concat(iif(${allowed}, d.id, -d.id)) AS value FROM documents d
            WHERE d.id IN (SELECT document FROM changes WHERE seq > :seq)`,
           { ...access, seq: known.seq },
         )
-      : list<number>(store, `SELECT group_concat(d.id) AS value FROM documents d WHERE ${allowed}`, access)
+      : jsonList<number>(store, `SELECT group_concat(d.id) AS value FROM documents d WHERE ${allowed}`, access)
     const size = ids.reduce((most, id) => Math.max(most, id), 0) + 1
-    const readable = grown(known?.readable ?? new Uint8Array(), size)
+    const readable = withCapacity(known?.readable ?? new Uint8Array(), size)
     for (const id of ids) readable[Math.abs(id)] = Number(id > 0)
 
     this.#recent.delete(key)
     this.#recent.set(key, { seq, readable })
     const [oldest = key] = this.#recent.keys()
-    if (this.#recent.size > REMEMBERED_READERS) this.#recent.delete(oldest)
+    if (this.#recent.size > MAX_CACHED_READERS) this.#recent.delete(oldest)
     return readable
   }
 }
@@ -77,12 +77,13 @@ export const viewOf = (snapshot: Snapshot, request: ViewRequest, includeArchived
   const access = accessOf(snapshot, request)
   const readable = snapshot.readers.readable(snapshot.store, access)
   const time = request.asOf ?? NOW
-  const { last, document, born, died, mark } = snapshot.columns
+  const { last, document, validFrom, validTo, mark } = snapshot.columns
   const visible = new Uint8Array(last + 1)
   for (let fact = 1; fact <= last; fact++) {
-    const end = died[fact] ?? 0
-    const valid = (born[fact] ?? 0) <= time && (end === 0 || end > time)
-    if (valid && readable[document[fact] ?? 0] && (includeArchived || mark[fact] !== Mark.archived)) visible[fact] = 1
+    const end = validTo[fact] ?? 0
+    const isValid = (validFrom[fact] ?? 0) <= time && (end === 0 || end > time)
+    const isWanted = includeArchived || mark[fact] !== Mark.archived
+    if (isValid && isWanted && readable[document[fact] ?? 0]) visible[fact] = 1
   }
   return { ...snapshot, space: request.space, time, access, readable, visible }
 }

@@ -24,16 +24,16 @@ export const content = (argument: string, text: string): Checked<string> => {
   return Either.right(text)
 }
 
-export const filled = (argument: string, text: string, maxLength: number = Infinity): Checked<string> => {
+export const notEmpty = (argument: string, text: string, maxLength: number = Infinity): Checked<string> => {
   if (text.length > maxLength) return bad(argument, `is too long: the limit is ${maxLength} characters`)
   return text.trim() === "" ? bad(argument, "is empty") : Either.right(text)
 }
 
-/** Of a principal, a space or a fact. */
+/** The name of a principal, a space or a fact. */
 export const name = (argument: string, value: string): Checked<string> =>
-  UNPRINTABLE.test(value) ? bad(argument, "holds a control character") : filled(argument, value, LIMITS.nameLength)
+  UNPRINTABLE.test(value) ? bad(argument, "holds a control character") : notEmpty(argument, value, LIMITS.nameLength)
 
-/** A slash parts a tenant from its space in the store. */
+/** A slash is refused: in the store, it separates a tenant from its space. */
 export const space = (value: string): Checked<string> =>
   value.includes("/") ? bad("space", "holds a slash") : name("space", value)
 
@@ -64,3 +64,13 @@ export const count = (argument: string, value: number, max: number = Number.MAX_
 
 export const time = (argument: string, value: string): Checked<number> =>
   Either.orElse(parseIsoTime(value), (fault) => bad(argument, fault))
+
+export const badCursor: Checked<never> = bad("cursor", "is not a nextCursor of this call. Pass that, or leave it out")
+
+/** A cursor that is `size` whole numbers joined by dots. */
+export const numberCursor = (cursor: string | undefined, size: number): Checked<ReadonlyArray<number>> => {
+  if (cursor === undefined) return Either.right([])
+  const parts = cursor.split(".", size + 1)
+  const isValid = parts.length === size && parts.every((part) => /^\d{1,15}$/.test(part))
+  return isValid ? Either.right(parts.map(Number)) : badCursor
+}

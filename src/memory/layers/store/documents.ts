@@ -2,13 +2,14 @@
 import { randomBytes } from "node:crypto"
 import * as Effect from "effect/Effect"
 import * as Either from "effect/Either"
+import type { Budget } from "../../../domain/budget/budget.ts"
 import { head } from "../../../domain/text/clip.ts"
 import type { Sql } from "../../../platform/sqlite/connection.ts"
 import type { Content, DocumentMethods, Listed, Version, Written } from "../../services/memory.ts"
 import { Denied, NotFound } from "../../services/memory-errors.ts"
-import { type Admit, anyDocument, type DocumentRow, iso, owned, owns, readable, type Visit } from "./access.ts"
+import { type Authorize, anyDocument, type DocumentRow, iso, type MemberCall, owned, owns, readable } from "./access.ts"
 import * as Check from "./arguments.ts"
-import { badCursor, fit, numbers, PAGE_ROWS, pageOf, SCAN_ROWS, scan } from "./paging.ts"
+import { largestPage, PAGE_ROWS, pageOf, SCAN_ROWS, scan } from "./paging.ts"
 import { READABLE } from "./schema.ts"
 
 export interface VersionRow {
@@ -21,7 +22,7 @@ export interface VersionRow {
 
 type ContentRow = VersionRow & { readonly content: string }
 type ListRow = Omit<Listed, "updatedAt"> & { readonly at: number }
-type Head = Pick<DocumentRow, "id" | "path" | "version">
+type Latest = Pick<DocumentRow, "id" | "path" | "version">
 
 export const versionOf = ({ version, at, author, bytes, restored_from }: VersionRow): Version => ({
   version,
@@ -31,26 +32,33 @@ export const versionOf = ({ version, at, author, bytes, restored_from }: Version
   ...(restored_from !== null && { restoredFrom: restored_from }),
 })
 
-const stored = (sql: Sql, { id, path }: Head, version: number): Either.Either<ContentRow, NotFound> =>
+const storedVersion = (sql: Sql, { id, path }: Latest, version: number): Either.Either<ContentRow, NotFound> =>
   Either.fromNullable(
     sql.get<ContentRow>("SELECT * FROM versions WHERE document = ? AND version = ?", [id, version]),
     () => new NotFound({ kind: "version", key: `${version} of ${path}` }),
   )
 
-const create = (sql: Sql, { member }: Visit, path: string): Head => {
+const create = (sql: Sql, { member }: MemberCall, path: string): Latest => {
   const insert = "INSERT INTO documents (space, path, owner, version) VALUES (:space, :path, :principal, 0)"
   return { id: Number(sql.run(insert, { ...member, path }).lastInsertRowid), path, version: 0 }
 }
 
-const append = (sql: Sql, visit: Visit, now: number, to: Head, content: string, restoredFrom?: number): Written => {
+const append = (
+  sql: Sql,
+  call: MemberCall,
+  now: number,
+  to: Latest,
+  content: string,
+  restoredFrom?: number,
+): Written => {
   const { id, path } = to
   const last = sql.get<VersionRow>("SELECT at FROM versions WHERE document = ? AND version = ?", [id, to.version])
   const row: VersionRow = {
     version: to.version + 1,
-    // Later than this document's last version, even if the clock went back. Any wider order would let hidden
-    // documents shift the time.
+    // Later than this document's last version, even if the clock went back. Other documents are not
+    // compared: a hidden one would then change the time that a reader sees.
     at: last ? Math.max(now, last.at + 1) : now,
-    author: visit.member.principal,
+    author: call.member.principal,
     bytes: Buffer.byteLength(content),
     restored_from: restoredFrom ?? null,
   }
@@ -61,25 +69,26 @@ const append = (sql: Sql, visit: Visit, now: number, to: Head, content: string, 
   })
   sql.run("UPDATE documents SET version = ? WHERE id = ?", [row.version, id])
   sql.run("INSERT INTO changes (kind, document, version) VALUES ('version', ?, ?)", [id, row.version])
-  visit.record(sql, now, { path, version: row.version })
+  call.record(sql, now, { path, version: row.version })
   return { path, ...versionOf(row) }
 }
 
-/** The cursor names the version, so a write between two pages cannot splice two texts. */
-const contentPage = (path: string, row: ContentRow, offset: number, room: number | undefined): Content => {
+/** The cursor names the version, so a write between two pages cannot mix two texts. */
+const contentPage = (path: string, row: ContentRow, offset: number, budget: Budget | undefined): Content => {
   const rest = row.content.slice(offset)
   const page = (size: number): Content => {
     const content = head(rest, size)
     const more = content.length < rest.length && { nextCursor: `${row.version}.${offset + content.length}` }
     return { path, ...versionOf(row), ...more, content }
   }
-  return fit(room, Math.min(rest.length, room ?? Infinity), page, 2)
+  // At least two UTF-16 units, which one character may need.
+  return largestPage(budget, Math.min(rest.length, budget?.chars ?? Infinity), page, 2)
 }
 
 /** No UTF-8 holds the byte FF, so this sorts after every path with the prefix. */
 const PREFIX_END = ":prefix || CAST(x'ff' AS TEXT)"
 
-const STRETCH_END = `
+const CHUNK_END = `
   SELECT path FROM documents WHERE space = :space AND path >= max(:prefix, :after) AND path < ${PREFIX_END}
   ORDER BY path LIMIT 1 OFFSET ${SCAN_ROWS}`
 
@@ -93,83 +102,86 @@ const HISTORY = `
   SELECT version, at, author, bytes, restored_from FROM versions WHERE document = ? AND version > ?
   ORDER BY version LIMIT ${PAGE_ROWS}`
 
-/** `changed` runs after each new version is safe. */
-export const documentMethods = (admit: Admit, changed: Effect.Effect<void>): DocumentMethods => ({
+/** `afterWrite` runs once a new version is stored. */
+export const documentMethods = (authorize: Authorize, afterWrite: Effect.Effect<void>): DocumentMethods => ({
   add: Effect.fn("Memory.add")(function* (actor, request) {
-    const text = yield* Check.content("text", yield* Check.filled("text", request.text))
-    const written = yield* admit(actor, { action: "add" }, (visit) =>
-      visit.write((sql, now) => {
+    const text = yield* Check.content("text", yield* Check.notEmpty("text", request.text))
+    const written = yield* authorize(actor, { action: "add" }, (call) =>
+      call.write((sql, now) => {
         // Random, since a counter would tell how many documents others have added.
         const path = `notes/${iso(now).slice(0, 10)}-${randomBytes(8).toString("hex")}.md`
-        return Either.right(append(sql, visit, now, create(sql, visit, path), text))
+        return Either.right(append(sql, call, now, create(sql, call, path), text))
       }),
     )
-    return yield* Effect.as(changed, written)
+    return yield* Effect.as(afterWrite, written)
   }),
 
   write: Effect.fn("Memory.write")(function* (actor, request) {
     const path = yield* Check.path(request.path)
     const content = yield* Check.content("content", request.content)
-    const written = yield* admit(actor, { action: "write", path }, (visit) =>
-      visit.write((sql, now) =>
+    const written = yield* authorize(actor, { action: "write", path }, (call) =>
+      call.write((sql, now) =>
         Either.gen(function* () {
-          const document = anyDocument(sql, visit.member, path)
-          if (document && !owns(visit.member, document))
+          const document = anyDocument(sql, call.member, path)
+          if (document && !owns(call.member, document))
             return yield* Either.left(new Denied({ reason: `${path} has another owner. Write to another path` }))
-          const latest = document && request.ifChanged ? yield* stored(sql, document, document.version) : undefined
+          const latest =
+            document && request.ifChanged ? yield* storedVersion(sql, document, document.version) : undefined
           if (latest?.content === content) return { path, ...versionOf(latest), unchanged: true as const }
-          return append(sql, visit, now, document ?? create(sql, visit, path), content)
+          return append(sql, call, now, document ?? create(sql, call, path), content)
         }),
       ),
     )
-    return yield* Effect.as(changed, written)
+    return yield* Effect.as(afterWrite, written)
   }),
 
   restore: Effect.fn("Memory.restore")(function* (actor, request) {
     const path = yield* Check.path(request.path)
     const version = yield* Check.count("version", request.version)
-    const written = yield* admit(actor, { action: "restore", path, version }, (visit) =>
-      visit.write((sql, now) =>
-        Either.flatMap(owned(sql, visit.member, path), (document) =>
-          Either.map(stored(sql, document, version), (old) => append(sql, visit, now, document, old.content, version)),
+    const written = yield* authorize(actor, { action: "restore", path, version }, (call) =>
+      call.write((sql, now) =>
+        Either.flatMap(owned(sql, call.member, path), (document) =>
+          Either.map(storedVersion(sql, document, version), (old) =>
+            append(sql, call, now, document, old.content, version),
+          ),
         ),
       ),
     )
-    return yield* Effect.as(changed, written)
+    return yield* Effect.as(afterWrite, written)
   }),
 
   read: Effect.fn("Memory.read")(function* (actor, request) {
     const path = yield* Check.path(request.path)
     const asked = yield* Check.optional(request.version, (version) => Check.count("version", version))
-    const [version = asked, offset = 0] = yield* numbers(request.cursor, 2)
-    if (asked !== undefined && version !== asked) return yield* badCursor
-    return yield* admit(actor, { action: "read", path }, (visit) =>
+    const [version = asked, offset = 0] = yield* Check.numberCursor(request.cursor, 2)
+    if (asked !== undefined && version !== asked) return yield* Check.badCursor
+    return yield* authorize(actor, { action: "read", path }, (call) =>
       Effect.gen(function* () {
-        const document = yield* visit.read((sql) => readable(sql, visit.member, path))
-        const row = yield* visit.read((sql) => stored(sql, document, version ?? document.version))
-        if (offset > row.content.length) return yield* badCursor
-        if (document.owner !== visit.member.principal)
-          yield* visit.write((sql, now) => Either.right(visit.record(sql, now, { version: row.version })))
-        return contentPage(path, row, offset, request.room)
+        const document = yield* call.read((sql) => readable(sql, call.member, path))
+        const row = yield* call.read((sql) => storedVersion(sql, document, version ?? document.version))
+        if (offset > row.content.length) return yield* Check.badCursor
+        if (document.owner !== call.member.principal)
+          yield* call.write((sql, now) => Either.right(call.record(sql, now, { version: row.version })))
+        return contentPage(path, row, offset, request.budget)
       }),
     )
   }),
 
-  list: Effect.fn("Memory.list")(function* (actor, { cursor = "", room, ...request }) {
+  list: Effect.fn("Memory.list")(function* (actor, { cursor = "", budget, ...request }) {
     const prefix = yield* Check.prefix("prefix", request.prefix ?? "")
     const start = Buffer.from(cursor, "base64url").toString()
     const cursorAt = (path: string): string => Buffer.from(path).toString("base64url")
-    if (cursorAt(start) !== cursor) return yield* badCursor
-    const rows = yield* admit(actor, { action: "list" }, (visit) =>
-      scan(visit, start, (sql, after) => {
-        const range = { ...visit.member, prefix, after }
-        const next = sql.get<{ path: string }>(STRETCH_END, range)?.path
+    if (cursorAt(start) !== cursor) return yield* Check.badCursor
+    const rows = yield* authorize(actor, { action: "list" }, (call) =>
+      scan(call, start, (sql, after) => {
+        const range = { ...call.member, prefix, after }
+        const next = sql.get<{ path: string }>(CHUNK_END, range)?.path
         return { rows: sql.all<ListRow>(LIST, { ...range, end: next ?? null }), next }
       }),
     )
     return pageOf(
       rows.map(({ at, ...row }): Listed => ({ ...row, updatedAt: iso(at) })),
-      room,
+      budget,
       (documents) => ({ documents }),
       (last) => cursorAt(last.path),
     )
@@ -177,13 +189,13 @@ export const documentMethods = (admit: Admit, changed: Effect.Effect<void>): Doc
 
   history: Effect.fn("Memory.history")(function* (actor, request) {
     const path = yield* Check.path(request.path)
-    const [after = 0] = yield* numbers(request.cursor, 1)
-    const rows = yield* admit(actor, { action: "history", path }, ({ read, member }) =>
+    const [after = 0] = yield* Check.numberCursor(request.cursor, 1)
+    const rows = yield* authorize(actor, { action: "history", path }, ({ read, member }) =>
       read((sql) => Either.map(readable(sql, member, path), ({ id }) => sql.all<VersionRow>(HISTORY, [id, after]))),
     )
     return pageOf(
       rows.map(versionOf),
-      request.room,
+      request.budget,
       (versions) => ({ path, versions }),
       (last) => String(last.version),
     )

@@ -1,4 +1,4 @@
-/** The tables of store.db, which is the truth, and the one rule for who may read a document. Times are epoch ms. */
+/** The tables of store.db, from which all else is derived, and the one rule for who may read a document. Times are epoch ms. */
 import { join } from "node:path"
 import type * as Effect from "effect/Effect"
 import type * as Scope from "effect/Scope"
@@ -73,14 +73,12 @@ CREATE INDEX audit_by_space ON audit (space, at);
 CREATE INDEX audit_by_path ON audit (space, path, at);
 `
 
-export const storeFile = (root: string): string => join(root, "store.db")
-
 export const openStore = (root: string): Effect.Effect<Database, StorageError, Scope.Scope> =>
-  openDatabase({ file: storeFile(root), formats: [FORMAT_1] })
+  openDatabase({ file: join(root, "store.db"), formats: [FORMAT_1] })
 
 /**
  * Whether the `documents` row aliased `d` may be read. Bind :space, :principal, and :all (1 if enforcement is off,
- * else 0). Membership of the space is checked before. Table names are bare, so it also works through ATTACH.
+ * else 0). Membership of the space is checked before.
  */
 export const READABLE = `(d.space = :space AND (:all OR d.owner = :principal OR d.visibility = 'space'
   OR EXISTS (SELECT 1 FROM grants g WHERE g.document = d.id AND g.grantee = :principal)))`

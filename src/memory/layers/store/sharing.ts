@@ -4,9 +4,9 @@ import * as Either from "effect/Either"
 import type { Sql } from "../../../platform/sqlite/connection.ts"
 import { type AccessList, type Actor, type AuditEvent, LIMITS, type SharingMethods } from "../../services/memory.ts"
 import type { MemoryError } from "../../services/memory-errors.ts"
-import { type Admit, type Attempt, type DocumentRow, iso, owned, readable } from "./access.ts"
+import { type AuditEntry, type Authorize, type DocumentRow, iso, owned, readable } from "./access.ts"
 import * as Check from "./arguments.ts"
-import { numbers, PAGE_ROWS, pageOf, SCAN_ROWS, scan } from "./paging.ts"
+import { PAGE_ROWS, pageOf, SCAN_ROWS, scan } from "./paging.ts"
 import { READABLE } from "./schema.ts"
 
 const accessList = (sql: Sql, { id, path, owner, visibility }: DocumentRow): AccessList => ({
@@ -28,7 +28,7 @@ interface EventRow extends Pick<AuditEvent, "action" | "outcome"> {
 const inRange = (byPath: boolean): string =>
   `a.space = :space ${byPath ? "AND a.path = :path" : ""} AND a.at BETWEEN :since AND :until`
 
-const stretchEnd = (byPath: boolean): string =>
+const chunkEnd = (byPath: boolean): string =>
   `SELECT a.at FROM audit a WHERE ${inRange(byPath)} ORDER BY a.at DESC LIMIT 1 OFFSET ${SCAN_ROWS}`
 
 /** One's own events, all those on one's documents, and the changes to those that one can read today. */
@@ -49,20 +49,20 @@ const eventOf = ({ at, principal, action, outcome, path, detail }: EventRow): Au
   ...JSON.parse(detail),
 })
 
-export const sharingMethods = (admit: Admit): SharingMethods => {
+export const sharingMethods = (authorize: Authorize): SharingMethods => {
   const share = (
     actor: Actor,
-    attempt: Attempt & { readonly path: string },
+    entry: AuditEntry & { readonly path: string },
     change: (sql: Sql, document: DocumentRow) => Check.Checked<unknown>,
   ): Effect.Effect<AccessList, MemoryError> =>
-    admit(actor, attempt, ({ write, member, record }) =>
+    authorize(actor, entry, ({ write, member, record }) =>
       write((sql, now) =>
         Either.gen(function* () {
-          const document = yield* owned(sql, member, attempt.path)
+          const document = yield* owned(sql, member, entry.path)
           yield* change(sql, document)
           sql.run("INSERT INTO changes (kind, document) VALUES ('access', ?)", [document.id])
           record(sql, now)
-          return accessList(sql, { ...document, visibility: attempt.visibility ?? document.visibility })
+          return accessList(sql, { ...document, visibility: entry.visibility ?? document.visibility })
         }),
       ),
     )
@@ -97,7 +97,7 @@ export const sharingMethods = (admit: Admit): SharingMethods => {
 
     acl: Effect.fn("Memory.acl")(function* (actor, request) {
       const path = yield* Check.path(request.path)
-      return yield* admit(actor, { action: "acl", path }, ({ read, member }) =>
+      return yield* authorize(actor, { action: "acl", path }, ({ read, member }) =>
         read((sql) => Either.map(readable(sql, member, path), (document) => accessList(sql, document))),
       )
     }),
@@ -106,25 +106,27 @@ export const sharingMethods = (admit: Admit): SharingMethods => {
       const path = (yield* Check.optional(request.path, Check.path)) ?? null
       const by = (yield* Check.optional(request.principalId, (id) => Check.name("principalId", id))) ?? null
       const since = (yield* Check.optional(request.since, (time) => Check.time("since", time))) ?? 0
-      // A time and how many visible events of that time were shown: a row id would count the hidden ones.
-      const [until = Number.MAX_SAFE_INTEGER, skip = 0] = yield* numbers(request.cursor, 2)
-      const rows = yield* admit(actor, { action: "audit" }, (visit) =>
-        scan(visit, { until, skip }, (sql, from) => {
-          const range = { ...visit.member, ...from, path, by, since }
-          const floor = sql.get<{ at: number }>(stretchEnd(path !== null), range)?.at
+      // The cursor is a time, and how many events of that time were shown. A row id would reveal hidden events.
+      const [until = Number.MAX_SAFE_INTEGER, skip = 0] = yield* Check.numberCursor(request.cursor, 2)
+      const rows = yield* authorize(actor, { action: "audit" }, (call) =>
+        scan(call, { until, skip }, (sql, from) => {
+          const range = { ...call.member, ...from, path, by, since }
+          const oldest = sql.get<{ at: number }>(chunkEnd(path !== null), range)?.at
           return {
-            rows: sql.all<EventRow>(events(path !== null), { ...range, since: floor ?? since }),
-            next: floor === undefined ? undefined : { until: floor - 1, skip: 0 },
+            rows: sql.all<EventRow>(events(path !== null), { ...range, since: oldest ?? since }),
+            next: oldest === undefined ? undefined : { until: oldest - 1, skip: 0 },
           }
         }),
       )
       return pageOf(
         rows.map(eventOf),
-        request.room,
+        request.budget,
         (shown) => ({ events: shown.toReversed() }),
         (last, shown) => {
           const at = Date.parse(last.at)
-          return `${at}.${shown.filter((event) => event.at === last.at).length + (at === until ? skip : 0)}`
+          const onThisPage = shown.filter((event) => event.at === last.at).length
+          const onEarlierPages = at === until ? skip : 0
+          return `${at}.${onThisPage + onEarlierPages}`
         },
       )
     }),

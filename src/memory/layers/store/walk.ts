@@ -17,32 +17,30 @@ const NEXT = `
     AND v.version >= max(iif(:every, 1, d.version), iif(d.space = :space AND d.path = :path, :after, 1))
   ORDER BY d.space, d.path, v.version LIMIT ${BATCH}`
 
+/** Where the next batch starts: in this document, from this version on. */
+type Position = { readonly space: string; readonly path: string; readonly after: number }
+
+const storedVersionOf = (row: Row): StoredVersion => {
+  const { space, path, owner, content } = row
+  return { space, path, owner, ...versionOf(row), content }
+}
+
 export const walk =
   (store: Database): Maintenance["walk"] =>
-  ({ space: only, allVersions } = {}) =>
-    Stream.paginateEffect({ space: only ?? "", path: "", after: 1 }, (from) =>
-      nextTurn.pipe(
-        Effect.zipRight(
-          store.read((sql) => sql.all<Row>(NEXT, { ...from, only: only ?? null, every: +!!allVersions })),
-        ),
-        Effect.map((rows) => [
-          rows,
-          Option.map(Option.fromNullable(rows[BATCH - 1]), ({ space, path, version }) => ({
-            space,
-            path,
-            // A document that is written meanwhile must not come twice as the latest.
-            after: allVersions ? version + 1 : Number.MAX_SAFE_INTEGER,
-          })),
-        ]),
-      ),
-    ).pipe(
-      Stream.mapConcat((rows: ReadonlyArray<Row>) =>
-        rows.map((row) => ({
-          space: row.space,
-          path: row.path,
-          owner: row.owner,
-          ...versionOf(row),
-          content: row.content,
-        })),
-      ),
-    )
+  ({ space: only, allVersions = false } = {}) => {
+    // A document that is written meanwhile must not come twice as the latest.
+    const positionAfter = ({ space, path, version }: Row): Position => ({
+      space,
+      path,
+      after: allVersions ? version + 1 : Number.MAX_SAFE_INTEGER,
+    })
+    const readBatch = Effect.fnUntraced(function* (from: Position) {
+      yield* nextTurn
+      const rows = yield* store.read((sql) =>
+        sql.all<Row>(NEXT, { ...from, only: only ?? null, every: Number(allVersions) }),
+      )
+      return [rows, Option.map(Option.fromNullable(rows[BATCH - 1]), positionAfter)] as const
+    })
+    const batches = Stream.paginateEffect({ space: only ?? "", path: "", after: 1 }, readBatch)
+    return Stream.mapConcat(batches, (rows) => rows.map(storedVersionOf))
+  }

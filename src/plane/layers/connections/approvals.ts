@@ -142,7 +142,7 @@ export const makeApprovalBook = (database: Database): ApprovalBook => {
     )
 
   /** A checkpoint waits for the disk, so that not even a power cut makes a spent or withdrawn approval good again. */
-  const flush = Effect.ignore(database.bare((sql) => sql.exec("PRAGMA wal_checkpoint(PASSIVE)")))
+  const flush = Effect.ignore(database.direct((sql) => sql.exec("PRAGMA wal_checkpoint(PASSIVE)")))
 
   const list = at(database.read, (sql, now) => {
     const pending = "state = 'pending' AND expires_at > ?"

@@ -1,4 +1,4 @@
-/** Everything of the index that the first call loads, and the start does not. */
+/** The parts of the index that are slow to load. The first call loads them, so that the start stays quick. */
 export { fileMap } from "./file-map.ts"
 export { graph } from "./graph.ts"
 export { ingest } from "./ingest.ts"
