@@ -52,7 +52,8 @@ export const sidecarLayer = (settings: SidecarSettings, overrides: Overrides = {
   return Layer.mergeAll(use.jobs, use.http, lsp).pipe(
     Layer.provideMerge(Layer.mergeAll(use.shell, use.search, use.fileTree)),
     Layer.provideMerge(use.workspace),
-    Layer.provideMerge(Layer.mergeAll(use.fileSystem, use.scratch)),
+    Layer.provideMerge(use.scratch),
+    Layer.provideMerge(use.fileSystem),
     Layer.provideMerge(Layer.succeed(Settings, settings)),
   )
 }

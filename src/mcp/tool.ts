@@ -32,7 +32,10 @@ export interface ToolFailure {
   readonly message: string
 }
 
-export class InvalidArguments extends Data.TaggedError("InvalidArguments")<{ readonly problem: string }> {
+export class InvalidArguments extends Data.TaggedError("InvalidArguments")<{
+  readonly problem: string
+  readonly cause?: unknown
+}> {
   override get message(): string {
     return this.problem
   }

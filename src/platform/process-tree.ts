@@ -11,7 +11,7 @@ export interface ProcessTree {
   readonly marker?: string | undefined
 }
 
-interface Row {
+interface ProcessInfo {
   readonly pid: number
   readonly parent: number
   readonly group: number
@@ -24,7 +24,7 @@ const GRACE_MS = 2000
 /** A process in uninterruptible sleep outlasts even KILL, and must not hold the caller for ever. */
 const KILL_WAIT_MS = 1000
 
-const linux = process.platform === "linux"
+const isLinux = process.platform === "linux"
 
 const readProc = (path: string): string => {
   try {
@@ -35,8 +35,8 @@ const readProc = (path: string): string => {
 }
 
 /** Live processes with an id of at least `from`. */
-const liveProcesses = (from: number): ReadonlyArray<Row> => {
-  const rows = linux
+const liveProcesses = (from: number): ReadonlyArray<ProcessInfo> => {
+  const rows = isLinux
     ? readdirSync("/proc")
         .filter((name) => Number(name) >= from)
         .map((name) => `${name} ${readProc(`${name}/stat`).replace(/^.*\) /s, "")}`)
@@ -48,30 +48,32 @@ const liveProcesses = (from: number): ReadonlyArray<Row> => {
   })
 }
 
-let thisTurn: ReadonlyArray<Row> | undefined
+/** Not in a Layer: it is a copy of the system's process list, which is the same for every server in this process. */
+let cachedProcesses: ReadonlyArray<ProcessInfo> | undefined
 
-/** One list serves all the kills of a turn, or ending every job would take the square of their number. */
-const sharedProcesses = (): ReadonlyArray<Row> => {
-  if (!thisTurn) {
-    thisTurn = liveProcesses(1)
+/** All the kills in one turn of the event loop share one list. Otherwise ending N jobs would take N² time. */
+const processesThisTurn = (): ReadonlyArray<ProcessInfo> => {
+  if (!cachedProcesses) {
+    cachedProcesses = liveProcesses(1)
     setImmediate(() => {
-      thisTurn = undefined
+      cachedProcesses = undefined
     })
   }
-  return thisTurn
+  return cachedProcesses
 }
 
-const isMarked = (row: Row, marker: string): boolean => {
+const isMarked = (row: ProcessInfo, marker: string): boolean => {
   row.environment ??= readProc(`${row.pid}/environ`)
   return row.environment.includes(`${marker}\0`)
 }
 
+/** The processes of the session, those that are `known` or marked, and all their descendants. */
 const membersOf = (
   { pid, marker }: ProcessTree,
   known: ReadonlyArray<number>,
-  list = (): ReadonlyArray<Row> => liveProcesses(1),
-): ReadonlyArray<Row> => {
-  let rows: ReadonlyArray<Row>
+  list = (): ReadonlyArray<ProcessInfo> => liveProcesses(1),
+): ReadonlyArray<ProcessInfo> => {
+  let rows: ReadonlyArray<ProcessInfo>
   try {
     rows = list()
   } catch {
@@ -97,16 +99,18 @@ const signal = (target: number, name: NodeJS.Signals | 0): boolean => {
 
 /**
  * Whether anything is left after the leader's exit. This runs after every command, so it looks at as little as it
- * can: within a second, process ids cannot have gone full circle, and only the newer ones can be descendants.
+ * can: within a second, process ids cannot have wrapped around, and only the newer ones can be descendants.
  */
 export const hasSurvivors = (tree: ProcessTree, ageMs: number): boolean => {
-  if (!linux) return signal(-tree.pid, 0)
-  const newest = ageMs < 1000 ? Number(readProc("loadavg").split(" ")[4]) : 0
-  return newest !== tree.pid && membersOf(tree, [], () => liveProcesses(newest > tree.pid ? tree.pid : 1)).length > 0
+  if (!isLinux) return signal(-tree.pid, 0)
+  const newestPid = ageMs < 1000 ? Number(readProc("loadavg").split(" ")[4]) : 0
+  if (newestPid === tree.pid) return false
+  const lowestPid = newestPid > tree.pid ? tree.pid : 1
+  return membersOf(tree, [], () => liveProcesses(lowestPid)).length > 0
 }
 
-/** Node has no event for the exit of a process that is not its child, so this asks, ever less often, in real time. */
-const until = (done: () => boolean, longestPauseMs: number, limitMs: number): Effect.Effect<boolean> => {
+/** Node has no event for the exit of a process that is not its child, so this polls, in real time. */
+const pollUntil = (done: () => boolean, longestPauseMs: number, limitMs: number): Effect.Effect<boolean> => {
   const step = (pause: number, left: number): Effect.Effect<boolean> =>
     Effect.suspend(() => {
       if (done()) return Effect.succeed(true)
@@ -123,24 +127,26 @@ const until = (done: () => boolean, longestPauseMs: number, limitMs: number): Ef
 export const awaitTreeGone = (tree: ProcessTree, limitMs: number): Effect.Effect<boolean> =>
   Effect.suspend(() => {
     let watched: number | undefined
-    // One known member that still runs spares the look at every process.
+    // While one known member still runs, there is no need to list every process.
     const gone = (): boolean => {
-      if (watched === undefined || !/\) [^ZX]/.test(readProc(`${watched}/stat`))) watched = membersOf(tree, [])[0]?.pid
+      const stillRuns = watched !== undefined && /\) [^ZX]/.test(readProc(`${watched}/stat`))
+      if (!stillRuns) watched = membersOf(tree, [])[0]?.pid
       return watched === undefined
     }
-    return until(gone, 250, limitMs)
+    return pollUntil(gone, 250, limitMs)
   })
 
 /** TERM, then KILL after two seconds. Gives the ids of any processes that outlived both. */
 export const terminateTree = (tree: ProcessTree): Effect.Effect<ReadonlyArray<number>> =>
   Effect.suspend(() => {
     let alive: ReadonlyArray<number> = []
-    const sweep = (...signals: ReadonlyArray<NodeJS.Signals>): boolean => {
-      let members = membersOf(tree, alive, sharedProcesses)
+    /** True if no member is left. */
+    const signalMembers = (...signals: ReadonlyArray<NodeJS.Signals>): boolean => {
+      let members = membersOf(tree, alive, processesThisTurn)
       // The shared list may be older than a tree that has not been seen yet.
       if (members.length === 0 && alive.length === 0) {
-        thisTurn = undefined
-        members = membersOf(tree, alive, sharedProcesses)
+        cachedProcesses = undefined
+        members = membersOf(tree, alive, processesThisTurn)
       }
       alive = members.map((row) => row.pid)
       const targets = new Set(members.map((row) => (row.group === tree.pid ? -tree.pid : row.pid)))
@@ -148,9 +154,9 @@ export const terminateTree = (tree: ProcessTree): Effect.Effect<ReadonlyArray<nu
       return members.length === 0
     }
     // A stopped process handles TERM only once it is continued.
-    sweep("SIGTERM", "SIGCONT")
-    return until(sweep, 100, GRACE_MS).pipe(
-      Effect.flatMap((gone) => (gone ? Effect.void : until(() => sweep("SIGKILL"), 100, KILL_WAIT_MS))),
+    signalMembers("SIGTERM", "SIGCONT")
+    return pollUntil(signalMembers, 100, GRACE_MS).pipe(
+      Effect.flatMap((gone) => (gone ? Effect.void : pollUntil(() => signalMembers("SIGKILL"), 100, KILL_WAIT_MS))),
       Effect.map(() => alive),
     )
   })

@@ -1,8 +1,9 @@
+/** The contract for jobs: commands whose output can be read, and which may outlive the call that started them. */
 import * as Context from "effect/Context"
 import * as Data from "effect/Data"
 import type * as Effect from "effect/Effect"
 import type * as Scope from "effect/Scope"
-import type { Matcher } from "../domain/terminal/wait-pattern.ts"
+import type { Budget } from "../domain/budget/budget.ts"
 import { excerpt } from "../domain/text/clip.ts"
 import type { CannotStart, ExitStatus, ShellProcess } from "./shell.ts"
 
@@ -40,13 +41,13 @@ export interface JobOutput {
   readonly has: (cursor: Cursor) => boolean
   /** The end of the output so far. */
   readonly cursor: () => Cursor
-  /** What follows the cursor, in at most `room` characters: if need be, both ends and where to find the rest. */
-  readonly read: (from: Cursor, room: number) => string
+  /** What follows the cursor, or if that does not fit, its two ends and where to find the rest. */
+  readonly read: (from: Cursor, budget: Budget) => string
   readonly lastLine: () => string
   /** Waits until the output after the cursor matches. `echo` is skipped where the output starts with it. */
-  readonly find: (matcher: Matcher, from: Cursor, echo?: string) => Effect.Effect<WaitResult>
-  /** Waits for more output, or its end. */
-  readonly changed: Effect.Effect<void>
+  readonly find: (pattern: RegExp, from: Cursor, echo?: string) => Effect.Effect<WaitResult>
+  /** Waits for the first output after this call, or for its end. */
+  readonly nextChange: () => Effect.Effect<void>
 }
 
 export interface JobRequest {
@@ -60,7 +61,12 @@ export interface JobRequest {
   readonly timeout?: number | undefined
 }
 
-export interface JobState {
+/** All that is known of a job, as plain data. */
+export interface JobRecord {
+  readonly id: string
+  /** A very long command is cut. */
+  readonly request: JobRequest
+  readonly startedAt: number
   /** The shell, or something that it started, still runs. */
   readonly running: boolean
   readonly exit?: ExitStatus
@@ -69,12 +75,11 @@ export interface JobState {
   readonly unkillable?: ReadonlyArray<number>
 }
 
+/** A job's record, with its output and its live process. */
 export interface Job {
-  readonly id: string
-  readonly request: JobRequest
-  readonly startedAt: number
+  /** As it is now. */
+  readonly record: () => JobRecord
   readonly output: JobOutput
-  readonly state: () => JobState
   /** Waits for the shell's exit. */
   readonly exited: Effect.Effect<void>
   /** Waits until nothing of the job runs. */
@@ -84,12 +89,14 @@ export interface Job {
   readonly type: ShellProcess["type"]
 }
 
+export type StartError = CannotStart | TooManyJobs | JobsPiledUp
+
 export class JobRegistry extends Context.Tag("bezalel/JobRegistry")<
   JobRegistry,
   {
     /** Runs a command. Closing the scope kills it, unless `keep` has handed it to the registry by then. */
-    readonly start: (request: JobRequest) => Effect.Effect<Job, CannotStart | TooManyJobs | JobsPiledUp, Scope.Scope>
-    /** Never refused for want of a slot: the work is already under way, and ending it could lose something. */
+    readonly start: (request: JobRequest) => Effect.Effect<Job, StartError, Scope.Scope>
+    /** Lets the job outlive its scope. This works even with no slot free, since ending the job could lose its work. */
     readonly keep: (job: Job) => Effect.Effect<void>
     readonly get: (id: string) => Effect.Effect<Job, JobNotFound>
     /** Oldest first. */

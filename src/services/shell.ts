@@ -1,19 +1,11 @@
+/** The contract for running one command in a new shell. */
 import * as Context from "effect/Context"
-import * as Data from "effect/Data"
 import type * as Effect from "effect/Effect"
 import type * as Scope from "effect/Scope"
+import { CannotStart, CannotType } from "../domain/errors/shell.ts"
+import type { ExitStatus } from "../domain/shell/exit-status.ts"
 
-export class CannotStart extends Data.TaggedError("CannotStart")<{ readonly reason: string }> {
-  override get message(): string {
-    return `the command was not started: ${this.reason}`
-  }
-}
-
-export class CannotType extends Data.TaggedError("CannotType")<{ readonly reason: string }> {
-  override get message(): string {
-    return this.reason
-  }
-}
+export { CannotStart, CannotType, type ExitStatus }
 
 export interface ShellCommand {
   readonly command: string
@@ -23,16 +15,10 @@ export interface ShellCommand {
   readonly onOutput: (bytes: Buffer) => void
 }
 
-export interface ExitStatus {
-  /** After a signal, 128 plus its number, as a shell reports it. */
-  readonly code: number
-  readonly signal?: string | undefined
-}
-
 export interface ShellProcess {
   /** Waits for the shell itself, and for the output up to its exit. `survivors`: it left processes running. */
   readonly exit: Effect.Effect<ExitStatus & { readonly survivors: boolean }>
-  /** Waits for the survivors. */
+  /** Waits until the processes that it left running have ended. */
   readonly gone: Effect.Effect<void>
   /** Ends the shell and all that it started. Gives the ids of any processes that could not be ended. */
   readonly kill: Effect.Effect<ReadonlyArray<number>>

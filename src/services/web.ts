@@ -5,6 +5,7 @@ import type * as Effect from "effect/Effect"
 import type * as Scope from "effect/Scope"
 import type * as Stream from "effect/Stream"
 import type { Format } from "../domain/web/media.ts"
+import type { Rendered } from "../domain/web/page.ts"
 import { describeUrl } from "../domain/web/url.ts"
 
 /** Bytes of a page that are read, after decompression. */
@@ -13,8 +14,8 @@ export const MAX_PAGE_BYTES = 10 * 2 ** 20
 export class InvalidUrl extends Data.TaggedError("InvalidUrl")<{ readonly scheme?: string }> {
   // The URL is not quoted: where it cannot be parsed, a password in it cannot be found.
   override get message(): string {
-    const cause = this.scheme ? `unsupported url scheme "${this.scheme}"` : "invalid url"
-    return `${cause}: give a full URL that starts with http:// or https://.`
+    const problem = this.scheme ? `unsupported url scheme "${this.scheme}"` : "invalid url"
+    return `${problem}: give a full URL that starts with http:// or https://.`
   }
 }
 
@@ -34,13 +35,19 @@ export class BadRedirect extends Data.TaggedError("BadRedirect")<{ readonly url:
   }
 }
 
-export class RequestFailed extends Data.TaggedError("RequestFailed")<{ readonly url: URL; readonly reason: string }> {
+interface NetworkFailure {
+  readonly url: URL
+  readonly reason: string
+  readonly cause?: unknown
+}
+
+export class RequestFailed extends Data.TaggedError("RequestFailed")<NetworkFailure> {
   override get message(): string {
     return `request to ${describeUrl(this.url)} failed: ${this.reason}. Check the URL and that its server is reachable.`
   }
 }
 
-export class TransferFailed extends Data.TaggedError("TransferFailed")<{ readonly url: URL; readonly reason: string }> {
+export class TransferFailed extends Data.TaggedError("TransferFailed")<NetworkFailure> {
   override get message(): string {
     return `the body of ${describeUrl(this.url)} did not arrive whole: ${this.reason}. Nothing was kept; try again.`
   }
@@ -74,7 +81,10 @@ export class BinaryContent extends Data.TaggedError("BinaryContent")<{ readonly 
   }
 }
 
-export class ConversionFailed extends Data.TaggedError("ConversionFailed")<{ readonly reason: string }> {
+export class ConversionFailed extends Data.TaggedError("ConversionFailed")<{
+  readonly reason: string
+  readonly cause?: unknown
+}> {
   override get message(): string {
     return `cannot convert the page: ${this.reason}. Ask for format "html", or save it with download.`
   }
@@ -97,7 +107,7 @@ export interface HttpResponse {
 }
 
 /** What the requests of one call share: their cookies, their credentials and the limit on redirects. */
-export interface Visit {
+export interface RedirectChain {
   /** Counts a redirect from the latest response, and gives the address to ask for next. */
   readonly follow: (from: URL, location: string) => Effect.Effect<URL, BadRedirect>
   /** Takes a response's Set-Cookie headers. */
@@ -107,8 +117,8 @@ export interface Visit {
 }
 
 export interface RequestOptions {
-  /** The visit that this request continues. By default it starts one. */
-  readonly visit?: Visit
+  /** The chain that this request continues. By default it starts one. */
+  readonly chain?: RedirectChain
   /** The path that the body is for. It is asked for uncompressed, and a gzip file stays one. */
   readonly saveAs?: string
 }
@@ -121,17 +131,11 @@ export class HttpFetch extends Context.Tag("bezalel/HttpFetch")<
   }
 >() {}
 
-export interface WebPage {
+export interface WebPage extends Rendered {
   /** Where the redirects and refreshes ended, without credentials. */
   readonly url: URL
-  readonly text: string
-  readonly format: Format
   /** Whether the body went on beyond `MAX_PAGE_BYTES`. */
   readonly partial: boolean
-  /** Whether scripts would supply the page's content. */
-  readonly isShell: boolean
-  /** A refresh to another address that was not followed. */
-  readonly refresh: { readonly url: string; readonly seconds: number } | undefined
 }
 
 export type PageError = RequestError | HttpStatus | TransferFailed | BinaryContent | ConversionFailed

@@ -7,7 +7,7 @@ import { LspPool } from "../services/lsp.ts"
 export const sidecarGauges: Effect.Effect<ReadonlyArray<Gauge>, never, JobRegistry | LspPool> = Effect.gen(
   function* () {
     const jobs = yield* (yield* JobRegistry).list
-    const running = jobs.filter((job) => job.state().running).length
+    const running = jobs.filter((job) => job.record().running).length
     const servers = yield* (yield* LspPool).running
     return [
       {

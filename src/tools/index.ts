@@ -8,13 +8,14 @@ import { Settings } from "../services/settings.ts"
 import { lspDiagnostics } from "./diagnostics/index.ts"
 import { withDialects } from "./dialects.ts"
 import { fileTools } from "./files/index.ts"
+import { jobTools } from "./jobs/index.ts"
 import { lspRestart } from "./lsp/index.ts"
 import { searchTools } from "./search/index.ts"
-import { shellTools } from "./shell/index.ts"
+import { bash } from "./shell/bash.ts"
 import { symbolTools } from "./symbols/index.ts"
 import { webTools } from "./web/index.ts"
 
-const all = [...shellTools, ...fileTools, ...searchTools, ...webTools, lspDiagnostics, ...symbolTools, lspRestart]
+const all = [bash, ...jobTools, ...fileTools, ...searchTools, ...webTools, lspDiagnostics, ...symbolTools, lspRestart]
 
 export const sidecarTools: ReadonlyArray<Tool<ServicesOf<(typeof all)[number]>>> = all.map(
   withDialects<ServicesOf<(typeof all)[number]>>,

@@ -1,10 +1,12 @@
 import { existsSync, readdirSync, readFileSync, rmSync, statSync } from "node:fs"
 import { dirname } from "node:path"
-import { Effect, Fiber } from "effect"
+import * as Effect from "effect/Effect"
+import * as Fiber from "effect/Fiber"
 import { describe, expect, it } from "vitest"
 import { alive, eventually, jobId, pidIn } from "../support/server.ts"
-import { sidecar } from "../support/sidecar.ts"
+import { sharedSidecar, sidecar } from "../support/sidecar.ts"
 
+const shared = await sharedSidecar()
 const logPath = (text: string) => text.match(/\[Full output: (.+)\]/)![1]!
 
 describe("bash", () => {
@@ -21,7 +23,7 @@ describe("bash", () => {
     [String.raw`printf 'é\377\n'`, "é\ufffd\n"],
     ["echo $PAGER $GIT_EDITOR $GIT_TERMINAL_PROMPT", "cat true 0\n"],
   ])("%s", async (command, expected) => {
-    expect(await (await sidecar()).ok("bash", { command })).toBe(expected)
+    expect(await shared.ok("bash", { command })).toBe(expected)
   })
 
   it("shows a Python program's output at once, through a pipeline too", async () => {

@@ -1,65 +1,42 @@
-import { describe, expect, it } from "vitest"
-import { jobId } from "../support/server.ts"
+import { execSync } from "node:child_process"
+import { existsSync } from "node:fs"
+import { expect, it, vi } from "vitest"
+import { openTerminal } from "../../src/platform/shell/terminal.ts"
+import { eventually, sandbox } from "../support/server.ts"
 import { sidecar } from "../support/sidecar.ts"
 
-const terminal = async (command: string, wait_for: string, files = {}) => {
-  const s = await sidecar({ files })
-  const text = await s.ok("bash", { command, tty: true, run_in_background: true, wait_for })
-  const job_id = jobId(text)
-  return {
-    ...s,
-    text,
-    job_id,
-    type: (input: string, wait_for?: string) => s.ok("job_input", { job_id, input, wait_for }),
-  }
-}
-
-describe("terminals", () => {
-  it("drives a Python REPL, Ctrl-C and Ctrl-D included", async () => {
-    const t = await terminal("python3 -q", ">>> ")
-    expect(await t.type("6 * 7\n", ">>> ")).toMatch(/^Status: running\n\n6 \* 7\n42\n>>> \n\[Cursor: \d+\]$/)
-    expect(await t.type("import time; time.sleep(0.3); print('né'); time.sleep(60)\n", "né")).toMatch(/^né$/m)
-    expect(await t.type("\u0003", ">>> ")).toMatch(/KeyboardInterrupt/)
-    await t.type("pass\n", ">>> ")
-    await t.type("\u0004")
-    expect(await t.ok("job_output", { job_id: t.job_id, wait: true })).toMatch(/^Status: completed[\s\S]*Exit code 0$/)
-    expect(await t.fails("job_input", { job_id: t.job_id, input: "x" })).toMatch(/has completed/)
-  })
-
-  it("stages one hunk of two with git add -p", async () => {
-    const setUp = "git init -q . && seq 30 > a && git add a && sed -i 's/^2$/two/; s/^29$/nine/' a"
-    const t = await terminal(`${setUp} && git add -p`, "Stage this hunk")
-    expect(t.text).toMatch(/^\+two$/m)
-    expect(await t.type("y\n", "Stage this hunk")).toMatch(/^\+nine$/m)
-    await t.type("n\n")
-    await t.ok("job_output", { job_id: t.job_id, wait: true })
-    expect(await t.ok("bash", { command: "git show :a | grep '[a-z]'" })).toBe("two\n")
-  })
-
-  it("ends a command with Ctrl-C", async () => {
-    const t = await terminal("echo up; exec sleep 60", "up")
-    expect(await t.type("\u0003", "never")).toMatch(/^Status: completed[\s\S]*Exit code 130 \(SIGINT\)/)
-  })
-
-  it("returns a reply without a pattern", async () => {
-    const t = await terminal('echo up; while read n; do echo "got $n"; done', "up")
-    expect(await t.type("x\n")).toMatch(/^got x$/m)
-  })
-
-  it("loses none of the output of a command that ends at once", async () => {
+it.runIf(process.platform === "linux").each([false, true])(
+  "gives a command no other's terminal (tty: %s)",
+  async (tty) => {
     const s = await sidecar()
-    const expected = Array.from({ length: 5000 }, (_, i) => `${i + 1}\n`).join("")
-    for (let i = 0; i < 20; i++)
-      expect(await s.ok("bash", { command: "test -t 0 && test -t 2 && seq 5000", tty: true })).toBe(expected)
-  })
+    const command = 'ls -l /proc/$$/fd | grep -c ptmx; echo "$0 $SHLVL $SHELLOPTS $BASH_EXECUTION_STRING"'
+    const alone = await s.ok("bash", { command, tty })
+    await s.ok("bash", { command: "sleep 60", tty: true, run_in_background: true })
+    expect(alone).toMatch(/^0\n/)
+    expect(await s.ok("bash", { command, tty })).toBe(alone)
+  },
+)
 
-  it("refuses input that cannot be delivered whole", async () => {
-    const t = await terminal("stty raw -echo; echo up; sleep 60", "up")
-    expect(await t.fails("job_input", { job_id: t.job_id, input: "x".repeat(5000) })).toMatch(/at most 4095 bytes/)
-    expect(await t.fails("job_input", { job_id: t.job_id, input: "line\n".repeat(100_000) })).toMatch(
-      /not reading its input; \d+ of 500000/,
-    )
-    const piped = jobId(await t.ok("bash", { command: "sleep 60", run_in_background: true }))
-    expect(await t.fails("job_input", { job_id: piped, input: "x" })).toMatch(/tty: true/)
-  })
+it.runIf(process.platform === "linux")("gives no terminal to any other child, such as a language server", async () => {
+  const s = await sidecar()
+  await s.ok("bash", { command: "sleep 60", tty: true, run_in_background: true })
+  expect(String(execSync(`ls -l /proc/${process.pid}/fd`))).toContain("ptmx")
+  expect(String(execSync("ls -l /proc/self/fd"))).not.toContain("ptmx")
+})
+
+it("keeps a terminal's last lines when the server is busy as it closes", async () => {
+  const { dir, at, env } = sandbox()
+  let output = ""
+  const args = ["-c", "echo last; : > ../said; read line"]
+  const onOutput = (bytes: Buffer) => {
+    output += bytes
+  }
+  const onExit = vi.fn()
+  const terminal = await openTerminal({ program: "/bin/sh", args, cwd: dir, env, onOutput }, onExit)
+  // The event loop does not run, so nothing is read. Then the terminal is closed, as node-pty does after an exit.
+  for (const stop = Date.now() + 20_000; !existsSync(at("said")) && Date.now() < stop; );
+  expect(output).toBe("")
+  terminal._socket.destroy()
+  expect(output).toBe("last\r\n")
+  await eventually(() => expect(onExit).toHaveBeenCalled())
 })

@@ -3,14 +3,17 @@ import { resolve } from "node:path"
 import * as Effect from "effect/Effect"
 import * as Exit from "effect/Exit"
 import * as Scope from "effect/Scope"
-import { onTestFinished } from "vitest"
+import { afterAll, onTestFinished } from "vitest"
 import { type Files, type HarnessOptions, makeHarness, writeFiles } from "../../src/testing/harness.ts"
 
 /** The harness with promises, closed when the test ends. For `TestClock`, use `makeHarness` in `it.scoped`. */
-export const sidecar = async (options: HarnessOptions = {}) => {
+export const sidecar = async (
+  options: HarnessOptions = {},
+  atEnd: (close: () => Promise<void>) => void = onTestFinished,
+) => {
   const scope = Effect.runSync(Scope.make())
   const close = () => Effect.runPromise(Scope.close(scope, Exit.void))
-  onTestFinished(close)
+  atEnd(close)
   const harness = await Effect.runPromise(Scope.extend(makeHarness(options), scope))
   const promised =
     <A>(invoke: (...args: Parameters<typeof harness.ok>) => Effect.Effect<A>) =>
@@ -29,3 +32,6 @@ export const sidecar = async (options: HarnessOptions = {}) => {
     write: (files: Files) => writeFiles(harness.workdir, files),
   }
 }
+
+/** One sidecar for all the tests of a file. Call it at the top level. */
+export const sharedSidecar = (options?: HarnessOptions) => sidecar(options, afterAll)

@@ -16,7 +16,8 @@ const listen = async (server) => {
 test("https works directly and through a tunnel, with a trusted certificate only", async ({ skip }) => {
   skip(spawnSync("openssl", ["version"]).status !== 0, "openssl is needed to make a certificate")
   const { root, at } = sandbox()
-  const request = "req -x509 -newkey rsa:2048 -nodes -days 1 -keyout key -out cert -subj /CN=test"
+  const request =
+    "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 1 -keyout key -out cert -subj /CN=test"
   execFileSync("openssl", `${request} -addext subjectAltName=IP:127.0.0.1`.split(" "), { cwd: root, stdio: "pipe" })
   const keys = { key: readFileSync(at("key")), cert: readFileSync(at("cert")) }
   const site = await listen(createServer(keys, (_, r) => r.setHeader("content-type", "text/html").end("<h1>safe")))

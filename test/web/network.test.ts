@@ -1,5 +1,5 @@
 import { createServer } from "node:http"
-import { FastCheck as fc } from "effect"
+import * as fc from "effect/FastCheck"
 import { expect, onTestFinished, test } from "vitest"
 import { inRanges, isCidr } from "../../src/domain/web/cidr.ts"
 import { proxyFor } from "../../src/domain/web/url.ts"
@@ -7,7 +7,7 @@ import { webLayer } from "../../src/layers/web/index.ts"
 import { makeNetworkLayer } from "../../src/layers/web/network.ts"
 import { defaults } from "../../src/services/settings.ts"
 import { origin } from "../support/origin.ts"
-import { sidecar } from "../support/sidecar.ts"
+import { sharedSidecar, sidecar } from "../support/sidecar.ts"
 
 const hosts = { "good.test": ["127.0.0.1"], "bad.test": ["127.0.0.2"], "mixed.test": ["127.0.0.1", "127.0.0.2"] }
 const http = webLayer(
@@ -16,7 +16,8 @@ const http = webLayer(
     return hosts[host].map((address) => ({ address, family: 4 }))
   }),
 )
-const guarded = (env = {}) => sidecar({ settings: { env, fetchDeny: ["127.0.0.2/32"] }, layers: { http } })
+const guarded = (env = {}) => ({ settings: { env, fetchDeny: ["127.0.0.2/32"] }, layers: { http } })
+const direct = await sharedSidecar(guarded())
 const redirector = () =>
   origin((request, response) => {
     const to = new URL(request.url!, "http://x").searchParams.get("to")
@@ -27,7 +28,7 @@ const redirector = () =>
 test("a denied address gets no request, in any spelling or on any hop", async () => {
   let requests = 0
   const { port } = new URL(await origin((_, response) => response.end(`${++requests}`), "127.0.0.2"))
-  const [s, hop] = await Promise.all([guarded(), redirector()])
+  const [s, hop] = [direct, await redirector()]
   for (const host of ["127.0.0.2", "2130706434", "0x7f.2", "[::ffff:127.0.0.2]", "bad.test", "mixed.test"]) {
     const url = `http://${host}:${port}/`
     expect(await s.fails("fetch", { url })).toContain("--fetch-deny")
@@ -59,7 +60,7 @@ test("ranges", () => {
 })
 
 test("redirects: loops, schemes, UTF-8 and credentials", async () => {
-  const [s, a, b] = await Promise.all([guarded(), redirector(), redirector()])
+  const [s, a, b] = [direct, await redirector(), await redirector()]
   const withUser = a.replace("//", "//me:s%40cret@")
   expect(await s.fails("fetch", { url: `${withUser}/?to=` })).toMatch(/^(?!.*cret).*too many redirects/)
   expect(await s.fails("fetch", { url: `${a}/?to=ftp://good.test/` })).toContain("unsupported url scheme")
@@ -76,7 +77,7 @@ test.each([
   ["http://me:secret@", "invalid url"],
   ["http://me:secret@none.test/?key=secret", "ENOTFOUND"],
 ])("%s fails without showing its secret", async (url, cause) => {
-  const text = await (await guarded()).fails("fetch", { url })
+  const text = await direct.fails("fetch", { url })
   expect(text).toContain(cause)
   expect(text).not.toContain("secret")
 })
@@ -93,13 +94,17 @@ test("a proxy forwards http, tunnels https, and is skipped by no_proxy", async (
   await new Promise<void>((resolve) => server.listen(0, "127.0.0.1", resolve))
   onTestFinished(() => void server.close())
   const address = `127.0.0.1:${server.address().port}`
-  const s = await guarded({ http_proxy: `u:p@${address}`, HTTPS_PROXY: `http://${address}`, no_proxy: "127.0.0.1" })
+  const s = await sidecar(
+    guarded({ http_proxy: `u:p@${address}`, HTTPS_PROXY: `http://${address}`, no_proxy: "127.0.0.1" }),
+  )
   expect(await s.ok("fetch", { url: "http://far.test/x" })).toBe(`proxied http://far.test/x Basic ${btoa("u:p")}`)
   expect(await s.fails("fetch", { url: "https://far.test/" })).toContain("403")
   expect(tunnels).toEqual(["far.test:443"])
   expect(await s.fails("fetch", { url: "http://bad.test/" })).toContain("--fetch-deny")
   expect(await s.ok("fetch", { url: await redirector() })).toBe("/ undefined")
-  expect(await (await guarded({ http_proxy: address })).fails("fetch", { url: "http://far.test/" })).toContain("407")
+  expect(await (await sidecar(guarded({ http_proxy: address }))).fails("fetch", { url: "http://far.test/" })).toContain(
+    "407",
+  )
 })
 
 test.each([

@@ -4,11 +4,11 @@ import { webLayer } from "../../src/layers/web/index.ts"
 import { makeNetworkLayer } from "../../src/layers/web/network.ts"
 import { mockHttp } from "../../src/testing/web.ts"
 import { origin } from "../support/origin.ts"
-import { sidecar } from "../support/sidecar.ts"
+import { sharedSidecar, sidecar } from "../support/sidecar.ts"
 
 /** Every name leads to this machine. */
 const http = webLayer(makeNetworkLayer(async () => [{ address: "127.0.0.1", family: 4 }]))
-const live = () => sidecar({ settings: { env: {}, fetchDeny: ["127.0.0.2/32"] }, layers: { http } })
+const live = await sharedSidecar({ settings: { env: {}, fetchDeny: ["127.0.0.2/32"] }, layers: { http } })
 const meta = (content: string) => `<meta http-equiv="Refresh" content="${content}">`
 
 /** Does what the query asks, and otherwise shows what it was sent. */
@@ -67,7 +67,7 @@ test("a refresh is followed only from a page that is there to send its reader on
 test("a refresh passes the address guard, and counts as a redirect", async () => {
   let requests = 0
   const denied = await origin((_, response) => response.end(`${++requests}`), "127.0.0.2")
-  const [s, base] = await Promise.all([live(), site()])
+  const [s, base] = [live, await site()]
   for (const kind of KINDS) expect(await s.fails("fetch", { url: ask(base, [kind, denied]) })).toContain("--fetch-deny")
   expect(requests).toBe(0)
 
@@ -81,7 +81,7 @@ test("a refresh passes the address guard, and counts as a redirect", async () =>
 })
 
 test.each(KINDS)("cookies and credentials follow '%s' to their own host, within one call", async (kind) => {
-  const [s, base] = await Promise.all([live(), site()])
+  const [s, base] = [live, await site()]
   const at = (host: string) => base.replace("127.0.0.1", host)
   const from = at("me:secret@www.a.co.uk")
   const cookies = ["own=1", "shared=2; Domain=a.co.uk", "wide=3; Domain=co.uk", "other=4; Domain=b.co.uk"]
@@ -98,7 +98,7 @@ test.each(KINDS)("cookies and credentials follow '%s' to their own host, within 
 })
 
 test.each(["127.0.0.1", "localhost", "service", "site.test"])("a download from %s keeps cookies", async (host) => {
-  const [s, base] = [await live(), (await site()).replace("127.0.0.1", host)]
+  const [s, base] = [live, (await site()).replace("127.0.0.1", host)]
   const url = ask(base, ["to", "/file?signature=secret"], ["cookie", "a=1"])
   expect(await s.ok("download", { url, file_path: "a" })).toContain(`bytes)\n[Redirected to ${base}/file]`)
   expect(s.read("a")).toBe("cookie a=1, user undefined")

@@ -1,15 +1,22 @@
 import { readdirSync, readFileSync } from "node:fs"
 import { brotliCompressSync, deflateRawSync, deflateSync, gzipSync } from "node:zlib"
-import { Effect } from "effect"
+import * as Effect from "effect/Effect"
 import { expect, test } from "vitest"
-import { mockHttp } from "../../src/testing/web.ts"
+import { type MockAnswer, mockHttp } from "../../src/testing/web.ts"
 import { origin } from "../support/origin.ts"
-import { sidecar } from "../support/sidecar.ts"
+import { sharedSidecar, sidecar } from "../support/sidecar.ts"
 
 const url = "http://site.test/"
 const live = (files = {}) => sidecar({ files, settings: { env: {} } })
-const mocked = (answer, settings = {}) =>
-  sidecar({ settings, layers: { http: mockHttp(typeof answer === "function" ? answer : { [url]: answer }) } })
+const mocked = (answers, settings = {}) => sidecar({ settings, layers: { http: mockHttp(answers) } })
+/** Each sidecar starts a worker thread of its own, so the tests that leave no file share these. */
+const shared = await sharedSidecar({ settings: { env: {} } })
+let nextAnswer: MockAnswer
+const sharedMock = await sharedSidecar({ layers: { http: mockHttp(() => nextAnswer) } })
+const answering = (answer: MockAnswer) => {
+  nextAnswer = answer
+  return sharedMock
+}
 const serve = (body, headers = {}, status = 200) =>
   origin((_, response) => response.writeHead(status, headers).end(body))
 const latin1 = (text: string) => Buffer.from(text, "latin1")
@@ -27,7 +34,7 @@ test.each([
   ["unlabelled HTML", "", "<!DOCTYPE html><h1>a</h1>", "# a"],
   ["unlabelled text", "application/octet-stream", "a  <b>\n", "a  <b>\n"],
 ])("decoding: %s", async (_, contentType, body, expected) => {
-  expect(await (await mocked({ contentType, body })).ok("fetch", { url })).toBe(expected)
+  expect(await answering({ contentType, body }).ok("fetch", { url })).toBe(expected)
 })
 
 test.each([
@@ -35,11 +42,11 @@ test.each([
   ["text/html", gzipSync("hello")],
   ["", "%PDF-1.7"],
 ])("binary content labelled '%s' points to download", async (contentType, body) => {
-  expect(await (await mocked({ contentType, body })).fails("fetch", { url })).toMatch(/binary.*download/)
+  expect(await answering({ contentType, body }).fails("fetch", { url })).toMatch(/binary.*download/)
 })
 
 test("formats", async () => {
-  const s = await mocked("<h1>a</h1>")
+  const s = answering("<h1>a</h1>")
   expect(await s.ok("fetch", { url, format: "html" })).toBe("<h1>a</h1>")
   expect(await s.ok("web_fetch", { url, format: "txt", timeout: 0 })).toBe("a")
   expect(await s.fails("fetch", { url, format: "pdf" })).toContain("one of markdown, text, html")
@@ -62,16 +69,17 @@ test("paging loses nothing, even while the page changes", async () => {
 })
 
 test("web_fetch saves a long page outside the workspace", async () => {
-  const s = await mocked("<p>para</p>".repeat(9000))
+  const s = answering("<p>para</p>".repeat(9000))
   const [, path] = /Saved to (\S+\.md)$/.exec(await s.ok("web_fetch", { url }))!
   expect(readFileSync(path!, "utf8")).toBe(Array(9000).fill("para").join("\n\n"))
   expect(readdirSync(s.dir)).toEqual([])
 })
 
 test("a failed conversion or a timeout leaves the next call unharmed", async () => {
-  const pages = { "/": "ok", "/wide": `<table>${"<tr><td colspan=1000>".repeat(20_000)}`, "/never": Effect.never }
+  const wide = `<table>${"<tr><td colspan=1000>".repeat(20_000)}`
+  const pages = { "/": "ok", "/deep": "<div>".repeat(600), "/wide": wide, "/never": Effect.never }
   const s = await mocked((asked: URL) => pages[asked.pathname])
-  expect(await s.fails("fetch", { url: `${url}wide` })).toContain("cannot convert")
+  expect(await s.fails("fetch", { url: `${url}deep` })).toContain("cannot convert")
   expect(await s.fails("fetch", { url: `${url}wide`, timeout: 0.001 })).toContain("timed out")
   expect(await s.fails("fetch", { url: `${url}never`, timeout: 0.01 })).toContain("timed out")
   expect(await s.ok("fetch", { url })).toBe("ok")
@@ -84,7 +92,7 @@ test.each([
   ["deflate", deflateRawSync],
   ["gzip, br", (text) => brotliCompressSync(gzipSync(text))],
 ])("%s is expanded, and refused when cut short", async (coding, compress) => {
-  const [s, headers, body] = [await live(), { "content-encoding": coding }, compress("hello world")]
+  const [s, headers, body] = [shared, { "content-encoding": coding }, compress("hello world")]
   expect(await s.ok("fetch", { url: await serve(body, headers) })).toBe("hello world")
   expect(await s.fails("fetch", { url: await serve(body.subarray(0, -3), headers) })).toContain("did not arrive whole")
   expect(await s.ok("fetch", { url: await serve("", headers) })).toContain("no text")
@@ -92,14 +100,14 @@ test.each([
 
 test("a bomb is read only in part, and is not downloaded", async () => {
   const member = gzipSync("a".repeat(2 ** 20))
-  const [s, bomb] = [await live(), await serve(Buffer.concat(Array(100).fill(member)), { "content-encoding": "gzip" })]
+  const [s, bomb] = [shared, await serve(Buffer.concat(Array(100).fill(member)), { "content-encoding": "gzip" })]
   expect(await s.ok("fetch", { url: bomb })).toMatch(/first 10 MiB[\s\S]*of 10485760 characters/)
   expect(await s.fails("download", { url: bomb, file_path: "a" })).toContain("bomb")
   expect(readdirSync(s.dir)).toEqual([])
 })
 
 test("an HTTP error gives its status and the start of its body, even one that never ends", async () => {
-  const s = await live()
+  const s = shared
   const failing = await origin((_, response) => response.writeHead(404).write("<html><style>x</style><h1>No such page"))
   expect(await s.fails("fetch", { url: failing })).toBe(`Error: HTTP 404 Not Found from ${failing}/\nNo such page`)
 })
@@ -145,5 +153,5 @@ test.each([
 })
 
 test("millions of escapes in one text fit the worker's memory", async () => {
-  expect(await (await mocked("*".repeat(10_000_000))).ok("fetch", { url })).toContain("of 20000000 characters")
+  expect(await answering("*".repeat(10_000_000)).ok("fetch", { url })).toContain("of 20000000 characters")
 })

@@ -5,23 +5,23 @@ import {
   attribute,
   CELLS,
   childrenOf,
+  classTest,
   closest,
   elementsOf,
   find,
+  HIDDEN,
   isElement,
   isText,
-  names,
-  UNSEEN,
-  withClass,
+  nameSet,
 } from "./dom.ts"
-import { factsOf, note } from "./facts.ts"
+import { addFacts, factsOf } from "./facts.ts"
 import { formulaOf } from "./math/formula.ts"
-import { characterAfter, positionOf, withSign } from "./raised.ts"
+import { characterAfter, positionOf, withSign } from "./sup-sub.ts"
 
-export const CODE_SPANS = names("CODE KBD SAMP TT")
-const BLOCKS = names("DIV P LI TR")
-const TABLE_PARTS = names("TABLE THEAD TBODY TFOOT TR")
-const NUMBER_HOLDERS = names("SPAN A DIV TD TH")
+export const CODE_SPANS = nameSet("CODE KBD SAMP TT")
+const BLOCKS = nameSet("DIV P LI TR")
+const TABLE_PARTS = nameSet("TABLE THEAD TBODY TFOOT TR")
+const NUMBER_HOLDERS = nameSet("SPAN A DIV TD TH")
 
 /** An element of our own, for marked code. Misnested tags can move it out of its block, and then it is one itself. */
 export const CODE_PIECE = "BEZALEL-CODE"
@@ -33,7 +33,7 @@ const GUTTER_CLASS =
 const CODE_CLASS = /(?:^|[\s_-])(?:code|codeblock|highlight|fragment|source|line-content|cm-content)(?:$|[\s_-])/i
 const ONLY_NUMBERS = /^[\s\d]*(?:[.:|│]\s*)?$/
 
-const hasLineClass = withClass("line code-line token-line highlight-line ec-line cm-line giallo-l react-code-text")
+const hasLineClass = classTest("line code-line token-line highlight-line ec-line cm-line giallo-l react-code-text")
 const hasGutterClass = (element: Node): boolean => GUTTER_CLASS.test(attribute(element, "class"))
 const hasCodeClass = (element: Node): boolean => CODE_CLASS.test(attribute(element, "class"))
 const isLine = (element: Node): boolean => hasLineClass(element) || element.hasAttribute("data-line")
@@ -41,7 +41,7 @@ const isBlock = (element: Node): boolean =>
   BLOCKS.has(element.nodeName) || BLOCK_STYLE.test(attribute(element, "style"))
 
 /** A column of line numbers that stands beside a code block. */
-export const isNumberColumn = withClass("line-numbers-wrapper react-line-numbers")
+export const isNumberColumn = classTest("line-numbers-wrapper react-line-numbers")
 
 /** Such a row may show that its table is code, so it must be read whole. */
 export const isNumberedRow = ({ nodeName, firstElementChild: cell }: Node): boolean =>
@@ -93,7 +93,7 @@ const languageOf = (node: Node | null | undefined): string | undefined => {
 }
 
 /** Writes onto a code block what its children tell, before they are replaced. */
-export const noteCodeBlock = (block: Node): void => {
+export const addCodeBlockFacts = (block: Node): void => {
   const isCode = ({ nodeName }: Node): boolean => nodeName === "CODE"
   const code = block.nodeName === "TABLE" ? find(block, isCode) : childrenOf(block).find(isCode)
   const wrapper = block.parentNode
@@ -103,8 +103,8 @@ export const noteCodeBlock = (block: Node): void => {
     languageOf(block) ||
     languageOf(wrapper) ||
     languageOf(wrapper?.parentNode)
-  note(block, { language: language ?? "" })
-  if (code) note(block, { hasCodeElement: true })
+  addFacts(block, { language: language ?? "" })
+  if (code) addFacts(block, { hasCodeElement: true })
 }
 
 /** The marked number, if the element shows only a line's number. */
@@ -147,7 +147,7 @@ const markedCodeOf = (node: Node): string => {
   if (name === "WBR") return factsOf(node).converted ?? ""
   const formula = formulaOf(node)
   if (formula) return formula.text
-  if (UNSEEN.has(name) || name === "svg" || name === "BUTTON") return ""
+  if (HIDDEN.has(name) || name === "svg" || name === "BUTTON") return ""
   const code = markedCodeIn(node)
   const position = positionOf(node)
   if (position) return withSign(position, code, characterAfter(node))

@@ -4,17 +4,17 @@
  */
 import { createIncrementalHTMLParser, type Node } from "@mixmark-io/domino"
 import {
+  addCodeBlockFacts,
   CODE_PIECE,
   CODE_SPANS,
   isCodeBlock,
   isNumberColumn,
   isNumberedRow,
   markedCodeIn,
-  noteCodeBlock,
 } from "./code.ts"
-import { UNSEEN } from "./dom.ts"
-import { isConverted, note } from "./facts.ts"
-import { isSvgText, isSvgUnseen, mayBeIcon, readSvg } from "./icons.ts"
+import { HIDDEN } from "./dom.ts"
+import { addFacts, isConverted } from "./facts.ts"
+import { isSvgHidden, isSvgText, mayBeIcon, readSvg } from "./icons.ts"
 import { checkDepth } from "./limits.ts"
 import { isFormula } from "./math/formula.ts"
 import { countsDownToOne, Preparer, skipBlankTest } from "./prepare.ts"
@@ -30,23 +30,23 @@ export interface Converted {
   readonly text: string
   readonly hasLittleText: boolean
   /** Whether scripts would supply the page's content. */
-  readonly isShell: boolean
+  readonly needsScripts: boolean
   readonly refresh: Refresh | undefined
 }
 
 /** How the ended children of an open element are read. Those of a "whole" element wait for its end. */
-type Mode = "text" | "code span" | "code block" | "svg" | "unseen" | "whole"
+type Mode = "text" | "code span" | "code block" | "svg" | "hidden" | "whole"
 
 const modeOf = (element: Node, outer: Mode): Mode => {
   const name = element.nodeName
-  if (outer === "unseen" || outer === "whole") return outer
-  if (outer === "svg") return isSvgUnseen(element) ? "unseen" : isSvgText(element) ? "whole" : outer
+  if (outer === "hidden" || outer === "whole") return outer
+  if (outer === "svg") return isSvgHidden(element) ? "hidden" : isSvgText(element) ? "whole" : outer
   if (isFormula(element) || countsDownToOne(element)) return "whole"
-  if (UNSEEN.has(name)) return "unseen"
+  if (HIDDEN.has(name)) return "hidden"
   if (name === "svg") return "svg"
   if (outer === "code block" || isCodeBlock(element)) return "code block"
   if (isNumberedRow(element)) return "whole"
-  if (name === "DIV" && isNumberColumn(element)) return "unseen"
+  if (name === "DIV" && isNumberColumn(element)) return "hidden"
   return CODE_SPANS.has(name) ? "code span" : outer
 }
 
@@ -84,16 +84,16 @@ export const convertHtml = (
   const render = makeRender(format === "markdown")
 
   /** Turndown keeps the spaces around a void element, except around a block such as hr. */
-  const standIn = (beside: Node, name: string, text = ""): Node => {
+  const placeholder = (beside: Node, name: string, text = ""): Node => {
     const node = beside.ownerDocument.createElement(name)
-    note(node, { converted: text })
+    addFacts(node, { converted: text })
     return node
   }
 
   const convert = (nodes: ReadonlyArray<Node>, beside: Node, depth: number): string => {
     for (const node of nodes) preparer.prepare(node, depth)
     const piece = beside.ownerDocument.createElement("div")
-    for (const node of [standIn(beside, "wbr"), ...nodes, standIn(beside, "wbr")]) piece.appendChild(node)
+    for (const node of [placeholder(beside, "wbr"), ...nodes, placeholder(beside, "wbr")]) piece.appendChild(node)
     skipBlankTest(piece)
     return render(piece)
   }
@@ -104,25 +104,26 @@ export const convertHtml = (
     if (!next || shouldWait(ended, mode)) return
     if (mode === "text" || mode === "code span") {
       const text = convert(ended, parent, depth + 1)
-      parent.insertBefore(standIn(parent, "wbr", text), next)
-      if (text.endsWith("\n")) parent.insertBefore(standIn(parent, "hr"), next)
+      parent.insertBefore(placeholder(parent, "wbr", text), next)
+      if (text.endsWith("\n")) parent.insertBefore(placeholder(parent, "hr"), next)
       return
     }
-    const holder = standIn(parent, mode === "code block" ? CODE_PIECE : "span")
+    const holder = placeholder(parent, mode === "code block" ? CODE_PIECE : "span")
     if (mode === "code block") holder.textContent = markedCodeIn(parent, ended)
     if (mode === "svg") holder.textContent = ended.map(readSvg).join("")
     for (const node of ended) node.remove()
     parent.insertBefore(holder, next)
   }
 
-  const shrink = (parent: Node, depth: number, mode: Mode): void => {
+  /** Goes down the elements that are still open, and replaces their children that have ended. */
+  const convertEnded = (parent: Node, depth: number, mode: Mode): void => {
     checkDepth(depth)
     const open = openChildren(parent)
     if (open[0] && mode !== "whole") replace(endedBefore(open[0]), parent, depth, mode)
     for (const child of open) {
       const childMode = modeOf(child, mode)
-      if (childMode === "code block" && mode !== "code block") noteCodeBlock(child)
-      shrink(child.nodeName === "TEMPLATE" ? child.content : child, depth + 1, childMode)
+      if (childMode === "code block" && mode !== "code block") addCodeBlockFacts(child)
+      convertEnded(child.nodeName === "TEMPLATE" ? child.content : child, depth + 1, childMode)
     }
   }
 
@@ -131,10 +132,10 @@ export const convertHtml = (
   let steps = 0
   while (parser.process(() => ++steps % stepsPerPiece === 0)) {
     const root = parser.document().documentElement
-    if (root) shrink(root, 0, "text")
+    if (root) convertEnded(root, 0, "text")
   }
   const root = parser.document().documentElement
   const text = root ? trimBlocks(convert([root], root, 0)) : ""
-  const { survey, refresh } = preparer
-  return { text, hasLittleText: survey.hasLittleText, isShell: survey.isShell, refresh }
+  const { content, refresh } = preparer
+  return { text, hasLittleText: content.hasLittleText, needsScripts: content.needsScripts, refresh }
 }

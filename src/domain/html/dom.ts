@@ -1,12 +1,16 @@
 /** Small helpers for reading the parsed page. */
 import type { Node } from "@mixmark-io/domino"
 
-export const names = (list: string): ReadonlySet<string> => new Set(list.split(" "))
+export const nameSet = (list: string): ReadonlySet<string> => new Set(list.split(" "))
+
+/** A map in which each of a key's names, which are separated by spaces, leads to its value. */
+export const byName = <A>(entries: Readonly<Record<string, A>>): ReadonlyMap<string | undefined, A> =>
+  new Map(Object.entries(entries).flatMap(([list, value]) => list.split(" ").map((name) => [name, value] as const)))
 
 /** Elements whose content is not text for a reader. */
-export const UNSEEN = names("SCRIPT STYLE TEMPLATE NOEMBED NOFRAMES DATALIST")
-export const CELLS = names("TD TH")
-export const HEADINGS = names("H1 H2 H3 H4 H5 H6")
+export const HIDDEN = nameSet("SCRIPT STYLE TEMPLATE NOEMBED NOFRAMES DATALIST")
+export const CELLS = nameSet("TD TH")
+export const HEADINGS = nameSet("H1 H2 H3 H4 H5 H6")
 
 export const isElement = (node: Node): boolean => node.nodeType === 1
 export const isText = (node: Node): boolean => node.nodeType === 3
@@ -14,13 +18,13 @@ export const isText = (node: Node): boolean => node.nodeType === 3
 /** Empty when the element lacks it. */
 export const attribute = (element: Node, name: string): string => element.getAttribute(name) ?? ""
 
-export const integer = (element: Node, name: string): number | undefined => {
+export const integerAttribute = (element: Node, name: string): number | undefined => {
   const value = Number.parseInt(attribute(element, name), 10)
   return Number.isSafeInteger(value) ? value : undefined
 }
 
 /** Makes a test for any of the classes, which are separated by spaces. */
-export const withClass = (list: string): ((element: Node) => boolean) => {
+export const classTest = (list: string): ((element: Node) => boolean) => {
   const pattern = new RegExp(`(?:^|\\s)(?:${list.replaceAll(" ", "|")})(?:\\s|$)`)
   return (element) => {
     const classes = element.getAttribute("class")

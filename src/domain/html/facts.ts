@@ -38,7 +38,7 @@ const NONE: Readonly<Facts> = {}
 
 export const factsOf = (node: Node & { facts?: Facts }): Readonly<Facts> => node.facts ?? NONE
 
-export const note = (node: Node & { facts?: Facts }, facts: Facts): void => {
+export const addFacts = (node: Node & { facts?: Facts }, facts: Facts): void => {
   node.facts = node.facts ? Object.assign(node.facts, facts) : facts
 }
 

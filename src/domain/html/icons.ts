@@ -1,16 +1,16 @@
 /** Words for what a page shows as a picture: the labels of icons, and the text in drawings. */
 import type { Node } from "@mixmark-io/domino"
-import { append, attribute, CELLS, childrenOf, closest, HEADINGS, isElement, isText, names, oneLine } from "./dom.ts"
-import { factsOf, isConverted, note } from "./facts.ts"
+import { append, attribute, CELLS, childrenOf, closest, HEADINGS, isElement, isText, nameSet, oneLine } from "./dom.ts"
+import { addFacts, factsOf, isConverted } from "./facts.ts"
 
-const HOLDERS = names("A TD TH")
-const CONTROLS = names("A BUTTON SUMMARY LABEL")
+const HOLDERS = nameSet("A TD TH")
+const CONTROLS = nameSet("A BUTTON SUMMARY LABEL")
 /** These have a rule of their own, or their title is not a label. */
-const NOT_ICONS = names("IMG IFRAME FRAME VIDEO AUDIO SOURCE EMBED INPUT TEXTAREA SELECT LINK META STYLE SCRIPT TR")
-const PICTURES = names("svg I")
-const SVG = names("svg")
-const SVG_TEXTS = names("text foreignObject")
-const SVG_UNSEEN = names("defs symbol style script metadata desc STYLE SCRIPT")
+const NOT_ICONS = nameSet("IMG IFRAME FRAME VIDEO AUDIO SOURCE EMBED INPUT TEXTAREA SELECT LINK META STYLE SCRIPT TR")
+const PICTURES = nameSet("svg I")
+const SVG = nameSet("svg")
+const SVG_TEXTS = nameSet("text foreignObject")
+const SVG_HIDDEN = nameSet("defs symbol style script metadata desc STYLE SCRIPT")
 /** Icon fonts use private code points. */
 const NO_WORDS = /^[\s\u200b\ue000-\uf8ff]*$/
 const IMAGE_WITHOUT_LABEL = /!\[\]\([^\s()]*\)/g
@@ -21,11 +21,11 @@ export const labelOf = (element: Node): string =>
 
 /** Whether a part of a drawing must be read whole. */
 export const isSvgText = ({ nodeName }: Node): boolean => SVG_TEXTS.has(nodeName) || nodeName === "title"
-export const isSvgUnseen = ({ nodeName }: Node): boolean => SVG_UNSEEN.has(nodeName)
+export const isSvgHidden = ({ nodeName }: Node): boolean => SVG_HIDDEN.has(nodeName)
 
 const wordsOf = (node: Node): string => {
   if (!isElement(node)) return isText(node) ? node.textContent : ""
-  if (isSvgUnseen(node) || node.nodeName === "title") return ""
+  if (isSvgHidden(node) || node.nodeName === "title") return ""
   const words = childrenOf(node).map(wordsOf).join("")
   // A tspan with a position of its own starts a new line.
   return node.nodeName === "tspan" && !node.hasAttribute("x") && !node.hasAttribute("dy") ? words : ` ${words} `
@@ -33,7 +33,7 @@ const wordsOf = (node: Node): string => {
 
 /** The text in a part of a drawing. The first title becomes the drawing's label, if it has none. */
 export const readSvg = (node: Node): string => {
-  if (!isElement(node) || isSvgUnseen(node)) return ""
+  if (!isElement(node) || isSvgHidden(node)) return ""
   if (SVG_TEXTS.has(node.nodeName) || isConverted(node)) return wordsOf(node)
   if (node.nodeName !== "title") return childrenOf(node).map(readSvg).join("")
   const svg = closest(node, SVG)
@@ -76,7 +76,7 @@ export const prepareIcon = (element: Node): void => {
   if (!label || isInLabelledIcon(element)) return
   // What text it has is a glyph of an icon font. And an `i` element is not for italics here.
   for (const glyph of childrenOf(element).filter(isText)) glyph.textContent = glyph.textContent.replace(/\S/g, "")
-  note(element, { hasNoMarks: true })
+  addFacts(element, { hasNoMarks: true })
   const holder = closest(element, HOLDERS)
   const isPicture =
     PICTURES.has(name) || attribute(element, "role") === "img" || PICTURES.has(element.firstChild?.nodeName ?? "")
@@ -86,7 +86,7 @@ export const prepareIcon = (element: Node): void => {
     append(element, "span").textContent = ` ${label} `
   } else if (holder) {
     const { icons = "" } = factsOf(holder)
-    if (icons.length < MAX_ICONS_LENGTH) note(holder, { icons: `${icons} ${label}` })
+    if (icons.length < MAX_ICONS_LENGTH) addFacts(holder, { icons: `${icons} ${label}` })
   }
 }
 
@@ -94,7 +94,7 @@ export const prepareIcon = (element: Node): void => {
 export const prepareLink = (link: Node): void => {
   if (!(mayBeIcon(link) || factsOf(link).icons) || !isEmpty(link)) return
   // A permalink's label would only repeat its heading.
-  if (isPermalink(link)) note(link, { isPermalink: true })
+  if (isPermalink(link)) addFacts(link, { isPermalink: true })
   // Turndown drops the space after an empty element, but not after a void one.
   else append(link, "wbr")
 }

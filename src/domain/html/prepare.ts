@@ -1,6 +1,7 @@
 /** Writes onto elements what their rules need to know of the page around them, since pieces are converted apart. */
 import type { Node } from "@mixmark-io/domino"
-import { CODE_SPANS, codeOf, isCodeBlock, isGutter, isNumberColumn, noteCodeBlock } from "./code.ts"
+import { addCodeBlockFacts, CODE_SPANS, codeOf, isCodeBlock, isGutter, isNumberColumn } from "./code.ts"
+import { ContentCheck } from "./content-check.ts"
 import {
   append,
   attribute,
@@ -8,33 +9,32 @@ import {
   closest,
   elementsOf,
   HEADINGS,
-  integer,
+  HIDDEN,
+  integerAttribute,
   isElement,
   isText,
-  names,
+  nameSet,
   oneLine,
-  UNSEEN,
 } from "./dom.ts"
-import { type Facts, factsOf, isConverted, note } from "./facts.ts"
+import { addFacts, type Facts, factsOf, isConverted } from "./facts.ts"
 import { prepareIcon, prepareLink, readSvg } from "./icons.ts"
 import { checkDepth, checkSize } from "./limits.ts"
 import { type Formula, formulaOf, holdsTex } from "./math/formula.ts"
-import { characterAfter, positionOf } from "./raised.ts"
 import { parseRefresh, type Refresh } from "./refresh.ts"
-import { Survey } from "./survey.ts"
+import { characterAfter, positionOf } from "./sup-sub.ts"
 
 /** An element of our own, for text that is written as it is. */
 export const VERBATIM = "BEZALEL-VERBATIM"
 
-const LISTS = names("UL OL MENU")
-const TABLES = names("TABLE")
-const NOSCRIPT = names("NOSCRIPT")
-const SPLITS_CODE = names("A BR IMG PRE DIV P LI TABLE")
-const LINKED = names("A IMG IFRAME FRAME VIDEO AUDIO SOURCE EMBED")
-const CONTAINERS = names("HTML BODY MAIN SECTION ARTICLE NAV DIV P DL DT DD UL OL LI TR H2 H3 H4 BLOCKQUOTE")
+const LISTS = nameSet("UL OL MENU")
+const TABLES = nameSet("TABLE")
+const NOSCRIPT = nameSet("NOSCRIPT")
+const SPLITS_CODE = nameSet("A BR IMG PRE DIV P LI TABLE")
+const LINKED = nameSet("A IMG IFRAME FRAME VIDEO AUDIO SOURCE EMBED")
+const CONTAINERS = nameSet("HTML BODY MAIN SECTION ARTICLE NAV DIV P DL DT DD UL OL LI TR H2 H3 H4 BLOCKQUOTE")
 const NOT_BLANK = { value: "block" }
-const BOLD = names("B STRONG")
-const STRUCK = names("S DEL STRIKE")
+const BOLD = nameSet("B STRONG")
+const STRUCK = nameSet("S DEL STRIKE")
 
 /** In characters. It is parsed in one piece. */
 const MAX_NOSCRIPT = 64 * 1024
@@ -58,7 +58,7 @@ const pushCodeDown = (parent: Node): void => {
 
 const prepareCodeSpan = (span: Node): void => {
   if (splitsCode(span)) {
-    note(span, { isSplit: true })
+    addFacts(span, { isSplit: true })
     pushCodeDown(span)
   } else {
     span.textContent = codeOf(span)
@@ -67,25 +67,25 @@ const prepareCodeSpan = (span: Node): void => {
 
 /** Such a list starts at the number of its items, so it must be read whole. */
 export const countsDownToOne = (element: Node): boolean =>
-  element.nodeName === "OL" && element.hasAttribute("reversed") && integer(element, "start") === undefined
+  element.nodeName === "OL" && element.hasAttribute("reversed") && integerAttribute(element, "start") === undefined
 
 const firstNumber = (list: Node): number =>
   countsDownToOne(list)
     ? elementsOf(list).filter(({ nodeName }) => nodeName === "LI").length
-    : (integer(list, "start") ?? 1)
+    : (integerAttribute(list, "start") ?? 1)
 
 const numberItem = (item: Node): void => {
   const list = closest(item, LISTS)
-  if (list?.nodeName !== "OL") return void note(item, { bullet: "- " })
-  const number = integer(item, "value") ?? factsOf(list).nextNumber ?? firstNumber(list)
-  note(list, { nextNumber: number + (list.hasAttribute("reversed") ? -1 : 1) })
-  note(item, { bullet: `${number}. ` })
+  if (list?.nodeName !== "OL") return void addFacts(item, { bullet: "- " })
+  const number = integerAttribute(item, "value") ?? factsOf(list).nextNumber ?? firstNumber(list)
+  addFacts(list, { nextNumber: number + (list.hasAttribute("reversed") ? -1 : 1) })
+  addFacts(item, { bullet: `${number}. ` })
 }
 
 /** Turndown would collapse and escape a text node. It still gets one, to place the spaces around it. */
 const makeVerbatim = (beside: Node, text: string): Node => {
   const element = beside.ownerDocument.createElement(VERBATIM)
-  note(element, { verbatim: text.trim() })
+  addFacts(element, { verbatim: text.trim() })
   element.textContent = text
   return element
 }
@@ -105,21 +105,21 @@ const keepTex = (element: Node): void => {
   }
 }
 
-const noteOnTable = (inside: Node, facts: Facts): void => {
+const addTableFacts = (inside: Node, facts: Facts): void => {
   const table = closest(inside, TABLES)
-  if (table) note(table, facts)
+  if (table) addFacts(table, facts)
 }
 
 const showCodeBlock = (block: Node, code: string): void => {
   const isNumbers = isGutter(block, code)
-  noteOnTable(block, isNumbers ? { hasGutter: true } : { hasSections: true })
+  addTableFacts(block, isNumbers ? { hasGutter: true } : { hasSections: true })
   const isPre = block.nodeName === "PRE" || block.nodeName === "XMP"
   if (!isPre) {
     block.textContent = ""
-    note(block, { isSplit: true })
+    addFacts(block, { isSplit: true })
   }
   const pre = isPre ? block : append(block, "pre")
-  note(pre, { language: factsOf(block).language, verbatim: isNumbers ? "" : code })
+  addFacts(pre, { language: factsOf(block).language, verbatim: isNumbers ? "" : code })
   pre.textContent = "code"
 }
 
@@ -140,18 +140,18 @@ export const skipBlankTest = (element: Node): void => {
 }
 
 /** A second pair of marks inside the first would end it. */
-const noteNesting = (element: Node, kind: ReadonlySet<string>): void => {
-  if (closest(element, kind)) note(element, { hasNoMarks: true })
+const dropMarksIfNested = (element: Node, kind: ReadonlySet<string>): void => {
+  if (closest(element, kind)) addFacts(element, { hasNoMarks: true })
 }
 
 /** Prepares the nodes of one page. It must get them in their order, while they are still in the page's tree. */
 export class Preparer {
-  readonly survey: Survey = new Survey()
+  readonly content: ContentCheck = new ContentCheck()
   /** The first that the page gives. */
   refresh: Refresh | undefined
   private readonly url: string
   private base: string | undefined
-  private linked = 0
+  private urlCharacters = 0
 
   constructor(url: string) {
     this.url = url
@@ -159,13 +159,13 @@ export class Preparer {
 
   prepare(node: Node, depth: number): void {
     if (!isElement(node)) {
-      if (this.survey.hasLittleText && isText(node)) this.survey.seeText(node, node.textContent)
+      if (this.content.hasLittleText && isText(node)) this.content.addText(node, node.textContent)
       return
     }
     checkDepth(depth)
-    this.survey.seeElement(node)
+    this.content.addElement(node)
     if (this.replaceContent(node)) return
-    this.noteContext(node)
+    this.addContextFacts(node)
     for (let child = node.firstChild; child; child = child.nextSibling) this.prepare(child, depth + 1)
     if (node.nodeName === "A") prepareLink(node)
     else prepareIcon(node)
@@ -177,18 +177,18 @@ export class Preparer {
     const name = element.nodeName
     const formula = formulaOf(element)
     if (formula) {
-      this.survey.seeText(element, formula.text)
+      this.content.addText(element, formula.text)
       showFormula(element, formula)
     } else if (isCodeBlock(element)) {
-      noteCodeBlock(element)
+      addCodeBlockFacts(element)
       const code = codeOf(element)
-      this.survey.seeText(element, code)
+      this.content.addText(element, code)
       showCodeBlock(element, code)
     } else if (name === "svg") {
       const words = oneLine(readSvg(element))
       element.textContent = words && ` ${words} `
       prepareIcon(element)
-    } else if (UNSEEN.has(name) || (name === "DIV" && isNumberColumn(element))) {
+    } else if (HIDDEN.has(name) || (name === "DIV" && isNumberColumn(element))) {
       element.textContent = ""
     } else {
       return name === VERBATIM
@@ -196,24 +196,24 @@ export class Preparer {
     return true
   }
 
-  private noteContext(element: Node): void {
+  private addContextFacts(element: Node): void {
     const name = element.nodeName
     const position = positionOf(element)
     if (LINKED.has(name)) {
-      note(element, { url: this.absolute(element.getAttribute(name === "A" ? "href" : "src")) })
+      addFacts(element, { url: this.absolute(element.getAttribute(name === "A" ? "href" : "src")) })
     }
     if (name === "IFRAME") element.textContent = ""
-    else if (name === "TABLE" || HEADINGS.has(name)) noteOnTable(element, { hasSections: true })
+    else if (name === "TABLE" || HEADINGS.has(name)) addTableFacts(element, { hasSections: true })
     else if (name === "LI") numberItem(element)
     else if (name === "BASE") this.base ??= this.absolute(element.getAttribute("href")) || undefined
     else if (name === "NOSCRIPT") parseNoscript(element)
     else if (name === "META") this.refresh ??= this.refreshOf(element)
-    else if (BOLD.has(name)) noteNesting(element, BOLD)
-    else if (STRUCK.has(name)) noteNesting(element, STRUCK)
-    else if (position) note(element, { position, nextCharacter: characterAfter(element) })
+    else if (BOLD.has(name)) dropMarksIfNested(element, BOLD)
+    else if (STRUCK.has(name)) dropMarksIfNested(element, STRUCK)
+    else if (position) addFacts(element, { position, nextCharacter: characterAfter(element) })
     else if (CODE_SPANS.has(name) && element.firstElementChild) prepareCodeSpan(element)
     else if (holdsTex(element)) {
-      this.survey.seeText(element, element.textContent)
+      this.content.addText(element, element.textContent)
       keepTex(element)
     }
   }
@@ -227,8 +227,8 @@ export class Preparer {
   private absolute(href: string | null): string {
     const target = href === null ? null : URL.parse(href, this.base ?? this.url)
     if (!target || /^(?:data|javascript|blob|about):/.test(target.protocol)) return ""
-    this.linked += target.href.length
-    checkSize(this.linked)
+    this.urlCharacters += target.href.length
+    checkSize(this.urlCharacters)
     return target.href
   }
 }

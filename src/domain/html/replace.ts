@@ -1,3 +1,4 @@
+/** Changes to converted text, which may be very long. */
 import { head } from "../text/clip.ts"
 
 const SLICE = 64 * 1024

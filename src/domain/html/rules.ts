@@ -1,32 +1,34 @@
 /** Turndown's rules for prepared elements. They are looked up by name: its own list of filters is tried one by one. */
 import type { Node } from "@mixmark-io/domino"
 import Turndown from "turndown"
-import { attribute, oneLine } from "./dom.ts"
+import { attribute, byName, oneLine } from "./dom.ts"
 import { factsOf } from "./facts.ts"
 import { labelOf, missingLabel } from "./icons.ts"
 import { checkSize } from "./limits.ts"
-import { codeBlock, codeSpan, escapeText, link, midLine } from "./markdown.ts"
+import { codeBlock, codeSpan, escapeText, link, unescapeLineStart } from "./markdown.ts"
 import { VERBATIM } from "./prepare.ts"
-import { withSign } from "./raised.ts"
 import { replaceEach, trimBlocks } from "./replace.ts"
+import { withSign } from "./sup-sub.ts"
 import { cell, ROW, table } from "./table.ts"
 
 type Rule = (content: string, node: Node) => string
 
 const block = (text: string): string => `\n\n${text}\n\n`
-const line = (text: string): string => (text.startsWith("\n") ? "" : "\n") + text + (text.endsWith("\n") ? "" : "\n")
+const ownLine = (text: string): string => (text.startsWith("\n") ? "" : "\n") + text + (text.endsWith("\n") ? "" : "\n")
 const indent = (text: string, by: string): string => replaceEach(text, /\n(?!\n)/g, () => `\n${by}`)
+const quote = (text: string): string =>
+  text && `> ${replaceEach(text, /\n\n?/g, (gap) => (gap === "\n" ? "\n> " : "\n>\n> "))}`
 
 /** Markdown's marks cannot span blocks, so each line is wrapped on its own, after its prefix. Code and tables are not. */
 const LINE = /^( *`{3,})[^`\n]*\n[\s\S]*?\n\1$|^(?! *\| |---$)((?:#+ |[ >]|- |\d+\. )*)(.*)/gm
-const mark = (content: string, wrap: (words: string) => string): string => {
+const wrapEachLine = (content: string, wrap: (words: string) => string): string => {
   if (!content.includes("\n")) return content && wrap(content)
   return content.replace(LINE, (whole, _fence, prefix, words) => (words ? prefix + wrap(words) : whole))
 }
-const between =
+const wrapIn =
   (open: string, close = open): Rule =>
   (content, node) =>
-    factsOf(node).hasNoMarks ? content : mark(content, (words) => open + words + close)
+    factsOf(node).hasNoMarks ? content : wrapEachLine(content, (words) => open + words + close)
 
 const code = (node: Node): string => (factsOf(node).verbatim ?? "").replace(/^\s*\n/, "").trimEnd()
 
@@ -39,17 +41,17 @@ const input = (node: Node): string => {
 }
 
 /** Keeps the labels of pictures that stand side by side from reading as one word. */
-const spaced = (label: string, node: Node): string =>
+const withSpaceAfter = (label: string, node: Node): string =>
   label && node.nextSibling?.nodeName === node.nodeName ? `${label} ` : label
 
-const raised: Rule = (content, node) => {
+const supSub: Rule = (content, node) => {
   const { position } = factsOf(node)
   return position ? withSign(position, content, factsOf(node).nextCharacter ?? "") : content
 }
 
-const raisedInMarkdown: Rule = (content, node) => {
+const supSubInMarkdown: Rule = (content, node) => {
   const { position } = factsOf(node)
-  return position ? mark(content, (words) => `<${position}>${words}</${position}>`) : content
+  return position ? wrapEachLine(content, (words) => `<${position}>${words}</${position}>`) : content
 }
 
 const TEXT: Record<string, Rule> = {
@@ -57,42 +59,39 @@ const TEXT: Record<string, Rule> = {
   [VERBATIM]: (_, node) => factsOf(node).verbatim ?? "",
   BR: () => "\n",
   "HEAD TITLE CAPTION DETAILS DIALOG": (content) => block(trimBlocks(content)),
-  "DIV DT DD SUMMARY LEGEND OPTION TEXTAREA": line,
+  "DIV DT DD SUMMARY LEGEND OPTION TEXTAREA": ownLine,
   "BUTTON LABEL SELECT": (content, node) => (node.nextSibling?.nodeType === 1 ? `${content} ` : content),
   INPUT: (_, node) => input(node),
-  "UL OL MENU": (content, node) => (node.parentNode?.nodeName === "LI" ? line : block)(content),
+  "UL OL MENU": (content, node) => (node.parentNode?.nodeName === "LI" ? ownLine : block)(content),
   LI: (content, node) => {
-    const [bullet, text] = [factsOf(node).bullet ?? "", trimBlocks(content)]
-    return line(text && bullet + indent(text, " ".repeat(bullet.length)))
+    const { bullet = "" } = factsOf(node)
+    const text = trimBlocks(content)
+    return ownLine(text && bullet + indent(text, " ".repeat(bullet.length)))
   },
   "TH TD": (content, node) => cell(missingLabel(content, node) || content, node),
   TR: (content) => ROW + content,
   "THEAD TBODY TFOOT": (content) => content + ROW,
   TABLE: (content, node) => block(table(content, node, false)),
   "PRE XMP": (_, node) => block(code(node)),
-  A: (content, node) => spaced(missingLabel(content, node), node) || content,
-  IMG: (_, node) => spaced(labelOf(node), node),
-  "SUP SUB SPAN": raised,
+  A: (content, node) => withSpaceAfter(missingLabel(content, node), node) || content,
+  IMG: (_, node) => withSpaceAfter(labelOf(node), node),
+  "SUP SUB SPAN": supSub,
   // Without its marks, a withdrawn price or rule would read as one that holds.
-  "S DEL STRIKE": between("~~"),
+  "S DEL STRIKE": wrapIn("~~"),
 }
 
 const MARKDOWN: Record<string, Rule> = {
   ...TEXT,
   "H1 H2 H3 H4 H5 H6": (content, node) => {
-    const text = midLine(oneLine(content))
+    const text = unescapeLineStart(oneLine(content))
     return block(text && `${"#".repeat(Number(node.nodeName[1]))} ${text}`)
   },
-  "B STRONG": between("**"),
-  "I EM": between("*"),
-  "SUP SUB SPAN": raisedInMarkdown,
+  "B STRONG": wrapIn("**"),
+  "I EM": wrapIn("*"),
+  "SUP SUB SPAN": supSubInMarkdown,
   INPUT: (_, node) => escapeText(input(node)),
   "TH TD": (content, node) => cell(escapeText(missingLabel(content, node)) || content, node),
-  BLOCKQUOTE: (content) =>
-    block(
-      content.trim() &&
-        replaceEach(`\n${content.trim()}`, /\n\n?/g, (gap) => (gap === "\n" ? "\n> " : "\n>\n> ")).slice(1),
-    ),
+  BLOCKQUOTE: (content) => block(quote(content.trim())),
   "CODE KBD SAMP TT": (content, node) =>
     factsOf(node).isSplit ? content : content.trim() && codeSpan(node.textContent.trim()),
   "PRE XMP": (_, node) => block(code(node) && codeBlock(code(node), factsOf(node).language ?? "")),
@@ -100,10 +99,11 @@ const MARKDOWN: Record<string, Rule> = {
   A: (content, node) => {
     const { url = "" } = factsOf(node)
     const text = escapeText(missingLabel(content, node)) || content
-    return url ? mark(text, (words) => link(words, url)) : text
+    return url ? wrapEachLine(text, (words) => link(words, url)) : text
   },
   IMG: (_, node) => {
-    const [text, url] = [escapeText(labelOf(node)), factsOf(node).url ?? ""]
+    const { url } = factsOf(node)
+    const text = escapeText(labelOf(node))
     return url ? `!${link(text, url)}` : text
   },
   "IFRAME FRAME VIDEO AUDIO SOURCE EMBED": (content, node) => {
@@ -114,16 +114,12 @@ const MARKDOWN: Record<string, Rule> = {
 
 /** Converts a detached element, and keeps the spaces and breaks at its edges. */
 export const makeRender = (markdown: boolean): ((piece: Node) => string) => {
-  const rules = new Map(
-    Object.entries(markdown ? MARKDOWN : TEXT).flatMap(([names, rule]) =>
-      names.split(" ").map((name) => [name, rule] as const),
-    ),
-  )
+  const rules = byName(markdown ? MARKDOWN : TEXT)
   let result = ""
   const replacement = (content: string, node: Node & { isBlock?: boolean }): string => {
     checkSize(content.length)
-    if (node.parentNode?.parentNode)
-      return rules.get(node.nodeName)?.(content, node) ?? (node.isBlock ? block(content) : content)
+    const isInsidePiece = node.parentNode?.parentNode
+    if (isInsidePiece) return rules.get(node.nodeName)?.(content, node) ?? (node.isBlock ? block(content) : content)
     // Taken here, since turndown would trim it, and in quadratic time where code has long runs of spaces.
     result = content
     return ""

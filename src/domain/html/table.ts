@@ -1,9 +1,9 @@
 /** Tables as a grid or, where one only arranges a page, as blocks. Rows and cells reach their table as marked text. */
 import type { Node } from "@mixmark-io/domino"
-import { integer } from "./dom.ts"
+import { integerAttribute } from "./dom.ts"
 import { factsOf } from "./facts.ts"
 import { checkSize } from "./limits.ts"
-import { backslashed, codeSpan } from "./markdown.ts"
+import { codeSpan, escapeMatches } from "./markdown.ts"
 import { replaceEach, trimBlocks } from "./replace.ts"
 
 /** HTML's own limit. */
@@ -13,17 +13,18 @@ const MAX_REPEATED = 80
 /** Page text never holds a NUL. A row without cells ends a group of rows. */
 export const ROW = "\0r"
 const CELL = /\0(TH|TD)(\d+),(\d+);([^\0]*)/g
+const CELL_WITH_TEXT = /\0T[HD][\d,]+;[^\0]/
 const FENCED = /^ *(`{3,})[^`\n]*\n([\s\S]*?)\n *\1$/gm
 
 export const cell = (content: string, node: Node): string => {
-  const colspan = Math.min(Math.max(integer(node, "colspan") ?? 1, 1), MAX_COLSPAN)
-  return `\0${node.nodeName}${colspan},${Math.abs(integer(node, "rowspan") ?? 1)};${trimBlocks(content)}`
+  const colspan = Math.min(Math.max(integerAttribute(node, "colspan") ?? 1, 1), MAX_COLSPAN)
+  return `\0${node.nodeName}${colspan},${Math.abs(integerAttribute(node, "rowspan") ?? 1)};${trimBlocks(content)}`
 }
 
 const markdownCell = (text: string): string => {
   if (!/[|\n]/.test(text)) return text
   const unfenced = text.replace(FENCED, (_, _fence, code: string) => code.replace(/.+/g, codeSpan))
-  return replaceEach(backslashed(unfenced, /\|/g), /\n+/g, () => "<br>")
+  return replaceEach(escapeMatches(unfenced, /\|/g), /\n+/g, () => "<br>")
 }
 
 /** What a cell puts in the rows below it, up to row `end`. */
@@ -77,10 +78,10 @@ export const table = (content: string, node: Node, markdown: boolean): string =>
   const caption = rows.map((row) => trimBlocks(row.split("\0", 1)[0] ?? "")).filter(Boolean)
   const hasHeader = rows.find((row) => row.includes("\0"))?.includes("\0TH") === true
   const { hasGutter, hasSections } = factsOf(node)
-  if (hasGutter || (hasSections && !hasHeader)) {
-    return [...caption, ...Array.from(content.matchAll(CELL), (match) => match[4]?.trimEnd())]
-      .filter(Boolean)
-      .join("\n\n")
+  const isLayout = hasGutter || (hasSections && !hasHeader)
+  if (isLayout) {
+    const blocks = Array.from(content.matchAll(CELL), (match) => match[4]?.trimEnd())
+    return [...caption, ...blocks].filter(Boolean).join("\n\n")
   }
   const line = (cells: ReadonlyArray<string>): string =>
     markdown ? ["|", cells.map(markdownCell).join(" | "), "|"].join(" ") : cells.join("\t").replace(/\n+/g, " ")
@@ -92,9 +93,9 @@ export const table = (content: string, node: Node, markdown: boolean): string =>
     if (markdown && !header) header = cells
     else lines.push(line(cells))
   }
-  if (!/\0T[HD][\d,]+;[^\0]/.test(content)) return caption.join("\n\n")
+  if (!CELL_WITH_TEXT.test(content)) return caption.join("\n\n")
   // Markdown needs a header, and drops the cells beyond its width.
-  if (markdown)
-    lines.unshift(line(Array.from({ length: width }, (_, x) => header?.[x] ?? "")), `|${" --- |".repeat(width)}`)
+  const fullHeader = Array.from({ length: width }, (_, x) => header?.[x] ?? "")
+  if (markdown) lines.unshift(line(fullHeader), `|${" --- |".repeat(width)}`)
   return [...caption, lines.join("\n")].join("\n\n")
 }

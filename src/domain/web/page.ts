@@ -3,9 +3,9 @@
 import { isUtf8 } from "node:buffer"
 import { TextDecoder } from "@exodus/bytes/encoding.js"
 import sniffEncoding from "html-encoding-sniffer"
+import { LITTLE_TEXT } from "../html/content-check.ts"
 import { type Converted, convertHtml } from "../html/convert.ts"
 import { parseRefresh, type Refresh, replacesPage } from "../html/refresh.ts"
-import { LITTLE_TEXT } from "../html/survey.ts"
 import { isJson } from "../text/json.ts"
 import { type Format, mediaTypeOf } from "./media.ts"
 import { isSamePage, isWebUrl } from "./url.ts"
@@ -30,7 +30,7 @@ export interface Rendered {
   /** What the text is in: content other than HTML is never converted. */
   readonly format: Format
   /** Whether scripts would supply the page's content. */
-  readonly isShell?: boolean
+  readonly needsScripts: boolean
   /** Where the page sends its reader. `replaces` says that the page is only there to do so. */
   readonly refresh?: Refresh & { readonly replaces: boolean }
 }
@@ -49,13 +49,9 @@ const encodingOf = ({ bytes, partial, contentType }: Source, start: string, html
   const meta = html ? start.search(/<meta\s[^<>]{0,200}charset\s*=/i) : -1
   const late = meta > 0 ? sniffEncoding(bytes.subarray(meta), options) : UNDECLARED
   if (late !== UNDECLARED) return late
-  const whole = partial
-    ? bytes.subarray(
-        0,
-        bytes.findLastIndex((byte) => (byte & 0xc0) !== 0x80),
-      )
-    : bytes
-  return isUtf8(whole) ? "UTF-8" : "windows-1252"
+  // A body that was cut may end inside a character.
+  const end = partial ? bytes.findLastIndex((byte) => (byte & 0xc0) !== 0x80) : bytes.length
+  return isUtf8(bytes.subarray(0, end)) ? "UTF-8" : "windows-1252"
 }
 
 /** Text may hold a stray control character; compressed data is about a tenth of them. */
@@ -69,7 +65,7 @@ const isBinary = (text: string): boolean => {
 const unconverted = (text: string): Converted => ({
   text,
   hasLittleText: text.length < LITTLE_TEXT,
-  isShell: false,
+  needsScripts: false,
   refresh: undefined,
 })
 
@@ -92,7 +88,12 @@ export const renderPage = (source: Source): Rendered | undefined => {
   if (isBinary(text)) return undefined
   // Servers often label JSON as HTML, which is their default.
   const isPage = isHtml(text) && !(/^\s*[[{]/.test(text) && isJson(text))
-  if (format === "html") return { text, format: isPage ? format : "text" }
+  if (format === "html") return { text, format: isPage ? format : "text", needsScripts: false }
   const page = isPage ? convertHtml(text, url, format) : unconverted(text)
-  return { text: page.text, format: isPage ? format : "text", isShell: page.isShell, refresh: refreshOf(source, page) }
+  return {
+    text: page.text,
+    format: isPage ? format : "text",
+    needsScripts: page.needsScripts,
+    refresh: refreshOf(source, page),
+  }
 }

@@ -1,28 +1,26 @@
-/** A job's output as readers see it: cleaned, addressed by cursors, clipped to a result, and searched as it comes. */
+/** A job's output as readers see it: cleaned, addressed by cursors, and cut to fit a result. */
 import * as Effect from "effect/Effect"
-import { TerminalCleaner } from "../../domain/terminal/plain-lines.ts"
-import type { Matcher } from "../../domain/terminal/wait-pattern.ts"
-import { head, tail } from "../../domain/text/clip.ts"
+import type { Budget } from "../../domain/budget/budget.ts"
+import { TerminalCleaner } from "../../domain/terminal/cleaner.ts"
 import { countNewlines } from "../../domain/text/lines.ts"
-import { nextTurn } from "../../services/call.ts"
 import type { Cursor, JobOutput, WaitResult } from "../../services/jobs.ts"
+import { OutputSearch, type Searchable } from "./output-search.ts"
 import type { Spool } from "./spool.ts"
 
 /** A UTF-16 unit takes at most this many bytes of UTF-8. */
 const UNIT_BYTES = 3
-/** A pattern sees the output in slices, each after the end of the one before, so that a match may span the two. */
-const SLICE_BYTES = 65_536
-const OVERLAP_BYTES = 4096
-/** How long a search of earlier output runs before other calls get their turn. */
-const TURN_MS = 5
+const LAST_LINE_BYTES = 512
+const LOG_LOST = "[The rest is lost: its log has expired, or there was no room for it]"
 
-interface Mark {
+interface Position {
   offset: number
   /** Line feeds before the offset. */
   readonly lines: number
 }
 
-const newlines = (text: string): number => countNewlines(Buffer.from(text))
+const cutNotice = (lines: number): string => `... [${lines} lines truncated] ...\n`
+
+const withLineEnd = (text: string): string => (text === "" || text.endsWith("\n") ? text : `${text}\n`)
 
 /** Drops the broken line at the cut, unless that would give up more than half of the text. */
 const wholeFirstLines = (text: string): string => {
@@ -35,15 +33,24 @@ const wholeLastLines = (text: string): string => {
   return start < text.length / 2 ? text.slice(start) : text
 }
 
-export class OutputLog implements JobOutput {
+/** The start and the end of an output with `lines` line feeds, around a notice of how many lines are between them. */
+const joinEnds = (start: string, end: string, lines: number): string => {
+  const first = wholeFirstLines(start)
+  const last = wholeLastLines(end)
+  const shownLines = countNewlines(Buffer.from(first + last))
+  const brokenLines = last === end && end !== "" ? 1 : 0
+  return withLineEnd(first) + cutNotice(lines - shownLines + brokenLines) + withLineEnd(last)
+}
+
+export class OutputLog implements JobOutput, Searchable {
+  isClosed = false
   readonly #spool: Spool
   readonly #cleaner: TerminalCleaner
-  /** A cursor is an index into this, not an offset: a redrawn line moves the places that were given out within it. */
-  readonly #marks: Array<Mark> = [{ offset: 0, lines: 0 }]
-  readonly #waiters = new Set<() => void>()
+  /** A cursor is an index into this, not an offset: a redrawn line moves the positions that were given out within it. */
+  readonly #positions: Array<Position> = [{ offset: 0, lines: 0 }]
+  /** Made only when someone waits. */
+  #change: Effect.Latch | undefined
   #lines = 0
-  #writes = 0
-  #closed = false
 
   constructor(spool: Spool) {
     this.#spool = spool
@@ -52,142 +59,93 @@ export class OutputLog implements JobOutput {
         this.#lines += countNewlines(bytes)
         spool.append(bytes)
       },
-      retract: (length) => {
-        const end = spool.size + length
-        for (let i = this.#marks.length - 1; (this.#marks[i] as Mark).offset > end; i--)
-          (this.#marks[i] as Mark).offset = end
-      },
+      retract: (length) => this.#movePositionsBack(spool.size + length),
     })
   }
 
   readonly write = (bytes: Buffer): void => {
     this.#cleaner.write(bytes)
-    this.#wake()
+    this.#wakeWaiters()
   }
 
   close(): void {
     this.#cleaner.end()
     this.#spool.close()
-    this.#closed = true
-    this.#wake()
+    this.isClosed = true
+    this.#wakeWaiters()
   }
 
-  get changed(): Effect.Effect<void> {
-    return this.#when(() => this.#closed)
+  nextChange(): Effect.Effect<void> {
+    if (this.isClosed) return Effect.void
+    this.#change ??= Effect.unsafeMakeLatch()
+    return this.#change.await
   }
 
   has(cursor: Cursor): boolean {
-    return cursor < this.#marks.length
+    return cursor < this.#positions.length
   }
 
   cursor(): Cursor {
-    const offset = this.#end
-    if (this.#marks.at(-1)?.offset !== offset) this.#marks.push({ offset, lines: this.#lines })
-    return this.#marks.length - 1
+    const offset = this.end
+    if (this.#positions.at(-1)?.offset !== offset) this.#positions.push({ offset, lines: this.#lines })
+    return this.#positions.length - 1
   }
 
-  read(from: Cursor, room: number): string {
-    const { offset, lines } = this.#marks[from] as Mark
-    const size = this.#end - offset
-    const start = this.#bytes(offset, offset + room * UNIT_BYTES)
-    const text = start.toString()
-    if (start.length === size && text.length <= room) return text
+  read(from: Cursor, budget: Budget): string {
+    const { offset, lines } = this.#positions[from] as Position
+    const size = this.end - offset
+    const maxBytes = Math.min(size, budget.chars * UNIT_BYTES)
+    const startBytes = this.bytes(offset, offset + maxBytes)
+    const start = startBytes.toString()
+    if (startBytes.length === size && budget.fits(start)) return start
 
     const path = this.#spool.publish()
-    const ending = this.#ending(Math.min(size, room * UNIT_BYTES))
-    const source =
-      path && ending ? `[Full output: ${path}]` : "[The rest is lost: its log has expired, or there was no room for it]"
-    const notice = (count: number): string => `... [${count} lines truncated] ...\n`
-    const half = Math.floor((room - source.length - notice(this.#lines + 1).length - 2) / 2)
-    const first = wholeFirstLines(head(text, half))
-    const reach = tail(ending, half)
-    const last = wholeLastLines(reach)
-    const cutEndsInLine = last.length === reach.length && ending !== ""
-    const cut = this.#lines - lines - newlines(first) - newlines(last) + (cutEndsInLine ? 1 : 0)
-    return [first, notice(cut), last, source]
-      .map((part) => (part === source || /(^|\n)$/.test(part) ? part : `${part}\n`))
-      .join("")
+    const end = this.#lastText(maxBytes)
+    const footer = path && end ? `[Full output: ${path}]` : LOG_LOST
+    const half = budget.less(footer, cutNotice(this.#lines + 1), "\n\n").share(1 / 2)
+    return joinEnds(half.head(start), half.tail(end), this.#lines - lines) + footer
   }
 
   lastLine(): string {
-    return this.#ending(512).trimEnd().split("\n").at(-1) ?? ""
+    return this.#lastText(LAST_LINE_BYTES).trimEnd().split("\n").at(-1) ?? ""
   }
 
-  find(matcher: Matcher, from: Cursor, echo = ""): Effect.Effect<WaitResult> {
-    const mark = this.#marks[from] as Mark
-    let scanned = mark.offset
-
-    /** Looks at one slice. */
-    const scan = (): WaitResult | "behind" | "waiting" => {
-      const start = Math.max(mark.offset, scanned - OVERLAP_BYTES)
-      const bytes = this.#bytes(start, scanned + SLICE_BYTES)
-      const reached = start + bytes.length
-      const behind = reached < this.#end
-      let text = bytes.toString()
-      // A slice is cut back to whole lines, or `^` and `$` would match in the middle of one.
-      if (start > mark.offset)
-        text = text.slice(bytes.subarray(0, OVERLAP_BYTES).includes(10) ? text.indexOf("\n") + 1 : 0)
-      else if (text.startsWith(echo) || (echo.startsWith(text) && !this.#closed)) text = text.slice(echo.length)
-      if (behind && bytes.subarray(-OVERLAP_BYTES / 2).includes(10)) text = text.slice(0, text.lastIndexOf("\n"))
-
-      const found = text !== "" && matcher(text)
-      if (found !== false) return found ? "matched" : "too slow"
-      // The unfinished line may yet be redrawn, so it is looked at again.
-      const next = !behind ? this.#spool.size : reached > scanned ? reached : this.#spool.gapEnd + OVERLAP_BYTES
-      const advanced = next > scanned
-      scanned = behind && !advanced ? this.#spool.size : Math.max(mark.offset, next)
-      return behind && advanced ? "behind" : this.#closed ? "ended" : "waiting"
-    }
-
-    const step: Effect.Effect<WaitResult> = Effect.suspend(() => {
-      // Two slices hold more than one write, so a search that has caught up stays ahead of the gap.
-      let result = scan()
-      for (const stop = performance.now() + TURN_MS; result === "behind"; ) {
-        result = scan()
-        if (performance.now() > stop) break
-      }
-      const seen = this.#writes
-      if (result === "waiting")
-        return Effect.zipRight(
-          this.#when(() => this.#writes !== seen),
-          step,
-        )
-      return result === "behind" ? Effect.zipRight(nextTurn, step) : Effect.succeed(result)
-    })
-    return step
+  find(pattern: RegExp, from: Cursor, echo = ""): Effect.Effect<WaitResult> {
+    return new OutputSearch(this, pattern, this.#positions[from] as Position, echo).run
   }
 
-  #wake(): void {
-    this.#writes++
-    if (this.#waiters.size === 0) return
-    const waiters = [...this.#waiters]
-    this.#waiters.clear()
-    for (const waiter of waiters) waiter()
-  }
-
-  /** Waits for the next write or the end, unless `already` holds. */
-  #when(already: () => boolean): Effect.Effect<void> {
-    return Effect.async((resume) => {
-      if (already()) return resume(Effect.void)
-      const waiter = (): void => resume(Effect.void)
-      this.#waiters.add(waiter)
-      return Effect.sync(() => this.#waiters.delete(waiter))
-    })
-  }
-
-  get #end(): number {
+  get end(): number {
     return this.#spool.size + this.#cleaner.pending.length
   }
 
+  get finishedEnd(): number {
+    return this.#spool.size
+  }
+
+  get gapEnd(): number {
+    return this.#spool.gapEnd
+  }
+
   /** As `Spool.read`, but on into the unfinished line. */
-  #bytes(from: number, to: number): Buffer {
+  bytes(from: number, to: number): Buffer {
     const { size } = this.#spool
     const stored = this.#spool.read(Math.min(from, size), Math.min(to, size))
     if (to <= size || from + stored.length < size) return stored
     return Buffer.concat([stored, this.#cleaner.pending.subarray(Math.max(0, from - size), to - size)])
   }
 
-  #ending(bytes: number): string {
-    return this.#bytes(Math.max(this.#end - bytes, this.#spool.gapEnd), this.#end).toString()
+  #lastText(maxBytes: number): string {
+    return this.bytes(Math.max(this.end - maxBytes, this.gapEnd), this.end).toString()
+  }
+
+  #movePositionsBack(end: number): void {
+    const lastValid = this.#positions.findLastIndex(({ offset }) => offset <= end)
+    for (const position of this.#positions.slice(lastValid + 1)) position.offset = end
+  }
+
+  #wakeWaiters(): void {
+    const change = this.#change
+    this.#change = undefined
+    change?.unsafeOpen()
   }
 }

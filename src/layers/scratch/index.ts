@@ -1,9 +1,9 @@
-import { mkdirSync, mkdtempSync, statSync } from "node:fs"
-import { rm, writeFile } from "node:fs/promises"
-import { tmpdir } from "node:os"
-import { join } from "node:path"
+/** The live Scratch: keeps finished files until they expire, or until newer ones need their space. */
+import { FileSystem } from "@effect/platform/FileSystem"
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
+import { scratchUnavailable } from "../../domain/errors/shell.ts"
+import { removeQuietly, ScratchFolder } from "../../platform/scratch-folder.ts"
 import { Scratch, type ScratchFile, ScratchUnavailable } from "../../services/scratch.ts"
 
 export interface ScratchLimits {
@@ -11,102 +11,70 @@ export interface ScratchLimits {
   readonly hours: number
 }
 
-const unavailable = (error: unknown): ScratchUnavailable => new ScratchUnavailable({ reason: (error as Error).message })
+const makeScratch = Effect.fnUntraced(function* (limits: ScratchLimits) {
+  const fs = yield* FileSystem
+  const clock = yield* Effect.clock
+  const folder = new ScratchFolder()
+  yield* Effect.addFinalizer(() => folder.remove)
+  /** By path, oldest first. */
+  const finished = new Map<string, { readonly bytes: number; readonly expiresAt: number }>()
+  const hasFinishedFiles = yield* Effect.makeLatch()
+  let usedBytes = 0
 
-export const makeScratchLayer = (limits: ScratchLimits): Layer.Layer<Scratch> =>
-  Layer.scoped(
-    Scratch,
-    Effect.gen(function* () {
-      const clock = yield* Effect.clock
-      const lifetime = limits.hours * 3_600_000
-      /** Oldest first. */
-      const finished = new Map<string, { readonly bytes: number; readonly expires: number }>()
-      const anyFinished = yield* Effect.makeLatch()
-      let folder: string | undefined
-      let used = 0
-      let serial = 0
+  const removeOldestWhile = (shouldRemove: (expiresAt: number) => boolean): void => {
+    for (const [path, { bytes, expiresAt }] of finished) {
+      if (!shouldRemove(expiresAt)) break
+      finished.delete(path)
+      usedBytes -= bytes
+      void removeQuietly(path)
+    }
+  }
 
-      yield* Effect.addFinalizer(() =>
-        Effect.ignore(Effect.tryPromise(async () => folder && rm(folder, { recursive: true, force: true }))),
-      )
+  const removeExpiredAndWait = Effect.suspend(() => {
+    const now = clock.unsafeCurrentTimeMillis()
+    removeOldestWhile((expiresAt) => expiresAt <= now)
+    const [oldest] = finished.values()
+    if (oldest) return Effect.sleep(oldest.expiresAt - now)
+    hasFinishedFiles.unsafeClose()
+    return hasFinishedFiles.await
+  })
+  yield* Effect.forkScoped(Effect.forever(removeExpiredAndWait))
 
-      // Made on first use, and again if a command has emptied the temporary folder.
-      const unsafePath = (name: string): string => {
-        if (!folder || !statSync(folder, { throwIfNoEntry: false })) {
-          mkdirSync(tmpdir(), { recursive: true })
-          folder = mkdtempSync(join(tmpdir(), "bezalel-"))
-        }
-        return join(folder, `${++serial}-${name}`)
-      }
+  const unsafeFile = (name: string): ScratchFile => {
+    const path = folder.newPath(name)
+    let bytes = 0
+    const grow = (more: number): boolean => {
+      removeOldestWhile(() => usedBytes + more > limits.bytes)
+      if (usedBytes + more > limits.bytes) return false
+      usedBytes += more
+      bytes += more
+      return true
+    }
+    const finish = (): void => {
+      finished.set(path, { bytes, expiresAt: clock.unsafeCurrentTimeMillis() + limits.hours * 3_600_000 })
+      hasFinishedFiles.unsafeOpen()
+    }
+    return { path, grow, finish }
+  }
 
-      const evictWhile = (more: (expires: number) => boolean): void => {
-        for (const [path, { bytes, expires }] of finished) {
-          if (!more(expires)) break
-          finished.delete(path)
-          used -= bytes
-          rm(path, { force: true }).catch(() => {})
-        }
-      }
+  const save = Effect.fnUntraced(function* (name: string, text: string) {
+    const { path, grow, finish } = yield* Effect.try({ try: () => unsafeFile(name), catch: scratchUnavailable })
+    const bytes = Buffer.from(text)
+    if (!grow(bytes.length))
+      return yield* new ScratchUnavailable({ reason: "the logs of running jobs fill its budget" })
+    yield* fs.writeFile(path, bytes).pipe(
+      // Half a file would only keep the disk full.
+      Effect.onError(() => Effect.ignore(fs.remove(path))),
+      Effect.ensuring(Effect.sync(finish)),
+      Effect.mapError((cause) => new ScratchUnavailable({ reason: cause.description ?? cause.message, cause })),
+    )
+    return path
+  })
 
-      const unsafeFile = (name: string): ScratchFile => {
-        const path = unsafePath(name)
-        let bytes = 0
-        return {
-          path,
-          grow: (more) => {
-            evictWhile(() => used + more > limits.bytes)
-            if (used + more > limits.bytes) return false
-            used += more
-            bytes += more
-            return true
-          },
-          finish: () => {
-            finished.set(path, { bytes, expires: clock.unsafeCurrentTimeMillis() + lifetime })
-            anyFinished.unsafeOpen()
-          },
-        }
-      }
+  return Scratch.of({ unsafePath: folder.newPath, unsafeFile, save, lend: folder.scopedFile })
+})
 
-      const expire = Effect.suspend(() => {
-        const now = clock.unsafeCurrentTimeMillis()
-        evictWhile((expires) => expires <= now)
-        const [oldest] = finished.values()
-        return oldest ? Effect.sleep(oldest.expires - now) : Effect.zipRight(anyFinished.close, anyFinished.await)
-      })
-      yield* Effect.forkScoped(Effect.forever(expire))
+export const makeScratchLayer = (limits: ScratchLimits): Layer.Layer<Scratch, never, FileSystem> =>
+  Layer.scoped(Scratch, makeScratch(limits))
 
-      const save = (name: string, text: string): Effect.Effect<string, ScratchUnavailable> =>
-        Effect.tryPromise({
-          try: async () => {
-            const file = unsafeFile(name)
-            if (!file.grow(Buffer.byteLength(text))) throw new Error("the logs of running jobs fill its budget")
-            await writeFile(file.path, text)
-              .catch(async (error) => {
-                // Half a file would only keep the disk full.
-                await rm(file.path, { force: true })
-                throw error
-              })
-              .finally(file.finish)
-            return file.path
-          },
-          catch: unavailable,
-        })
-
-      const lend: Scratch["Type"]["lend"] = (name, text) =>
-        Effect.acquireRelease(
-          Effect.tryPromise({
-            try: async () => {
-              const path = unsafePath(name)
-              await writeFile(path, text)
-              return path
-            },
-            catch: unavailable,
-          }),
-          (path) => Effect.ignore(Effect.tryPromise(() => rm(path))),
-        )
-
-      return { unsafePath, unsafeFile, save, lend }
-    }),
-  )
-
-export const ScratchLive: Layer.Layer<Scratch> = makeScratchLayer({ bytes: 512 * 2 ** 20, hours: 8 })
+export const ScratchLive: Layer.Layer<Scratch, never, FileSystem> = makeScratchLayer({ bytes: 512 * 2 ** 20, hours: 8 })

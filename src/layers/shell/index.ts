@@ -1,16 +1,16 @@
 /** Starts a new shell for each command, set up so that nothing in it waits for a person. */
 import { randomBytes } from "node:crypto"
-import { accessSync, constants, statSync } from "node:fs"
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
-import type * as Scope from "effect/Scope"
-import { awaitTreeGone, hasSurvivors, terminateTree } from "../../platform/process-tree.ts"
+import { cannotStart } from "../../domain/errors/shell.ts"
+import { awaitTreeGone, hasSurvivors, type ProcessTree, terminateTree } from "../../platform/process-tree.ts"
+import { checkWorkingDirectory, type Launched } from "../../platform/shell/launch.ts"
+import { makePipeLauncher } from "../../platform/shell/pipe.ts"
+import { launchOnTerminal } from "../../platform/shell/terminal.ts"
 import { which } from "../../platform/which.ts"
 import { Scratch } from "../../services/scratch.ts"
 import { Settings } from "../../services/settings.ts"
-import { CannotStart, type ShellCommand, ShellService } from "../../services/shell.ts"
-import { makePipedLauncher } from "./piped.ts"
-import { launchOnTerminal } from "./terminal.ts"
+import { CannotStart, type ShellCommand, type ShellProcess, ShellService } from "../../services/shell.ts"
 
 const UNATTENDED: Readonly<Record<string, string>> = {
   PAGER: "cat",
@@ -34,22 +34,23 @@ const UNATTENDED: Readonly<Record<string, string>> = {
 /** Linux takes 128 KiB in one argument. A longer command runs from a file. */
 const MAX_INLINE_BYTES = 100_000
 /** A child that is about to end, such as the reader of a process substitution, is not worth a job. */
-const STRAGGLER_MS = 50
+const SURVIVOR_WAIT_MS = 50
 
-export const findShell = (env: Readonly<Record<string, string>>): string =>
-  which("bash", env) ?? which("bash", {}) ?? "/bin/sh"
+type Env = Readonly<Record<string, string>>
 
-const problemWith = ({ command, cwd }: ShellCommand): string | undefined => {
-  if (command.includes("\0")) return "it holds a NUL character, which no shell can take; use printf '\\0'"
-  try {
-    if (!statSync(cwd).isDirectory()) return `the working directory ${cwd} is not a folder`
-    accessSync(cwd, constants.X_OK)
-    return undefined
-  } catch (error) {
-    const why = (error as NodeJS.ErrnoException).code === "EACCES" ? "cannot be entered" : "does not exist"
-    return `the working directory ${cwd} ${why}; name another with working_dir`
-  }
-}
+/** Looks in the usual folders too, since the server's PATH may lack them. */
+const findProgram = (name: string, env: Env): string | undefined => which(name, env) ?? which(name, {})
+
+export const findShell = (env: Env): string => findProgram("bash", env) ?? "/bin/sh"
+
+const waitForExit = (shell: Launched, tree: ProcessTree, startedAt: number): ShellProcess["exit"] =>
+  Effect.gen(function* () {
+    const status = yield* shell.exit
+    let survivors = hasSurvivors(tree, performance.now() - startedAt)
+    if (survivors) survivors = !(yield* awaitTreeGone(tree, SURVIVOR_WAIT_MS))
+    shell.flush()
+    return { ...status, survivors }
+  })
 
 export const ShellServiceLive: Layer.Layer<ShellService, never, Scratch | Settings> = Layer.scoped(
   ShellService,
@@ -57,44 +58,31 @@ export const ShellServiceLive: Layer.Layer<ShellService, never, Scratch | Settin
     const { env } = yield* Settings
     const scratch = yield* Scratch
     const program = findShell(env)
-    const launchPiped = yield* makePipedLauncher(which("mkfifo", env) ?? which("mkfifo", {}) ?? "mkfifo")
-    const base = { ...env, ...UNATTENDED }
+    const launchOnPipe = yield* makePipeLauncher(findProgram("mkfifo", env) ?? "mkfifo", () =>
+      scratch.unsafePath("pipe"),
+    )
+    const baseEnv = { ...env, ...UNATTENDED }
     // The name is this server's own, so that a server started by a command does not overwrite it.
     const markerName = `BZL_${randomBytes(4).toString("hex").toUpperCase()}`
     let serial = 0
 
-    const scriptFile = (command: string): Effect.Effect<string, CannotStart, Scope.Scope> =>
-      Effect.mapError(scratch.lend("command.sh", command), ({ message }) => new CannotStart({ reason: message }))
-
-    const spawn = Effect.fn("ShellService.spawn")(function* (request: ShellCommand) {
-      const { command, cwd, tty, onOutput } = request
-      const reason = problemWith(request)
-      if (reason) return yield* new CannotStart({ reason })
-      const args = Buffer.byteLength(command) > MAX_INLINE_BYTES ? [yield* scriptFile(command)] : ["-c", "--", command]
-      const mark = String(++serial)
+    const spawn = Effect.fn("ShellService.spawn")(function* ({ command, cwd, tty, onOutput }: ShellCommand) {
+      if (command.includes("\0")) {
+        return yield* new CannotStart({ reason: "it holds a NUL character, which no shell can take; use printf '\\0'" })
+      }
+      yield* checkWorkingDirectory(cwd)
+      const isLong = Buffer.byteLength(command) > MAX_INLINE_BYTES
+      const args = isLong
+        ? [yield* Effect.mapError(scratch.lend("command.sh", command), cannotStart)]
+        : ["-c", "--", command]
+      const markerValue = String(++serial)
       const startedAt = performance.now()
-      const launch = tty ? launchOnTerminal : launchPiped
-      const { pid, exit, flush, type } = yield* launch({
-        program,
-        args,
-        cwd,
-        onOutput,
-        env: { ...base, [markerName]: mark },
-      })
-      const tree = { pid, marker: `${markerName}=${mark}` }
+      const launch = tty ? launchOnTerminal : launchOnPipe
+      const shell = yield* launch({ program, args, cwd, onOutput, env: { ...baseEnv, [markerName]: markerValue } })
+      const tree = { pid: shell.pid, marker: `${markerName}=${markerValue}` }
       return {
-        type,
-        exit: Effect.flatMap(exit, (status) =>
-          Effect.map(
-            hasSurvivors(tree, performance.now() - startedAt)
-              ? awaitTreeGone(tree, STRAGGLER_MS)
-              : Effect.succeed(true),
-            (gone) => {
-              flush()
-              return { ...status, survivors: !gone }
-            },
-          ),
-        ),
+        type: shell.type,
+        exit: waitForExit(shell, tree, startedAt),
         gone: Effect.asVoid(awaitTreeGone(tree, Infinity)),
         kill: terminateTree(tree),
       }

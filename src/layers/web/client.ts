@@ -7,7 +7,7 @@ import { Agent, type Dispatcher, ProxyAgent } from "undici"
 import { inRanges } from "../../domain/web/cidr.ts"
 import { hostOf, proxyFor } from "../../domain/web/url.ts"
 import type { SidecarSettings } from "../../services/settings.ts"
-import { AddressDenied, type RequestOptions } from "../../services/web.ts"
+import { AddressDenied, type HttpResponse } from "../../services/web.ts"
 import { version } from "../../version.ts"
 import { ACCEPTED_CODINGS, codingsToUndo, decompress } from "./decompress.ts"
 
@@ -24,43 +24,79 @@ const LOOPBACK_FOR: Readonly<Record<string, string>> = {
 
 export type Resolve = (host: string) => Promise<Array<LookupAddress>>
 
-export interface Reply {
-  readonly status: number
+interface Request {
+  readonly url: URL
+  readonly saveAs: string | undefined
+  readonly cookie: string
+  readonly signal: AbortSignal
+}
+
+export interface Reply extends Omit<HttpResponse, "url" | "body"> {
   readonly location: string | undefined
-  readonly refresh: string | undefined
   readonly cookies: ReadonlyArray<string>
-  readonly contentType: string
-  readonly length: number | undefined
   readonly body: AsyncIterator<Uint8Array>
   readonly discard: () => void
 }
 
 export interface Client {
-  readonly request: (url: URL, options: RequestOptions, cookie: string, signal: AbortSignal) => Promise<Reply>
+  readonly send: (request: Request) => Promise<Reply>
   readonly close: () => Promise<unknown>
 }
 
-const basic = ({ username, password }: URL): string | undefined =>
+const basicAuth = ({ username, password }: URL): string | undefined =>
   username || password ? `Basic ${Buffer.from(percentDecode(`${username}:${password}`)).toString("base64")}` : undefined
 
 /** For a header that holds an address. Headers are read as Latin-1, and servers send UTF-8. */
 const escapeBytes = (header: string | undefined): string | undefined =>
   header?.replace(/[\x80-\xff]/g, (byte) => `%${byte.charCodeAt(0).toString(16).toUpperCase()}`)
 
+const send = async (dispatcher: Dispatcher, { url, saveAs, cookie, signal }: Request): Promise<Reply> => {
+  const authorization = basicAuth(url)
+  const { statusCode, headers, body } = await dispatcher.request({
+    method: "GET",
+    origin: url.origin,
+    path: url.pathname + url.search,
+    signal,
+    headers: {
+      "user-agent": `bezalel/${version}`,
+      accept: "*/*",
+      "accept-encoding": saveAs === undefined ? ACCEPTED_CODINGS : "identity",
+      ...(authorization && { authorization }),
+      ...(cookie && { cookie }),
+    },
+  })
+  // A reader gets the error from the stream's state. Without a reader, it would be thrown.
+  body.on("error", () => {})
+  const valuesOf = (name: string): Array<string> => [headers[name] ?? []].flat()
+  const contentType = valuesOf("content-type").at(-1) ?? ""
+  const codings = codingsToUndo(valuesOf("content-encoding").join(), contentType, url, saveAs)
+  const [length] = valuesOf("content-length")
+  return {
+    status: statusCode,
+    location: escapeBytes(valuesOf("location")[0]),
+    refresh: escapeBytes(valuesOf("refresh")[0]),
+    cookies: valuesOf("set-cookie"),
+    contentType,
+    length: length && codings.length === 0 ? Number(length) : undefined,
+    body: decompress(body, codings),
+    discard: () => body.destroy(),
+  }
+}
+
 export const makeClient = (
   { fetchDeny, env }: SidecarSettings,
   resolve: Resolve = (host) => lookup(host, { all: true }),
 ): Client => {
   const isDenied = inRanges(fetchDeny)
-  const check = (host: string, address: string): void => {
+  const refuseIfDenied = (host: string, address: string): void => {
     if (isDenied(address) || isDenied(LOOPBACK_FOR[address] ?? address)) throw new AddressDenied({ host, address })
   }
   const resolveAllowed: Resolve = async (host) => {
     const found = await resolve(host)
-    for (const { address } of found) check(host, address)
+    for (const { address } of found) refuseIfDenied(host, address)
     return found
   }
-  // The socket connects to the very addresses that were checked: a second lookup could answer differently.
+  // The socket connects to the same addresses that were checked: a second lookup could answer differently.
   const guardedLookup: LookupFunction = (host, _, done) =>
     void resolveAllowed(host).then(
       (found) => done(null, found),
@@ -73,19 +109,19 @@ export const makeClient = (
   })
   const proxies = new Map<string, Dispatcher>()
 
-  const through = (proxy: string): Dispatcher => {
+  const proxyAgent = (proxy: string): Dispatcher => {
     const url = URL.parse(proxy)
     if (!url) throw new Error("the proxy variable in the server's environment is not a valid URL")
     // Many proxies allow tunnels to port 443 only, so plain HTTP is forwarded.
     const agent =
-      proxies.get(proxy) ?? new ProxyAgent({ ...OPTIONS, uri: url.href, token: basic(url), proxyTunnel: false })
+      proxies.get(proxy) ?? new ProxyAgent({ ...OPTIONS, uri: url.href, token: basicAuth(url), proxyTunnel: false })
     proxies.set(proxy, agent)
     return agent
   }
 
   const route = async (url: URL): Promise<Dispatcher> => {
     const host = hostOf(url)
-    if (isIP(host)) check(host, host)
+    if (isIP(host)) refuseIfDenied(host, host)
     const proxy = proxyFor(url, env)
     if (!proxy) return direct
     if (!isIP(host)) {
@@ -94,41 +130,11 @@ export const makeClient = (
         if (error instanceof AddressDenied) throw error
       })
     }
-    return through(proxy)
+    return proxyAgent(proxy)
   }
 
-  const request: Client["request"] = async (url, { saveAs }, cookie, signal) => {
-    const authorization = basic(url)
-    const { statusCode, headers, body } = await (await route(url)).request({
-      method: "GET",
-      origin: url.origin,
-      path: url.pathname + url.search,
-      signal,
-      headers: {
-        "user-agent": `bezalel/${version}`,
-        accept: "*/*",
-        "accept-encoding": saveAs === undefined ? ACCEPTED_CODINGS : "identity",
-        ...(authorization && { authorization }),
-        ...(cookie && { cookie }),
-      },
-    })
-    // A reader gets the error from the stream's state. Without a reader, it would be thrown.
-    body.on("error", () => {})
-    const all = (name: string): Array<string> => [headers[name] ?? []].flat()
-    const contentType = all("content-type").at(-1) ?? ""
-    const codings = codingsToUndo(all("content-encoding").join(), contentType, url, saveAs)
-    const [length] = all("content-length")
-    return {
-      status: statusCode,
-      location: escapeBytes(all("location")[0]),
-      refresh: escapeBytes(all("refresh")[0]),
-      cookies: all("set-cookie"),
-      contentType,
-      length: length && codings.length === 0 ? Number(length) : undefined,
-      body: decompress(body, codings),
-      discard: () => body.destroy(),
-    }
+  return {
+    send: async (request) => send(await route(request.url), request),
+    close: () => Promise.all([direct, ...proxies.values()].map((agent) => agent.destroy())),
   }
-
-  return { request, close: () => Promise.all([direct, ...proxies.values()].map((agent) => agent.destroy())) }
 }

@@ -1,8 +1,7 @@
 /** Runs conversions in worker threads, which are ended on failure, on interruption and after idling. */
 import * as Effect from "effect/Effect"
-import * as Exit from "effect/Exit"
 import * as Fiber from "effect/Fiber"
-import * as FiberHandle from "effect/FiberHandle"
+import * as RcMap from "effect/RcMap"
 import type * as Scope from "effect/Scope"
 import type { Rendered, Source } from "../../domain/web/page.ts"
 import { startWorker, type Worker } from "../../platform/worker.ts"
@@ -10,19 +9,25 @@ import { ConversionFailed } from "../../services/web.ts"
 
 /** Large pages queue apart from the others, and their worker is not kept: its heap would stay large. */
 const LARGE_BYTES = 2 ** 20
-const WORKERS = { small: 2, large: 1 }
 const HEAP = { maxOldGenerationSizeMb: 256, maxYoungGenerationSizeMb: 8 }
 const IDLE = "30 seconds"
 /** A worker costs about 30 MB, so a second one for small pages starts only behind a conversion this slow. */
 const HEAD_START = "500 millis"
 
-export type Convert = (source: Source) => Effect.Effect<Rendered | undefined, ConversionFailed>
+/** Undefined for binary content. */
+type Conversion<R = never> = Effect.Effect<Rendered | undefined, ConversionFailed, R>
 
-const end = (worker: Worker): Effect.Effect<void> => Effect.sync(() => void worker.terminate())
+const conversionFailed = (cause: unknown): ConversionFailed =>
+  new ConversionFailed({ reason: (cause as Error).message, cause })
 
-const ask = (worker: Worker, source: Source): ReturnType<Convert> =>
+const newWorker: Effect.Effect<Worker, ConversionFailed, Scope.Scope> = Effect.acquireRelease(
+  Effect.try({ try: () => startWorker("convert", { resourceLimits: HEAP }), catch: conversionFailed }),
+  (worker) => Effect.sync(() => void worker.terminate()),
+)
+
+const convertIn = (worker: Worker, source: Source): Conversion =>
   Effect.async((resume) => {
-    const fail = (error: Error): void => resume(Effect.fail(new ConversionFailed({ reason: error.message })))
+    const fail = (error: Error): void => resume(conversionFailed(error))
     worker.once("error", fail).once("message", (rendered: Rendered | undefined) => {
       worker.off("error", fail)
       resume(Effect.succeed(rendered))
@@ -30,40 +35,42 @@ const ask = (worker: Worker, source: Source): ReturnType<Convert> =>
     worker.postMessage(source)
   })
 
-export const makeConverter: Effect.Effect<Convert, never, Scope.Scope> = Effect.gen(function* () {
-  const idle: Array<Worker> = []
-  const endIdle = Effect.suspend(() => Effect.forEach(idle.splice(0), end))
-  yield* Effect.addFinalizer(() => endIdle)
-  const timer = yield* FiberHandle.make()
-  const small = yield* Effect.makeSemaphore(WORKERS.small)
-  const large = yield* Effect.makeSemaphore(WORKERS.large)
+export const makeConverter: Effect.Effect<(source: Source) => Conversion, never, Scope.Scope> = Effect.gen(
+  function* () {
+    // Not a Pool: that checks for idle workers on a fixed timer, and would end one just after its last page.
+    const workers = yield* RcMap.make({ lookup: (_name: string) => newWorker, idleTimeToLive: IDLE })
+    /** The one that was used last is used next, so that the other can end. */
+    const free = ["second", "first"]
+    const smallQueue = yield* Effect.makeSemaphore(free.length)
+    const largeQueue = yield* Effect.makeSemaphore(1)
+    const headStart = yield* Effect.makeSemaphore(1)
 
-  const keep = (worker: Worker): Effect.Effect<unknown> =>
-    Effect.suspend((): Effect.Effect<unknown> => {
-      if (idle.length > 0) return end(worker)
-      idle.push(worker)
-      return FiberHandle.run(timer, Effect.interruptible(Effect.delay(endIdle, IDLE)))
-    })
+    const convertInFreeWorker = Effect.fnUntraced(function* (source: Source) {
+      const name = yield* Effect.acquireRelease(
+        Effect.sync(() => free.pop() as string),
+        (name) => Effect.sync(() => free.push(name)),
+      )
+      return yield* RcMap.get(workers, name).pipe(
+        Effect.flatMap((worker) => convertIn(worker, source)),
+        Effect.scoped,
+        // Only after the release: RcMap leaves the idle timer running for an entry that is invalidated while in use.
+        Effect.onError(() => RcMap.invalidate(workers, name)),
+      )
+    }, Effect.scoped)
 
-  const inTurn = (yield* Effect.makeSemaphore(1)).withPermits(1)
-  const staggered = (work: ReturnType<Convert>): ReturnType<Convert> =>
-    Effect.forkScoped(work).pipe(
-      Effect.tap((fiber) => Effect.timeoutOption(Fiber.await(fiber), HEAD_START)),
-      inTurn,
-      Effect.flatMap(Fiber.join),
-      Effect.scoped,
-    )
+    const convertSmall = (source: Source): Conversion<Scope.Scope> =>
+      Effect.forkScoped(convertInFreeWorker(source)).pipe(
+        Effect.tap((fiber) => Effect.timeoutOption(Fiber.await(fiber), HEAD_START)),
+        headStart.withPermits(1),
+        Effect.flatMap(Fiber.join),
+      )
 
-  return (source) => {
-    const isLarge = source.bytes.length > LARGE_BYTES
-    const work = Effect.acquireUseRelease(
-      Effect.try({
-        try: () => (isLarge ? undefined : idle.pop()) ?? startWorker("convert", { resourceLimits: HEAP }),
-        catch: (error) => new ConversionFailed({ reason: (error as Error).message }),
-      }),
-      (worker) => ask(worker, source),
-      (worker, exit) => (Exit.isSuccess(exit) && !isLarge ? keep(worker) : end(worker)),
-    )
-    return isLarge ? large.withPermits(1)(work) : small.withPermits(1)(staggered(work))
-  }
-})
+    const convertLarge = (source: Source): Conversion<Scope.Scope> =>
+      Effect.flatMap(newWorker, (worker) => convertIn(worker, source))
+
+    return (source) =>
+      source.bytes.length > LARGE_BYTES
+        ? largeQueue.withPermits(1)(Effect.scoped(convertLarge(source)))
+        : smallQueue.withPermits(1)(Effect.scoped(convertSmall(source)))
+  },
+)

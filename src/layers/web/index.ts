@@ -1,3 +1,4 @@
+/** The web services together. */
 import * as Layer from "effect/Layer"
 import type { Settings } from "../../services/settings.ts"
 import type { HttpFetch, Pages } from "../../services/web.ts"

@@ -1,4 +1,4 @@
-/** The live HttpFetch: follows redirects hop by hop, so that each is checked and gets only its own credentials and cookies. */
+/** The live HttpFetch. It follows redirects itself, so that each is checked and gets only its own credentials. */
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
 import * as Option from "effect/Option"
@@ -14,8 +14,8 @@ import {
   type RequestOptions,
   TransferFailed,
 } from "../../services/web.ts"
-import type { Client, Resolve } from "./client.ts"
-import { makeVisit } from "./visit.ts"
+import type { Client, Reply, Resolve } from "./client.ts"
+import { makeRedirectChain } from "./redirect-chain.ts"
 
 const REDIRECTS: ReadonlySet<number> = new Set([301, 302, 303, 307, 308])
 
@@ -25,58 +25,47 @@ const reasonOf = (error: unknown): string => {
   return excerpt(error instanceof Error ? error.message : String(error), 300)
 }
 
-/** `resolve` stands in for the system's name lookup. */
-export const makeNetworkLayer = (resolve?: Resolve): Layer.Layer<HttpFetch, never, Settings> =>
-  Layer.scoped(
-    HttpFetch,
-    Effect.gen(function* () {
-      const settings = yield* Settings
-      let loading: Promise<Client> | undefined
-      const client = (): Promise<Client> => {
-        loading ??= import("./client.ts").then(({ makeClient }) => makeClient(settings, resolve))
-        return loading
-      }
-      yield* Effect.addFinalizer(() => Effect.ignore(Effect.tryPromise(async () => (await loading)?.close())))
+const toResponse = (url: URL, { status, contentType, refresh, length, body }: Reply): HttpResponse => {
+  // Not Stream.fromAsyncIterable: its clean-up waits for the pending read, which a silent server never ends.
+  const nextChunk = Effect.tryPromise({
+    try: () => body.next(),
+    catch: (cause) => Option.some(new TransferFailed({ url, reason: reasonOf(cause), cause })),
+  }).pipe(Effect.flatMap((step) => (step.done ? Effect.fail(Option.none()) : Effect.succeed(step.value))))
+  const chunks = Stream.repeatEffectOption(nextChunk)
+  return { url: withoutCredentials(url), status, contentType, refresh, length, body: chunks }
+}
 
-      const get = Effect.fn("HttpFetch.get")(function* (first: URL, options: RequestOptions = {}) {
-        const { signal } = yield* Effect.acquireRelease(
-          Effect.sync(() => new AbortController()),
-          (controller) => Effect.sync(() => controller.abort()),
-        )
-        const visit = options.visit ?? makeVisit(first)
-        let next = first
-        while (true) {
-          const url = next
-          const cookie = yield* visit.cookiesFor(url)
-          const reply = yield* Effect.tryPromise({
-            try: async () => (await client()).request(url, options, cookie, signal),
-            catch: (error) =>
-              error instanceof AddressDenied ? error : new RequestFailed({ url, reason: reasonOf(error) }),
-          })
-          visit.keepCookies(url, reply.cookies)
-          if (!REDIRECTS.has(reply.status) || reply.location === undefined) {
-            return {
-              url: withoutCredentials(url),
-              status: reply.status,
-              contentType: reply.contentType,
-              refresh: reply.refresh,
-              length: reply.length,
-              // Not Stream.fromAsyncIterable: its clean-up waits for the pending read, which a silent server never ends.
-              body: Stream.repeatEffectOption(
-                Effect.tryPromise({
-                  try: () => reply.body.next(),
-                  catch: (error) => Option.some(new TransferFailed({ url, reason: reasonOf(error) })),
-                }).pipe(
-                  Effect.flatMap((step) => (step.done ? Effect.fail(Option.none()) : Effect.succeed(step.value))),
-                ),
-              ),
-            } satisfies HttpResponse
-          }
-          reply.discard()
-          next = yield* visit.follow(url, reply.location)
-        }
+const makeNetwork = Effect.fnUntraced(function* (resolve: Resolve | undefined) {
+  const settings = yield* Settings
+  let client: Promise<Client> | undefined
+  const loadClient = (): Promise<Client> => {
+    client ??= import("./client.ts").then(({ makeClient }) => makeClient(settings, resolve))
+    return client
+  }
+  yield* Effect.addFinalizer(() => Effect.ignore(Effect.tryPromise(async () => (await client)?.close())))
+
+  const get = Effect.fn("HttpFetch.get")(function* (first: URL, options: RequestOptions = {}) {
+    const { chain = makeRedirectChain(first), saveAs } = options
+    const controller = new AbortController()
+    yield* Effect.addFinalizer(() => Effect.sync(() => controller.abort()))
+    let url = first
+    while (true) {
+      const request = { url, saveAs, cookie: yield* chain.cookiesFor(url), signal: controller.signal }
+      const reply = yield* Effect.tryPromise({
+        try: async () => (await loadClient()).send(request),
+        catch: (cause) =>
+          cause instanceof AddressDenied ? cause : new RequestFailed({ url, reason: reasonOf(cause), cause }),
       })
+      chain.keepCookies(url, reply.cookies)
+      if (!REDIRECTS.has(reply.status) || reply.location === undefined) return toResponse(url, reply)
+      reply.discard()
+      url = yield* chain.follow(url, reply.location)
+    }
+  })
 
-      return { get }
-    }),
-  )
+  return HttpFetch.of({ get })
+})
+
+/** `resolve` replaces the system's name lookup. */
+export const makeNetworkLayer = (resolve?: Resolve): Layer.Layer<HttpFetch, never, Settings> =>
+  Layer.scoped(HttpFetch, makeNetwork(resolve))

@@ -1,33 +1,42 @@
+/** The bash tool: runs a command, and answers with its output, or with a job's id if it is still running. */
 import * as Clock from "effect/Clock"
 import * as Effect from "effect/Effect"
+import type { Budget } from "../../domain/budget/budget.ts"
 import * as Param from "../../domain/schema/param.ts"
 import { defineTool } from "../../mcp/tool.ts"
-import type { Call } from "../../services/call.ts"
+import { Call } from "../../services/call.ts"
 import { Workspace } from "../../services/files.ts"
 import { type Job, JobRegistry } from "../../services/jobs.ts"
 import { Settings } from "../../services/settings.ts"
-import { showJob } from "./report.ts"
-import { matcherOf, timeoutNote, unmatched, waitFor, waitSeconds, waitUpTo } from "./wait.ts"
+import { MAX_WAIT_SECONDS, parseWaitFor, waitFor, waitSeconds } from "../jobs/parameters.ts"
+import { renderJob } from "../jobs/render.ts"
+import { noMatchNote, waitUpTo } from "../jobs/wait.ts"
 
 /** A command that ends this soon, often by failing, is answered whole instead of becoming a job. */
-const QUICK_MS = 100
+const QUICK_EXIT_MS = 100
 
-const show = (
-  job: Job,
-  promoted: boolean,
-  notes: ReadonlyArray<string | undefined>,
-): Effect.Effect<string, never, Call> => {
-  const { running, exit } = job.state()
-  if (running && !exit) {
-    const heading = promoted
-      ? `Command is taking longer than expected and has been moved to background.\n\nBackground job ID: ${job.id}`
-      : `Background job started with ID: ${job.id}`
-    return showJob(job, { heading, notes: [...notes, timeoutNote(job.request.timeout)] })
-  }
-  const survivors = running
-    ? `The shell has exited; what it left running goes on. Background job ID: ${job.id}`
+const waitForQuickExit = (job: Job): Effect.Effect<unknown> =>
+  Effect.flatMap(Clock.currentTimeMillis, (now) => {
+    const leftMs = job.record().startedAt + QUICK_EXIT_MS - now
+    return leftMs > 0 ? Effect.timeoutOption(job.exited, leftMs) : Effect.void
+  })
+
+/** The timeout holds no call, so it may be longer than a wait. A caller who meant milliseconds is told. */
+const longTimeoutNote = (timeout: number | undefined): string | undefined =>
+  timeout && timeout > MAX_WAIT_SECONDS
+    ? `[timeout is in seconds: it is killed after ${Math.round(timeout / 60)} minutes. job_kill ends it now]`
     : undefined
-  return showJob(job, { silence: exit?.code ? undefined : "no output", notes: [...notes, survivors] })
+
+const render = (job: Job, budget: Budget, wasPromoted: boolean, waitNote: string | undefined): string => {
+  const { id, running, exit, request } = job.record()
+  if (running && !exit) {
+    const heading = wasPromoted
+      ? `Command is taking longer than expected and has been moved to background.\n\nBackground job ID: ${id}`
+      : `Background job started with ID: ${id}`
+    return renderJob(job, budget, { heading, notes: [waitNote, longTimeoutNote(request.timeout)] })
+  }
+  const survivors = running ? `The shell has exited; what it left running goes on. Background job ID: ${id}` : undefined
+  return renderJob(job, budget, { ifEmpty: exit?.code ? "" : "no output", notes: [waitNote, survivors] })
 }
 
 export const bash = defineTool({
@@ -49,24 +58,19 @@ export const bash = defineTool({
   },
   handler: Effect.fnUntraced(function* (args) {
     const jobs = yield* JobRegistry
-    const matcher = yield* matcherOf(args.wait_for)
-    const background = args.run_in_background ?? false
+    const { budget } = yield* Call
+    const pattern = yield* parseWaitFor(args.wait_for)
+    const { command, description, timeout, tty = false, run_in_background: background = false } = args
     const seconds = args.auto_background_after || (yield* Settings).autoBackgroundAfter
-    const job = yield* jobs.start({
-      command: args.command,
-      description: args.description,
-      cwd: yield* (yield* Workspace).find(args.working_dir ?? "."),
-      tty: args.tty ?? false,
-      timeout: args.timeout,
-      background,
-    })
+    const cwd = yield* (yield* Workspace).find(args.working_dir ?? ".")
+    const job = yield* jobs.start({ command, description, cwd, tty, timeout, background })
 
-    const event = matcher ? job.output.find(matcher, 0) : Effect.as(job.exited, "ended" as const)
-    const outcome = matcher || !background ? yield* waitUpTo(seconds, job, event) : "matched"
-    const quick = job.startedAt + QUICK_MS - (yield* Clock.currentTimeMillis)
-    if (outcome === "matched" && quick > 0) yield* Effect.timeoutOption(job.exited, quick)
+    const event = pattern ? job.output.find(pattern, 0) : Effect.as(job.exited, "ended" as const)
+    const outcome = background && !pattern ? "matched" : yield* waitUpTo(seconds, job, event)
+    if (outcome === "matched") yield* waitForQuickExit(job)
 
-    if (job.state().running) yield* jobs.keep(job)
-    return yield* show(job, outcome === "deadline" && !background, [matcher && unmatched(outcome, seconds, job)])
+    if (job.record().running) yield* jobs.keep(job)
+    const wasPromoted = outcome === "deadline" && !background
+    return render(job, budget, wasPromoted, pattern && noMatchNote(outcome, seconds, job))
   }, Effect.scoped),
 })

@@ -1,3 +1,4 @@
+/** The download tool: streams a response into a file of the workspace. */
 import * as Effect from "effect/Effect"
 import * as Stream from "effect/Stream"
 import * as Param from "../../domain/schema/param.ts"
@@ -7,7 +8,22 @@ import { Call } from "../../services/call.ts"
 import { Workspace } from "../../services/files.ts"
 import { Pages } from "../../services/web.ts"
 import { wasRedirected } from "./notes.ts"
-import { DOWNLOAD_TIMEOUT, MAX_TIMEOUT, parseUrl, within } from "./request.ts"
+import { MAX_TIMEOUT, parseUrl, withTimeout } from "./request.ts"
+
+const DOWNLOAD_TIMEOUT = 120
+
+const transfer = Effect.fnUntraced(function* (url: URL, filePath: string) {
+  const [pages, workspace, call] = yield* Effect.all([Pages, Workspace, Call])
+  const path = workspace.resolve(filePath)
+  const response = yield* pages.open(url, { saveAs: path })
+  let done = 0
+  const body = Stream.tap(response.body, (chunk) => {
+    done += chunk.length
+    return call.report({ message: `Downloaded ${done} bytes`, done, total: response.length })
+  })
+  const { bytes } = yield* workspace.receive(filePath, body)
+  return { bytes, reached: response.url, shownPath: workspace.display(path) }
+}, Effect.scoped)
 
 export const download = defineTool({
   name: "download",
@@ -20,24 +36,12 @@ export const download = defineTool({
     timeout: Param.optional(Param.number(`Seconds (default ${DOWNLOAD_TIMEOUT}, max ${MAX_TIMEOUT})`)),
   },
   handler: Effect.fn("download")(function* (args) {
-    const [pages, workspace, call] = yield* Effect.all([Pages, Workspace, Call])
     const url = yield* parseUrl(args.url)
-    const path = workspace.resolve(args.file_path)
-
-    const { bytes, reached } = yield* Effect.gen(function* () {
-      const { body, length, url: reached } = yield* pages.open(url, { saveAs: path })
-      let done = 0
-      const reported = Stream.tap(body, (chunk) => {
-        done += chunk.length
-        return call.report({ message: `Downloaded ${done} bytes`, done, total: length })
-      })
-      const { bytes } = yield* workspace.receive(args.file_path, reported)
-      return { bytes, reached }
-    }).pipe(Effect.scoped, within(url, args.timeout || DOWNLOAD_TIMEOUT))
-
-    const shown = url.username || url.password ? withoutCredentials(url).href : args.url
+    const timeout = args.timeout || DOWNLOAD_TIMEOUT
+    const { bytes, reached, shownPath } = yield* withTimeout(transfer(url, args.file_path), url, timeout)
+    const shownUrl = url.username || url.password ? withoutCredentials(url).href : args.url
     // Downloads often end at a signed link, so the query is left out.
     const note = wasRedirected(url, reached) ? `\n[Redirected to ${describeUrl(reached)}]` : ""
-    return `Downloaded ${shown} to ${workspace.display(path)} (${bytes} bytes)${note}`
+    return `Downloaded ${shownUrl} to ${shownPath} (${bytes} bytes)${note}`
   }),
 })

@@ -1,3 +1,4 @@
+/** The tools that read from the web. */
 import { download } from "./download.ts"
 import { fetch } from "./fetch.ts"
 import { webFetch } from "./web-fetch.ts"

@@ -1,14 +1,12 @@
 /** What the three web tools share: the URL and the deadline. */
-import * as Duration from "effect/Duration"
 import * as Effect from "effect/Effect"
 import { excerpt } from "../../domain/text/clip.ts"
 import { isWebUrl } from "../../domain/web/url.ts"
 import { FetchTimedOut, InvalidUrl } from "../../services/web.ts"
 
 export const MAX_TIMEOUT = 600
-export const DOWNLOAD_TIMEOUT = 120
 
-/** A loopback address with no scheme, as development servers print it. Elsewhere, a guess could send secrets in the clear. */
+/** A loopback address with no scheme means http. For other hosts, that guess could send secrets unencrypted. */
 const LOCAL = /^(?:localhost|127(?:\.\d+){3}|0\.0\.0\.0|\[::1\])(?::\d+)?(?:[/?#]|$)/i
 
 export const parseUrl = (text: string): Effect.Effect<URL, InvalidUrl> => {
@@ -20,12 +18,12 @@ export const parseUrl = (text: string): Effect.Effect<URL, InvalidUrl> => {
   return Effect.fail(new InvalidUrl({ scheme }))
 }
 
-export const within =
-  (url: URL, timeout: number) =>
-  <A, E, R>(work: Effect.Effect<A, E, R>): Effect.Effect<A, E | FetchTimedOut, R> => {
-    const seconds = Math.min(timeout, MAX_TIMEOUT)
-    return Effect.timeoutFail(work, {
-      duration: Duration.seconds(seconds),
-      onTimeout: () => new FetchTimedOut({ url, seconds, max: MAX_TIMEOUT }),
-    })
-  }
+export const withTimeout = <A, E, R>(
+  work: Effect.Effect<A, E, R>,
+  url: URL,
+  timeout: number,
+): Effect.Effect<A, E | FetchTimedOut, R> => {
+  const seconds = Math.min(timeout, MAX_TIMEOUT)
+  const onTimeout = (): FetchTimedOut => new FetchTimedOut({ url, seconds, max: MAX_TIMEOUT })
+  return Effect.timeoutFail(work, { duration: seconds * 1000, onTimeout })
+}

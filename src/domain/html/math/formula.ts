@@ -1,6 +1,6 @@
 /** Finds a page's formulas, and gives each once, as TeX between dollar signs. */
 import type { Node } from "@mixmark-io/domino"
-import { attribute, find, names, withClass } from "../dom.ts"
+import { attribute, classTest, find, nameSet } from "../dom.ts"
 import { readKatex } from "./katex.ts"
 import { readMathJax } from "./mathjax.ts"
 import { isMathml, readMathml } from "./mathml.ts"
@@ -15,14 +15,14 @@ export interface Formula {
 
 /** What MathJax 2 puts before the script that holds the formula. */
 const MATHJAX_2 = "MathJax MathJax_Preview MathJax_Display MathJax_SVG MathJax_SVG_Display MathJax_CHTML MJXc-display"
-const isMathJax2 = withClass(MATHJAX_2)
-const isMathJax2Preview = withClass("MathJax_Preview")
-const isKatex = withClass("katex")
-const isKatexDisplay = withClass("katex-display")
-const isWikiFormula = withClass("mwe-math-element")
-const hasFormulaClass = withClass(`katex mwe-math-element ${MATHJAX_2}`)
-const hasSourceClass = withClass("math arithmatex math-tex math-container")
-const TEX_HOLDERS = names("SPAN DIV P")
+const isMathJax2 = classTest(MATHJAX_2)
+const isMathJax2Preview = classTest("MathJax_Preview")
+const isKatex = classTest("katex")
+const isKatexDisplay = classTest("katex-display")
+const isWikiFormula = classTest("mwe-math-element")
+const hasFormulaClass = classTest(`katex mwe-math-element ${MATHJAX_2}`)
+const hasSourceClass = classTest("math arithmatex math-tex math-container")
+const TEX_HOLDERS = nameSet("SPAN DIV P")
 
 const isTexScript = (element: Node | null): boolean =>
   element?.nodeName === "SCRIPT" && attribute(element, "type").startsWith("math/tex")

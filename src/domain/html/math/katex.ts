@@ -3,7 +3,7 @@
  * layer of a "vlist", and these run from the bottom up: as plain text, a half would read 21.
  */
 import type { Node } from "@mixmark-io/domino"
-import { attribute, childrenOf, elementsOf, find, isElement, isText, withClass } from "../dom.ts"
+import { attribute, childrenOf, classTest, elementsOf, find, isElement, isText } from "../dom.ts"
 import { group, type MathNode, token } from "./tex.ts"
 
 interface Layer {
@@ -12,22 +12,22 @@ interface Layer {
   readonly height: number
 }
 
-const isStack = withClass("vlist-t")
-const isLayerList = withClass("vlist")
-const isFraction = withClass("mfrac")
-const isFractionLine = withClass("frac-line")
-const isScripts = withClass("msupsub")
-const isRoot = withClass("sqrt")
-const isRootIndex = withClass("root katex-root")
-const isTable = withClass("mtable")
-const isRule = withClass("overline-line underline-line")
-const isWords = withClass("text")
-const isOperator = withClass("mop")
+const isStack = classTest("vlist-t")
+const isLayerList = classTest("vlist")
+const isFraction = classTest("mfrac")
+const isFractionLine = classTest("frac-line")
+const isScripts = classTest("msupsub")
+const isRoot = classTest("sqrt")
+const isRootIndex = classTest("root katex-root")
+const isTable = classTest("mtable")
+const isRule = classTest("overline-line underline-line")
+const isWords = classTest("text")
+const isOperator = classTest("mop")
 const FONTS = [
-  { variant: "double-struck", test: withClass("mathbb") },
-  { variant: "bold", test: withClass("mathbf") },
-  { variant: "script", test: withClass("mathcal mathscr") },
-  { variant: "fraktur", test: withClass("mathfrak") },
+  { variant: "double-struck", test: classTest("mathbb") },
+  { variant: "bold", test: classTest("mathbf") },
+  { variant: "script", test: classTest("mathcal mathscr") },
+  { variant: "fraktur", test: classTest("mathfrak") },
 ]
 /** The stroke through a relation, as in "not equal", has a private code in KaTeX's fonts. */
 const STROKE = "\ue020"
@@ -44,7 +44,7 @@ const layersOf = (parent: Node): Array<Layer> => {
   }))
 }
 
-const readLayer = (layer: Layer | undefined): MathNode | undefined => layer && read(layer.element)
+const readLayer = (layer: Layer | undefined): MathNode | undefined => layer && readKatex(layer.element)
 
 const readFraction = (element: Node): MathNode => {
   const layers = layersOf(element)
@@ -64,7 +64,7 @@ const readRoot = (element: Node): MathNode => {
   const index = elementsOf(element).find(isRootIndex)
   const stack = elementsOf(element).find(isStack)
   const base = readLayer(stack && layersOf(stack)[0])
-  return index ? group("mroot", base, read(index)) : group("msqrt", base)
+  return index ? group("mroot", base, readKatex(index)) : group("msqrt", base)
 }
 
 /** A table is drawn a column at a time, each from the top down. */
@@ -73,7 +73,7 @@ const readTable = (element: Node): MathNode => {
   for (const column of elementsOf(element)) {
     for (const [index, layer] of layersOf(column).entries()) {
       rows[index] ??= []
-      rows[index].push(read(layer.element))
+      rows[index].push(readKatex(layer.element))
     }
   }
   return { name: "mtable", children: rows.map((cells) => ({ name: "mtr", children: cells })) }
@@ -84,7 +84,7 @@ const readStack = (element: Node): MathNode => {
   const layers = layersOf(element)
   const distances = layers.map(({ height }) => Math.abs(height))
   const base = distances.indexOf(distances.reduce((least, distance) => Math.min(least, distance), Infinity))
-  const parts = layers.map((layer) => read(layer.element))
+  const parts = layers.map((layer) => readKatex(layer.element))
   if (parts.length < 2) return row(parts)
   return group("munderover", parts[base], row(parts.slice(0, base)), row(parts.slice(base + 1)))
 }
@@ -106,12 +106,12 @@ const readRow = (element: Node): MathNode => {
     if (isText(child)) parts.push(readText(child.textContent, element))
     else if (isElement(child) && isScripts(child) && parts.at(-1)?.name !== "msubsup")
       parts = [readScripts(row(parts), child)]
-    else if (isElement(child)) parts.push(read(child))
+    else if (isElement(child)) parts.push(readKatex(child))
   }
   return row(parts)
 }
 
-const read = (element: Node): MathNode => {
+export const readKatex = (element: Node): MathNode => {
   // Wide accents, long arrows and tall brackets are paths with no name.
   if (element.nodeName === "svg") return token("mo", "?")
   // A phantom only takes up space.
@@ -125,5 +125,3 @@ const read = (element: Node): MathNode => {
   if (isOperator(element) && !find(element, isStack)) return token("mo", element.textContent)
   return readRow(element)
 }
-
-export const readKatex = read

@@ -3,10 +3,10 @@
  * MathML elements, but put the children in the order of drawing, and give characters by their numbers.
  */
 import type { Node } from "@mixmark-io/domino"
-import { attribute, childrenOf, elementsOf, find, isElement, isText, names } from "../dom.ts"
+import { attribute, childrenOf, elementsOf, find, isElement, isText, nameSet } from "../dom.ts"
 import { group, type MathNode, TOKENS, token } from "./tex.ts"
 
-const KINDS = names(
+const KINDS = nameSet(
   "mi mn mo mtext ms math mrow texatom mstyle mpadded mphantom menclose mfrac msqrt mroot msub msup msubsup munder mover munderover mmultiscripts mtable mtr mlabeledtr mtd mspace",
 )
 /** A tall bracket is drawn in pieces. These are the first ones. */

@@ -1,5 +1,5 @@
 /** Writes a MathML tree as TeX. Symbols stay Unicode characters, which need no table and read as well. */
-import { names } from "../dom.ts"
+import { byName, nameSet } from "../dom.ts"
 
 export interface MathNode {
   /** A MathML element's name, or `tex` for text that is TeX already, or `glyphs` for a row that may split a number. */
@@ -20,22 +20,19 @@ export const group = (name: string, ...children: Array<MathNode | undefined>): M
   children: children.map((child) => child ?? token("mi", "")),
 })
 
-export const TOKENS = names("mi mn mo mtext ms ci csymbol")
-const FUNCTIONS = names(
+export const TOKENS = nameSet("mi mn mo mtext ms ci csymbol")
+const FUNCTIONS = nameSet(
   "sin cos tan cot sec csc sinh cosh tanh arcsin arccos arctan log ln lg exp lim max min sup inf det dim gcd arg deg ker",
 )
 const TAKES_LIMITS = /^(?:[∑∏∐∫-∳⋀-⋃⨀-⨆]|\\(?:lim|max|min|sup|inf))$/
 
-const table = (entries: Record<string, string>): ReadonlyMap<string | undefined, string> =>
-  new Map(Object.entries(entries).flatMap(([keys, value]) => keys.split(" ").map((key) => [key, value] as const)))
-
-const FONTS = table({
+const FONTS = byName({
   "bold bold-italic": "\\mathbf",
   "double-struck": "\\mathbb",
   "script bold-script": "\\mathcal",
   "fraktur bold-fraktur": "\\mathfrak",
 })
-const ACCENTS_ABOVE = table({
+const ACCENTS_ABOVE = byName({
   "^ ˆ \u0302": "\\hat",
   "~ ˜ \u0303": "\\tilde",
   "¯ ˉ ‾ ― – _ \u0304 \u0305": "\\overline",
@@ -44,7 +41,7 @@ const ACCENTS_ABOVE = table({
   "¨ \u0308": "\\ddot",
   "⏞": "\\overbrace",
 })
-const ACCENTS_BELOW = table({ "_ ¯ ‾ ― – \u0332": "\\underline", "⏟": "\\underbrace" })
+const ACCENTS_BELOW = byName({ "_ ¯ ‾ ― – \u0332": "\\underline", "⏟": "\\underbrace" })
 
 const escapeTex = (text: string): string =>
   text.replace(/[\\{}$%#&_]/g, (character) => (character === "\\" ? "\\backslash " : `\\${character}`))
@@ -127,33 +124,28 @@ const application: Writer = ([operator, ...operands], { children }) =>
 
 const matrix: Writer = (rows) => `\\begin{matrix} ${rows.filter(Boolean).join(" \\\\ ")} \\end{matrix}`
 
-const WRITERS: ReadonlyMap<string, Writer> = new Map(
-  Object.entries<Writer>({
-    glyphs: (parts) => joinParts(parts, false),
-    mfrac: fraction,
-    msqrt: (parts) => `\\sqrt{${joinParts(parts)}}`,
-    mroot: ([base = "", index = ""]) => `\\sqrt[${index}]{${base}}`,
-    msub: ([base, below]) => withScripts(base, below),
-    msup: ([base, above]) => withScripts(base, "", above),
-    msubsup: ([base, below, above]) => withScripts(base, below, above),
-    munder: underAndOver,
-    mover: ([base = "", above = ""], { children }) => over(base, above, children[1]),
-    munderover: underAndOver,
-    mmultiscripts: multiscripts,
-    mfenced: fenced,
-    menclose: (parts, { attributes }) => `\\enclose{${attributes?.notation ?? "longdiv"}}{${joinParts(parts)}}`,
-    mtable: matrix,
-    mstack: matrix,
-    mlongdiv: matrix,
-    mtr: (cells) => cells.join(" & "),
-    mlabeledtr: ([label, ...cells]) => [...cells, label].join(" & "),
-    mspace: (parts) => ` ${joinParts(parts)}`,
-    mphantom: () => "",
-    maction: (parts, { attributes }) => parts[Number(attributes?.selection ?? 1) - 1] ?? "",
-    apply: application,
-    sep: () => ",",
-  }),
-)
+const WRITERS = byName<Writer>({
+  glyphs: (parts) => joinParts(parts, false),
+  mfrac: fraction,
+  msqrt: (parts) => `\\sqrt{${joinParts(parts)}}`,
+  mroot: ([base = "", index = ""]) => `\\sqrt[${index}]{${base}}`,
+  msub: ([base, below]) => withScripts(base, below),
+  msup: ([base, above]) => withScripts(base, "", above),
+  msubsup: ([base, below, above]) => withScripts(base, below, above),
+  mover: ([base = "", above = ""], { children }) => over(base, above, children[1]),
+  "munder munderover": underAndOver,
+  mmultiscripts: multiscripts,
+  mfenced: fenced,
+  menclose: (parts, { attributes }) => `\\enclose{${attributes?.notation ?? "longdiv"}}{${joinParts(parts)}}`,
+  "mtable mstack mlongdiv": matrix,
+  mtr: (cells) => cells.join(" & "),
+  mlabeledtr: ([label, ...cells]) => [...cells, label].join(" & "),
+  mspace: (parts) => ` ${joinParts(parts)}`,
+  mphantom: () => "",
+  maction: (parts, { attributes }) => parts[Number(attributes?.selection ?? 1) - 1] ?? "",
+  apply: application,
+  sep: () => ",",
+})
 
 export const toTex = (node: MathNode): string => {
   if (node.name === "tex") return node.text ?? ""

@@ -8,6 +8,8 @@ const CONTROLS = [ESC, 0x0d, 0x08, 0x07]
 
 /** A line longer than this is no progress bar, and is passed on unfinished to keep memory bounded. */
 const MAX_LINE = 16_384
+/** Longer than anything that TOKEN matches. */
+const MAX_ESCAPE = 4200
 
 // biome-ignore-start lint/suspicious/noControlCharactersInRegex: control characters are the subject here
 /** A control sequence, a string such as a window title, a short escape, or a lone control character. */
@@ -25,7 +27,7 @@ const PARTIAL_CHARACTER = /(?:[\xc2-\xdf]|[\xe0-\xef][\x80-\xbf]?|[\xf0-\xf4][\x
 
 const suffixLength = (text: string, suffix: RegExp): number => suffix.exec(text.slice(-4))?.[0].length ?? 0
 
-export interface CleanSink {
+export interface LineSink {
   /** Text that is final. The bytes are valid only during the call. */
   readonly commit: (bytes: Buffer) => void
   /** The unfinished line was cut back to this many bytes. */
@@ -33,15 +35,15 @@ export interface CleanSink {
 }
 
 export class TerminalCleaner {
-  readonly #sink: CleanSink
+  readonly #sink: LineSink
   #line = ""
   /** The cursor is back at the start of the line: the next text replaces it, and a line feed keeps it. */
-  #returned = false
+  #isAtLineStart = false
   /** The start of an escape sequence whose end has not arrived. */
-  #carry = ""
-  #finished = ""
+  #partialEscape = ""
+  #finishedLines = ""
 
-  constructor(sink: CleanSink) {
+  constructor(sink: LineSink) {
     this.#sink = sink
   }
 
@@ -51,8 +53,9 @@ export class TerminalCleaner {
   }
 
   write(chunk: Buffer): void {
-    if (this.#carry || this.#returned || CONTROLS.some((byte) => chunk.includes(byte))) this.#interpret(chunk)
-    else this.#pass(chunk)
+    const isPlain = !this.#partialEscape && !this.#isAtLineStart && !CONTROLS.some((byte) => chunk.includes(byte))
+    if (isPlain) this.#writePlain(chunk)
+    else this.#writeWithControls(chunk)
     if (this.#line.length > MAX_LINE) {
       const whole = this.pending
       this.#line = this.#line.slice(whole.length)
@@ -62,17 +65,17 @@ export class TerminalCleaner {
 
   end(): void {
     // A string that never ended was text after a stray escape, as it is when a line feed follows.
-    if (OPEN_STRING.test(this.#carry)) this.#print(this.#carry.replaceAll("\x1b", ""))
+    if (OPEN_STRING.test(this.#partialEscape)) this.#print(this.#partialEscape.replaceAll("\x1b", ""))
     this.#commit(this.#line)
     this.#line = ""
-    this.#carry = ""
+    this.#partialEscape = ""
   }
 
   #commit(text: string): void {
     if (text) this.#sink.commit(Buffer.from(text, "latin1"))
   }
 
-  #pass(chunk: Buffer): void {
+  #writePlain(chunk: Buffer): void {
     const end = chunk.lastIndexOf(10) + 1
     if (end > 0) {
       this.end()
@@ -81,44 +84,45 @@ export class TerminalCleaner {
     this.#line += chunk.toString("latin1", end)
   }
 
-  #interpret(chunk: Buffer): void {
-    const all = this.#carry + chunk.toString("latin1")
-    this.#carry = UNFINISHED.exec(all.slice(-4200))?.[0] ?? ""
-    const whole = all.slice(0, all.length - this.#carry.length)
+  #writeWithControls(chunk: Buffer): void {
+    const all = this.#partialEscape + chunk.toString("latin1")
+    this.#partialEscape = UNFINISHED.exec(all.slice(-MAX_ESCAPE))?.[0] ?? ""
+    const whole = all.slice(0, all.length - this.#partialEscape.length)
     const text = whole.replaceAll("\r\n", "\n")
     let at = 0
     for (const { 0: token, index } of text.matchAll(TOKEN)) {
       this.#print(text.slice(at, index))
-      if (token.length === 1 || !token.endsWith("m")) this.#control(token)
+      const isColour = token.endsWith("m")
+      if (!isColour) this.#control(token)
       at = index + token.length
     }
     this.#print(text.slice(at))
-    this.#commit(this.#finished)
-    this.#finished = ""
+    this.#commit(this.#finishedLines)
+    this.#finishedLines = ""
   }
 
   #print(text: string): void {
     if (text === "") return
-    if (this.#returned && text[0] !== "\n") this.#cutTo(0)
-    this.#returned = false
+    if (this.#isAtLineStart && text[0] !== "\n") this.#cutTo(0)
+    this.#isAtLineStart = false
     const end = text.lastIndexOf("\n") + 1
     if (end > 0) {
-      this.#finished += this.#line + text.slice(0, end)
+      this.#finishedLines += this.#line + text.slice(0, end)
       this.#line = ""
     }
     this.#line += text.slice(end)
   }
 
   #control(token: string): void {
-    if (TO_LINE_START.test(token)) this.#returned = true
-    else if (ERASE_LINE.test(token) || (this.#returned && ERASE_TO_END.test(token))) this.#cutTo(0)
-    else if (token === "\b" && !this.#returned)
+    if (TO_LINE_START.test(token)) this.#isAtLineStart = true
+    else if (ERASE_LINE.test(token) || (this.#isAtLineStart && ERASE_TO_END.test(token))) this.#cutTo(0)
+    else if (token === "\b" && !this.#isAtLineStart)
       this.#cutTo(this.#line.length - suffixLength(this.#line, LAST_CHARACTER))
   }
 
   #cutTo(length: number): void {
     this.#line = this.#line.slice(0, length)
     // Once a line has been finished in this chunk, nobody has seen the one that is being cut.
-    if (this.#finished === "") this.#sink.retract(length)
+    if (this.#finishedLines === "") this.#sink.retract(length)
   }
 }

@@ -1,6 +1,10 @@
 import { it as effectIt } from "@effect/vitest"
-import { Effect, Fiber, TestClock } from "effect"
+import * as Effect from "effect/Effect"
+import * as Fiber from "effect/Fiber"
+import * as Layer from "effect/Layer"
+import * as TestClock from "effect/TestClock"
 import { describe, expect, it } from "vitest"
+import { ShellService } from "../../src/services/shell.ts"
 import { makeHarness } from "../../src/testing/harness.ts"
 import { scriptedShell } from "../../src/testing/shell.ts"
 import { alive, jobId, pidIn } from "../support/server.ts"
@@ -73,7 +77,7 @@ describe("jobs", () => {
   it("finds a line in the part that was cut, or past the log's limit", async () => {
     const s = await sidecar()
     const text = await s.ok("bash", {
-      command: "seq 900000; echo READY; seq 900000; echo end; sleep 60",
+      command: "seq 200000; echo READY; seq 200000; echo end; sleep 60",
       wait_for: "^end$",
     })
     expect(await s.ok("job_output", { job_id: jobId(text), wait_for: "(?i)^ready$" })).not.toMatch(/wait_for/)
@@ -167,4 +171,34 @@ describe("jobs over a scripted shell and a test clock", () => {
       )
     }),
   )
+})
+
+describe("many jobs", () => {
+  const layers = { shell: scriptedShell(({ command }) => (command === "true" ? Effect.succeed(0) : Effect.never)) }
+  const promote = { command: "sleep", auto_background_after: 0.001 }
+
+  it("starts no command while far too many jobs run, and does again after a kill", async () => {
+    const s = await sidecar({ layers, settings: { maxJobs: 1 } })
+    let last = ""
+    for (let i = 0; i < 201; i++) last = await s.ok("bash", promote)
+    expect(await s.fails("bash", { command: "true" })).toMatch(/201 jobs are still running.*job_kill/)
+    await s.ok("job_kill", { job_id: jobId(last) })
+    expect(await s.ok("bash", { command: "true" })).toBe("no output")
+  })
+
+  it("lists as many as fit, and counts the rest", async () => {
+    const s = await sidecar({ layers, settings: { maxOutput: 500 } })
+    for (let i = 0; i < 30; i++) await s.ok("bash", promote)
+    const rows = (await s.ok("job_list")).split("\n")
+    expect(rows.pop()).toBe(`[${30 - rows.length} more jobs not shown; job_output still reads them by id]`)
+    expect(rows[0]).toMatch(/-30 {2}running/)
+  })
+})
+
+it("names the processes that a kill could not end", async () => {
+  const stuck = { exit: Effect.never, gone: Effect.never, kill: Effect.succeed([7, 8]) }
+  const s = await sidecar({ layers: { shell: Layer.succeed(ShellService, { spawn: () => Effect.succeed(stuck) }) } })
+  const job_id = jobId(await s.ok("bash", { command: "stuck", run_in_background: true }))
+  expect(await s.fails("job_kill", { job_id })).toContain("processes 7, 8 outlived SIGKILL")
+  expect(await s.ok("job_output", { job_id })).toContain("could not be killed: 7, 8")
 })

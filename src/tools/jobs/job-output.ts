@@ -1,10 +1,12 @@
+/** The job_output tool: shows a job's output, at once or after a wait. */
 import * as Effect from "effect/Effect"
 import * as Param from "../../domain/schema/param.ts"
 import { defineTool } from "../../mcp/tool.ts"
 import { JobRegistry, UnknownCursor } from "../../services/jobs.ts"
 import { Settings } from "../../services/settings.ts"
-import { showStatus } from "./report.ts"
-import { jobId, matcherOf, unmatched, waitFor, waitSeconds, waitUpTo } from "./wait.ts"
+import { jobId, parseWaitFor, waitFor, waitSeconds } from "./parameters.ts"
+import { renderStatus } from "./render.ts"
+import { noMatchNote, waitUpTo } from "./wait.ts"
 
 export const jobOutput = defineTool({
   name: "job_output",
@@ -20,10 +22,13 @@ export const jobOutput = defineTool({
   handler: Effect.fnUntraced(function* ({ job_id, wait, wait_for, timeout, cursor = 0 }) {
     const job = yield* (yield* JobRegistry).get(job_id)
     if (!job.output.has(cursor)) return yield* new UnknownCursor({ cursor })
-    const matcher = yield* matcherOf(wait_for)
+    const pattern = yield* parseWaitFor(wait_for)
     const seconds = timeout || (yield* Settings).autoBackgroundAfter
-    const outcome = matcher && (yield* waitUpTo(seconds, job, job.output.find(matcher, cursor)))
-    if (wait && !matcher) yield* waitUpTo(seconds, job, job.ended)
-    return yield* showStatus(job, cursor, outcome && unmatched(outcome, seconds, job))
+    if (pattern) {
+      const outcome = yield* waitUpTo(seconds, job, job.output.find(pattern, cursor))
+      return yield* renderStatus(job, cursor, [noMatchNote(outcome, seconds, job)])
+    }
+    if (wait) yield* waitUpTo(seconds, job, job.ended)
+    return yield* renderStatus(job, cursor, [])
   }),
 })

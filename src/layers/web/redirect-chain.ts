@@ -1,20 +1,20 @@
-/** The state of one call's chain of requests. Nothing of it outlives the call. */
+/** The cookies, credentials and count of one call's redirects. Nothing of it outlives the call. */
 import * as Effect from "effect/Effect"
 import type { CookieJar } from "tough-cookie"
 import { excerpt } from "../../domain/text/clip.ts"
 import { isWebUrl, withoutCredentials } from "../../domain/web/url.ts"
-import { BadRedirect, type Visit } from "../../services/web.ts"
+import { BadRedirect, type RedirectChain } from "../../services/web.ts"
 
 const MAX_REDIRECTS = 20
 /** Near the limits of browsers. */
 const COOKIES = { perResponse: 180, bytes: 4096 } as const
 
-const makeCookies = (): Pick<Visit, "keepCookies" | "cookiesFor"> => {
+const makeCookies = (): Pick<RedirectChain, "keepCookies" | "cookiesFor"> => {
   // They wait here until another request follows, so that a call without redirects never loads the library.
   const received: Array<{ readonly header: string; readonly from: URL }> = []
   let jar: CookieJar | undefined
 
-  const keepCookies: Visit["keepCookies"] = (from, headers) => {
+  const keepCookies: RedirectChain["keepCookies"] = (from, headers) => {
     const allowed = headers.filter((header) => header.length <= COOKIES.bytes).slice(0, COOKIES.perResponse)
     for (const header of allowed) received.push({ header, from })
   }
@@ -29,7 +29,7 @@ const makeCookies = (): Pick<Visit, "keepCookies" | "cookiesFor"> => {
   return { keepCookies, cookiesFor: (url) => Effect.promise(() => cookieHeader(url)) }
 }
 
-export const makeVisit = (first: URL): Visit => {
+export const makeRedirectChain = (first: URL): RedirectChain => {
   let redirects = 0
   let latest = first
 

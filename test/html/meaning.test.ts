@@ -1,4 +1,4 @@
-import { FastCheck as fc } from "effect"
+import * as fc from "effect/FastCheck"
 import { describe, expect, test } from "vitest"
 import { convertHtml } from "../../src/domain/html/convert.ts"
 
@@ -236,8 +236,8 @@ test.each([
   ["<p>Hello</p><script src=a.js></script>", false],
   ['<div id=root></div><script type="application/ld+json">{}</script>', false],
   [`<div id=app></div><script src=a.js></script><p>${"Real text. ".repeat(100)}`, false],
-])("shell %#", (html, isShell) => {
-  for (const steps of [4096, 2]) expect(convertHtml(html, url, "markdown", steps).isShell).toBe(isShell)
+])("shell %#", (html, needsScripts) => {
+  for (const steps of [4096, 2]) expect(convertHtml(html, url, "markdown", steps).needsScripts).toBe(needsScripts)
 })
 
 test("no word is lost and no mark shows, however these elements are nested", () => {

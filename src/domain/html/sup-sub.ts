@@ -21,10 +21,10 @@ export const characterAfter = (element: Node): string => {
   return next?.textContent.charAt(0) ?? ""
 }
 
-/** Parentheses show where it ends, unless that is plain. `next` is the character that follows. */
+/** Parentheses show where it ends, unless that is clear without them. `next` is the character that follows. */
 export const withSign = (position: Position, content: string, next: string): string => {
   const text = content.trim()
   if (!text) return content
-  const runsOn = /^(?:\d\d|\p{L}[\p{L}\d])/u.test(text.slice(-1) + next)
-  return (position === "sup" ? "^" : "_") + (ONE_UNIT.test(text) && !runsOn ? text : `(${text})`)
+  const joinsNext = /^(?:\d\d|\p{L}[\p{L}\d])/u.test(text.slice(-1) + next)
+  return (position === "sup" ? "^" : "_") + (ONE_UNIT.test(text) && !joinsNext ? text : `(${text})`)
 }

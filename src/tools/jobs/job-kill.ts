@@ -1,8 +1,9 @@
+/** The job_kill tool: ends a job, and fails if any of its processes is left. */
 import * as Data from "effect/Data"
 import * as Effect from "effect/Effect"
 import { defineTool } from "../../mcp/tool.ts"
 import { JobRegistry } from "../../services/jobs.ts"
-import { jobId } from "./wait.ts"
+import { jobId } from "./parameters.ts"
 
 class Unkillable extends Data.TaggedError("Unkillable")<{ readonly pids: ReadonlyArray<number> }> {
   override get message(): string {
@@ -18,8 +19,8 @@ export const jobKill = defineTool({
   handler: Effect.fnUntraced(function* ({ job_id }) {
     const job = yield* (yield* JobRegistry).get(job_id)
     yield* job.kill
-    const { unkillable, stopped } = job.state()
+    const { unkillable, stopped } = job.record()
     if (unkillable) return yield* new Unkillable({ pids: unkillable })
-    return `Background job ${job.id} terminated successfully${stopped ? "" : " (it had already ended by itself)"}`
+    return `Background job ${job_id} terminated successfully${stopped ? "" : " (it had already ended by itself)"}`
   }),
 })

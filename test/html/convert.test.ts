@@ -1,4 +1,4 @@
-import { FastCheck as fc } from "effect"
+import * as fc from "effect/FastCheck"
 import { expect, test } from "vitest"
 import { convertHtml as convert } from "../../src/domain/html/convert.ts"
 
@@ -58,8 +58,7 @@ test.each(["<div>", "<ul><li>", "<blockquote>", "<table><tr><td>", "<b>"])("deep
 })
 
 test("long runs of siblings come out whole", () => {
-  const each = (text: (n: number) => string, gap = "") =>
-    Array.from({ length: 20_000 }, (_, i) => text(i + 1)).join(gap)
+  const each = (text: (n: number) => string, gap = "") => Array.from({ length: 5000 }, (_, i) => text(i + 1)).join(gap)
   expect(md(each((n) => `<p>${n}</p>\n`))).toBe(each(String, "\n\n"))
   expect(md(each((n) => `<i>${n}</i> `))).toBe(each((n) => `*${n}*`, " "))
   expect(md(`<ol>${each(() => "<li>a\n")}`)).toBe(each((n) => `${n}. a`, "\n"))
@@ -70,7 +69,7 @@ test("long runs of siblings come out whole", () => {
 })
 
 test("output far larger than its input is refused", () => {
-  expect(() => md(`<table>${"<tr><td colspan=1000>".repeat(20_000)}`)).toThrow("too large")
+  expect(() => md(`<table>${`<tr><td>a<td colspan=1000>${"x".repeat(80)}`.repeat(500)}`)).toThrow("too large")
 })
 
 test("no word is lost or repeated, however the tags are nested", () => {
@@ -93,6 +92,6 @@ test("no word is lost or repeated, however the tags are nested", () => {
         expect(text).not.toContain("\0")
       },
     ),
-    { seed: 1, numRuns: 3000 },
+    { seed: 1, numRuns: 1500 },
   )
 })

@@ -1,0 +1,59 @@
+import { closeSync, ftruncateSync, openSync, readSync, writeSync } from "node:fs"
+
+/**
+ * The file for a command's output. Calls are synchronous: they reach only the page cache, and they slow a command down
+ * to what can be stored. After the constructor nothing throws, since a full disk must not stop the command.
+ */
+export class LogFile {
+  readonly #path: string
+  #fd: number | undefined
+
+  constructor(path: string) {
+    this.#path = path
+    this.#fd = openSync(path, "w+")
+  }
+
+  get isOpen(): boolean {
+    return this.#fd !== undefined
+  }
+
+  /** True if all the bytes were written. */
+  write(bytes: Buffer, position: number): boolean {
+    try {
+      return this.#fd !== undefined && writeSync(this.#fd, bytes, 0, bytes.length, position) === bytes.length
+    } catch {
+      return false
+    }
+  }
+
+  /** As `write`, and the file then ends with these bytes. */
+  replaceEnd(bytes: Buffer, position: number): boolean {
+    if (this.#fd === undefined || !this.write(bytes, position)) return false
+    try {
+      ftruncateSync(this.#fd, position + bytes.length)
+      return true
+    } catch {
+      return false
+    }
+  }
+
+  /** Works after `close` too. Empty if the file is gone. */
+  read(position: number, length: number): Buffer {
+    if (length <= 0) return Buffer.alloc(0)
+    const bytes = Buffer.allocUnsafe(length)
+    let fd = this.#fd
+    try {
+      fd ??= openSync(this.#path, "r")
+      return bytes.subarray(0, readSync(fd, bytes, 0, length, position))
+    } catch {
+      return Buffer.alloc(0)
+    } finally {
+      if (fd !== undefined && fd !== this.#fd) closeSync(fd)
+    }
+  }
+
+  close(): void {
+    if (this.#fd !== undefined) closeSync(this.#fd)
+    this.#fd = undefined
+  }
+}
