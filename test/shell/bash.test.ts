@@ -28,7 +28,7 @@ describe("bash", () => {
 
   it("shows a Python program's output at once, through a pipeline too", async () => {
     const s = await sidecar({ files: { "serve.py": "import time\nprint('ready', 1 + 1)\ntime.sleep(60)\n" } })
-    const text = await s.ok("bash", { command: "python3 serve.py | tee log", wait_for: "ready" })
+    const text = await s.ok("bash", { command: "python3 serve.py | tee log", wait_for: "ready.*\\n" })
     expect(text).toMatch(/^Background job started.*\n\nready 2\n/)
   })
 

@@ -20,7 +20,7 @@ it.runIf(process.platform === "linux").each([false, true])(
 it.runIf(process.platform === "linux")("gives no terminal to any other child, such as a language server", async () => {
   const s = await sidecar()
   await s.ok("bash", { command: "sleep 60", tty: true, run_in_background: true })
-  expect(String(execSync(`ls -l /proc/${process.pid}/fd`))).toContain("ptmx")
+  expect(String(execSync(`ls -l /proc/${process.pid}/fd 2>&1 || true`))).toContain("ptmx")
   expect(String(execSync("ls -l /proc/self/fd"))).not.toContain("ptmx")
 })
 
