@@ -1,7 +1,7 @@
 import * as fs from "node:fs"
 import { Deferred, Effect, Fiber } from "effect"
 import { expect, test } from "vitest"
-import { holdsAny } from "../../src/domain/path/forms.ts"
+import { isWithin } from "../../src/domain/path/within.ts"
 import { localPaths } from "../../src/platform/inline-io.ts"
 import type { Workspace } from "../../src/services/files.ts"
 import { patchedFileSystem } from "../../src/testing/file-system.ts"
@@ -205,7 +205,7 @@ test("delete refuses the workspace, home and their ancestors", async () => {
   ])
     expect(await s.fails("delete", { file_path, recursive: true })).toMatch(/refusing/)
   expect(await s.ok("delete", { file_path: "sub", recursive: true })).toMatch(/Deleted directory/)
-  expect(["/", "/home", "/home/me", "/home/m", "/home/me/x"].map((path) => holdsAny(path, ["/home/me"]))).toEqual([
+  expect(["/", "/home", "/home/me", "/home/m", "/home/me/x"].map((path) => isWithin(path, "/home/me"))).toEqual([
     true,
     true,
     true,

@@ -1,26 +1,25 @@
-/** Path arithmetic that does not look at the disk. */
+/** The forms in which a path can be written. Nothing here looks at the disk. */
 import { isAbsolute } from "node:path"
-import { ancestors } from "./ancestors.ts"
 
-/** Whether removing `path` would take one of `kept` with it. */
-export const holdsAny = (path: string, kept: ReadonlyArray<string>): boolean =>
-  kept.some((folder) => folder === path || ancestors(folder).includes(path))
+const STARTS_AT_HOME = /^~(\/|$)/
 
 /** Absolute, without empty and `.` parts. A `..` stays, since its meaning depends on the links before it. */
-export const anchor = (path: string, base: string): string =>
-  `/${(isAbsolute(path) ? path : `${base}/${path}`)
-    .split("/")
-    .filter((part) => part !== "" && part !== ".")
-    .join("/")}`
+export const toAbsolute = (path: string, base: string): string => {
+  const parts = (isAbsolute(path) ? path : `${base}/${path}`).split("/")
+  return `/${parts.filter((part) => part !== "" && part !== ".").join("/")}`
+}
 
-export const climbs = (path: string): boolean => /\/\.\.(\/|$)/.test(path)
+export const hasDotDot = (absolute: string): boolean => /\/\.\.(\/|$)/.test(absolute)
 
-export const expandHome = (path: string, home: string): string => (/^~(\/|$)/.test(path) ? home + path.slice(1) : path)
+export const expandHome = (path: string, home: string): string =>
+  STARTS_AT_HOME.test(path) ? home + path.slice(1) : path
 
-export const relativeTo = (root: string, path: string): string => {
+/** For a relative path in which `~` is a name like any other. */
+export const escapeTilde = (path: string): string => (STARTS_AT_HOME.test(path) ? `./${path}` : path)
+
+/** As results show it: relative inside `root`, and absolute outside. */
+export const displayPath = (root: string, path: string): string => {
   if (path === root) return "."
   const prefix = root === "/" ? root : `${root}/`
-  if (!path.startsWith(prefix)) return path
-  const inside = path.slice(prefix.length)
-  return /^~(\/|$)/.test(inside) ? `./${inside}` : inside
+  return path.startsWith(prefix) ? escapeTilde(path.slice(prefix.length)) : path
 }

@@ -12,13 +12,12 @@ export type Lock = <A, E, R>(
 
 interface Claim {
   readonly keys: ReadonlyArray<string>
-  /** The keys and their ancestors. */
-  readonly lineage: ReadonlySet<string>
+  readonly keysAndAncestors: ReadonlySet<string>
   readonly access: Access
   readonly released: Deferred.Deferred<void>
 }
 
-const covers = (a: Claim, b: Claim): boolean => a.keys.some((key) => b.lineage.has(key))
+const covers = (a: Claim, b: Claim): boolean => a.keys.some((key) => b.keysAndAncestors.has(key))
 const conflict = (a: Claim, b: Claim): boolean =>
   (a.access === "exclusive" || b.access === "exclusive") && (covers(a, b) || covers(b, a))
 
@@ -28,7 +27,7 @@ export const makeLock = (): Lock => {
   return (keys, access, work) =>
     Effect.acquireUseRelease(
       Effect.map(Deferred.make<void>(), (released) => {
-        const claim = { keys, access, released, lineage: new Set([...keys, ...keys.flatMap(ancestors)]) }
+        const claim = { keys, access, released, keysAndAncestors: new Set([...keys, ...keys.flatMap(ancestors)]) }
         const earlier = [...claims].filter((other) => conflict(claim, other))
         claims.add(claim)
         return { claim, earlier }

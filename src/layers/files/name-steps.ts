@@ -1,80 +1,82 @@
-/** The steps that change only names: remove, move, and set aside for a later move. */
-import { join } from "node:path"
+/** Applies the steps that change only names. Each records how to undo it. */
+import { dirname, join } from "node:path"
 import type { PlatformError } from "@effect/platform/Error"
 import * as Effect from "effect/Effect"
-import type { FileError } from "../../domain/files/errors.ts"
-import type { OpenEntry } from "./entry.ts"
+import { hasCode } from "../../domain/errors/errno.ts"
+import { ChangedByAnother, type FileError } from "../../services/files.ts"
 import { during } from "./failure.ts"
-import { ensure, isFree, snapshotOf, stillHolds } from "./other-writers.ts"
-import { onUndo, type Transaction, withParents } from "./transaction.ts"
+import { ensure, isFree, NOTHING, snapshotOf, stillHolds } from "./other-writers.ts"
+import type { StepOf, Transaction } from "./transaction.ts"
 
-/** Frees the entry's path, in a way that can be undone. */
-export const moveAside = (tx: Transaction, entry: OpenEntry, backup: string): Effect.Effect<void, PlatformError> => {
-  const { path, real } = entry
-  const undo = { path, isSafe: isFree(tx, real), run: tx.fs.rename(backup, real), backup }
-  return Effect.zipRight(tx.fs.rename(real, backup), onUndo(tx, undo))
+const makeFolder = (tx: Transaction, folder: string): Effect.Effect<void, PlatformError> => {
+  const make = tx.fs.makeDirectory(folder).pipe(
+    Effect.tap(() => tx.undos.push({ _tag: "RemoveNewFolder", path: folder, real: folder })),
+    Effect.catchIf(hasCode("EEXIST"), () => Effect.void),
+  )
+  return withParents(tx, folder, make)
 }
 
-/** Whether a folder, now at `backup`, holds only what the plan saw in it and has left there. */
+/** Runs `create`. If the folder of `path` is missing, makes it and runs `create` again. */
+export const withParents = <A>(
+  tx: Transaction,
+  path: string,
+  create: Effect.Effect<A, PlatformError>,
+): Effect.Effect<A, PlatformError> =>
+  Effect.catchIf(create, hasCode("ENOENT"), () => Effect.zipRight(makeFolder(tx, dirname(path)), create))
+
+/** False if the new name is taken. */
+export const renameIfFree = (tx: Transaction, from: string, to: string): Effect.Effect<boolean, PlatformError> =>
+  Effect.tap(isFree(tx, to), (free) => (free ? tx.fs.rename(from, to) : Effect.void))
+
+export const moveToBackup = Effect.fnUntraced(function* (tx: Transaction, step: StepOf<"Remove" | "SetAside">) {
+  const { path, real } = step.entry
+  yield* during(step._tag === "Remove" ? "remove" : "move", path)(tx.fs.rename(real, step.backup))
+  tx.undos.push({ _tag: "RestoreBackup", path, real, backup: step.backup, expected: NOTHING })
+})
+
+/** Whether a removed folder holds only what the plan saw in it and has left there. */
 const holdsNothingNew = (
   tx: Transaction,
-  { real, seen }: OpenEntry,
-  backup: string,
+  { entry, backup }: StepOf<"Remove">,
 ): Effect.Effect<boolean, PlatformError> => {
-  const listed = new Set(seen.descendants)
+  const listed = new Set(entry.seen.descendants)
   const ours = new Set([...tx.tempFiles.paths, ...tx.aside.values()])
   const isKnown = (path: string): boolean => ours.has(path) || (listed.has(path) && tx.taken.get(path) !== false)
   const names = tx.fs.readDirectory(backup, { recursive: true })
-  return Effect.map(names, (all) => all.every((name) => isKnown(join(real, name))))
+  return Effect.map(names, (all) => all.every((name) => isKnown(join(entry.real, name))))
 }
 
-/** Whether what was moved to `backup` is what the plan meant to remove. */
-const isAsPlanned = (tx: Transaction, entry: OpenEntry, backup: string): Effect.Effect<boolean, PlatformError> => {
-  if (entry.seen.descendants) return holdsNothingNew(tx, entry, backup)
+/** Whether what was moved to the backup is what the plan meant to remove. */
+const isAsPlanned = (tx: Transaction, step: StepOf<"Remove">): Effect.Effect<boolean, PlatformError> => {
+  const { entry, backup } = step
+  if (entry.seen.descendants) return holdsNothingNew(tx, step)
   // This change may itself have written the file, through another of its hard links.
   const isOwnWrite = entry.inode !== undefined && tx.written.has(entry.inode)
   if (entry.seen.wasRead && !isOwnWrite) return stillHolds(tx, backup, snapshotOf(entry))
   return Effect.map(tx.disk.stamp(backup), (now) => now?.isDirectory() === entry.stamp?.isDirectory())
 }
 
-export const remove = (tx: Transaction, entry: OpenEntry, recursive: boolean): Effect.Effect<void, FileError> =>
-  Effect.gen(function* () {
-    const { path, real, kind, seen } = entry
-    const removing = during("remove", path)
-    if (kind === "directory" && !recursive) {
-      yield* removing(tx.disk.removeEmptyFolder(real))
-      return yield* onUndo(tx, { path, run: tx.fs.makeDirectory(real, { mode: entry.mode }) })
-    }
-    const dependsOnContent = seen.wasRead || seen.descendants !== undefined
-    if (tx.hasOneStep && !dependsOnContent) {
-      const isTree = kind === "directory"
-      return yield* during(isTree ? "remove all of" : "remove", path)(tx.fs.remove(real, { recursive: isTree }))
-    }
-    // Checked after the rename, when no other writer can find it any more.
-    const backup = tx.tempFiles.beside(real)
-    yield* removing(moveAside(tx, entry, backup))
-    yield* ensure(path, isAsPlanned(tx, entry, backup))
-  })
+export const remove = Effect.fnUntraced(function* (tx: Transaction, step: StepOf<"Remove">) {
+  yield* moveToBackup(tx, step)
+  // Checked after the rename, when no other writer can find it any more.
+  yield* ensure(step.entry.path, isAsPlanned(tx, step))
+})
 
-/** Backups of earlier steps travel with a folder. If the move cannot be undone they stay, as the only copies. */
-const followTempFiles = (tx: Transaction, from: string, to: string): Effect.Effect<void> =>
-  Effect.suspend(() => {
-    const { paths } = tx.tempFiles
-    const moved = [...paths].filter((path) => path.startsWith(`${from}/`)).map((path) => to + path.slice(from.length))
-    for (const path of moved) paths.add(path)
-    const forget = Effect.sync(() => {
-      for (const path of moved) paths.delete(path)
-    })
-    return onUndo(tx, { path: to, run: forget })
-  })
+export const removeForGood = (tx: Transaction, { entry }: StepOf<"RemoveForGood">): Effect.Effect<void, FileError> => {
+  const recursive = entry.kind === "directory"
+  return during(recursive ? "remove all of" : "remove", entry.path)(tx.fs.remove(entry.real, { recursive }))
+}
 
-/** `from` is where the entry is by now. Another writer's change to its content moves with it. */
-export const move = (tx: Transaction, entry: OpenEntry, from: string, to: OpenEntry): Effect.Effect<void, FileError> =>
-  Effect.gen(function* () {
-    const renameIfFree = Effect.tap(isFree(tx, to.real), (free) => (free ? tx.fs.rename(from, to.real) : Effect.void))
-    const moved = yield* during("move", entry.path)(withParents(tx, to.real, renameIfFree))
-    yield* ensure(to.path, Effect.succeed(moved))
-    const path = `${entry.path}, which is now ${to.path}`
-    yield* onUndo(tx, { path, isSafe: isFree(tx, from), run: tx.fs.rename(to.real, from) })
-    if (entry.kind === "directory") yield* followTempFiles(tx, from, to.real)
-  })
+export const removeEmptyFolder = Effect.fnUntraced(function* (tx: Transaction, { entry }: StepOf<"RemoveEmptyFolder">) {
+  const { path, real, mode } = entry
+  yield* during("remove", path)(tx.disk.removeEmptyFolder(real))
+  tx.undos.push({ _tag: "RestoreFolder", path, real, mode })
+})
+
+/** Another writer's change to the content moves with the file, so there is nothing to check. */
+export const move = Effect.fnUntraced(function* (tx: Transaction, { entry, from, to }: StepOf<"Move">) {
+  const moved = yield* during("move", entry.path)(withParents(tx, to.real, renameIfFree(tx, from, to.real)))
+  if (!moved) return yield* new ChangedByAnother({ path: to.path })
+  const path = `${entry.path}, which is now ${to.path}`
+  tx.undos.push({ _tag: "MoveBack", path, real: from, from: to.real, expected: NOTHING })
+})

@@ -1,17 +1,20 @@
 /** Tells whether another process has changed a file. Commands do not take the server's locks. */
 import type { PlatformError } from "@effect/platform/Error"
 import * as Effect from "effect/Effect"
-import { ChangedByAnother, type FileError } from "../../domain/files/errors.ts"
 import type { Stamp } from "../../platform/disk.ts"
+import { ChangedByAnother, type FileError } from "../../services/files.ts"
 import type { Io, OpenEntry } from "./entry.ts"
 import { during } from "./failure.ts"
 
 /** What a file held at some moment. */
 export interface Snapshot {
+  /** Undefined if nothing was there. */
   readonly stamp: Stamp | undefined
   /** Undefined if the content was not in memory. */
   readonly content: Uint8Array | undefined
 }
+
+export const NOTHING: Snapshot = { stamp: undefined, content: undefined }
 
 const sameData = (a: Stamp, b: Stamp): boolean => a.size === b.size && a.mtimeNs === b.mtimeNs
 

@@ -1,8 +1,8 @@
 /** Gives a temporary file the owner, ACL, extended attributes and mode of the file that it stands for. */
 import type { PlatformError } from "@effect/platform/Error"
 import * as Effect from "effect/Effect"
+import { hasCode } from "../../domain/errors/errno.ts"
 import type { Io, OpenEntry } from "./entry.ts"
-import { hasCode } from "./failure.ts"
 
 const ACL = "system.posix_acl_access"
 /** The kernel works these out from the content, so the old values would be wrong. */
@@ -16,8 +16,8 @@ const notAllowed = hasCode("EPERM", "EACCES", "EINVAL", "ENOTSUP", "ENOSYS")
 const ifAllowed = (work: Effect.Effect<void, PlatformError>): Effect.Effect<boolean, PlatformError> =>
   Effect.catchIf(Effect.as(work, true), notAllowed, () => Effect.succeed(false))
 
-const copyOwner = ({ fs }: Io, { owner }: OpenEntry, to: string): Effect.Effect<boolean, PlatformError> =>
-  ifAllowed(fs.chown(to, owner.uid, owner.gid))
+const copyOwner = ({ fs }: Io, { stamp }: OpenEntry, to: string): Effect.Effect<boolean, PlatformError> =>
+  ifAllowed(fs.chown(to, Number(stamp?.uid ?? -1), Number(stamp?.gid ?? -1)))
 
 /** False if one of them cannot be read or set. */
 const copyAttributes = ({ disk }: Io, from: OpenEntry, to: string): Effect.Effect<boolean> =>
@@ -68,6 +68,6 @@ export const copyPermissions = (
 
 /** A rename needs no right to the file that it replaces, so that right is checked here. */
 export const mustBeWritable = ({ fs }: Io, entry: OpenEntry): Effect.Effect<void, PlatformError> => {
-  const ownerMayWrite = entry.owner.uid === process.geteuid?.() && entry.mode & 0o200
+  const ownerMayWrite = Number(entry.stamp?.uid) === process.geteuid?.() && entry.mode & 0o200
   return entry.kind === "missing" || ownerMayWrite ? Effect.void : fs.access(entry.real, { writable: true })
 }

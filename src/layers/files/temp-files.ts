@@ -4,7 +4,7 @@ import { dirname, join } from "node:path"
 import type { PlatformError } from "@effect/platform/Error"
 import type { File, FileSystem } from "@effect/platform/FileSystem"
 import * as Effect from "effect/Effect"
-import { hasCode } from "./failure.ts"
+import { hasCode } from "../../domain/errors/errno.ts"
 
 export interface TempFiles {
   /** What `removeAll` will remove. Take a path out to keep its file. */

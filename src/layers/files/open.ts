@@ -1,0 +1,69 @@
+/** Every read and change finds its real paths, locks them, and only then looks at them. */
+import * as Effect from "effect/Effect"
+import { displayPath, expandHome, hasDotDot, toAbsolute } from "../../domain/path/forms.ts"
+import { type FileError, type Target, TrailingSlash } from "../../services/files.ts"
+import { type Io, type Located, type OpenEntry, openEntry } from "./entry.ts"
+import { during } from "./failure.ts"
+import { realEntry, realPath } from "./locate.ts"
+import type { Access, Lock } from "./locks.ts"
+
+/** All that one Workspace layer holds. */
+export interface Files extends Io {
+  readonly root: string
+  readonly home: string
+  readonly lockPaths: Lock
+  readonly lockInodes: Lock
+}
+
+interface Request extends Located {
+  /** As the caller wrote it. */
+  readonly given: string
+}
+
+const locate = Effect.fnUntraced(function* ({ fs, root, home }: Files, { path: given, itself = false }: Target) {
+  const absolute = toAbsolute(expandHome(given, home), root)
+  const real = yield* during("access", given)(itself ? realEntry(fs, absolute) : realPath(fs, absolute))
+  return { given, real, itself, path: displayPath(root, hasDotDot(absolute) ? real : absolute) }
+})
+
+/** Requests for one real path share one entry. */
+const openAll = Effect.fnUntraced(function* (files: Files, requests: ReadonlyArray<Request>) {
+  const byRealPath = new Map<string, OpenEntry>()
+  const entries: Array<OpenEntry> = []
+  for (const request of requests) {
+    const { given, real, itself } = request
+    const known = byRealPath.get(real)
+    // A request for a regular file cannot use an entry of another kind.
+    const canShare = known && (itself || known.kind === "file" || known.kind === "missing")
+    const entry = canShare ? known : yield* openEntry(files, files.root, request)
+    const isFile = entry.kind === "file" || (entry.kind === "missing" && !itself)
+    if (isFile && /\/\.?$/.test(given)) return yield* new TrailingSlash({ path: given })
+    byRealPath.set(real, entry)
+    entries.push(entry)
+  }
+  return entries
+})
+
+export const withEntries = Effect.fnUntraced(function* <A, E, R>(
+  files: Files,
+  targets: ReadonlyArray<Target>,
+  access: Access,
+  use: (entries: ReadonlyArray<OpenEntry>) => Effect.Effect<A, E, R>,
+): Effect.fn.Return<A, E | FileError, R> {
+  const requests = yield* Effect.forEach(targets, (target) => locate(files, target))
+  const open = openAll(files, requests)
+  // Hard links share no path, so their inodes are locked too, always after the paths, and looked at again.
+  const work = Effect.flatMap(open, (entries) => {
+    const inodes = entries.flatMap(({ inode }) => inode ?? [])
+    return inodes.length === 0 ? use(entries) : files.lockInodes(inodes, access, Effect.flatMap(open, use))
+  })
+  const paths = requests.map(({ real }) => real)
+  return yield* files.lockPaths(paths, access, work)
+})
+
+export const withFile = <A, E, R>(
+  files: Files,
+  path: string,
+  access: Access,
+  use: (entry: OpenEntry) => Effect.Effect<A, E, R>,
+): Effect.Effect<A, E | FileError, R> => withEntries(files, [{ path }], access, ([entry]) => use(entry as OpenEntry))

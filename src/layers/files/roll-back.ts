@@ -1,0 +1,67 @@
+/** Takes back the steps of a commit that has failed. */
+import type { PlatformError } from "@effect/platform/Error"
+import * as Cause from "effect/Cause"
+import * as Effect from "effect/Effect"
+import { ChangedByAnother, type FileError, RestoreFailed } from "../../services/files.ts"
+import { isFree, stillHolds } from "./other-writers.ts"
+import type { Transaction, Undo } from "./transaction.ts"
+import { overwrite } from "./write-steps.ts"
+
+const runUndo = (tx: Transaction, undo: Undo): Effect.Effect<void, PlatformError> => {
+  const { fs, disk } = tx
+  const { real } = undo
+  switch (undo._tag) {
+    case "RestoreBackup":
+      return fs.rename(undo.backup, real)
+    case "MoveBack":
+      return fs.rename(undo.from, real)
+    case "RestoreContent":
+      return Effect.flatMap(fs.readFile(real), (now) =>
+        undo.content.equals(now) ? Effect.void : overwrite(tx, real, undo.content),
+      )
+    case "RestoreMode":
+      return fs.chmod(real, undo.mode)
+    case "RestoreFolder":
+      return fs.makeDirectory(real, { mode: undo.mode })
+    case "RemoveNewFile":
+      return fs.remove(real)
+    case "RemoveNewFolder":
+      // Another call may have put a file in it since. Then it stays.
+      return Effect.ignore(disk.removeEmptyFolder(real))
+  }
+}
+
+const isAsExpected = (tx: Transaction, { real, expected }: Undo): Effect.Effect<boolean, PlatformError> => {
+  if (!expected) return Effect.succeed(true)
+  return expected.stamp ? stillHolds(tx, real, expected) : isFree(tx, real)
+}
+
+/** Gives what to tell the caller if the undo did not happen. */
+const tryUndo = Effect.fnUntraced(function* (tx: Transaction, undo: Undo) {
+  const backup = undo._tag === "RestoreBackup" ? undo.backup : undefined
+  // If it is not put back, it may be the only copy.
+  if (backup) tx.tempFiles.paths.delete(backup)
+  const outcome = yield* isAsExpected(tx, undo).pipe(
+    Effect.flatMap((isSafe) => (isSafe ? Effect.as(runUndo(tx, undo), "undone") : Effect.succeed("skipped"))),
+    Effect.orElseSucceed(() => "failed"),
+  )
+  if (outcome === "undone") return undefined
+  const facts = [
+    outcome === "skipped" && "another process wrote to it after this change, so it was left as it is",
+    backup && `its old content is in ${backup}`,
+  ].filter(Boolean)
+  return facts.length > 0 ? `${undo.path} (${facts.join("; ")})` : undo.path
+})
+
+/** Undoes the steps made so far, last first, and fails with the cause. */
+export const rollBack = Effect.fnUntraced(function* (
+  tx: Transaction,
+  cause: Cause.Cause<FileError>,
+): Effect.fn.Return<never, FileError> {
+  const results = yield* Effect.forEach(tx.undos.toReversed(), (undo) => tryUndo(tx, undo))
+  const paths = results.filter((path) => path !== undefined)
+  if (paths.length === 0) return yield* Effect.failCause(cause)
+  const error = Cause.squash(cause) as Error
+  const reason = error instanceof ChangedByAnother ? error.fact : error.message
+  return yield* new RestoreFailed({ reason, paths, cause: error })
+})
