@@ -1,5 +1,7 @@
+import { it as effectIt } from "@effect/vitest"
+import * as Effect from "effect/Effect"
 import { expect, it, onTestFinished } from "vitest"
-import { start } from "./scripted.ts"
+import { start, startOnTestClock, TIMEOUT, timingOut } from "./scripted.ts"
 
 const roots = (count: number, text = "ok\n") =>
   Object.fromEntries(
@@ -23,34 +25,57 @@ it("never runs more than eight servers, and answers every parallel call", async 
   expect(s.pids()).toHaveLength(20)
 })
 
-it("starts no server for a call that gave up while every process was taken", async () => {
-  const s = await start([], roots(10, "SLOW\n"), { lspTimeout: 4 })
-  const ask = (i: number) => s.fails("lsp_diagnostics", { file_path: `r${i}/b.x` })
-  for (const answer of await Promise.all([0, 1, 2, 3, 4, 5, 6, 7, 8, 9].map(ask))) {
-    expect(answer).toContain("no answer within 4 s")
-  }
-  expect(await s.ok("lsp_diagnostics", { file_path: "a.x" })).toContain("No problems")
-  expect(s.alive().length).toBeLessThanOrEqual(8)
-})
+effectIt.scoped("starts no server for a call that gave up while every process was taken", () =>
+  Effect.gen(function* () {
+    const s = yield* startOnTestClock([], roots(10, "SLOW\n"))
+    const ask = (i: number) => s.fails("lsp_diagnostics", { file_path: `r${i}/b.x` })
+    const askAll = Effect.forEach([0, 1, 2, 3, 4, 5, 6, 7, 8, 9], ask, { concurrency: "unbounded" })
+    const answers = yield* timingOut(askAll, () => expect(s.log().match(/^stalled/gm)).toHaveLength(8))
+    for (const answer of answers) expect(answer).toContain(`no answer within ${TIMEOUT} s`)
+    expect(yield* s.ok("lsp_diagnostics", { file_path: "a.x" })).toContain("No problems")
+    expect(s.alive().length).toBeLessThanOrEqual(8)
+  }),
+)
 
-it("goes on from where the last call stopped, until it has checked every root", async () => {
-  const s = await start([], { ...roots(24), "r0/b.x": "BAD\n" }, { lspTimeout: 1 })
-  const finish = async () => {
-    for (let calls = 0; calls < 50; calls++) {
-      const { text } = await s.call("lsp_diagnostics")
-      if (!/Call again/.test(text)) return text
-      // A file that no root depends on does not undo the progress.
-      s.write({ "r23/notes.txt": `${calls}` })
-    }
-    throw new Error("the check never ended")
-  }
-  expect(await finish()).toMatch(/^r0\/b\.x\n.*\n\[1 diagnostic\(s\) across 1 file\(s\); 25 file\(s\) checked\]$/)
-  const started = s.pids().length
-  // A server that was still starting when a call ended may have had to make room.
-  expect(started).toBeLessThan(2 * 25)
-  expect(await finish()).toContain("25 file(s) checked")
-  expect(s.pids()).toHaveLength(started)
+effectIt.scoped("goes on from where the last call stopped, until it has checked every root", () =>
+  Effect.gen(function* () {
+    const s = yield* startOnTestClock([], { ...roots(24), "r0/b.x": "BAD\n" })
+    let calls = 0
+    /** Its time runs out when it has started six servers. */
+    const oneCall = Effect.suspend(() => {
+      const enough = s.pids().length + 6
+      let isDone = false
+      const call = Effect.tap(s.call("lsp_diagnostics"), () => {
+        isDone = true
+      })
+      return timingOut(call, () => expect(isDone || s.pids().length >= enough).toBe(true))
+    })
+    const finish = Effect.gen(function* () {
+      while (calls++ < 50) {
+        const { text } = yield* oneCall
+        if (!/Call again/.test(text)) return text
+        // A file that no root depends on does not undo the progress.
+        s.write({ "r23/notes.txt": `${calls}` })
+      }
+      throw new Error("the check never ended")
+    })
+    expect(yield* finish).toMatch(/^r0\/b\.x\n.*\n\[1 diagnostic\(s\) across 1 file\(s\); 25 file\(s\) checked\]$/)
+    expect(calls).toBeGreaterThan(1)
+    const started = s.pids().length
+    // A server that was still starting when a call ended may have had to make room.
+    expect(started).toBeLessThan(2 * 25)
+    expect(yield* finish).toContain("25 file(s) checked")
+    expect(s.pids()).toHaveLength(started)
 
-  s.write({ "r0/b.x": "ok\n", "r1/b.x": "BAD\n" })
-  expect(await finish()).toMatch(/^r1\/b\.x\n.*\n\[1 diagnostic/)
+    s.write({ "r0/b.x": "ok\n", "r1/b.x": "BAD\n" })
+    expect(yield* finish).toMatch(/^r1\/b\.x\n.*\n\[1 diagnostic/)
+  }),
+)
+
+it("uses no saved check after a restart", async () => {
+  const s = await start([], roots(1))
+  await s.ok("lsp_diagnostics")
+  await s.ok("lsp_restart")
+  await s.ok("lsp_diagnostics")
+  expect(s.pids()).toHaveLength(4)
 })

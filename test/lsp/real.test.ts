@@ -1,9 +1,10 @@
 import { renameSync, rmSync } from "node:fs"
 import { describe, expect, it } from "vitest"
-import { env, has } from "../support/programs.ts"
+import { settingsFor, sharedProject, steps } from "../support/language-servers.ts"
+import { has } from "../support/programs.ts"
 import { sidecar } from "../support/sidecar.ts"
 
-const start = (files: Record<string, string>) => sidecar({ files, settings: { env } })
+const start = (files: Record<string, string>) => sidecar({ files, settings: settingsFor("") })
 
 /** basedpyright warns of much in these files. */
 const CLEAN = /^No problems|^(?!.*( error: |Partial)).* warning: .*\(basedpyright\)/s
@@ -76,22 +77,25 @@ const servers = [
 ]
 
 for (const { command, lsp, base, lib, good, bad, user, shapes, marked, setting, name = "area" } of servers) {
-  const start = (files: Record<string, string>) => sidecar({ files, settings: { env, ...(lsp && { lsp }) } })
+  const settings = { ...settingsFor(command), ...(lsp && { lsp }) }
   const [app, source] = user(0) as [string, string]
   const project = { ...base, [lib]: good, [app]: source } as Record<string, string>
   const file = { file_path: app }
 
   describe.skipIf(!has(command))(command, () => {
+    const start = sharedProject(settings)
+
     it("follows changes to an import, a folder and the file itself", async () => {
       const s = await start(project)
       const check = async (broken: boolean) =>
         expect(await s.ok("lsp_diagnostics", file)).toMatch(broken ? /\d error: / : CLEAN)
       await check(false)
-      for (let i = 0; i < 30; i++) {
+      const changes = steps(6, 30)
+      for (let i = 0; i < changes; i++) {
         s.write({ [lib]: i % 2 ? good : bad })
         await check(i % 2 === 0)
         // From here on, the import is open too.
-        if (i === 15) await s.ok("lsp_diagnostics", { file_path: lib })
+        if (i === changes / 2) await s.ok("lsp_diagnostics", { file_path: lib })
       }
       for (const [from, to] of [
         [lib, `${lib}.old`],
@@ -144,7 +148,8 @@ for (const { command, lsp, base, lib, good, bad, user, shapes, marked, setting, 
 
     it("gives complete references when cold and after changes, with symbols of one name apart", async () => {
       const users = Object.fromEntries(Array.from({ length: 30 }, (_, i) => user(i)))
-      const s = await start({ ...project, ...users, [shapes[0]!]: shapes[1], [marked[0]!]: marked[1] })
+      const files = { ...project, ...users, [shapes[0]!]: shapes[1]!, [marked[0]!]: marked[1]! }
+      const s = await sidecar({ files, settings })
       const callers = (text: string) => text.match(/^u\d+\.\w+:3:/gm) ?? []
       const text = await s.ok("lsp_references", { symbol: name })
       expect(callers(text)).toHaveLength(30)
@@ -198,7 +203,7 @@ it("follows an import that lies outside the folders that pyright checks", async 
   expect(await check()).toContain("could not be resolved")
   s.write({ "lib.py": "def area(): ...\n" })
   expect(await check()).toContain("No problems")
-  for (let i = 0; i < 5; i++) {
+  for (let i = 0; i < steps(2, 5); i++) {
     s.write({ "lib.py": "def area(w): ...\n" })
     expect(await check()).toContain("2:1 error")
     rmSync(s.at("lib.py"))

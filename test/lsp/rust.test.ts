@@ -4,6 +4,7 @@ import type { AddressInfo } from "node:net"
 import { delimiter, join } from "node:path"
 import { describe, expect, it, onTestFinished } from "vitest"
 import { implementedType } from "../../src/layers/lsp/adapters/rust-analyzer.ts"
+import { settingsFor } from "../support/language-servers.ts"
 import { env, has } from "../support/programs.ts"
 import { sidecar } from "../support/sidecar.ts"
 import { temporary } from "./scripted.ts"
@@ -39,7 +40,7 @@ it.each([
 
 describe.skipIf(!has("rust-analyzer"))("rust-analyzer", { timeout: 180_000 }, () => {
   const start = (files: Record<string, string>, more = {}) =>
-    sidecar({ files, settings: { env: { ...env, ...more }, lspTimeout: 170 } })
+    sidecar({ files, settings: { ...settingsFor("rust-analyzer"), env: { ...env, ...more } } })
 
   it("gives the errors of cargo check, and finds methods by their type", async () => {
     const USER = "pub fn twice(v: lib::Value) { drop(v); drop(v); }\n"

@@ -63,6 +63,8 @@ connection.onRequest("initialize", () => {
 })
 connection.onRequest("textDocument/diagnostic", ({ textDocument: { uri } }) => {
   const text = texts.get(uri)
+  // Once the client has answered this, it has also read every earlier answer.
+  if (text.includes("SLOW")) connection.sendRequest("workspace/workspaceFolders").then(() => log("stalled"))
   return /SLOW|CRASH/.test(text) ? never : { kind: "full", items: diagnosticsOf(text) }
 })
 connection.onNotification("initialized", async () => {

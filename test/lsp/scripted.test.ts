@@ -1,11 +1,13 @@
-import { readdirSync, rmSync, writeFileSync } from "node:fs"
+import { readdirSync, readFileSync, writeFileSync } from "node:fs"
 import { join } from "node:path"
+import { setTimeout as sleep } from "node:timers/promises"
 import { it as effectIt } from "@effect/vitest"
-import { Effect, Fiber, TestClock } from "effect"
+import * as Effect from "effect/Effect"
+import * as Fiber from "effect/Fiber"
+import * as TestClock from "effect/TestClock"
 import { expect, it } from "vitest"
-import { makeHarness } from "../../src/testing/harness.ts"
 import { sidecar } from "../support/sidecar.ts"
-import { eventually, script, start, temporary } from "./scripted.ts"
+import { eventually, start, startOnTestClock, TIMEOUT, temporary, timingOut, waitUntil } from "./scripted.ts"
 
 const file = { file_path: "a.x" }
 
@@ -39,33 +41,46 @@ it.each(PUSHING)("never takes a stale push for the answer (%j)", async (faults) 
   expect(await s.ok("lsp_diagnostics", file)).toContain("1:1 error")
 })
 
-it.each([["hangs"], ["loading"]])("does not call a file clean when the server %s", async (fault) => {
-  const s = await start([fault], {}, { lspTimeout: 1 })
-  expect(await s.fails("lsp_diagnostics", file)).toContain("no answer within 1 s")
-})
+effectIt.scoped.each([
+  ["hangs", /^pid/],
+  ["loading", /^(?=.*text ok)(?=.*answers)/s],
+] as const)("does not call a file clean when the server %s", ([fault, stuck]) =>
+  Effect.gen(function* () {
+    const s = yield* startOnTestClock([fault])
+    const text = yield* timingOut(s.fails("lsp_diagnostics", file), () => expect(s.log()).toMatch(stuck))
+    expect(text).toContain(`no answer within ${TIMEOUT} s`)
+  }),
+)
 
-it("labels references from a loading server partial", async () => {
-  const s = await start(["loading"], { "a.x": "area\n" }, { lspTimeout: 5 })
-  expect(await s.ok("lsp_references", { symbol: "area" })).toMatch(/a\.x:1:1 area\n\[Partial: script is still loading/)
-})
+effectIt.scoped("labels references from a loading server partial, and refuses a rename", () =>
+  Effect.gen(function* () {
+    const s = yield* startOnTestClock(["loading"], { "a.x": "area\n" })
+    const references = yield* Effect.fork(s.ok("lsp_references", { symbol: "area" }))
+    const rename = yield* Effect.fork(s.fails("lsp_rename", { symbol: "area", new_name: "size" }))
+    yield* waitUntil(() => expect(s.log()).toContain("answers"))
+    yield* TestClock.adjust(TIMEOUT * 750)
+    // From here on, each question waits a millisecond for the server.
+    const tick = Effect.zipRight(
+      TestClock.adjust(1),
+      Effect.promise(() => sleep(5)),
+    )
+    yield* Effect.fork(Effect.forever(tick))
+    expect(yield* Fiber.join(references)).toMatch(/a\.x:1:1 area\n\[Partial: script is still loading/)
+    expect(yield* Fiber.join(rename)).toMatch(/may be missing: script is still loading/)
+    expect(readFileSync(join(s.workdir, "a.x"), "utf8")).toBe("area\n")
+  }),
+)
 
-it("refuses a rename while the server loads", async () => {
-  const s = await start(["loading"], { "a.x": "area\n" }, { lspTimeout: 5 })
-  expect(await s.fails("lsp_rename", { symbol: "area", new_name: "size" })).toMatch(
-    /may be missing: script is still loading/,
-  )
-  expect(s.read("a.x")).toBe("area\n")
-})
-
-it("names the files that it did not reach", async () => {
-  const s = await start([], { "z.x": "SLOW\n" }, { lspTimeout: 4 })
-  rmSync(s.at("z.x"))
-  await s.ok("lsp_diagnostics")
-  s.write({ "z.x": "SLOW\n" })
-  const text = await s.ok("lsp_diagnostics")
-  expect(text).toContain("1 file(s) not checked (z.x)")
-  expect(text).not.toContain("No problems")
-})
+effectIt.scoped("names the files that it did not reach", () =>
+  Effect.gen(function* () {
+    const s = yield* startOnTestClock([])
+    yield* s.ok("lsp_diagnostics")
+    s.write({ "z.x": "SLOW\n" })
+    const text = yield* timingOut(s.ok("lsp_diagnostics"), () => expect(s.log()).toContain("stalled"))
+    expect(text).toContain("1 file(s) not checked (z.x)")
+    expect(text).not.toContain("No problems")
+  }),
+)
 
 it("checks an unchanged project from memory, and pages the answer", async () => {
   const files = Object.fromEntries(Array.from({ length: 70 }, (_, i) => [`f${i}.x`, "BAD\n"]))
@@ -90,6 +105,17 @@ it("quotes the stderr of a server that fails, and starts it again", async () => 
   expect(await s.ok("lsp_diagnostics", file)).toContain("1:1 error")
   process.kill(s.alive()[0]!, "SIGKILL")
   expect(await s.ok("lsp_diagnostics", file)).toContain("1:1 error")
+})
+
+it("says why a server could not be started", async () => {
+  const program = join(temporary(), "server")
+  const s = await sidecar({
+    files: { "a.x": "" },
+    settings: { lsp: [{ name: "s", command: program, extensions: ["x"] }] },
+  })
+  expect(await s.fails("lsp_diagnostics", file)).toMatch(/could not start: the command .* was not found/)
+  writeFileSync(program, "#!/no/such/interpreter\n", { mode: 0o755 })
+  expect(await s.fails("lsp_diagnostics", file)).toMatch(/could not start: .*ENOENT/)
 })
 
 it("answers the server's requests, and gives it the environment of the settings", async () => {
@@ -135,15 +161,14 @@ it("kills a server that will not stop", async () => {
 
 effectIt.scoped("stops a server after ten idle minutes", () =>
   Effect.gen(function* () {
-    const { lsp, alive, pids } = script()
-    const { ok } = yield* makeHarness({ files: { "a.x": "" }, settings: { lsp } })
+    const { ok, alive, pids } = yield* startOnTestClock([])
     for (let i = 0; i < 2; i++) {
       yield* ok("lsp_diagnostics", file)
       yield* TestClock.adjust("9 minutes")
     }
     expect(pids()).toHaveLength(1)
     yield* TestClock.adjust("1 minute")
-    yield* Effect.promise(() => eventually(() => expect(alive()).toEqual([])))
+    yield* waitUntil(() => expect(alive()).toEqual([]))
     yield* ok("lsp_diagnostics", file)
     expect(alive()).toHaveLength(1)
   }),
@@ -197,7 +222,7 @@ it.each(["SLOW", "CRASH"])("keeps the change and says pending when the server is
 effectIt.scoped("shows the errors nearest to a change among hundreds", () =>
   Effect.gen(function* () {
     const files = { "a.x": Array.from({ length: 500 }, (_, i) => `BAD <${i + 1}>\n`).join("") }
-    const { ok } = yield* makeHarness({ files, settings: { lsp: script().lsp } })
+    const { ok } = yield* startOnTestClock([], files)
     yield* ok("lsp_diagnostics", file)
     const text = yield* ok("edit", { ...file, old_string: "<300>", new_string: "<>" })
     expect(text).toMatch(/Errors in a\.x\n {2}300:1 .*\n {2}299:1 .*\n {2}301:1 /)

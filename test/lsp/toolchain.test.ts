@@ -1,4 +1,5 @@
 /** The servers use the project's own environment, and install nothing. */
+
 import { execFileSync } from "node:child_process"
 import { existsSync, mkdirSync, readdirSync, symlinkSync, unlinkSync, writeFileSync } from "node:fs"
 import { createServer } from "node:http"
@@ -6,6 +7,7 @@ import type { AddressInfo } from "node:net"
 import { delimiter, join } from "node:path"
 import { setTimeout as sleep } from "node:timers/promises"
 import { describe, expect, it, onTestFinished } from "vitest"
+import { steps } from "../support/language-servers.ts"
 import { env, has } from "../support/programs.ts"
 import { sidecar } from "../support/sidecar.ts"
 import { temporary } from "./scripted.ts"
@@ -124,7 +126,7 @@ for (const [command, ...args] of [
   it.skipIf(!has(command))(`${command} calls no project clean whose tsconfig.json is broken`, async () => {
     const lsp = [{ name: "ts", command, args, extensions: [".ts"] }]
     const s = await sidecar({ files: { "src/a.ts": "export {}\n" }, settings: { env, lsp } })
-    for (let i = 0; i < 2; i++) {
+    for (let i = 0; i < steps(1, 2); i++) {
       s.write({ "tsconfig.json": '{"extends":"./gone.json"}' })
       expect(await s.ok("lsp_diagnostics")).toMatch(/^Incomplete.*tsconfig\.json has an error: .*gone\.json/s)
       s.write({ "tsconfig.json": "{}" })

@@ -1,15 +1,15 @@
 import { spawnSync } from "node:child_process"
-import { existsSync, mkdirSync, mkdtempSync, rmSync, writeFileSync } from "node:fs"
-import { tmpdir } from "node:os"
-import { delimiter, join, resolve } from "node:path"
-import { afterAll } from "vitest"
+import { existsSync, mkdirSync, writeFileSync } from "node:fs"
+import { delimiter, dirname, join, resolve } from "node:path"
 import { which } from "../../src/platform/which.ts"
 
-// Go reads its telemetry mode from a file only.
-const config = mkdtempSync(join(tmpdir(), "bezalel-config-"))
-mkdirSync(join(config, "go/telemetry"), { recursive: true })
-writeFileSync(join(config, "go/telemetry/mode"), "off")
-afterAll(() => rmSync(config, { recursive: true, force: true }))
+// Go reads its telemetry mode from a file only. The folder stays, since other workers use it too.
+const config = resolve("node_modules/.cache/test-config")
+const telemetryMode = join(config, "go/telemetry/mode")
+if (!existsSync(telemetryMode)) {
+  mkdirSync(dirname(telemetryMode), { recursive: true })
+  writeFileSync(telemetryMode, "off")
+}
 
 /** Finds the project's own language servers, and keeps Go off the network. */
 export const env = {

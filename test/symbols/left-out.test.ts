@@ -1,8 +1,8 @@
 import { describe, expect, it } from "vitest"
-import { env, has } from "../support/programs.ts"
-import { sidecar } from "../support/sidecar.ts"
+import { sharedProject } from "../support/language-servers.ts"
+import { has } from "../support/programs.ts"
 
-const start = (files: Record<string, string>) => sidecar({ files, settings: { env } })
+const start = sharedProject()
 const rename = { symbol: "area", new_name: "size" }
 
 /** The places in the note on where else the name is. */

@@ -1,12 +1,13 @@
 import { spawnSync } from "node:child_process"
 import { basename } from "node:path"
-import { FastCheck as fc } from "effect"
+import * as fc from "effect/FastCheck"
 import { describe, expect, it } from "vitest"
+import { settingsFor, steps } from "../support/language-servers.ts"
 import { env, has } from "../support/programs.ts"
 import { sidecar } from "../support/sidecar.ts"
 import { projects } from "./projects.ts"
 
-const RENAMES = 4
+const RENAMES = steps(2, 4)
 
 describe.each(projects)("$server", ({ server, judge, files }) => {
   const [command = "", ...args] = judge
@@ -15,7 +16,7 @@ describe.each(projects)("$server", ({ server, judge, files }) => {
   it.skipIf(!installed)(
     `leaves a project that ${command} accepts, or names what it left`,
     async () => {
-      const s = await sidecar({ files, settings: { env } })
+      const s = await sidecar({ files, settings: settingsFor(server) })
       const paths = Object.keys(files)
       const snapshot = () => Object.fromEntries(paths.map((path) => [path, s.read(path)]))
       const compile = () => {

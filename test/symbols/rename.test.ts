@@ -1,11 +1,12 @@
 import { readFileSync, writeFileSync } from "node:fs"
-import { Effect } from "effect"
+import * as Effect from "effect/Effect"
 import { expect, it } from "vitest"
 import { complete } from "../../src/domain/coverage/coverage.ts"
 import { mockLsp } from "../../src/testing/lsp.ts"
-import { env } from "../support/programs.ts"
+import { sharedProject } from "../support/language-servers.ts"
 import { sidecar } from "../support/sidecar.ts"
 
+const start = sharedProject()
 const rename = { symbol: "area", new_name: "size" }
 
 /** Another writer puts a line before b.x just after each of the first `times` plans has been made. */
@@ -47,19 +48,13 @@ const utf16 = (text: string, order: string) => {
 it.each(["LE", "BE"])("renames in a UTF-16 %s file, which stays so", { timeout: 120_000 }, async (order) => {
   const lib = (name: string) => `export const ${name} = 1\n`
   const use = (name: string) => utf16(`import { ${name} } from "./lib"\r\nconsole.log("😀", ${name})\r\n`, order)
-  const s = await sidecar({
-    files: { "tsconfig.json": "{}", "lib.ts": lib("area"), "use.ts": use("area") },
-    settings: { env },
-  })
+  const s = await start({ "tsconfig.json": "{}", "lib.ts": lib("area"), "use.ts": use("area") })
   await s.ok("lsp_rename", rename)
   expect([s.read("lib.ts"), readFileSync(s.at("use.ts"))]).toEqual([lib("size"), use("size")])
 })
 
 it("takes a name with its keyword, and says when only the line is wrong", { timeout: 120_000 }, async () => {
-  const s = await sidecar({
-    files: { "tsconfig.json": "{}", "a.ts": "\nexport function area() {}\n" },
-    settings: { env },
-  })
+  const s = await start({ "tsconfig.json": "{}", "a.ts": "\nexport function area() {}\n" })
   expect(await s.fails("lsp_rename", { ...rename, path: "a.ts", line: 1 })).toContain("not written on that line")
   expect(await s.ok("lsp_rename", { ...rename, symbol: "export function area" })).toContain("Renamed area to size")
 })
@@ -73,7 +68,7 @@ it.each([
   ["an import", "a.py", "from os import sep as size\ndef f():\n    area = 1\n    return area, size\n"],
   ["a built-in", "a.py", "def area(x): ...\nprint(len)\n"],
 ])("takes back a rename to the name of %s", async (_, path, text) => {
-  const s = await sidecar({ files: { "tsconfig.json": "{}", [path]: text }, settings: { env } })
+  const s = await start({ "tsconfig.json": "{}", [path]: text })
   const new_name = text.includes("size") ? "size" : "len"
   expect(await s.fails("lsp_rename", { ...rename, new_name })).toMatch(/nothing was renamed.*clash with the \w+ at a\./)
   expect(s.read(path)).toBe(text)
@@ -82,7 +77,7 @@ it.each([
 it("renames to a name that another scope uses, and says so", async () => {
   const text =
     "export const area = 1 // size\nexport const f = (size: number) => size\nexport const o = { size: area }\n"
-  const s = await sidecar({ files: { "tsconfig.json": "{}", "a.ts": text }, settings: { env } })
+  const s = await start({ "tsconfig.json": "{}", "a.ts": text })
   expect(await s.ok("lsp_rename", rename)).toContain("[size was already in use in a.ts]")
   expect(s.read("a.ts")).toBe(text.replaceAll("area", "size"))
 })

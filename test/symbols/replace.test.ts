@@ -1,6 +1,8 @@
+import * as fc from "effect/FastCheck"
 import { describe, expect, it } from "vitest"
-import { env, has } from "../support/programs.ts"
-import { sidecar } from "../support/sidecar.ts"
+import { settingsFor, sharedProject } from "../support/language-servers.ts"
+import { has } from "../support/programs.ts"
+import { replacements } from "./replacements.ts"
 
 const DELETE = { action: "delete" }
 const SHARED = /shares its statement/
@@ -155,8 +157,10 @@ describe.each([
   ["clangd", "a.cc", { "compile_flags.txt": "-xc++\n" }, cpp],
   ["rust-analyzer", "src/lib.rs", cargo, rust],
 ] as const)("%s", (command, file_path, files, cases) => {
+  const start = sharedProject(settingsFor(command))
+
   it.skipIf(!has(command))("changes whole declarations, and nothing else", { timeout: 120_000 }, async () => {
-    const s = await sidecar({ files, settings: { env } })
+    const s = await start(files)
     for (const [text, symbol, change, result] of cases) {
       s.write({ [file_path]: text })
       const args = { symbol, file_path, ...(typeof change === "string" ? { replacement: change } : change) }
@@ -165,10 +169,21 @@ describe.each([
       expect.soft(s.read(file_path), answer.text).toBe(result instanceof RegExp ? text : result)
     }
   })
-})
 
-it("needs a replacement, and shows a declaration whole", async () => {
-  const s = await sidecar({ files: { "a.py": "X = [\n  1,\n]\nY = 2\n" }, settings: { env } })
-  expect(await s.fails("lsp_replace_symbol", { symbol: "X", file_path: "a.py" })).toMatch(/replacement is required/)
-  expect(await s.ok("lsp_definition", { symbol: "X" })).toMatch(/^a\.py:1 X\n1\|X = \[\n2\| {2}1,\n3\|\]\n\n/)
+  it.skipIf(!has(command))("writes a replacement as given, and indents only its code", async () => {
+    const s = await start(files)
+    const property = fc.asyncProperty(replacements(command), async ({ text, replacement, result }) => {
+      s.write({ [file_path]: text })
+      await s.ok("lsp_replace_symbol", { file_path, symbol: "m", replacement })
+      expect(s.read(file_path)).toBe(result)
+    })
+    await fc.assert(property, { seed: 1, numRuns: 15 })
+  })
+
+  if (file_path !== "a.py") return
+  it("needs a replacement, and shows a declaration whole", async () => {
+    const s = await start({ "a.py": "X = [\n  1,\n]\nY = 2\n" })
+    expect(await s.fails("lsp_replace_symbol", { symbol: "X", file_path })).toMatch(/replacement is required/)
+    expect(await s.ok("lsp_definition", { symbol: "X" })).toMatch(/^a\.py:1 X\n1\|X = \[\n2\| {2}1,\n3\|\]\n\n/)
+  })
 })

@@ -1,7 +1,10 @@
 import { readdirSync, writeFileSync } from "node:fs"
 import { describe, expect, it } from "vitest"
-import { env, has } from "../support/programs.ts"
+import { settingsFor, sharedProject } from "../support/language-servers.ts"
+import { has } from "../support/programs.ts"
 import { sidecar } from "../support/sidecar.ts"
+
+const start = sharedProject()
 
 const languages = [
   {
@@ -51,7 +54,7 @@ for (const { command, files, library, keyword } of languages) {
     const ending = use.slice(3)
 
     it("describes a symbol and renames it, keeping every other byte", async () => {
-      const s = await sidecar({ files: { ...files, [`ext${ending}`]: library[0] }, settings: { env } })
+      const s = await start({ ...files, [`ext${ending}`]: library[0] })
       const symbol = "area"
       expect(await s.ok("lsp_definition", { symbol, path: use })).toMatch(/^lib\.\w+:\d area\n\d\|.*area[\s\S]*Doubles/)
       expect(await s.ok("lsp_symbols", { file_path: lib })).toMatch(/function area \(line[\s\S]*other/)
@@ -75,7 +78,7 @@ for (const { command, files, library, keyword } of languages) {
 it("lists the candidates of an ambiguous rename, and keeps bytes that are not UTF-8", {
   timeout: 120_000,
 }, async () => {
-  const s = await sidecar({ files: { "b.py": "def f(): ...\n" }, settings: { env } })
+  const s = await start({ "b.py": "def f(): ...\n" })
   writeFileSync(s.at("a.py"), 'def f(): ...\n"\xe9"; f()\n', "latin1")
   expect(await s.fails("lsp_rename", { symbol: "f", new_name: "g" })).toMatch(/ambiguous[\s\S]*a\.py:1[\s\S]*b\.py:1/)
   await s.ok("lsp_rename", { symbol: "f", new_name: "g", path: "a.py" })
@@ -89,7 +92,7 @@ it.skipIf(!has("gopls"))("renames across modules", { timeout: 120_000 }, async (
     "b/go.mod": "module b\ngo 1.21\nrequire a v0.0.0\nreplace a => ../a\n",
     "b/b.go": 'package b\n\nimport "a"\n\nfunc B() { a.Area() }\n',
   }
-  const s = await sidecar({ files, settings: { env } })
+  const s = await sidecar({ files, settings: settingsFor("gopls") })
   await s.ok("lsp_rename", { symbol: "Area", new_name: "Size" })
   for (const [name, text] of Object.entries(files)) expect(s.read(name)).toBe(text.replaceAll("Area", "Size"))
 })
@@ -97,7 +100,7 @@ it.skipIf(!has("gopls"))("renames across modules", { timeout: 120_000 }, async (
 it.skipIf(!has("gopls"))("moves a renamed package's folder", { timeout: 120_000 }, async () => {
   const user = 'package m\n\nimport "m/shapes"\n\nvar _ = shapes.F\n'
   const files = { "go.mod": "module m\ngo 1.21\n", "shapes/a.go": "package shapes\n\nvar F int\n", "m.go": user }
-  const s = await sidecar({ files, settings: { env } })
+  const s = await sidecar({ files, settings: settingsFor("gopls") })
   await s.ok("lsp_rename", { symbol: "shapes", new_name: "forms", path: "shapes/a.go", line: 1 })
   expect(readdirSync(s.dir, { recursive: true }).sort()).toEqual(["forms", "forms/a.go", "go.mod", "m.go"])
   expect(s.read("m.go")).toBe(user.replaceAll("shapes", "forms"))
@@ -108,7 +111,7 @@ it.skipIf(!has("rust-analyzer"))("describes a Rust function beside a type of a l
     "Cargo.toml": '[package]\nname = "m"\nversion = "0.1.0"\nedition = "2021"\n',
     "src/lib.rs": "pub struct Area;\n/// Doubles.\npub fn area() {}\npub fn total() { area() }\n",
   }
-  const s = await sidecar({ files, settings: { env } })
+  const s = await sidecar({ files, settings: settingsFor("rust-analyzer") })
   const calls = (symbol: string, direction: string) => s.ok("lsp_call_hierarchy", { symbol, direction })
   expect(await s.ok("lsp_definition", { symbol: "area" })).toMatch(/^src\/lib\.rs:3 area\n.*pub fn area.*Doubles/s)
   expect(await s.ok("lsp_symbols", { query: "area" })).toMatch(/^src\/lib\.rs:3 function area\n/)

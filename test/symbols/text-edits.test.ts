@@ -1,4 +1,5 @@
-import { Effect, FastCheck as fc } from "effect"
+import * as Effect from "effect/Effect"
+import * as fc from "effect/FastCheck"
 import { expect, it } from "vitest"
 import { applyTextEdits, decodedText } from "../../src/domain/symbols/text-edits.ts"
 import { runWork } from "../../src/services/run-work.ts"

@@ -1,8 +1,10 @@
 /** After each of a seeded series of changes, the diagnostics must be those of the language's own checker. */
+
 import { spawnSync } from "node:child_process"
 import { realpathSync, rmSync } from "node:fs"
 import { relative } from "node:path"
 import { expect, it } from "vitest"
+import { settingsFor, steps } from "../support/language-servers.ts"
 import { env, has } from "../support/programs.ts"
 import { sidecar } from "../support/sidecar.ts"
 
@@ -31,7 +33,7 @@ const placesIn = (text: string, pattern: RegExp) =>
 const languages = [
   {
     programs: ["tsc"],
-    steps: 16,
+    length: steps(6, 16),
     base: { "tsconfig.json": '{"compilerOptions":{"strict":true,"noEmit":true}}' },
     files: {
       "lib.ts": [
@@ -56,7 +58,7 @@ const languages = [
   },
   {
     programs: ["pyright"],
-    steps: 6,
+    length: steps(3, 6),
     base: { "pyproject.toml": "" },
     files: {
       "lib.py": [
@@ -80,7 +82,7 @@ const languages = [
   },
   {
     programs: ["gopls"],
-    steps: 10,
+    length: steps(6, 10),
     stopsEarly: true,
     countsWarnings: true,
     base: { "go.mod": "module m\ngo 1.21\n" },
@@ -98,7 +100,7 @@ const languages = [
   },
   {
     programs: ["rust-analyzer"],
-    steps: 10,
+    length: steps(6, 10),
     stopsEarly: true,
     base: { "Cargo.toml": '[package]\nname = "m"\nversion = "0.1.0"\nedition = "2021"\n' },
     files: {
@@ -122,7 +124,7 @@ const languages = [
   },
   {
     programs: ["clangd", "clang"],
-    steps: 16,
+    length: steps(6, 16),
     base: { "compile_flags.txt": "-xc++\n" },
     files: {
       "lib.h": [
@@ -150,17 +152,17 @@ const reportedPlaces = (text: string, countsWarnings = false) => {
 
 const distinct = (places: string[]) => [...new Set(places)].sort()
 
-for (const { programs, steps, base, files, removable, stopsEarly, countsWarnings, judge } of languages) {
+for (const { programs, length, base, files, removable, stopsEarly, countsWarnings, judge } of languages) {
   it.skipIf(!has(...programs))(`${programs[0]} agrees with its checker`, { timeout: 240_000 }, async () => {
     const random = seeded(SEED)
     const sources = Object.entries(files) as [string, [string, ...[string, string][]]][]
     const sound = Object.fromEntries(sources.map(([name, [text]]) => [name, text]))
-    const s = await sidecar({ files: { ...base, ...sound }, settings: { env, lspTimeout: 200 } })
+    const s = await sidecar({ files: { ...base, ...sound }, settings: settingsFor(programs[0]!) })
     expect(await s.ok("lsp_diagnostics")).toContain("No problems")
     let brokenSteps = 0
     let changed: string[] = []
 
-    for (let step = 0; step < steps; step++) {
+    for (let step = 0; step < length; step++) {
       // Every third step mends all that is broken, so that clean answers are compared too.
       const mends = step % 3 === 2
       const [name, [text, ...faults]] = sources[random(sources.length)]!
@@ -181,6 +183,6 @@ for (const { programs, steps, base, files, removable, stopsEarly, countsWarnings
       else brokenSteps++
       if (answer.includes(" error: ")) expect(footer, context).not.toMatch(/\[No errors in [^;]*\]$/)
     }
-    expect(brokenSteps).toBeGreaterThanOrEqual(steps / 2)
+    expect(brokenSteps).toBeGreaterThanOrEqual(length / 2)
   })
 }

@@ -1,7 +1,7 @@
 import { symlinkSync, truncateSync } from "node:fs"
 import { expect, it } from "vitest"
+import { start } from "../lsp/scripted.ts"
 import { sidecar } from "../support/sidecar.ts"
-import { start } from "./scripted.ts"
 
 it("says in plain words why a source cannot be read", async () => {
   const s = await sidecar({ settings: { lsp: [{ name: "any", command: "cat", extensions: [".x"] }] } })

@@ -1,12 +1,12 @@
 import { it as effectIt } from "@effect/vitest"
-import { Effect } from "effect"
+import * as Effect from "effect/Effect"
 import { expect, it } from "vitest"
 import { distanceFromChange } from "../../src/domain/edit/changed-lines.ts"
 import { makeHarness } from "../../src/testing/harness.ts"
 import { mockLsp } from "../../src/testing/lsp.ts"
+import { startOnTestClock } from "../lsp/scripted.ts"
 import { env } from "../support/programs.ts"
 import { sidecar } from "../support/sidecar.ts"
-import { script } from "./scripted.ts"
 
 const error = (line: number) => ({ line, column: 1, severity: "error", message: "long ".repeat(200) }) as const
 
@@ -35,7 +35,7 @@ it.each([1000, 30_000])("fits %i characters and counts what it leaves out", asyn
 
 /** Under the test clock no wait runs out, so the footers are exact. Only `a.x` has been checked. */
 const withServer = (files: Record<string, string>) =>
-  Effect.tap(makeHarness({ files: { "a.x": "EXPORT\n", ...files }, settings: { lsp: script().lsp } }), ({ ok }) =>
+  Effect.tap(startOnTestClock([], { "a.x": "EXPORT\n", ...files }), ({ ok }) =>
     ok("lsp_diagnostics", { file_path: "a.x" }),
   )
 

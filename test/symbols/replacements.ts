@@ -1,7 +1,5 @@
-import { FastCheck as fc } from "effect"
-import { describe, expect, it } from "vitest"
-import { env, has } from "../support/programs.ts"
-import { sidecar } from "../support/sidecar.ts"
+/** For each language, random declarations whose strings and comments look like code. */
+import * as fc from "effect/FastCheck"
 
 /** Stands for a line break inside a string, after which nothing may be indented. */
 const BREAK = "↵"
@@ -20,8 +18,6 @@ const SUBSTITUTION = "${`b↵ c`}"
 const languages = [
   {
     command: "tsc",
-    path: "a.ts",
-    files: { "tsconfig.json": "{}" },
     around: ["class A {\n  p = 1;\n", "\n  // next\n  n() {}\n}\n"],
     indent: "  ",
     declare: (body: string) => `m() {\n${body}\n}`,
@@ -34,8 +30,6 @@ const languages = [
   },
   {
     command: "pyright-langserver",
-    path: "a.py",
-    files: {},
     around: ["class A:\n    p = 1\n", "\n    # next\n    def n(s): ...\n"],
     indent: "    ",
     declare: (body: string) => `def m(s):\n${body}\n    yield`,
@@ -50,8 +44,6 @@ const languages = [
   },
   {
     command: "gopls",
-    path: "a.go",
-    files: { "go.mod": "module m\ngo 1.21\n" },
     around: ["package m\n\nvar (\n\tp = 1\n", "\n\t// next\n\tn = 2\n)\n"],
     indent: "\t",
     declare: (body: string) => `m = []any{\n${body}\n}`,
@@ -61,8 +53,6 @@ const languages = [
   },
   {
     command: "clangd",
-    path: "a.cc",
-    files: { "compile_flags.txt": "-xc++\n" },
     around: ["struct A {\n  int p;\n", "\n  // next\n  int n;\n};\n"],
     indent: "  ",
     declare: (body: string) => `void m() {\n${body}\n}`,
@@ -72,8 +62,6 @@ const languages = [
   },
   {
     command: "rust-analyzer",
-    path: "src/lib.rs",
-    files: { "Cargo.toml": '[package]\nname = "m"\nversion = "0.1.0"\nedition = "2021"\n', "src/lib.rs": "" },
     around: ["mod a {\n    fn p() {}\n", "\n    // next\n    fn n() {}\n}\n"],
     indent: "    ",
     declare: (body: string) => `fn m<'a>() {\n${body}\n}`,
@@ -83,31 +71,22 @@ const languages = [
   },
 ]
 
-describe.each(languages)(
-  "$command",
-  ({ command, path, files, around, indent, declare, statement, comment, values }) => {
-    const line = fc.oneof(fc.constant(comment), ...values.map((value) => value.map(statement)))
-    const code = fc.array(line, { minLength: 1, maxLength: 5 }).map((lines) => declare(lines.join("\n")))
-    const indented = (text: string, by: string) => (by + text.replaceAll("\n", `\n${by}`)).replaceAll(BREAK, "\n")
-    const fileWith = (declaration: string) => around.join(indented(declaration, indent))
+const indented = (text: string, by: string) => (by + text.replaceAll("\n", `\n${by}`)).replaceAll(BREAK, "\n")
 
-    it.skipIf(!has(command))("writes a replacement as given, and indents only its code", async () => {
-      const s = await sidecar({ files, settings: { env } })
-      // The code comes at the margin, at the file's indentation, deeper, or copied from its first word on.
-      const forms = fc.constantFrom(
-        (text: string) => indented(text, ""),
-        (text: string) => indented(text, indent),
-        (text: string) => indented(text, indent + indent),
-        (text: string) => indented(text, indent).trimStart(),
-      )
-      await fc.assert(
-        fc.asyncProperty(code, code, forms, fc.constantFrom("\n", "\r\n"), async (old, fresh, form, ending) => {
-          s.write({ [path]: fileWith(old).replaceAll("\n", ending) })
-          await s.ok("lsp_replace_symbol", { file_path: path, symbol: "m", replacement: form(fresh) })
-          expect(s.read(path)).toBe(fileWith(fresh).replaceAll("\n", ending))
-        }),
-        { seed: 1, numRuns: 15 },
-      )
-    })
-  },
-)
+/** A file that declares `m`, a replacement for that, and the file that must result. */
+export const replacements = (command: string) => {
+  const { around, indent, declare, statement, comment, values } = languages.find((one) => one.command === command)!
+  const line = fc.oneof(fc.constant(comment), ...values.map((value) => value.map(statement)))
+  const code = fc.array(line, { minLength: 1, maxLength: 5 }).map((lines) => declare(lines.join("\n")))
+  // The code comes at the margin, at the file's indentation, deeper, or copied from its first word on.
+  const forms = fc.constantFrom(
+    (text: string) => indented(text, ""),
+    (text: string) => indented(text, indent),
+    (text: string) => indented(text, indent + indent),
+    (text: string) => indented(text, indent).trimStart(),
+  )
+  return fc.tuple(code, code, forms, fc.constantFrom("\n", "\r\n")).map(([old, fresh, form, ending]) => {
+    const fileWith = (declaration: string) => around.join(indented(declaration, indent)).replaceAll("\n", ending)
+    return { text: fileWith(old), replacement: form(fresh), result: fileWith(fresh) }
+  })
+}
