@@ -33,7 +33,7 @@ export const originAllowed = (
   allowed.includes("*") ||
   ["localhost", "127.0.0.1", "[::1]"].some((host) => origin === `http://${host}:${port}`)
 
-/** A page whose own name has been pointed at 127.0.0.1 (DNS rebinding) gives itself away in `Host`. */
+/** A page whose own name has been pointed at 127.0.0.1 (DNS rebinding) still sends that name in `Host`. */
 export const hostIsLocal = (host: string | undefined): boolean =>
   host === undefined || isLoopback(host.replace(/:\d+$/, ""))
 

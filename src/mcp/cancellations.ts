@@ -1,12 +1,12 @@
 /**
- * Takes a `notifications/cancelled` to the call that it names. Clients number their requests alike, so the id counts
+ * Delivers a `notifications/cancelled` to the call that it names. Clients number their requests alike, so the id counts
  * only within one session. A session is no more than a name: nothing is kept of it once its HTTP requests have ended.
  */
 import type { ServerResponse } from "node:http"
 import { isRecord } from "../domain/schema/json.ts"
 import type { RequestId } from "./json-rpc.ts"
 
-/** A cancellation can overtake a call whose body is still being read. So many are kept for each such body. */
+/** A cancellation can arrive while its call's body is still being read. This many are kept for each such body. */
 const MAX_EARLY = 100
 
 /** The cancellations that reach one HTTP request. */

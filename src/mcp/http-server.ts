@@ -1,26 +1,26 @@
 /** A listening HTTP server that lives in a scope, and the small helpers that its routes share. */
-import { readFileSync } from "node:fs"
 import { createServer, type IncomingMessage, type OutgoingHttpHeaders, type ServerResponse } from "node:http"
 import type { AddressInfo } from "node:net"
-import { setTimeout as sleep } from "node:timers/promises"
 import * as Data from "effect/Data"
 import * as Effect from "effect/Effect"
 import * as Runtime from "effect/Runtime"
 import type * as Scope from "effect/Scope"
+import { openFileLimit } from "../platform/open-file-limit.ts"
+import { shielded } from "./shield.ts"
 
 export class CannotListen extends Data.TaggedError("CannotListen")<{
   readonly host: string | undefined
   readonly port: number
-  readonly reason: NodeJS.ErrnoException
+  readonly cause: NodeJS.ErrnoException
 }> {
   override get message(): string {
     const why =
-      this.reason.code === "EADDRINUSE" ? "the port is already in use; choose another with --port" : this.reason.message
+      this.cause.code === "EADDRINUSE" ? "the port is already in use; choose another with --port" : this.cause.message
     return `cannot listen on ${this.host ?? "all interfaces"}, port ${this.port}: ${why}`
   }
 }
 
-export type Handler = (request: IncomingMessage, response: ServerResponse) => void | Promise<void>
+export type RequestHandler = (request: IncomingMessage, response: ServerResponse) => void | Promise<void>
 
 export interface Address {
   /** Absent: all interfaces. */
@@ -49,72 +49,20 @@ export const header = (request: IncomingMessage, name: string): string | undefin
 
 export const pathOf = ({ url = "/" }: IncomingMessage): string => url.split("?", 1)[0] as string
 
-/** A body takes several times its size until it is answered, so those above this size are read one at a time. */
-const LARGE_BODY_BYTES = 4 * 2 ** 20
-/** A slow sender, or a slow call, keeps the next large body waiting no longer than this. */
-const LARGE_TURN_MS = 5000
-
-const responses = new WeakMap<IncomingMessage, ServerResponse>()
-let lastTurn: Promise<void> = Promise.resolve()
-
-/** Leaves the rest of the body with its sender until the large ones before it have been answered. */
-const waitForTurn = (request: IncomingMessage): void => {
-  const response = responses.get(request)
-  if (!response) return
-  request.pause()
-  const answered = new Promise<void>((resolve) => response.once("close", resolve))
-  lastTurn = lastTurn.then(() => {
-    request.resume()
-    return Promise.race([answered, sleep(LARGE_TURN_MS, undefined, { ref: false })])
-  })
-}
-
-/** Undefined as soon as the body is known to pass `limit`. The rest is discarded, so that the client can read the refusal. */
-export const readBody = (request: IncomingMessage, limit: number): Promise<Buffer | undefined> =>
-  new Promise((resolve, reject) => {
-    const declared = Number(request.headers["content-length"] ?? 0)
-    if (declared > limit) return resolve(undefined)
-    let large = false
-    const chunks: Array<Buffer> = []
-    let size = 0
-    request.on("data", (chunk: Buffer) => {
-      size += chunk.length
-      if (!large && Math.max(size, declared) > LARGE_BODY_BYTES) {
-        large = true
-        waitForTurn(request)
-      }
-      if (size <= limit) return void chunks.push(chunk)
-      chunks.length = 0
-      resolve(undefined)
-    })
-    request.on("end", () => resolve(Buffer.concat(chunks.splice(0)))).on("error", reject)
-  })
-
-/**
- * Connections get half of the process's descriptors at most. Node remembers a module that failed to load for want of
- * one, so a moment without any would disable a tool until a restart.
- */
-const connectionLimit = (): number => {
-  try {
-    return Math.floor(Number(/open files +(\d+)/.exec(readFileSync("/proc/self/limits", "utf8"))?.[1] ?? Infinity) / 2)
-  } catch {
-    return Infinity
-  }
-}
+/** Longer than the idle timeouts of clients and load balancers, so that we never close a socket under a new request. */
+const KEEP_ALIVE_MS = 620_000
 
 /** Closing the scope stops accepting, runs `drain`, and then drops the connections. Gives the address that was bound. */
 export const listen = (
   { host, port }: Address,
-  handler: Handler,
+  handler: RequestHandler,
   drain: Effect.Effect<void>,
 ): Effect.Effect<AddressInfo, CannotListen, Scope.Scope> =>
   Effect.gen(function* () {
     const runFork = Runtime.runFork(yield* Effect.runtime<never>())
-    // An idle connection outlasts those of clients and load balancers, so that none is closed under a new request.
-    const server = createServer({ keepAliveTimeout: 620_000, keepAlive: true }, async (request, response) => {
+    const server = createServer({ keepAliveTimeout: KEEP_ALIVE_MS, keepAlive: true }, async (request, response) => {
       if (!server.listening)
         return sendJson(response, 503, { error: "the server is shutting down" }, { connection: "close" })
-      responses.set(request, response)
       try {
         await handler(request, response)
       } catch (error) {
@@ -124,7 +72,9 @@ export const listen = (
         else sendJson(response, 500, { error: "internal error" })
       }
     })
-    server.maxConnections = connectionLimit()
+    // Half of the file descriptors stay free. Node remembers a module that failed to load for lack of one, so a moment
+    // without any would disable a tool until a restart.
+    server.maxConnections = Math.floor(openFileLimit() / 2)
     const stop = Effect.gen(function* () {
       const closed = new Promise((resolve) => server.close(resolve))
       yield* drain
@@ -134,9 +84,9 @@ export const listen = (
     })
     return yield* Effect.acquireRelease(
       Effect.async<AddressInfo, CannotListen>((resume) => {
-        server.on("error", (reason) => resume(new CannotListen({ host, port, reason })))
+        server.on("error", (cause) => resume(new CannotListen({ host, port, cause })))
         server.listen({ host, port }, () => resume(Effect.succeed(server.address() as AddressInfo)))
       }),
-      () => stop,
+      () => shielded(stop),
     )
   })

@@ -1,10 +1,12 @@
-/** Runs a keyed call once: it outlives its connection, and a repeat joins it or gets its stored result. */
+/** Runs a call with an idempotency key once. It outlives its connection, and a repeat joins it or gets its result. */
 import { hash } from "node:crypto"
+import type * as Clock from "effect/Clock"
 import * as Data from "effect/Data"
+import * as Deferred from "effect/Deferred"
 import * as Effect from "effect/Effect"
-import * as Fiber from "effect/Fiber"
+import * as FiberId from "effect/FiberId"
 import type * as Scope from "effect/Scope"
-import { isRecord } from "../domain/schema/json.ts"
+import { sortedJson } from "../domain/text/sorted-json.ts"
 import type { Progress } from "../services/call.ts"
 import type { CallRequest, CallResult } from "./tool.ts"
 
@@ -27,9 +29,10 @@ export const KEY_REFUSALS = {
   malformed: `an idempotency key must be a string of 1 to ${MAX_KEY_LENGTH} characters. Nothing was run.`,
   reused:
     "this idempotency key was already used with other arguments or another tool. Nothing was run: use a new key for a new call.",
-  forgotten:
+  resultDropped:
     "the call with this idempotency key has already run, but its result is no longer stored. It was not run again: check its effect, or use a new key.",
-  crowded: "too many calls with idempotency keys are running. Nothing was run: try again shortly with the same key.",
+  tooManyRunning:
+    "too many calls with idempotency keys are running. Nothing was run: try again shortly with the same key.",
 }
 
 export class KeyRefused extends Data.TaggedError("KeyRefused")<{ readonly reason: keyof typeof KEY_REFUSALS }> {
@@ -38,130 +41,126 @@ export class KeyRefused extends Data.TaggedError("KeyRefused")<{ readonly reason
   }
 }
 
-export interface KeyedRequest extends CallRequest {
-  /** Equal keys in different spaces have nothing in common. */
-  readonly keySpace?: string
+export const hasKey = ({ idempotencyKey }: CallRequest): boolean =>
+  idempotencyKey !== undefined && idempotencyKey !== null
+
+/**
+ * Calls `run`, unless the request repeats a key. A failure of `run` is not stored, so its key is free again. Equal keys
+ * in different namespaces have nothing in common.
+ */
+export type KeyStore<E> = (
+  request: CallRequest,
+  run: (request: CallRequest) => Effect.Effect<CallResult, E>,
+  namespace?: string,
+) => Effect.Effect<CallResult, E | KeyRefused>
+
+/** The keys and results of calls that have ended. Both maps are in order of age, the oldest first. */
+class EndedCalls {
+  readonly #keys = new Map<string, { readonly fingerprint: string; readonly expires: number }>()
+  /** Bytes are kept off the heap, whose size slows every spawn. */
+  readonly #results = new Map<string, Uint8Array>()
+  #resultBytes = 0
+  readonly #limits: KeyLimits
+  readonly #clock: Clock.Clock
+
+  constructor(limits: KeyLimits, clock: Clock.Clock) {
+    this.#limits = limits
+    this.#clock = clock
+  }
+
+  add(key: string, fingerprint: string, result: CallResult): void {
+    // Not a Buffer: a small one is a slice of a shared 8 KiB block, and would keep all of it in memory.
+    const bytes = new TextEncoder().encode(JSON.stringify(result))
+    this.#keys.set(key, { fingerprint, expires: this.#clock.unsafeCurrentTimeMillis() + this.#limits.minutes * 60_000 })
+    this.#results.set(key, bytes)
+    this.#resultBytes += bytes.length
+    this.#prune()
+  }
+
+  fingerprintOf(key: string): string | undefined {
+    this.#prune()
+    return this.#keys.get(key)?.fingerprint
+  }
+
+  resultOf(key: string): Effect.Effect<CallResult, KeyRefused> {
+    const bytes = this.#results.get(key)
+    if (!bytes) return new KeyRefused({ reason: "resultDropped" })
+    return Effect.succeed(JSON.parse(new TextDecoder().decode(bytes)))
+  }
+
+  #prune(): void {
+    const now = this.#clock.unsafeCurrentTimeMillis()
+    for (const [key, { expires }] of this.#keys) {
+      if (expires > now && this.#keys.size <= this.#limits.keys) break
+      this.#keys.delete(key)
+      this.#dropResult(key)
+    }
+    for (const key of this.#results.keys()) {
+      if (this.#resultBytes <= this.#limits.resultBytes) break
+      this.#dropResult(key)
+    }
+  }
+
+  #dropResult(key: string): void {
+    this.#resultBytes -= this.#results.get(key)?.length ?? 0
+    this.#results.delete(key)
+  }
 }
 
-interface Running<E> {
+interface RunningCall<E> {
   readonly fingerprint: string
-  readonly fiber: Fiber.Fiber<CallResult, E>
+  readonly result: Deferred.Deferred<CallResult, E>
   readonly listeners: Set<(progress: Progress) => void>
 }
 
 const digest = (text: string): string => hash("sha256", text, "base64")
 
-/** Another machine may write the same arguments in another order, or with null for those left out. */
-const fingerprintOf = ({ name, args }: CallRequest): string =>
-  digest(
-    JSON.stringify([name, args], (_, value: unknown) =>
-      isRecord(value)
-        ? Object.fromEntries(
-            Object.keys(value)
-              .sort()
-              .map((key) => [key, value[key] ?? undefined]),
-          )
-        : value,
-    ),
-  )
-
-/** A failure of `run` is not stored: its key is free again. Calls still running when the scope closes are interrupted. */
-export const idempotent = <Q extends KeyedRequest, E = never>(
-  run: (request: Q) => Effect.Effect<CallResult, E>,
-  limits: KeyLimits = KEY_LIMITS,
-): Effect.Effect<(request: Q) => Effect.Effect<CallResult, E | KeyRefused>, never, Scope.Scope> =>
+/** Calls that are still running when the scope closes are interrupted. */
+export const makeKeyStore = <E>(limits: KeyLimits = KEY_LIMITS): Effect.Effect<KeyStore<E>, never, Scope.Scope> =>
   Effect.gen(function* () {
     const scope = yield* Effect.scope
-    const clock = yield* Effect.clock
-    const running = new Map<string, Running<E>>()
-    // Both oldest first. Results are kept as bytes, off the heap, whose size slows every spawn.
-    const ended = new Map<string, { readonly fingerprint: string; readonly expires: number }>()
-    const results = new Map<string, Uint8Array>()
-    let resultBytes = 0
+    const ended = new EndedCalls(limits, yield* Effect.clock)
+    const running = new Map<string, RunningCall<E>>()
 
-    const dropResult = (key: string): void => {
-      resultBytes -= results.get(key)?.length ?? 0
-      results.delete(key)
-    }
-
-    const prune = (): void => {
-      const now = clock.unsafeCurrentTimeMillis()
-      for (const [key, { expires }] of ended) {
-        if (expires > now && ended.size <= limits.keys) break
-        ended.delete(key)
-        dropResult(key)
-      }
-      for (const key of results.keys()) {
-        if (resultBytes <= limits.resultBytes) break
-        dropResult(key)
-      }
-    }
-
-    const remember = (key: string, fingerprint: string, result: CallResult): void => {
-      // A small Buffer would share a slab of 8 KiB with passing ones, and keep all of it.
-      const bytes = new TextEncoder().encode(JSON.stringify(result))
-      ended.set(key, { fingerprint, expires: clock.unsafeCurrentTimeMillis() + limits.minutes * 60_000 })
-      results.set(key, bytes)
-      resultBytes += bytes.length
-      prune()
-    }
-
-    const follow = ({ fiber, listeners }: Running<E>, { onProgress }: Q): Effect.Effect<CallResult, E> => {
-      if (onProgress) listeners.add(onProgress)
-      return Effect.ensuring(
-        Fiber.join(fiber),
-        Effect.sync(() => onProgress && listeners.delete(onProgress)),
-      )
-    }
-
-    const start = (key: string, fingerprint: string, request: Q): Effect.Effect<Running<E>> => {
-      const listeners: Running<E>["listeners"] = new Set()
-      let over = false
-      const onProgress = (progress: Progress): void => {
-        for (const listener of listeners) listener(progress)
-      }
-      return run({ ...request, onProgress }).pipe(
-        Effect.interruptible,
-        Effect.onExit((exit) =>
-          Effect.sync(() => {
-            over = true
-            running.delete(key)
-            if (exit._tag === "Success") remember(key, fingerprint, exit.value)
-          }),
-        ),
-        Effect.forkIn(scope),
-        Effect.map((fiber) => {
-          const entry = { fingerprint, fiber, listeners }
-          if (!over) running.set(key, entry)
-          return entry
+    const forkRun = (key: string, call: RunningCall<E>, run: Effect.Effect<CallResult, E>): Effect.Effect<unknown> =>
+      Effect.exit(Effect.interruptible(run)).pipe(
+        Effect.flatMap((exit) => {
+          running.delete(key)
+          if (exit._tag === "Success") ended.add(key, call.fingerprint, exit.value)
+          return Deferred.done(call.result, exit)
         }),
+        Effect.forkIn(scope),
       )
-    }
 
-    /** Gives the effect that waits for the result. Fibers take turns, so looking and starting must not be parted. */
-    const admit = (key: string, request: Q): Effect.Effect<Effect.Effect<CallResult, E>, KeyRefused> =>
-      Effect.suspend((): Effect.Effect<Effect.Effect<CallResult, E>, KeyRefused> => {
-        prune()
-        const fingerprint = fingerprintOf(request)
-        const known = running.get(key) ?? ended.get(key)
-        if (!known) {
-          if (running.size >= limits.running) return new KeyRefused({ reason: "crowded" })
-          return Effect.map(start(key, fingerprint, request), (entry) => follow(entry, request))
-        }
-        if (known.fingerprint !== fingerprint) return new KeyRefused({ reason: "reused" })
-        if ("fiber" in known) return Effect.succeed(follow(known, request))
-        const stored = results.get(key)
-        return stored
-          ? Effect.succeed(Effect.succeed(JSON.parse(new TextDecoder().decode(stored))))
-          : new KeyRefused({ reason: "forgotten" })
-      })
-    const alone = (yield* Effect.makeSemaphore(1)).withPermits(1)
-
-    return (request) => {
-      const key = request.idempotencyKey
-      if (key === undefined || key === null) return run(request)
-      if (typeof key !== "string" || key === "" || key.length > MAX_KEY_LENGTH)
+    return (request, run, namespace = "") => {
+      if (!hasKey(request)) return run(request)
+      const { name, args, idempotencyKey, onProgress: listener = () => {} } = request
+      if (typeof idempotencyKey !== "string" || idempotencyKey === "" || idempotencyKey.length > MAX_KEY_LENGTH)
         return new KeyRefused({ reason: "malformed" })
-      return Effect.flatten(alone(Effect.uninterruptible(admit(digest(`${request.keySpace ?? ""}\n${key}`), request))))
+      const key = digest(`${namespace}\n${idempotencyKey}`)
+      // Another machine may write the same arguments in another order, or with null for those left out.
+      const fingerprint = digest(sortedJson([name, args], "drop"))
+
+      // A key is looked up and claimed in one synchronous step, so that no other fiber comes in between.
+      return Effect.uninterruptibleMask((restore): Effect.Effect<CallResult, E | KeyRefused> => {
+        const join = ({ result, listeners }: RunningCall<E>): Effect.Effect<CallResult, E> => {
+          listeners.add(listener)
+          const leave = Effect.sync(() => listeners.delete(listener))
+          return Effect.ensuring(restore(Deferred.await(result)), leave)
+        }
+        const earlier = running.get(key)
+        const known = earlier?.fingerprint ?? ended.fingerprintOf(key)
+        if (known !== undefined && known !== fingerprint) return new KeyRefused({ reason: "reused" })
+        if (known !== undefined) return earlier ? join(earlier) : ended.resultOf(key)
+        if (running.size >= limits.running) return new KeyRefused({ reason: "tooManyRunning" })
+
+        const call: RunningCall<E> = { fingerprint, result: Deferred.unsafeMake(FiberId.none), listeners: new Set() }
+        running.set(key, call)
+        const onProgress = (progress: Progress): void => {
+          for (const each of call.listeners) each(progress)
+        }
+        const work = Effect.suspend(() => run({ ...request, onProgress }))
+        return Effect.zipRight(forkRun(key, call, work), join(call))
+      })
     }
   })

@@ -1,3 +1,4 @@
+/** The ids and error messages of JSON-RPC. */
 import { isRecord } from "../domain/schema/json.ts"
 
 export type RequestId = string | number

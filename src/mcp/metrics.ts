@@ -1,97 +1,116 @@
-/** Counts of calls, and the Prometheus text format. */
+/** The metrics of one server's calls, and the Prometheus text format. */
+import * as MetricBoundaries from "effect/MetricBoundaries"
+import type * as MetricHook from "effect/MetricHook"
+import * as MetricKey from "effect/MetricKey"
+import type * as MetricPair from "effect/MetricPair"
+import * as MetricRegistry from "effect/MetricRegistry"
+import * as MetricState from "effect/MetricState"
+import * as Option from "effect/Option"
+
+export const METRICS_TYPE = "text/plain; version=0.0.4; charset=utf-8"
 
 export type Outcome = "ok" | "error" | "cancelled"
 
+type Labels = Readonly<Record<string, string>>
+
+/** A value that is read when the metrics are asked for. */
 export interface Gauge {
   readonly name: string
   readonly help: string
-  readonly samples: ReadonlyArray<readonly [labels: Readonly<Record<string, string>>, value: number]>
+  readonly samples: ReadonlyArray<readonly [labels: Labels, value: number]>
 }
 
-const BUCKETS_SECONDS = [0.001, 0.005, 0.025, 0.1, 0.5, 2.5, 10, 60, Infinity]
+const CALLS = MetricKey.counter("bezalel_tool_calls_total", { description: "Tool calls that have ended." })
+const ERRORS = MetricKey.counter("bezalel_tool_errors_total", { description: "Tool calls that gave an error." })
+const CANCELLATIONS = MetricKey.counter("bezalel_tool_cancellations_total", {
+  description: "Tool calls whose caller left or cancelled.",
+})
+const DURATION = MetricKey.histogram(
+  "bezalel_tool_duration_seconds",
+  MetricBoundaries.fromIterable([0.001, 0.005, 0.025, 0.1, 0.5, 2.5, 10, 60]),
+  "How long tool calls took.",
+)
+const IN_FLIGHT = MetricKey.gauge("bezalel_tool_calls_in_flight", { description: "Tool calls under way." })
+const MEMORY = MetricKey.gauge("process_resident_memory_bytes", { description: "Resident memory." })
 
-const sample = (name: string, labels: Readonly<Record<string, string>>, value: number): string => {
-  const escaped = (text: string): string => text.replace(/[\\"]/g, "\\$&").replaceAll("\n", "\\n")
-  const pairs = Object.entries(labels).map(([key, text]) => `${key}="${escaped(text)}"`)
-  return `${name}${pairs.length > 0 ? `{${pairs.join(",")}}` : ""} ${value}\n`
+const FAMILIES = [
+  [CALLS, "counter"],
+  [ERRORS, "counter"],
+  [CANCELLATIONS, "counter"],
+  [DURATION, "histogram"],
+  [IN_FLIGHT, "gauge"],
+  [MEMORY, "gauge"],
+] as const
+
+const escapeLabel = (text: string): string => text.replace(/[\\"]/g, "\\$&").replaceAll("\n", "\\n")
+
+const sample = (name: string, labels: Labels, value: number | bigint): string => {
+  const pairs = Object.entries(labels).map(([key, text]) => `${key}="${escapeLabel(text)}"`)
+  return pairs.length > 0 ? `${name}{${pairs.join(",")}} ${value}\n` : `${name} ${value}\n`
 }
 
 const family = (name: string, type: string, help: string, samples: ReadonlyArray<string>): string =>
   `# HELP ${name} ${help}\n# TYPE ${name} ${type}\n${samples.join("")}`
 
-const gauge = ({ name, help, samples }: Gauge): string =>
-  family(
-    name,
-    "gauge",
-    help,
-    samples.map(([labels, value]) => sample(name, labels, value)),
+const samplesOf = ({ metricKey: { name, tags }, metricState: state }: MetricPair.MetricPair.Untyped): Array<string> => {
+  const labels = Object.fromEntries(tags.map(({ key, value }) => [key, value]))
+  if (MetricState.isCounterState(state)) return [sample(name, labels, state.count)]
+  if (MetricState.isGaugeState(state)) return [sample(name, labels, state.value)]
+  if (!MetricState.isHistogramState(state)) return []
+  const buckets = state.buckets.map(([bound, count]) =>
+    sample(`${name}_bucket`, { ...labels, le: bound === Infinity ? "+Inf" : `${bound}` }, count),
   )
-
-interface Tally extends Record<Outcome, number> {
-  seconds: number
-  /** Calls that took at most each bucket's time. */
-  readonly within: Array<number>
+  return [...buckets, sample(`${name}_sum`, labels, state.sum), sample(`${name}_count`, labels, state.count)]
 }
 
+const renderGauge = ({ name, help, samples }: Gauge): string => {
+  const lines = samples.map(([labels, value]) => sample(name, labels, value))
+  return family(name, "gauge", help, lines)
+}
+
+type ToolMetrics = Readonly<
+  Record<"calls" | "error" | "cancelled", MetricHook.MetricHook.Counter<number>> & {
+    duration: MetricHook.MetricHook.Histogram
+  }
+>
+
+/** It has a registry of its own: `Metric.counter` and the like write to a global one, which embedded servers share. */
 export class CallMetrics {
-  readonly #tools = new Map<string, Tally>()
-  inFlight = 0
+  readonly #registry = MetricRegistry.make()
+  readonly #inFlight = this.#registry.getGauge(IN_FLIGHT)
+  readonly #byTool = new Map<string, ToolMetrics>()
+
+  started(): void {
+    this.#inFlight.modify(1)
+  }
 
   /** `tool` must come from a bounded set, never straight from a caller. */
-  record(tool: string, outcome: Outcome, seconds: number): void {
-    const tally = this.#tools.get(tool) ?? {
-      ok: 0,
-      error: 0,
-      cancelled: 0,
-      seconds: 0,
-      within: BUCKETS_SECONDS.map(() => 0),
-    }
-    this.#tools.set(tool, tally)
-    tally[outcome]++
-    tally.seconds += seconds
-    for (const [index, bound] of BUCKETS_SECONDS.entries()) if (seconds <= bound) (tally.within[index] as number)++
+  ended(tool: string, outcome: Outcome, seconds: number): void {
+    const metrics = this.#byTool.get(tool) ?? this.#register(tool)
+    this.#inFlight.modify(-1)
+    metrics.calls.update(1)
+    metrics.duration.update(seconds)
+    if (outcome !== "ok") metrics[outcome].update(1)
   }
 
   render(gauges: ReadonlyArray<Gauge>): string {
-    const tools = [...this.#tools]
-    const count = ({ ok, error, cancelled }: Tally): number => ok + error + cancelled
-    const counter = (name: string, help: string, read: (tally: Tally) => number): string =>
-      family(
-        name,
-        "counter",
-        help,
-        tools.map(([tool, tally]) => sample(name, { tool }, read(tally))),
-      )
-    const duration = "bezalel_tool_duration_seconds"
-    const histogram = tools.flatMap(([tool, tally]) => [
-      ...BUCKETS_SECONDS.map((bound, index) =>
-        sample(
-          `${duration}_bucket`,
-          { tool, le: bound === Infinity ? "+Inf" : `${bound}` },
-          tally.within[index] as number,
-        ),
-      ),
-      sample(`${duration}_sum`, { tool }, tally.seconds),
-      sample(`${duration}_count`, { tool }, count(tally)),
-    ])
-    return [
-      counter("bezalel_tool_calls_total", "Tool calls that have ended.", count),
-      counter("bezalel_tool_errors_total", "Tool calls that gave an error.", ({ error }) => error),
-      counter(
-        "bezalel_tool_cancellations_total",
-        "Tool calls whose caller left or cancelled.",
-        ({ cancelled }) => cancelled,
-      ),
-      family(duration, "histogram", "How long tool calls took.", histogram),
-      gauge({ name: "bezalel_tool_calls_in_flight", help: "Tool calls under way.", samples: [[{}, this.inFlight]] }),
-      gauge({
-        name: "process_resident_memory_bytes",
-        help: "Resident memory.",
-        samples: [[{}, process.memoryUsage.rss()]],
-      }),
-      ...gauges.map(gauge),
-    ].join("")
+    this.#registry.getGauge(MEMORY).update(process.memoryUsage.rss())
+    const snapshot = this.#registry.snapshot()
+    const own = FAMILIES.map(([{ name, description }, type]) => {
+      const samples = snapshot.filter(({ metricKey }) => metricKey.name === name).flatMap(samplesOf)
+      return family(name, type, Option.getOrThrow(description), samples)
+    })
+    return [...own, ...gauges.map(renderGauge)].join("")
+  }
+
+  #register(tool: string): ToolMetrics {
+    const metrics = {
+      calls: this.#registry.getCounter(MetricKey.tagged(CALLS, "tool", tool)),
+      error: this.#registry.getCounter(MetricKey.tagged(ERRORS, "tool", tool)),
+      cancelled: this.#registry.getCounter(MetricKey.tagged(CANCELLATIONS, "tool", tool)),
+      duration: this.#registry.getHistogram(MetricKey.tagged(DURATION, "tool", tool)),
+    }
+    this.#byTool.set(tool, metrics)
+    return metrics
   }
 }
-
-export const METRICS_TYPE = "text/plain; version=0.0.4; charset=utf-8"

@@ -12,7 +12,7 @@ import type { Toolbox } from "./toolbox.ts"
 
 export const MAX_MESSAGE_BYTES: number = 64 * 2 ** 20
 
-/** With the two seconds that a process gets before KILL, twice over, this keeps a shutdown within ten. */
+/** A shutdown must end within ten seconds. After this wait, it waits twice more for processes, two seconds each. */
 export const DRAIN_SECONDS = 4
 const PROGRESS_INTERVAL_MS = 250
 
@@ -34,14 +34,15 @@ export interface Protocol {
   readonly drain: Effect.Effect<void>
 }
 
-/** MCP wants `progress` to rise with every notification. */
+/** Undefined if the client asked for no progress. MCP wants `progress` to rise with every notification. */
 const progressSender = ({ mcpReq }: ServerContext): ((progress: Progress) => void) | undefined => {
   const progressToken = mcpReq._meta?.progressToken
   if (progressToken === undefined) return undefined
   let sent = -1
   let sentAt = -Infinity
   return ({ message, done = sent + 1, total }) => {
-    if (done <= sent || (performance.now() - sentAt < PROGRESS_INTERVAL_MS && done !== total)) return
+    const isTooSoon = performance.now() - sentAt < PROGRESS_INTERVAL_MS && done !== total
+    if (done <= sent || isTooSoon) return
     sent = done
     sentAt = performance.now()
     const params = { progressToken, progress: done, message: message.toWellFormed(), ...(total && { total }) }
@@ -63,7 +64,7 @@ export const makeProtocol = ({ name, instructions }: Identity): Effect.Effect<Pr
         const interrupt = (): void => fiber.unsafeInterruptAsFork(FiberId.none)
         signal.addEventListener("abort", interrupt)
         fiber.addObserver((exit) => {
-          // A signal outlives young collections, and through this listener so would the result.
+          // Remove the listener: the signal lives long, and would keep the result in memory.
           signal.removeEventListener("abort", interrupt)
           inFlight.delete(fiber)
           resolve(Exit.isSuccess(exit) ? exit.value : undefined)
@@ -94,7 +95,7 @@ export const makeProtocol = ({ name, instructions }: Identity): Effect.Effect<Pr
       return server
     }
 
-    // The protocol engine works in promise jobs: a turn lets it start the calls it holds, and send its answers.
+    // The SDK works asynchronously. One turn lets it start the calls that it has read, and another send their answers.
     const drain = Effect.gen(function* () {
       yield* nextTurn
       yield* Effect.timeoutOption(Effect.interruptible(Fiber.awaitAll([...inFlight])), `${DRAIN_SECONDS} seconds`)

@@ -3,8 +3,9 @@ import type { AddressInfo } from "node:net"
 import * as Effect from "effect/Effect"
 import type * as Scope from "effect/Scope"
 import { answerCors, bearerToken, hostIsLocal, isLoopback, originAllowed, refuseToken, tokenMatcher } from "./auth.ts"
+import { makeBodyReader } from "./body.ts"
 import { mcpEndpoint } from "./http.ts"
-import { type CannotListen, type Handler, listen, pathOf, send, sendJson } from "./http-server.ts"
+import { type CannotListen, listen, pathOf, type RequestHandler, send, sendJson } from "./http-server.ts"
 import { type Gauge, METRICS_TYPE } from "./metrics.ts"
 import { type Identity, makeProtocol } from "./protocol.ts"
 import type { Toolbox } from "./toolbox.ts"
@@ -22,7 +23,7 @@ export interface HttpOptions {
 }
 
 /** Lets in any of the tokens that are set, or everyone if none is. */
-const gate = (tokens: ReadonlyArray<string | undefined>): ((given: string | undefined) => boolean) => {
+const anyTokenOf = (tokens: ReadonlyArray<string | undefined>): ((given: string | undefined) => boolean) => {
   const matchers = tokens.filter((token) => token !== undefined).map(tokenMatcher)
   return (given) => matchers.length === 0 || matchers.some((matches) => matches(given))
 }
@@ -41,12 +42,12 @@ export const serveHttp = (
       allowedOrigins = [],
       gauges = Effect.succeed([]),
     } = options
-    const mcp = mcpEndpoint(protocol)
-    const opensTools = gate([token])
-    const opensMetrics = gate([token, metricsToken])
+    const mcp = mcpEndpoint(protocol, makeBodyReader())
+    const opensTools = anyTokenOf([token])
+    const opensMetrics = anyTokenOf([token, metricsToken])
     const localOnly = token === undefined && isLoopback(host ?? "")
 
-    const route: Handler = (request, response) => {
+    const route: RequestHandler = (request, response) => {
       const path = pathOf(request)
       if (path === "/health") return sendJson(response, 200, { status: "ok" })
       if (!originAllowed(request.headers.origin, request.socket.localPort, allowedOrigins)) {

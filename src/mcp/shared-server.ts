@@ -6,40 +6,41 @@ import type { JSONRPCMessage, JSONRPCRequest, Transport } from "@modelcontextpro
 import { serveStdio as serveConnection } from "@modelcontextprotocol/server/stdio"
 import type { Caller, Protocol } from "./protocol.ts"
 
-export interface Exchange {
+/** Who sent one request, and where its notifications and its answer go. */
+interface Sender {
   readonly caller: Caller
   readonly notify: (notification: JSONRPCMessage) => void
   readonly answer: (response: JSONRPCMessage) => void
 }
 
-/** Gives a function that cancels the request. The first request fixes the server's protocol generation. */
-export type SharedServer = (request: JSONRPCRequest, exchange: Exchange) => () => void
+/** Gives a function that cancels the request. The first request decides if the server is a legacy or a modern one. */
+export type SharedServer = (request: JSONRPCRequest, sender: Sender) => () => void
 
 export const sharedServer = (protocol: Protocol): SharedServer => {
-  const open = new Map<unknown, { readonly id: JSONRPCRequest["id"]; readonly exchange: Exchange }>()
-  let serial = 0
+  const open = new Map<unknown, { readonly id: JSONRPCRequest["id"]; readonly sender: Sender }>()
+  let lastId = 0
 
   const transport: Transport = {
     start: async () => {},
     close: async () => {},
     send: async (message, options) => {
-      if ("method" in message) return open.get(options?.relatedRequestId)?.exchange.notify(message)
+      if ("method" in message) return open.get(options?.relatedRequestId)?.sender.notify(message)
       const entry = open.get(message.id)
       open.delete(message.id)
-      entry?.exchange.answer({ ...message, id: entry.id })
+      entry?.sender.answer({ ...message, id: entry.id })
     },
   }
 
   const callerOf: Parameters<Protocol["newServer"]>[0] = ({ mcpReq }) => {
     const entry = open.get(mcpReq.id)
     if (!entry) throw new Error("the request was cancelled")
-    return entry.exchange.caller
+    return entry.sender.caller
   }
   serveConnection(() => protocol.newServer(callerOf), { transport })
 
-  return (request, exchange) => {
-    const id = ++serial
-    open.set(id, { id: request.id, exchange })
+  return (request, sender) => {
+    const id = ++lastId
+    open.set(id, { id: request.id, sender })
     transport.onmessage?.({ ...request, id })
     return () => {
       if (!open.delete(id)) return

@@ -1,4 +1,4 @@
-/** MCP over standard input and output, for either protocol generation. */
+/** MCP over standard input and output, for every protocol revision. */
 import { isUtf8 } from "node:buffer"
 import type { Readable, Writable } from "node:stream"
 import { INVALID_REQUEST, PARSE_ERROR, parseJSONRPCMessage, type Transport } from "@modelcontextprotocol/server"
@@ -6,13 +6,18 @@ import { serveStdio as serveConnection } from "@modelcontextprotocol/server/stdi
 import * as Effect from "effect/Effect"
 import { idOf, type RequestId, rpcError } from "./json-rpc.ts"
 import { type Identity, MAX_MESSAGE_BYTES, makeProtocol } from "./protocol.ts"
+import { shielded } from "./shield.ts"
 import type { Toolbox } from "./toolbox.ts"
+
+const ID_AT_START = /^[^[{]*\{[^[{]*"id"\s*:\s*(\d+|"[\w.:-]*")/
+const ID_AT_END = /"id"\s*:\s*(\d+|"[\w.:-]*")[^\]}]*\}\s*$/
+const NEWLINE = 10
 
 /** Clients write the id before the parameters or after them, so it is near one end of a message that cannot be parsed. */
 const idNearEnds = (start: string, end: string): RequestId | null => {
-  const id = (/^[^[{]*\{[^[{]*"id"\s*:\s*(\d+|"[\w.:-]*")/.exec(start) ??
-    /"id"\s*:\s*(\d+|"[\w.:-]*")[^\]}]*\}\s*$/.exec(end))?.[1]
-  return id === undefined ? null : id.startsWith('"') ? id.slice(1, -1) : Number(id)
+  const id = ID_AT_START.exec(start)?.[1] ?? ID_AT_END.exec(end)?.[1]
+  if (id === undefined) return null
+  return id.startsWith('"') ? id.slice(1, -1) : Number(id)
 }
 
 /**
@@ -41,6 +46,7 @@ const lineTransport = (input: Readable, output: Writable): Transport => {
   const add = (part: Buffer): void => {
     size += part.length
     parts.push(part)
+    // Of a message that is too large, keep only the ends, where its id is.
     if (size > MAX_MESSAGE_BYTES) parts.splice(1, parts.length - 3)
   }
 
@@ -58,7 +64,7 @@ const lineTransport = (input: Readable, output: Writable): Transport => {
 
   const onData = (chunk: Buffer): void => {
     let start = 0
-    for (let end = chunk.indexOf(10); end !== -1; end = chunk.indexOf(10, start)) {
+    for (let end = chunk.indexOf(NEWLINE); end !== -1; end = chunk.indexOf(NEWLINE, start)) {
       add(chunk.subarray(start, end))
       endLine()
       start = end + 1
@@ -92,7 +98,7 @@ export const serveStdio = (
       output.on("error", stop)
     }).pipe(
       Effect.ensuring(Effect.promise(transport.close)),
-      Effect.ensuring(protocol.drain),
+      Effect.ensuring(shielded(protocol.drain)),
       Effect.ensuring(Effect.timeoutOption(Effect.interruptible(flushed), "1 second")),
     )
   })

@@ -27,6 +27,9 @@ export interface CallResult {
   readonly isError?: boolean
 }
 
+export const textOf = ({ content }: CallResult): string =>
+  content.flatMap((part) => (part.type === "text" ? [part.text] : [])).join("\n")
+
 /** The call path shows `message` to the caller, so it names the cause and the next step. */
 export interface ToolFailure {
   readonly message: string
@@ -82,7 +85,7 @@ export const defineTool = <F extends Param.Fields, R>(definition: Definition<F, 
     accepts: new Set(Object.entries(parameters).flatMap(([key, { alias }]) => (alias ? [key, alias] : [key]))),
     run: (args) =>
       Either.match(decode(args), {
-        onLeft: ({ message }) => Effect.fail(new InvalidArguments({ problem: message })),
+        onLeft: (cause) => Effect.fail(new InvalidArguments({ problem: cause.message, cause })),
         onRight: handler,
       }),
   }

@@ -8,8 +8,9 @@ import * as Fiber from "effect/Fiber"
 import * as FiberSet from "effect/FiberSet"
 import type * as Scope from "effect/Scope"
 import { answerCors, originAllowed } from "../mcp/auth.ts"
+import { makeBodyReader } from "../mcp/body.ts"
 import { mcpEndpoint } from "../mcp/http.ts"
-import { type Handler, pathOf, send } from "../mcp/http-server.ts"
+import { pathOf, type RequestHandler, send } from "../mcp/http-server.ts"
 import { DRAIN_SECONDS, makeProtocol } from "../mcp/protocol.ts"
 import { dashboardRoutes } from "./dashboard/index.ts"
 import { adminRoutes, metricsRoute } from "./http/admin.ts"
@@ -21,7 +22,7 @@ import { shuttingDown } from "./tools/failures.ts"
 import { type GatewayServices, makeGateway } from "./tools/gateway.ts"
 
 export interface Router {
-  readonly handle: Handler
+  readonly handle: RequestHandler
   /** Gives the requests in flight a few seconds, then interrupts the rest. Each is answered either way. */
   readonly drain: Effect.Effect<void>
 }
@@ -79,10 +80,9 @@ const paramsOf = (pattern: string, segments: ReadonlyArray<string>): Request["pa
 
 const dispatch = (
   routes: ReadonlyArray<Route>,
-  raw: IncomingMessage,
-  prefix: string,
-  path: string,
+  request: Omit<Request, "params" | "query">,
 ): ReturnType<Route["handle"]> => {
+  const { raw, path } = request
   const segments = path.split("/")
   const method = raw.method === "HEAD" ? "GET" : raw.method
   const others = new Set<string>()
@@ -91,7 +91,7 @@ const dispatch = (
     if (!params) continue
     if (each.method === method) {
       const query = new URLSearchParams(raw.url?.slice(pathOf(raw).length))
-      return each.handle({ raw, prefix, path, params, query })
+      return each.handle({ ...request, params, query })
     }
     others.add(each.method)
   }
@@ -111,7 +111,8 @@ export const makeRouter = Effect.fnUntraced(function* ({
   const origins = [publicUrl.origin, ...allowedOrigins]
   const gateway = yield* makeGateway
   const protocol = yield* makeProtocol(IDENTITY)
-  const mcp = mcpEndpoint(protocol)
+  const readBody = makeBodyReader()
+  const mcp = mcpEndpoint(protocol, readBody)
   const inFlight = yield* FiberSet.make()
   const fork = yield* FiberSet.runtime(inFlight)<RouteServices>()
   const routes: ReadonlyArray<Route> = [
@@ -134,14 +135,16 @@ export const makeRouter = Effect.fnUntraced(function* ({
     response: ServerResponse,
     prefix: string,
     path: string,
-  ): Effect.Effect<void, RouteError, RouteServices> =>
-    path === "/mcp"
-      ? Effect.flatMap(authenticate(request), (agent) =>
-          Effect.promise(() => mcp(request, response, gateway.toolbox(agent), agent.id)),
-        )
-      : Effect.map(dispatch(routes, request, prefix, path), (reply) => write(response, reply))
+  ): Effect.Effect<void, RouteError, RouteServices> => {
+    if (path === "/mcp")
+      return Effect.flatMap(authenticate(request), (agent) =>
+        Effect.promise(() => mcp(request, response, gateway.toolbox(agent), agent.id)),
+      )
+    const reply = dispatch(routes, { raw: request, prefix, path, readBody: (limit) => readBody(response, limit) })
+    return Effect.map(reply, (made) => write(response, made))
+  }
 
-  const handle: Handler = (request, response) => {
+  const handle: RequestHandler = (request, response) => {
     const whole = pathOf(request)
     const prefix = prefixes.find((each) => `${whole}/`.startsWith(`${each}/`)) ?? ""
     const path = whole.slice(prefix.length).replace(/\/$/, "") || "/"
@@ -149,19 +152,19 @@ export const makeRouter = Effect.fnUntraced(function* ({
       return write(response, problem(403, "origin_not_allowed", "this origin is not allowed: see --public-url"))
     }
     if (answerCors(request, response)) return
-    const last = (reply: Reply): void => void (response.headersSent ? response.destroy() : write(response, reply))
+    const fail = (reply: Reply): void => void (response.headersSent ? response.destroy() : write(response, reply))
     const { error, code, transient } = shuttingDown
     fork(
       Effect.suspend(() => answer(request, response, prefix, path)).pipe(
-        Effect.catchAll((failure) => Effect.map(explain(failure), last)),
+        Effect.catchAll((failure) => Effect.map(explain(failure), fail)),
         Effect.catchAllDefect((defect) =>
           request.socket.destroyed
             ? Effect.void
             : Effect.map(Effect.logError("a request failed unexpectedly", defect), () =>
-                last(problem(500, "internal_error", "internal error")),
+                fail(problem(500, "internal_error", "internal error")),
               ),
         ),
-        Effect.onInterrupt(() => Effect.sync(() => last(json({ error, code, transient }, 503)))),
+        Effect.onInterrupt(() => Effect.sync(() => fail(json({ error, code, transient }, 503)))),
       ),
     )
   }

@@ -1,3 +1,4 @@
+/** What a tool knows about the call that it serves. */
 import * as Context from "effect/Context"
 import * as Effect from "effect/Effect"
 import type { Budget } from "../domain/budget/budget.ts"
@@ -15,8 +16,7 @@ export class Call extends Context.Tag("bezalel/Call")<
   {
     /** What the result may hold. A tool pages or clips to fit, and says how to get the rest. */
     readonly budget: Budget
-    readonly room: number
-    /** Tells a client that asked for progress. Cheap to call often: reports are thinned out. */
+    /** Tells a client that asked for progress. Cheap to call often: reports that come too fast are dropped. */
     readonly report: (progress: Progress) => Effect.Effect<void>
   }
 >() {}

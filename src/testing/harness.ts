@@ -3,7 +3,7 @@ import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
 import type * as Scope from "effect/Scope"
 import { type Overrides, sidecarLayer, sidecarSettings } from "../layers/sidecar.ts"
-import type { CallRequest, CallResult } from "../mcp/tool.ts"
+import { type CallRequest, type CallResult, textOf } from "../mcp/tool.ts"
 import type { Toolbox } from "../mcp/toolbox.ts"
 import { type Files, makeTempFolder, removeTempFolder, writeFiles } from "../platform/temp-folder.ts"
 import type { SidecarSettings } from "../services/settings.ts"
@@ -42,10 +42,7 @@ export const makeHarness = (options: HarnessOptions = {}): Effect.Effect<Harness
     const toolbox = yield* Effect.provide(sidecarToolbox, yield* Layer.build(sidecarLayer(settings, options.layers)))
 
     const call: Harness["call"] = (name, args = {}, rest) =>
-      Effect.map(toolbox.call({ name, args, ...rest }), (result) => ({
-        ...result,
-        text: result.content.flatMap((part) => (part.type === "text" ? [part.text] : [])).join("\n"),
-      }))
+      Effect.map(toolbox.call({ name, args, ...rest }), (result) => ({ ...result, text: textOf(result) }))
 
     const expecting =
       (failure: boolean): Invoke<string> =>

@@ -1,4 +1,4 @@
-/** Arguments that models learned from other agents' tools. Each has one clear meaning, and costs the listing nothing. */
+/** Arguments that models learned from other agents' tools. They are accepted, but not listed. */
 import * as Effect from "effect/Effect"
 import * as Either from "effect/Either"
 import { fromJsonText, isRecord } from "../domain/schema/json.ts"
@@ -6,23 +6,24 @@ import { InvalidArguments, type Tool } from "../mcp/tool.ts"
 
 type Args = Readonly<Record<string, unknown>>
 
-/** Our name for an argument; or what it amounts to in our arguments, which is undefined for a value that has no equal. */
-type Reading = string | ((value: unknown, args: Args) => Args | undefined)
-type Dialect = Readonly<Record<string, Reading>>
+/** Our name for an argument, or a function that gives our arguments for it: undefined if we do not support the value. */
+type Translation = string | ((value: unknown, args: Args) => Args | undefined)
+type Dialect = Readonly<Record<string, Translation>>
 
 const lineRange = (first: unknown, last: unknown): Args | undefined => {
-  const [from, to] = [Math.max(1, Number(first ?? 1)), Number(last ?? -1)]
+  const from = Math.max(1, Number(first ?? 1))
+  const to = Number(last ?? -1)
   if (!Number.isInteger(from) || !Number.isInteger(to) || (to !== -1 && to < from)) return undefined
   return { offset: from - 1, ...(to !== -1 && { limit: to - from + 1 }) }
 }
 
 const file: Dialect = { path: "file_path" }
-const area: Dialect = { file_path: "path" }
+const searchPath: Dialect = { file_path: "path" }
 const job: Dialect = { id: "job_id" }
 const web: Dialect = {
   method: (method) => (String(method).toUpperCase() === "GET" ? {} : undefined),
 }
-const onlyEmpty: Reading = (value) =>
+const onlyEmpty: Translation = (value) =>
   value === "" || (isRecord(value) && Object.keys(value).length === 0) ? {} : undefined
 /** A web tool that went on without these would show the answer to another request. */
 const requestParts: Dialect = { headers: onlyEmpty, body: onlyEmpty }
@@ -44,10 +45,10 @@ const dialects: Readonly<Record<string, Dialect>> = {
   multiedit: file,
   apply_patch: { input: "patch", diff: "patch" },
   delete: file,
-  ls: area,
-  glob: area,
+  ls: searchPath,
+  glob: searchPath,
   grep: {
-    ...area,
+    ...searchPath,
     query: "pattern",
     glob: "include",
     head_limit: "limit",
@@ -63,29 +64,32 @@ const dialects: Readonly<Record<string, Dialect>> = {
   lsp_symbols: { symbol: "query" },
 }
 
-/** The arguments under our names, or what is wrong with them. */
-const translate = (args: Args, dialect: Dialect): Either.Either<Args, string> => {
+/** Makes the error for a problem with one tool's arguments. */
+type Refuse = (problem: string) => Either.Either<never, InvalidArguments>
+
+/** Gives the arguments under our names. */
+const translate = (args: Args, dialect: Dialect, refuse: Refuse): Either.Either<Args, InvalidArguments> => {
   const ours: Record<string, unknown> = { ...args }
-  for (const [name, reading] of Object.entries(dialect)) {
+  for (const [name, translation] of Object.entries(dialect)) {
     const value = args[name] ?? null
     if (value === null) continue
-    const meant = typeof reading === "string" ? { [reading]: value } : reading(value, args)
-    if (!meant) return Either.left(`${name} is not supported with this value`)
+    const translated = typeof translation === "string" ? { [translation]: value } : translation(value, args)
+    if (!translated) return refuse(`${name} is not supported with this value`)
     delete ours[name]
-    for (const [key, given] of Object.entries(meant)) {
+    for (const [key, given] of Object.entries(translated)) {
       const present = ours[key] ?? ""
       if (present === "") ours[key] = given
-      else if (given !== "" && given !== present) return Either.left(`${name} and ${key} disagree`)
+      else if (given !== "" && given !== present) return refuse(`${name} and ${key} disagree`)
     }
   }
   return Either.right(ours)
 }
 
 /** Translates each item of `edits`, in every form that a list may be sent in. */
-const translateEdits = (args: Args): Either.Either<Args, string> => {
+const translateEdits = (args: Args, refuse: Refuse): Either.Either<Args, InvalidArguments> => {
   if (!args.edits) return Either.right(args)
   const items = [fromJsonText(args.edits)].flat().map(fromJsonText)
-  const translated = items.map((item) => (isRecord(item) ? translate(item, edit) : Either.right(item)))
+  const translated = items.map((item) => (isRecord(item) ? translate(item, edit, refuse) : Either.right(item)))
   return Either.map(Either.all(translated), (edits) => ({ ...args, edits }))
 }
 
@@ -94,19 +98,16 @@ export const withDialects = <R>(tool: Tool<R>): Tool<R> => {
   const dialect = dialects[name] ?? {}
   const isWeb = Object.hasOwn(dialect, "method")
   const understood = isWeb ? { ...dialect, ...requestParts } : dialect
-  const published = Object.keys((inputSchema as { readonly properties: object }).properties)
-  const instead = isWeb ? " It sends a plain GET: use curl in bash for more." : ""
-  const refuse = (problem: string): InvalidArguments =>
-    new InvalidArguments({
-      problem: `${problem}, so nothing was done. ${name} takes ${published.join(", ")}.${instead}`,
-    })
+  const listed = Object.keys((inputSchema as { readonly properties: object }).properties).join(", ")
+  const advice = isWeb ? " It sends a plain GET: use curl in bash for more." : ""
+  const refuse: Refuse = (problem) =>
+    Either.left(new InvalidArguments({ problem: `${problem}, so nothing was done. ${name} takes ${listed}.${advice}` }))
   return {
     listing: tool.listing,
     accepts: new Set([...tool.accepts, ...Object.keys(dialect)]),
     run: (args) =>
-      translate(args, understood).pipe(
-        Either.flatMap(translateEdits),
-        Either.mapLeft(refuse),
+      translate(args, understood, refuse).pipe(
+        Either.flatMap((ours) => translateEdits(ours, refuse)),
         Effect.flatMap(tool.run),
       ),
   }

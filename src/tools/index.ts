@@ -1,3 +1,4 @@
+/** The list of all the sidecar's tools. */
 import * as Effect from "effect/Effect"
 import type * as Scope from "effect/Scope"
 import type { Identity } from "../mcp/protocol.ts"
@@ -17,15 +18,12 @@ import { webTools } from "./web/index.ts"
 
 const all = [bash, ...jobTools, ...fileTools, ...searchTools, ...webTools, lspDiagnostics, ...symbolTools, lspRestart]
 
-export const sidecarTools: ReadonlyArray<Tool<ServicesOf<(typeof all)[number]>>> = all.map(
-  withDialects<ServicesOf<(typeof all)[number]>>,
-)
+type Services = ServicesOf<(typeof all)[number]>
 
-export const sidecarToolbox: Effect.Effect<
-  Toolbox,
-  never,
-  Exclude<ServicesOf<(typeof all)[number]>, Call> | Settings | Scope.Scope
-> = Effect.flatMap(Settings, (settings) => makeToolbox(sidecarTools, settings))
+export const sidecarTools: ReadonlyArray<Tool<Services>> = all.map(withDialects<Services>)
+
+export const sidecarToolbox: Effect.Effect<Toolbox, never, Exclude<Services, Call> | Settings | Scope.Scope> =
+  Effect.flatMap(Settings, (settings) => makeToolbox(sidecarTools, settings))
 
 export const sidecarIdentity = (workdir: string): Identity => ({
   name: "bezalel",

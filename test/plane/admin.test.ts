@@ -1,8 +1,10 @@
-import { Effect, TestClock, TestContext } from "effect"
+import * as Effect from "effect/Effect"
+import * as TestClock from "effect/TestClock"
+import * as TestContext from "effect/TestContext"
 import { expect, it } from "vitest"
 import { adminLayer } from "../../src/plane/layers/admin.ts"
 import { Admin } from "../../src/plane/services/admin.ts"
-import { startPlane } from "./support.ts"
+import { embedPlane } from "./support.ts"
 
 it("takes 20 guesses a minute at a short token, and then not even the right one", () =>
   Effect.gen(function* () {
@@ -17,7 +19,7 @@ it("takes 20 guesses a minute at a short token, and then not even the right one"
 
 it("counts guesses at the API and the dashboard together, and never locks out a long token", async () => {
   const long = "t".repeat(32)
-  const { base } = await startPlane({ env: { BEZALEL_ADMIN_TOKEN: long } })
+  const { base } = await embedPlane({ adminToken: long })
   const api = (token) => fetch(`${base}/admin/agents`, { headers: { authorization: `Bearer ${token}` } })
   const signIn = (token) =>
     fetch(`${base}/dashboard/sign-in`, { method: "POST", redirect: "manual", body: new URLSearchParams({ token }) })

@@ -7,14 +7,15 @@ import { auditLayer } from "../../src/plane/layers/audit.ts"
 import { PlaneStoreLive } from "../../src/plane/layers/store.ts"
 import { Audit } from "../../src/plane/services/audit.ts"
 import { PlaneSettings } from "../../src/plane/services/settings.ts"
-import { alive, eventually, launch, pidIn, sandbox, startServer } from "../support/server.ts"
-import { agentClient, startPlane } from "./support.ts"
+import { embedServer } from "../support/embedded.ts"
+import { alive, eventually, launch, pidIn, sandbox } from "../support/server.ts"
+import { agentClient, embedPlane, startPlane } from "./support.ts"
 
 const key = (value: string) => ({ headers: { "idempotency-key": value } })
 
-const withSidecar = async (plans?: object) => {
-  const sidecar = await startServer()
-  const plane = await startPlane({ plane: { workspaces: [{ name: "main", url: sidecar.url }], plans } })
+const withSidecar = async (plans?: object, start: typeof embedPlane | typeof startPlane = embedPlane) => {
+  const sidecar = await embedServer()
+  const plane = await start({ plane: { workspaces: [{ name: "main", url: sidecar.url }], plans } })
   const startLongCall = async (agent) => {
     const result = agent.call("bash", { command: "echo $$ > pid; exec sleep 40" })
     return { result, pid: await pidIn(join(sidecar.dir, "pid")) }
@@ -61,19 +62,21 @@ it.each(["the API", "the command", "expiry"])("ends a token and its calls in fli
   const { result, pid } = await startLongCall(agent)
   if (way === "the API") await plane.admin("DELETE", `/admin/agents/${agent.id}`)
   if (way === "the command")
-    expect(await launch(plane.box, ["plane", "agent", "revoke", agent.id, ...plane.place]).exited).toBe(0)
+    expect(await launch(plane.box, ["plane", "agent", "revoke", agent.id, "--state-dir", plane.stateDir]).exited).toBe(
+      0,
+    )
   expect((await result).json).toMatchObject({ code: "unauthorized", transient: true })
   expect((await agent.post({})).status).toBe(401)
   await eventually(() => expect(alive(pid)).toBe(false))
 })
 
 it("answers a call that a shutdown cuts off", async () => {
-  const { plane, startLongCall } = await withSidecar()
+  const { plane, startLongCall } = await withSidecar(undefined, startPlane)
   const { result } = await startLongCall(await plane.mint(["workspace"]))
   plane.run.child.kill()
   expect((await result).json).toMatchObject({ code: "shutting_down", transient: true })
   expect(await plane.run.exited).toBe(0)
-  const again = await startPlane({ box: plane.box })
+  const again = await embedPlane({ box: plane.box })
   expect((await again.admin("GET", "/admin/audit")).body.events[0]).toMatchObject({
     action: "bash",
     outcome: "cancelled",
@@ -86,14 +89,14 @@ it("keeps agents, revocations and the audit through a kill", async () => {
   await plane.admin("DELETE", `/admin/agents/${revoked.id}`)
   await kept.call("health__check")
   await plane.kill()
-  const { base, admin } = await startPlane({ box: plane.box })
+  const { base, admin } = await embedPlane({ box: plane.box })
   expect((await admin("GET", "/admin/audit")).body.events).toHaveLength(4)
   expect(await agentClient(base, kept.token).tools()).toEqual(["health__check"])
   expect((await agentClient(base, revoked.token).post({})).status).toBe(401)
 })
 
 it("serves the memory as plain HTTP", async () => {
-  const plane = await startPlane()
+  const plane = await embedPlane()
   const agent = await plane.mint(["memory"])
   expect((await agent.memory("add", { text: "Deploys happen on Tuesdays." })).status).toBe(200)
   expect(await (await agent.memory("recall", { query: "deploys" })).text()).toContain("Tuesdays")
@@ -108,7 +111,7 @@ it("serves the memory as plain HTTP", async () => {
 })
 
 it("guards the operator's routes and checks what they are sent", async () => {
-  const plane = await startPlane({ args: ["--public-url", "https://plane.example/"] })
+  const plane = await embedPlane({ publicUrl: "https://plane.example" })
   const { token } = await plane.mint(["memory"])
   const status = async (path, headers) => (await fetch(plane.base + path, { headers })).status
   for (const path of ["/admin/agents", "/api/admin/approvals", "/admin/owners/default", "/admin/audit", "/metrics"])

@@ -1,18 +1,28 @@
 import { readFileSync, statSync } from "node:fs"
+import * as Effect from "effect/Effect"
 import { build } from "esbuild"
 import { expect, it } from "vitest"
+import { loadPlaneConfig } from "../../src/plane/cli/settings.ts"
+import { FileSystemLive } from "../../src/platform/file-system.ts"
 import { eventually, launch, sandbox } from "../support/server.ts"
-import { agentClient, startPlane } from "./support.ts"
+import { agentClient, embedPlane } from "./support.ts"
 
 const url = "http://127.0.0.1:1/mcp"
 
-const refusal = async (file: string, config: object, args: string[] = []) => {
-  const box = sandbox({ [file]: JSON.stringify(config) })
-  const run = launch(box, ["plane", "--port", "0", ...args])
-  expect(await run.exited).toBe(1)
-  expect(run.stderr.trim()).not.toContain("\n")
-  return run.stderr
+const refusal = async (file: string, config: object, flags = {}) => {
+  const { root, env } = sandbox({ [file]: JSON.stringify(config) })
+  const loading = loadPlaneConfig({ flags, env, cwd: root }, { tokens: true })
+  const { message } = await loading.pipe(Effect.flip, Effect.provide(FileSystemLive), Effect.runPromise)
+  expect(message).not.toContain("\n")
+  return message
 }
+
+it("does not start with a bad config file, and says why in one line", async () => {
+  const box = sandbox({ "named.json": JSON.stringify({ plane: { workspace: [] } }) })
+  const run = launch(box, ["plane", "--port", "0", "--config", "named.json"])
+  expect(await run.exited).toBe(1)
+  expect(run.stderr).toMatch(/^.*unknown key plane.workspace.*\n$/)
+})
 
 it.each([
   [{ workspace: [] }, "unknown key plane.workspace"],
@@ -25,7 +35,7 @@ it.each([
   [{ plans: { free: { allowances: { calls: {} } } } }, "unknown key plane.plans.free.allowances.calls"],
   [{ plans: { free: { allowances: { tool_calls: { limit: 1, per: "week" } } } } }, "per must be one of"],
 ])("refuses %j in one line", async (plane, said) => {
-  expect(await refusal("named.json", { plane }, ["--config", "named.json"])).toContain(said)
+  expect(await refusal("named.json", { plane }, { config: "named.json" })).toContain(said)
 })
 
 it.each([{ "admin-token": "known" }, { "allowed-origins": "*" }, { "public-url": "https://plane.example" }])(
@@ -60,7 +70,7 @@ it("manages agents whether or not the plane is running", async () => {
     return run.stdout.trim()
   }
   const before = await agent("create", "ada", "--scopes", "memory,connectors")
-  const { base } = await startPlane({ box })
+  const { base } = await embedPlane({ box })
   const during = JSON.parse(await agent("create", "--name", "bob", "--scopes", "memory", "--json"))
   expect(await agentClient(base, before).tools()).toHaveLength(23)
   expect(await agentClient(base, during.token).tools()).toHaveLength(19)

@@ -1,6 +1,6 @@
 import { expect, it } from "vitest"
 import { eventually, startServer } from "../support/server.ts"
-import { agentClient, startPlane } from "./support.ts"
+import { agentClient, embedPlane, startPlane } from "./support.ts"
 import { SECRET, scripted } from "./upstream-support.ts"
 
 it("keeps pending, granted and spent approvals through a kill", async () => {
@@ -21,7 +21,7 @@ it("keeps pending, granted and spent approvals through a kill", async () => {
   await cut
 
   server.onCall = server.echo
-  const second = await startPlane({ plane, box: first.box })
+  const second = await embedPlane({ plane, box: first.box })
   expect(await refund(second, 0)).toMatchObject({ code: "approval_required", approvalId: ids[0] })
   expect(await refund(second, 1, ids[1])).toEqual({ n: 1 })
   expect((await refund(second, 2, ids[2])).code).toBe("approval_used")

@@ -3,8 +3,15 @@ import { toNodeHandler } from "@modelcontextprotocol/node"
 import { McpServer as OldServer } from "@modelcontextprotocol/sdk/server/mcp.js"
 import { StreamableHTTPServerTransport } from "@modelcontextprotocol/sdk/server/streamableHttp.js"
 import { createMcpHandler, McpServer } from "@modelcontextprotocol/server"
-import { Effect, FastCheck, Fiber, Layer, ManagedRuntime, TestClock, TestContext } from "effect"
+import * as Effect from "effect/Effect"
+import * as FastCheck from "effect/FastCheck"
+import * as Fiber from "effect/Fiber"
+import * as Layer from "effect/Layer"
+import * as ManagedRuntime from "effect/ManagedRuntime"
+import * as TestClock from "effect/TestClock"
+import * as TestContext from "effect/TestContext"
 import { describe, expect, it, onTestFinished } from "vitest"
+import { Budget } from "../../src/domain/budget/budget.ts"
 import { ConnectionsLive } from "../../src/plane/layers/connections/index.ts"
 import { PlaneStoreLive } from "../../src/plane/layers/store.ts"
 import { UsageLive } from "../../src/plane/layers/usage/index.ts"
@@ -42,7 +49,7 @@ const plane = async (url: string, plans: Plan[] = []) => {
         Effect.map((output) => JSON.parse(typeof output === "string" ? output : (output[0] as { text: string }).text)),
         Effect.catchAll((failure) => Effect.succeed({ ...(failure as CallFailed) })),
         Effect.provideService(CurrentAgent, who),
-        Effect.provideService(Call, { room: 2000, report: () => Effect.void }),
+        Effect.provideService(Call, { budget: new Budget(2000), report: () => Effect.void }),
       )
   const use = (...args: Parameters<typeof using>) => run(using(...args))
   const refund = (args: object, approvalId?: string, who = agent()) =>
@@ -87,7 +94,7 @@ describe("connections", () => {
 
   it("fits any JSON into any room as JSON", () => {
     const fits = (json: string, room: number) => {
-      const text = fitText(`[${Array(20).fill(json)}]`, room)
+      const text = fitText(`[${Array(20).fill(json)}]`, new Budget(room))
       return text.length <= room && typeof JSON.parse(text) === "object"
     }
     const room = FastCheck.integer({ min: 60, max: 500 })

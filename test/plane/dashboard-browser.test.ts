@@ -1,10 +1,10 @@
 import { existsSync } from "node:fs"
 import { delimiter, join } from "node:path"
-import { chromium } from "playwright-core"
-import { beforeEach, expect, it, onTestFinished } from "vitest"
+import { type Browser, chromium } from "playwright-core"
+import { beforeAll, beforeEach, expect, it, onTestFinished } from "vitest"
+import { embedServer } from "../support/embedded.ts"
 import { origin } from "../support/origin.ts"
-import { startServer } from "../support/server.ts"
-import { ADMIN_TOKEN, agentClient, startPlane } from "./support.ts"
+import { ADMIN_TOKEN, agentClient, embedPlane } from "./support.ts"
 
 const executablePath = process.env
   .PATH!.split(delimiter)
@@ -13,22 +13,25 @@ const executablePath = process.env
 
 const MARKUP = `</textarea></pre>"><img src=x onerror=alert(1)>`
 /** A name that the browser maps to the plane. Unlike loopback, it is no secure context. */
-const PLAIN_HTTP = "http://plane.test"
+const plainHttp = (port: number | string) => `http://plane.test:${port}`
 
 beforeEach(({ skip }) => skip(!executablePath, "chromium is not on PATH"))
 
-const signedIn = async (base: string, address = base) => {
-  const browser = await chromium.launch({
+let browser: Browser
+beforeAll(async () => {
+  if (!executablePath) return
+  const hosts = "--host-resolver-rules=MAP plane.test 127.0.0.1, MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
+  browser = await chromium.launch({
     executablePath,
-    args: [
-      "--disable-gpu",
-      "--disable-quic",
-      "--no-proxy-server",
-      `--host-resolver-rules=MAP plane.test ${new URL(base).host}, MAP * ~NOTFOUND, EXCLUDE 127.0.0.1`,
-    ],
+    args: ["--disable-gpu", "--disable-quic", "--no-proxy-server", hosts],
   })
-  onTestFinished(() => browser.close())
-  const page = await (await browser.newContext()).newPage()
+  return () => browser.close()
+})
+
+const signedIn = async (address: string) => {
+  const context = await browser.newContext()
+  onTestFinished(() => context.close())
+  const page = await context.newPage()
   const errors: string[] = []
   page.on("console", (message) => message.type() === "error" && errors.push(message.text()))
   page.on("pageerror", (error) => errors.push(error.message))
@@ -42,9 +45,9 @@ const signedIn = async (base: string, address = base) => {
 }
 
 it.each([true, false])("mints, copies the setup prompt and revokes (secure context: %s)", async (secure) => {
-  const plane = await startPlane({ args: secure ? [] : ["--public-url", PLAIN_HTTP] })
-  const address = secure ? plane.base : PLAIN_HTTP
-  const { page, errors, submit } = await signedIn(plane.base, address)
+  const plane = await embedPlane(secure ? {} : { publicUrl: plainHttp })
+  const address = secure ? plane.base : plainHttp(new URL(plane.base).port)
+  const { page, errors, submit } = await signedIn(address)
   expect(await page.evaluate("[isSecureContext, document.cookie]")).toEqual([secure, ""])
   await page.getByLabel("Name").fill(MARKUP)
   await page.getByRole("checkbox", { name: "memory" }).check()
@@ -76,8 +79,8 @@ it.each([true, false])("mints, copies the setup prompt and revokes (secure conte
 })
 
 it("decides approvals, and reports usage, health and calls, on a phone", async () => {
-  const sidecar = await startServer()
-  const plane = await startPlane({
+  const sidecar = await embedServer()
+  const plane = await embedPlane({
     plane: {
       workspaces: [
         { name: "main", url: sidecar.url },
@@ -111,7 +114,7 @@ it("decides approvals, and reports usage, health and calls, on a phone", async (
 
 it("a page on another port can neither submit a form nor frame the dashboard", async () => {
   // With every origin allowed on the API and the form token known, only the dashboard's own check is left.
-  const plane = await startPlane({ args: ["--allowed-origins", "*"] })
+  const plane = await embedPlane({ allowedOrigins: ["*"] })
   const agent = await plane.mint(["memory"])
   const { page, errors, submit } = await signedIn(plane.base)
   const csrf = await page.locator("[name=csrf]").first().inputValue()

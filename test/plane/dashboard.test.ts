@@ -1,9 +1,13 @@
-import { FastCheck } from "effect"
+import * as Effect from "effect/Effect"
+import * as FastCheck from "effect/FastCheck"
+import * as TestClock from "effect/TestClock"
+import * as TestContext from "effect/TestContext"
 import { expect, it } from "vitest"
 import { exactJson } from "../../src/plane/dashboard/approvals.ts"
-import { SESSION_SECONDS, sessionStore } from "../../src/plane/dashboard/sessions.ts"
+import { SessionsLive } from "../../src/plane/layers/sessions.ts"
 import { markup } from "../../src/plane/pages/html.ts"
-import { ADMIN_TOKEN, agentClient, startPlane } from "./support.ts"
+import { SESSION_SECONDS, Sessions } from "../../src/plane/services/sessions.ts"
+import { ADMIN_TOKEN, agentClient, embedPlane } from "./support.ts"
 
 const post = (url: string, fields: Record<string, string>, headers: Record<string, string> = {}) =>
   fetch(url, { method: "POST", redirect: "manual", headers, body: new URLSearchParams(fields) })
@@ -36,15 +40,18 @@ it("shows arguments as the same value, with nothing invisible", () => {
   )
 })
 
-it("ends a session when its time is up", () => {
-  const sessions = sessionStore()
-  const id = sessions.open(0)
-  expect(sessions.find(id, SESSION_SECONDS * 1000 - 1)).toBeDefined()
-  expect(sessions.find(id, SESSION_SECONDS * 1000)).toBeUndefined()
-})
+it("ends a session when its time is up", () =>
+  Effect.gen(function* () {
+    const sessions = yield* Sessions
+    const id = sessions.open()
+    yield* TestClock.adjust(SESSION_SECONDS * 1000 - 1)
+    expect(sessions.find(id)).toBeDefined()
+    yield* TestClock.adjust(1)
+    expect(sessions.find(id)).toBeUndefined()
+  }).pipe(Effect.provide(SessionsLive), Effect.provide(TestContext.TestContext), Effect.runPromise))
 
 it.each(["/dashboard", "/api/dashboard"])("%s signs in with the admin token alone, and out for good", async (path) => {
-  const plane = await startPlane()
+  const plane = await embedPlane()
   const home = plane.base + path
   const agent = await plane.mint(["memory"], { name: "private-name" })
   for (const token of ["", "wrong", agent.token]) {
@@ -68,7 +75,7 @@ it.each([
   ["/api", "/api", "/api"],
   ["/mcp", "", "/mcp"],
 ])("below the public path '%s', a request to '%s' is at home in '%s'", async (path, arrives, home) => {
-  const plane = await startPlane({ args: ["--public-url", `https://plane.example${path}/`] })
+  const plane = await embedPlane({ publicUrl: `https://plane.example${path}` })
   const base = plane.base + arrives
   const { headers } = await post(
     `${base}/dashboard/sign-in`,
@@ -82,13 +89,13 @@ it.each([
 
 it("marks the cookie Secure over HTTPS", async () => {
   const origin = "https://plane.example"
-  const { base } = await startPlane({ args: ["--public-url", origin] })
+  const { base } = await embedPlane({ publicUrl: origin })
   const response = await post(`${base}/dashboard/sign-in`, { token: ADMIN_TOKEN }, { origin })
   expect(response.headers.get("set-cookie")).toMatch(/; Secure$/)
 })
 
 it("mints once for a form, shows the token once, and refuses a form from elsewhere", async () => {
-  const plane = await startPlane({ args: ["--allowed-origins", "*"] })
+  const plane = await embedPlane({ allowedOrigins: ["*"] })
   const home = `${plane.base}/dashboard`
   const { cookie, page, fields } = await signIn(home)
   const mint = (changes = {}, headers = {}) => post(`${home}/agents`, { ...fields, ...changes }, { cookie, ...headers })
@@ -110,7 +117,7 @@ it("mints once for a form, shows the token once, and refuses a form from elsewhe
 })
 
 it("pages and searches 1,000 agents", async () => {
-  const plane = await startPlane()
+  const plane = await embedPlane()
   for (let batch = 0; batch < 50; batch++) await Promise.all(Array.from({ length: 20 }, () => plane.mint(["memory"])))
   const { page } = await signIn(`${plane.base}/dashboard`)
   const rows = (source: string) => source.match(/<summary>Revoke/g)?.length

@@ -1,13 +1,17 @@
-import { Deferred, Effect, Fiber, TestClock, TestContext } from "effect"
+import * as Deferred from "effect/Deferred"
+import * as Effect from "effect/Effect"
+import * as Fiber from "effect/Fiber"
+import * as TestClock from "effect/TestClock"
+import * as TestContext from "effect/TestContext"
 import { expect, it } from "vitest"
-import { oncePerKey } from "../../src/plane/tools/keys.ts"
+import { makeOwnerKeys } from "../../src/plane/tools/keys.ts"
 import { eventually } from "../support/server.ts"
-import { startPlane } from "./support.ts"
+import { embedPlane } from "./support.ts"
 import { agent, scripted } from "./upstream-support.ts"
 
 it("repeats a keyed call that may have run only to a sidecar, which knows the key", async () => {
   const [shop, sidecar] = [await scripted(["refund"]), await scripted()]
-  const plane = await startPlane({
+  const plane = await embedPlane({
     plane: {
       workspaces: [{ name: "main", url: sidecar.url }],
       connections: [{ name: "shop", url: shop.url, tools: { refund: "allow" } }],
@@ -32,7 +36,7 @@ it("repeats a keyed call that may have run only to a sidecar, which knows the ke
 
 it("audits how a keyed call ended after its caller left", async () => {
   const shop = await scripted(["refund"])
-  const plane = await startPlane({
+  const plane = await embedPlane({
     plane: { connections: [{ name: "shop", url: shop.url, tools: { refund: "allow" } }] },
   })
   const { call } = await plane.mint(["connectors"])
@@ -60,16 +64,14 @@ const withKeys = (test) =>
   Effect.gen(function* () {
     const runs: string[] = []
     const gate = yield* Deferred.make<void>()
-    const once = yield* oncePerKey(
-      ({ name, idempotencyKey }) =>
-        Effect.sync(() => runs.push(`${idempotencyKey}`)).pipe(
-          Effect.zipRight(name === "slow" ? gate : Effect.void),
-          Effect.as({ content: [] }),
-        ),
-      { minutes: 60, keys: 2, resultBytes: 1000, running: 1 },
-    )
+    const keysOf = yield* makeOwnerKeys({ minutes: 60, keys: 2, resultBytes: 1000, running: 1 })
+    const run = ({ name, idempotencyKey }) =>
+      Effect.sync(() => runs.push(`${idempotencyKey}`)).pipe(
+        Effect.zipRight(name === "slow" ? gate : Effect.void),
+        Effect.as({ content: [] }),
+      )
     const call = (owner, idempotencyKey, name = "quick") =>
-      once({ name, args: {}, idempotencyKey, agent: agent(owner, { owner }) })
+      keysOf(agent(owner, { owner }))({ name, args: {}, idempotencyKey }, run)
     yield* Effect.gen(() => test({ runs, gate, call }))
   }).pipe(Effect.scoped, Effect.provide(TestContext.TestContext), Effect.runPromise)
 
@@ -79,7 +81,7 @@ it("lets no owner evict or crowd out another's keys", () =>
     for (const key of ["a", "b", "c"]) yield* call("busy", key)
     yield* Effect.fork(call("busy", "d", "slow"))
     yield* TestClock.adjust(1)
-    expect(yield* Effect.flip(call("busy", "e"))).toMatchObject({ reason: "crowded" })
+    expect(yield* Effect.flip(call("busy", "e"))).toMatchObject({ reason: "tooManyRunning" })
     for (const key of ["kept", "new"]) yield* call("quiet", key)
     expect(runs).toEqual(["kept", "a", "b", "c", "d", "new"])
   }))

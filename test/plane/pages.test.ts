@@ -8,8 +8,8 @@ import { parse } from "yaml"
 import { adminRoutes, metricsRoute } from "../../src/plane/http/admin.ts"
 import { manual } from "../../src/plane/pages/manual.ts"
 import { SCOPES } from "../../src/plane/services/agents.ts"
-import { startServer } from "../support/server.ts"
-import { ADMIN_TOKEN, startPlane } from "./support.ts"
+import { embedServer } from "../support/embedded.ts"
+import { ADMIN_TOKEN, embedPlane, startPlane } from "./support.ts"
 
 const PAGES = ["/setup", "/docs", "/skills", ...SCOPES.map((scope) => `/skills/${scope}`)]
 const BROWSER = "text/html,application/xhtml+xml,*/*;q=0.8"
@@ -25,7 +25,7 @@ const blocks = (page: string, language: string) =>
   [...page.matchAll(new RegExp(`^\`\`\`${language}\n(.*?)\n\`\`\`$`, "gms"))].map(([, code]) => code!)
 
 it("gives markdown to agents and HTML to browsers", async () => {
-  const { base } = await startPlane()
+  const { base } = await embedPlane()
   for (const path of PAGES) {
     const plain = await read(base + path)
     expect(plain).toMatchObject({ status: 200, type: "text/markdown; charset=utf-8" })
@@ -87,7 +87,7 @@ it("both manuals name every operator's route and every error code", () => {
 })
 
 it("has a form for each client, with the URL and the token's variable", async () => {
-  const { base, url } = await startPlane()
+  const { base, url } = await embedPlane()
   const { body } = await read(`${base}/setup`)
   const forms = body.split("## 3.")[0]!.split("\n### ").slice(1)
   expect(forms.map((form) => form.split("\n")[0]).join()).toBe(
@@ -98,8 +98,8 @@ it("has a form for each client, with the URL and the token's variable", async ()
 })
 
 it("the check, the skill installer and the hook work as written", async () => {
-  const sidecar = await startServer()
-  const plane = await startPlane({ plane: { workspaces: [{ name: "main", url: sidecar.url }] } })
+  const sidecar = await embedServer()
+  const plane = await embedPlane({ plane: { workspaces: [{ name: "main", url: sidecar.url }] } })
   const agent = await plane.mint([...SCOPES])
   const { body } = await read(`${plane.base}/setup`)
   const home = plane.box.env.HOME

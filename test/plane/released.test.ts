@@ -5,7 +5,7 @@ import { mkdirSync } from "node:fs"
 import { expect, it } from "vitest"
 import { sandbox } from "../support/server.ts"
 import released from "./released/answers.json" with { type: "json" }
-import { agentClient, startPlane } from "./support.ts"
+import { agentClient, embedPlane } from "./support.ts"
 import { scripted } from "./upstream-support.ts"
 
 it("opens the released plane.db and its memory whole", async () => {
@@ -14,7 +14,7 @@ it("opens the released plane.db and its memory whole", async () => {
   execFileSync("tar", ["-xzf", "test/plane/released/data.tar.gz", "-C", box.at("state")])
   const orders = await scripted(["refund"])
   const connections = [{ name: "orders", owner: "acme", url: orders.url, tools: { refund: "approve" } }]
-  const plane = await startPlane({ box, plane: { plans: released.plans, connections } })
+  const plane = await embedPlane({ box, plane: { plans: released.plans, connections } })
 
   for (const [path, page] of Object.entries(released.pages))
     expect((await plane.admin("GET", path)).body, path).toMatchObject(page)

@@ -5,15 +5,15 @@ import { expect, it, onTestFinished } from "vitest"
 import { SCOPES } from "../../src/plane/services/agents.ts"
 import { ownTools, SIDECAR_TOOLS } from "../../src/plane/tools/catalog.ts"
 import { sidecarTools } from "../../src/tools/index.ts"
-import { startServer } from "../support/server.ts"
-import { ADMIN_TOKEN, startPlane } from "./support.ts"
+import { embedServer } from "../support/embedded.ts"
+import { ADMIN_TOKEN, embedPlane, startPlane } from "./support.ts"
 
 const SIDECAR_TOKEN = "the-sidecars-own-token"
 
-const withSidecar = async () => {
-  const sidecar = await startServer({ token: SIDECAR_TOKEN })
+const withSidecar = async (start = embedPlane) => {
+  const sidecar = await embedServer({ token: SIDECAR_TOKEN })
   const workspaces = [{ name: "main", url: sidecar.url, token: SIDECAR_TOKEN }]
-  return startPlane({ plane: { workspaces }, args: ["--log-level", "debug"] })
+  return start({ plane: { workspaces } })
 }
 
 it("knows the names of the sidecar's tools", () => {
@@ -61,8 +61,8 @@ it.each(["legacy", "auto"] as const)("serves the official client (%s)", async (m
 })
 
 it("lets nothing cross owners", async () => {
-  const [one, two] = await Promise.all([startServer(), startServer()])
-  const plane = await startPlane({
+  const [one, two] = await Promise.all([embedServer(), embedServer()])
+  const plane = await embedPlane({
     plane: {
       workspaces: [
         { name: "main", owner: "one", url: one.url },
@@ -99,7 +99,7 @@ it("lets nothing cross owners", async () => {
 })
 
 it("gives an agent's private memory to no namesake, and to a successor only when told to", async () => {
-  const plane = await startPlane()
+  const plane = await embedPlane()
   const mint = (fields = {}) => plane.mint(["memory"], { name: "ada", ...fields })
   const read = async (agent, path) => (await agent.call("bezial_read", { path })).text
   const [first, second] = [await mint(), await mint()]
@@ -119,7 +119,7 @@ it("gives an agent's private memory to no namesake, and to a successor only when
 })
 
 it("keeps tokens out of the database, the logs and the pages, and arguments out of the audit", async () => {
-  const plane = await withSidecar()
+  const plane = await withSidecar((options) => startPlane({ ...options, args: ["--log-level", "debug"] }))
   const agent = await plane.mint(["workspace"])
   await agent.call("bash", { command: "echo private-words" })
   await agent.call("bezial_add", { text: "private-words" })

@@ -1,4 +1,9 @@
 import { writeFileSync } from "node:fs"
+import * as Effect from "effect/Effect"
+import { readPlaneSection } from "../../src/plane/cli/plane-section.ts"
+import { type PlaneOptions as ServeOptions, servePlane } from "../../src/plane/serve-http.ts"
+import { FileSystemLive } from "../../src/platform/file-system.ts"
+import { untilTestEnds } from "../support/scope.ts"
 import { client, eventually, launch, type PostOptions, type Sandbox, sandbox } from "../support/server.ts"
 
 export const ADMIN_TOKEN = "the-operators-own-token"
@@ -40,20 +45,7 @@ const parsed = (text: string) => {
   }
 }
 
-/** The built plane on a free loopback port, until the test ends. */
-export const startPlane = async ({ plane = {}, args = [], env, box = sandbox() }: PlaneOptions = {}) => {
-  const stateDir = box.at("state")
-  const place = ["--config", box.at("plane.json"), "--state-dir", stateDir]
-  writeFileSync(box.at("plane.json"), JSON.stringify({ plane }))
-  const run = launch(box, ["plane", "--host", "127.0.0.1", "--port", "0", ...place, ...args], {
-    BEZALEL_ADMIN_TOKEN: ADMIN_TOKEN,
-    ...env,
-  })
-  const base = await eventually(() => {
-    const found = run.stderr.match(/listening.*(http:\/\/[\d.:]+)\/mcp/)
-    if (!found) throw new Error(`not listening: ${run.stderr}`)
-    return found[1]!
-  })
+const operatorClient = (base: string) => {
   const admin = async (method: string, path: string, body?: unknown) => {
     const response = await fetch(base + path, {
       method,
@@ -68,9 +60,43 @@ export const startPlane = async ({ plane = {}, args = [], env, box = sandbox() }
     if (status !== 201) throw new Error(`not minted: ${body.error}`)
     return { id: body.id as string, token: body.token as string, ...agentClient(base, body.token) }
   }
+  return { base, url: `${base}/mcp`, admin, mint }
+}
+
+/** The built plane on a free loopback port, until the test ends. */
+export const startPlane = async ({ plane = {}, args = [], env, box = sandbox() }: PlaneOptions = {}) => {
+  const stateDir = box.at("state")
+  const place = ["--config", box.at("plane.json"), "--state-dir", stateDir]
+  writeFileSync(box.at("plane.json"), JSON.stringify({ plane }))
+  const run = launch(box, ["plane", "--host", "127.0.0.1", "--port", "0", ...place, ...args], {
+    BEZALEL_ADMIN_TOKEN: ADMIN_TOKEN,
+    ...env,
+  })
+  const base = await eventually(() => {
+    const found = run.stderr.match(/listening.*(http:\/\/[\d.:]+)\/mcp/)
+    if (!found) throw new Error(`not listening: ${run.stderr}`)
+    return found[1]!
+  })
   const kill = async () => {
     run.child.kill("SIGKILL")
     await run.exited
   }
-  return { box, run, base, url: `${base}/mcp`, stateDir, place, admin, mint, kill }
+  return { ...operatorClient(base), box, run, stateDir, place, kill }
+}
+
+interface EmbedOptions extends Partial<Omit<ServeOptions, "settings">>, Pick<PlaneOptions, "plane" | "box"> {
+  publicUrl?: string | ((port: number) => string)
+}
+
+/** Like `startPlane`, but in this process, which is far cheaper. */
+export const embedPlane = async ({ plane = {}, box = sandbox(), publicUrl, ...access }: EmbedOptions = {}) => {
+  const stateDir = box.at("state")
+  const optionsFor = (port: number) =>
+    Effect.map(readPlaneSection(plane, { cwd: box.root, tokens: true }), (section) => {
+      const url = typeof publicUrl === "function" ? publicUrl(port) : publicUrl
+      const settings = { ...section, stateDir, maxOutput: 30_000, publicUrl: url ?? `http://127.0.0.1:${port}` }
+      return { settings, adminToken: ADMIN_TOKEN, allowedOrigins: [], metricsToken: undefined, ...access }
+    }).pipe(Effect.provide(FileSystemLive))
+  const { port } = await untilTestEnds(servePlane({ host: "127.0.0.1", port: 0 }, optionsFor))
+  return { ...operatorClient(`http://127.0.0.1:${port}`), box, stateDir }
 }

@@ -3,17 +3,18 @@ import { join } from "node:path"
 import { DatabaseSync } from "@photostructure/sqlite"
 import { expect, it } from "vitest"
 import { parse } from "yaml"
-import { eventually, launch, sandbox, startServer } from "../support/server.ts"
-import { agentClient, startPlane } from "./support.ts"
+import { embedServer } from "../support/embedded.ts"
+import { eventually, launch, sandbox } from "../support/server.ts"
+import { agentClient, embedPlane, startPlane } from "./support.ts"
 
-const limited = async (limit: number) => {
-  const sidecar = await startServer()
+const limited = async (limit: number, start = embedPlane) => {
+  const sidecar = await embedServer()
   const plane = {
     workspaces: [{ name: "main", url: sidecar.url }],
     connections: [{ name: "files", url: sidecar.url, tools: { ls: "allow" } }],
     plans: { free: { allowances: { tool_calls: { limit, per: "month" } } } },
   }
-  const served = await startPlane({ plane })
+  const served = await start({ plane })
   return { sidecar, plane, served, agent: await served.mint(["workspace", "memory", "connectors"]) }
 }
 
@@ -29,7 +30,7 @@ it("runs exactly 50 of 200 parallel calls against an allowance of 50", async () 
 })
 
 it("keeps usage and terms across a kill, and counts the call that was running", async () => {
-  const { sidecar, plane, served, agent } = await limited(2)
+  const { sidecar, plane, served, agent } = await limited(2, startPlane)
   await served.admin("PUT", "/admin/owners/default", { topUpBalance: 1 })
   await agent.call("ls")
   const lost = agent.call("bash", { command: "printf x > began; sleep 20" }).catch(() => undefined)
@@ -37,7 +38,7 @@ it("keeps usage and terms across a kill, and counts the call that was running", 
   await served.kill()
   await lost
 
-  const again = await startPlane({ plane, box: served.box })
+  const again = await embedPlane({ plane, box: served.box })
   const { body } = await again.admin("GET", "/admin/owners/default")
   expect(body.allowances[0]).toMatchObject({ used: 2, held: 0 })
   const same = agentClient(again.base, agent.token)
@@ -71,7 +72,7 @@ it("starts on the config of deploy/plane", async () => {
   // Its pods' names are replaced, so that nothing is looked up.
   const config = readFileSync("deploy/plane/server/bezalel.yaml", "utf8")
     .replaceAll("/etc/bezalel-token/token", box.at("token"))
-    .replaceAll(/workspace-\d\.workspace:8080/g, new URL((await startServer()).url).host)
+    .replaceAll(/workspace-\d\.workspace:8080/g, new URL((await embedServer()).url).host)
   writeFileSync(box.at("deployed.yaml"), config)
   const run = launch(box, [
     "plane",

@@ -1,10 +1,18 @@
 import { mkdtempSync, rmSync } from "node:fs"
 import { tmpdir } from "node:os"
 import { join } from "node:path"
-import { describe, expect, it } from "@effect/vitest"
 import { DatabaseSync } from "@photostructure/sqlite"
-import { Deferred, Effect, Either, FastCheck, Fiber, Layer, Logger, TestClock } from "effect"
+import * as Deferred from "effect/Deferred"
+import * as Effect from "effect/Effect"
+import * as Either from "effect/Either"
+import * as FastCheck from "effect/FastCheck"
+import * as Fiber from "effect/Fiber"
+import * as Layer from "effect/Layer"
+import * as Logger from "effect/Logger"
+import * as TestClock from "effect/TestClock"
+import * as TestContext from "effect/TestContext"
 import type { YieldWrap } from "effect/Utils"
+import { describe, expect, it } from "vitest"
 import { PlaneStore, PlaneStoreLive } from "../../src/plane/layers/store.ts"
 import { UsageLive } from "../../src/plane/layers/usage/index.ts"
 import { resetAfter } from "../../src/plane/layers/usage/periods.ts"
@@ -22,7 +30,7 @@ const free = (limit: number, per: Period = "day"): Plan => ({
 type Step = Effect.Effect<unknown, unknown, Usage | PlaneStore | PlaneSettings>
 
 const test = (name: string, plans: Plan[], body: () => Generator<YieldWrap<Step>, void, never>) =>
-  it.scoped(name, () =>
+  it(name, () =>
     Effect.gen(function* () {
       const stateDir = mkdtempSync(join(tmpdir(), "usage-"))
       yield* Effect.addFinalizer(() => Effect.sync(() => rmSync(stateDir, { recursive: true })))
@@ -34,7 +42,7 @@ const test = (name: string, plans: Plan[], body: () => Generator<YieldWrap<Step>
       )
       yield* at("2030-01-31T12:00:00Z")
       yield* Effect.provide(Effect.gen(body), live)
-    }),
+    }).pipe(Effect.scoped, Effect.provide(TestContext.TestContext), Effect.runPromise),
   )
 
 const call = (work: Effect.Effect<unknown, CallFailed> = Effect.void, wanted: Allowance[] = ["tool_calls"], id = "o") =>

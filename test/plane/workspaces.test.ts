@@ -1,11 +1,17 @@
 import { readFileSync } from "node:fs"
-import { Effect, Fiber, Layer, ManagedRuntime, TestClock, TestContext } from "effect"
+import * as Effect from "effect/Effect"
+import * as Fiber from "effect/Fiber"
+import * as Layer from "effect/Layer"
+import * as ManagedRuntime from "effect/ManagedRuntime"
+import * as TestClock from "effect/TestClock"
+import * as TestContext from "effect/TestContext"
 import { expect, it, onTestFinished } from "vitest"
 import type { CallRequest } from "../../src/mcp/tool.ts"
 import { WorkspacesLive } from "../../src/plane/layers/workspaces/index.ts"
 import type { Upstream } from "../../src/plane/services/settings.ts"
 import { Workspaces } from "../../src/plane/services/workspaces.ts"
-import { alive, eventually, pidIn, startServer } from "../support/server.ts"
+import { embedServer } from "../support/embedded.ts"
+import { alive, eventually, pidIn } from "../support/server.ts"
 import { agent, FAULTS, reply, SECRET, says, scripted, settings, upstream } from "./upstream-support.ts"
 
 const plane = async (...workspaces: Upstream[]) => {
@@ -28,7 +34,7 @@ const plane = async (...workspaces: Upstream[]) => {
 }
 
 it("forwards to a real sidecar: keys per agent, progress and cancellation", async () => {
-  const sidecar = await startServer({ token: SECRET })
+  const sidecar = await embedServer({ token: SECRET })
   const { call, fork, run, names } = await plane(upstream(sidecar.url))
   expect(await names()).toContain("bash")
 

@@ -20,15 +20,5 @@ export const excerpt = (text: string, size: number): string => {
   return line.length > size || text.length > size * 8 ? `${head(line, size - 1)}…` : line
 }
 
-/** Fits the text into `size` units by replacing its middle with a notice, which is given the number of units cut. */
-export const clipMiddle = (text: string, size: number, notice: (cut: number) => string): string => {
-  if (text.length <= size) return text
-  const room = size - notice(text.length).length
-  if (room <= 0) return head(text, size)
-  const start = head(text, Math.ceil(room / 2))
-  const end = tail(text, room - start.length)
-  return start + notice(text.length - start.length - end.length) + end
-}
-
 export const plural = (count: number, noun: string, many: string = `${noun}s`): string =>
   `${count} ${count === 1 ? noun : many}`

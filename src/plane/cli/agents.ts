@@ -1,5 +1,6 @@
 /** `bezalel plane agent …`. They work on the database, which a running plane consults on every request. */
-import { existsSync } from "node:fs"
+
+import { FileSystem } from "@effect/platform/FileSystem"
 import * as Clock from "effect/Clock"
 import * as Console from "effect/Console"
 import * as Effect from "effect/Effect"
@@ -23,7 +24,8 @@ const withAgents = Effect.fnUntraced(function* <A>(
 ) {
   const config = yield* loadPlaneConfig(inputs, { tokens: false })
   const settings = config.settings(config.port)
-  if (state === "must exist" && !existsSync(settings.stateDir))
+  const exists = yield* Effect.orElseSucceed((yield* FileSystem).exists(settings.stateDir), () => false)
+  if (state === "must exist" && !exists)
     return yield* new UsageError({ problem: `there is no plane at ${settings.stateDir}: name it with --state-dir` })
   const layer = AgentsLive.pipe(
     Layer.provide(AuditLive),

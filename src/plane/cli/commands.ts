@@ -4,7 +4,7 @@ import { configFlag } from "../../cli/sources.ts"
 import * as Param from "../../domain/schema/param.ts"
 import { planeFlags } from "./flags.ts"
 
-const place = { ...configFlag, "state-dir": planeFlags["state-dir"] }
+const stateFlags = { ...configFlag, "state-dir": planeFlags["state-dir"] }
 const json = Param.boolean("Print JSON")
 
 export const planeCommand: CommandSpec = {
@@ -29,21 +29,21 @@ export const planeCommand: CommandSpec = {
             "expires-at": Param.string("When its token ends: an ISO 8601 time"),
             "memory-of": Param.string("The id of an agent of the same owner, whose memory it takes over"),
             json,
-            ...place,
+            ...stateFlags,
           },
           run: lazily(async () => (await import("./agents.ts")).create),
         },
         {
           name: "list",
           description: "List the agents, newest first.",
-          flags: { json, ...place },
+          flags: { json, ...stateFlags },
           run: lazily(async () => (await import("./agents.ts")).list),
         },
         {
           name: "revoke",
           description: "Revoke an agent. A running plane refuses its next call, and ends those in flight.",
           operands: ["ID"],
-          flags: place,
+          flags: stateFlags,
           run: lazily(async () => (await import("./agents.ts")).revoke),
         },
       ],

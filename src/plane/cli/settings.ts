@@ -3,19 +3,20 @@ import { homedir } from "node:os"
 import { dirname, join, resolve } from "node:path"
 import type { FileSystem } from "@effect/platform/FileSystem"
 import * as Effect from "effect/Effect"
+import { ownAddress } from "../../cli/address.ts"
 import { readConfigFile } from "../../cli/config-file.ts"
-import { UsageError } from "../../cli/errors.ts"
+import { UsageError, usageErrorAbout } from "../../cli/errors.ts"
 import { sidecarFlags } from "../../cli/sidecar-settings.ts"
 import { type Inputs, type Resolved, resolveSettings } from "../../cli/sources.ts"
 import { isLoopback } from "../../mcp/auth.ts"
 import { defaults } from "../../services/settings.ts"
 import type { PlaneSettings } from "../services/settings.ts"
 import { planeFlags } from "./flags.ts"
-import { planeKey, readPlaneKey } from "./plane-key.ts"
+import { planeSection, readPlaneSection } from "./plane-section.ts"
 
 const DEFAULT_PORT = 3020
 
-const fields = { ...planeFlags, plane: planeKey }
+const fields = { ...planeFlags, plane: planeSection }
 
 type Given = Resolved<typeof fields>
 
@@ -23,13 +24,14 @@ export interface PlaneConfig {
   readonly given: Given
   readonly port: number
   /** The config file in use, if it was only found in the current folder: it may have come with a cloned repository. */
-  readonly suspect: string | undefined
+  readonly untrustedFile: string | undefined
   /** The port is the one that was bound. */
   readonly settings: (port: number) => PlaneSettings["Type"]
 }
 
 const isRemote = (url: string | undefined): boolean => url !== undefined && !isLoopback(new URL(url).hostname)
 
+/** An untrusted config file must not open the plane to others, or send its tokens elsewhere. */
 const refuseWidening = Effect.fnUntraced(function* ({ values, sources, discovered }: Given, file: string) {
   const refuse = (what: string): UsageError =>
     new UsageError({
@@ -61,26 +63,24 @@ export const loadPlaneConfig = Effect.fnUntraced(function* (
   const { cwd, env } = inputs
   const given = yield* resolveSettings(fields, [...Object.keys(sidecarFlags), "lsp"], inputs)
   const { values, file, discovered } = given
-  const suspect = discovered.find((path) => dirname(path) === resolve(cwd))
-  if (suspect) yield* refuseWidening(given, suspect)
+  const untrustedFile = discovered.find((path) => dirname(path) === resolve(cwd))
+  if (untrustedFile) yield* refuseWidening(given, untrustedFile)
   const publicUrl = values["public-url"] === undefined ? undefined : new URL(values["public-url"])
   if (publicUrl?.search || publicUrl?.hash)
     return yield* new UsageError({ problem: "public-url must have no query or fragment" })
-  const domains = yield* Effect.mapError(
-    readPlaneKey(values.plane ?? {}, { cwd, tokens }),
-    ({ problem }) => new UsageError({ problem: `config file ${file?.path}: ${problem}` }),
+  const section = yield* Effect.mapError(
+    readPlaneSection(values.plane ?? {}, { cwd, tokens }),
+    usageErrorAbout(`config file ${file?.path}`),
   )
   const stateHome = env.XDG_STATE_HOME || join(env.HOME || homedir(), ".local/state")
-  const { host = "" } = values
-  const ownName = /^(|0\.0\.0\.0|::)$/.test(host) ? "127.0.0.1" : host.includes(":") ? `[${host}]` : host
   return {
     given,
-    suspect,
+    untrustedFile,
     port: values.port ?? DEFAULT_PORT,
     settings: (port) => ({
-      ...domains,
+      ...section,
       stateDir: resolve(cwd, values["state-dir"] ?? join(stateHome, "bezalel/plane")),
-      publicUrl: publicUrl?.href.replace(/\/+$/, "") ?? `http://${ownName}:${port}`,
+      publicUrl: publicUrl?.href.replace(/\/+$/, "") ?? ownAddress(values.host, port),
       maxOutput: values["max-output"] ?? defaults.maxOutput,
     }),
   }

@@ -1,10 +1,11 @@
 /** The sections that mint, hand over, list and revoke agents. */
+
+import { randomUUID } from "node:crypto"
 import { type Content, type Html, markup } from "../pages/html.ts"
 import { setupPrompt } from "../pages/setup.ts"
 import { type Agent, SCOPES, stateOf } from "../services/agents.ts"
 import { DEFAULT_OWNER, type Upstream } from "../services/settings.ts"
-import { badge, count, form, paged, section, soft, table, time, type View } from "./parts.ts"
-import { randomId } from "./sessions.ts"
+import { badge, count, form, hint, paged, section, table, time, type View } from "./parts.ts"
 
 const AGENTS_PER_PAGE = 20
 const LIFETIMES = { "": "Never", 1: "In a day", 7: "In a week", 30: "In 30 days", 365: "In a year" }
@@ -37,7 +38,7 @@ export const mintSection = (view: View, workspaces: ReadonlyArray<Upstream>, sen
     (scope) =>
       markup`<label><input type="checkbox" name="scopes" value="${scope}"${sent.has("scopes", scope) && " checked"}> ${scope}</label>`,
   )
-  const fields = markup`<input type="hidden" name="once" value="${randomId()}"><div class="fields">
+  const fields = markup`<input type="hidden" name="once" value="${randomUUID()}"><div class="fields">
 <label><small>Name</small><input name="name" value="${sent.get("name")}" required autocomplete="off"></label>
 <label><small>Owner</small><input name="owner" value="${sent.get("owner")}" placeholder="${DEFAULT_OWNER}" autocapitalize="none"></label>
 <label><small>Workspace</small>${select("workspace", [["", "The owner's first"], ...places])}</label>
@@ -102,8 +103,8 @@ export const agentsSection = (view: View, agents: ReadonlyArray<Agent>): Html =>
     "Agents",
     `${count(active)} active of ${count(agents.length)}${search && `, ${count(found.length)} found`}`,
     agents.length === 0
-      ? soft("No agents yet. Mint the first one above.")
+      ? hint("No agents yet. Mint the first one above.")
       : markup`<form class="row search" action="${view.home}#agents"><input type="search" name="q" value="${search}" placeholder="Name, id, owner, scope or state" aria-label="Search agents"><button>Search</button></form>
-${found.length > 0 ? list : soft("No agent matches.")}`,
+${found.length > 0 ? list : hint("No agent matches.")}`,
   )
 }

@@ -1,7 +1,7 @@
 /** The section in which the operator judges calls. */
 import { type Html, markup } from "../pages/html.ts"
 import type { Approval } from "../services/approvals.ts"
-import { badge, count, form, paged, section, soft, time, type View } from "./parts.ts"
+import { badge, count, form, hint, paged, section, time, type View } from "./parts.ts"
 
 const APPROVALS_PER_PAGE = 10
 const DECIDED_SHOWN = 5
@@ -33,7 +33,7 @@ export const approvalsSection = (
   return section("approvals", "Approvals", `${count(pending.length)} waiting`, [
     pending.length > 0
       ? paged(view, "approvals", pending, APPROVALS_PER_PAGE, (shown) => shown.map(card))
-      : soft("No call is waiting for you."),
+      : hint("No call is waiting for you."),
     decided.length > 0 &&
       markup`<details><summary class="soft">Earlier approvals</summary>${decided.map(card)}</details>`,
   ])

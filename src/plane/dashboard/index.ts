@@ -7,46 +7,47 @@ import { formBody, type Request, type Route, type RouteServices, redirect, route
 import { Admin } from "../services/admin.ts"
 import { Agents } from "../services/agents.ts"
 import { Approvals } from "../services/approvals.ts"
-import { OperatorError } from "../services/failure.ts"
+import { invalidRequest, type OperatorError } from "../services/failure.ts"
+import { type Notice, SESSION_SECONDS, type Session, Sessions } from "../services/sessions.ts"
 import { mintRequest } from "./agents.ts"
 import { overviewPage, refusalPage, signInPage } from "./overview.ts"
 import { withQuery } from "./parts.ts"
-import { type Notice, SESSION_SECONDS, type Session, Sessions } from "./sessions.ts"
-import { type Visit, visitOf } from "./visit.ts"
+import { type Sender, senderOf } from "./sender.ts"
 
 interface Submission {
   readonly request: Request
   readonly sent: URLSearchParams
-  readonly visit: Visit
+  readonly sender: Sender
   readonly session: Session
 }
 
 /** A form that only a signed-in operator can send, and only from the dashboard itself. */
-const guarded = (path: string, handle: (submission: Submission) => ReturnType<Route["handle"]>): Route =>
+const formRoute = (path: string, handle: (submission: Submission) => ReturnType<Route["handle"]>): Route =>
   route(
     "POST",
     `/dashboard${path}`,
     Effect.fn("dashboard.submit")(function* (request: Request) {
-      const visit = yield* visitOf(request)
-      const { home, session } = visit
-      if (!visit.ownOrigin) return refusalPage(home)
+      const sender = yield* senderOf(request)
+      const { home, session } = sender
+      if (!sender.ownOrigin) return refusalPage(home)
       if (!session) return signInPage(home, 401, "You are signed out, so nothing was changed.")
       const sent = yield* formBody(request)
       if (!tokenMatcher(session.csrf)(sent.get("csrf") ?? undefined)) return refusalPage(home)
-      return yield* handle({ request, sent, visit, session })
+      return yield* handle({ request, sent, sender, session })
     }),
   )
 
+/** A form that changes something. What came of it is shown on the next page. */
 const action = (
   path: string,
   act: (submission: Submission) => Effect.Effect<Notice, OperatorError | StorageError, RouteServices>,
 ): Route =>
-  guarded(path, (submission) =>
+  formRoute(path, (submission) =>
     act(submission).pipe(
       Effect.catchAll(({ message }) => Effect.succeed<Notice>({ kind: "problem", message, form: submission.sent })),
       Effect.map((notice) => {
         submission.session.notices.push(notice)
-        return redirect(withQuery(submission.visit.home, submission.request.query))
+        return redirect(withQuery(submission.sender.home, submission.request.query))
       }),
       // A browser that leaves halfway must not lose the token of an agent that now exists.
       Effect.uninterruptible,
@@ -55,13 +56,13 @@ const action = (
 
 const mint = Effect.fn("dashboard.mint")(function* ({ sent, session }: Submission) {
   const once = sent.get("once") ?? ""
-  if (session.spent.has(once)) {
+  if (session.sentForms.has(once)) {
     return { kind: "done", message: "That form had been sent already, so no second agent was minted." } as const
   }
-  session.spent.add(once)
+  session.sentForms.add(once)
   const minted = yield* (yield* Agents)
     .create(mintRequest(sent, yield* Clock.currentTimeMillis))
-    .pipe(Effect.tapError(() => Effect.sync(() => session.spent.delete(once))))
+    .pipe(Effect.tapError(() => Effect.sync(() => session.sentForms.delete(once))))
   return { kind: "minted", ...minted } as const
 })
 
@@ -73,14 +74,14 @@ const revoke = Effect.fn("dashboard.revoke")(function* ({ request }: Submission)
 const decide = Effect.fn("dashboard.decide")(function* ({ request, sent }: Submission) {
   const decision = sent.get("decision")
   if (decision !== "approve" && decision !== "deny") {
-    return yield* new OperatorError({ kind: "invalid", problem: "The decision must be approve or deny." })
+    return yield* invalidRequest("The decision must be approve or deny.")
   }
   const { slug, state } = yield* (yield* Approvals).decide(request.params.id ?? "", decision)
   return { kind: "done", message: `The call to ${slug} is ${state}.` } as const
 })
 
 const signIn = Effect.fn("dashboard.signIn")(function* (request: Request) {
-  const { home, ownOrigin, sessionId, cookie } = yield* visitOf(request)
+  const { home, ownOrigin, sessionId, cookie } = yield* senderOf(request)
   if (!ownOrigin) return refusalPage(home)
   const token = (yield* formBody(request)).get("token")?.trim()
   const accepted = yield* Effect.either((yield* Admin).accepts(token))
@@ -88,22 +89,22 @@ const signIn = Effect.fn("dashboard.signIn")(function* (request: Request) {
   if (!accepted.right) return signInPage(home, 401, "That is not the admin token.")
   const sessions = yield* Sessions
   sessions.close(sessionId)
-  return redirect(home, { "set-cookie": cookie(sessions.open(yield* Clock.currentTimeMillis), SESSION_SECONDS) })
+  return redirect(home, { "set-cookie": cookie(sessions.open(), SESSION_SECONDS) })
 })
 
 export const dashboardRoutes: ReadonlyArray<Route> = [
   route("GET", "/dashboard", (request) =>
-    Effect.flatMap(visitOf(request), ({ home, session }) =>
+    Effect.flatMap(senderOf(request), ({ home, session }) =>
       session ? overviewPage(request, home, session) : Effect.succeed(signInPage(home)),
     ),
   ),
   // A refused token leaves this in the address bar.
-  route("GET", "/dashboard/sign-in", (request) => Effect.map(visitOf(request), ({ home }) => redirect(home))),
+  route("GET", "/dashboard/sign-in", (request) => Effect.map(senderOf(request), ({ home }) => redirect(home))),
   route("POST", "/dashboard/sign-in", signIn),
-  guarded("/sign-out", ({ visit }) =>
+  formRoute("/sign-out", ({ sender }) =>
     Effect.map(Sessions, (sessions) => {
-      sessions.close(visit.sessionId)
-      return redirect(visit.home, { "set-cookie": visit.cookie("", 0) })
+      sessions.close(sender.sessionId)
+      return redirect(sender.home, { "set-cookie": sender.cookie("", 0) })
     }),
   ),
   action("/agents", mint),

@@ -6,15 +6,15 @@ import { type Html, markup } from "../pages/html.ts"
 import { Agents } from "../services/agents.ts"
 import { Approvals } from "../services/approvals.ts"
 import { Audit } from "../services/audit.ts"
+import type { Notice, Session } from "../services/sessions.ts"
 import { PlaneSettings } from "../services/settings.ts"
 import { Usage } from "../services/usage.ts"
 import { Workspaces } from "../services/workspaces.ts"
 import { agentsSection, mintedSection, mintSection } from "./agents.ts"
 import { approvalsSection } from "./approvals.ts"
 import { dashboardPage } from "./assets.ts"
-import { form, soft, type View } from "./parts.ts"
+import { form, hint, type View } from "./parts.ts"
 import { auditSection, EVENTS_PER_PAGE, usageSection, workspacesSection } from "./reports.ts"
-import type { Notice, Session } from "./sessions.ts"
 
 export const signInPage = (home: string, status = 200, problem?: string): Reply =>
   dashboardPage(
@@ -22,7 +22,7 @@ export const signInPage = (home: string, status = 200, problem?: string): Reply 
     markup`<main class="gate"><section><h1>Bezalel</h1>${problem && markup`<p class="bad" role="alert">${problem}</p>`}
 <form method="post" action="${home}/sign-in"><div class="fields"><label>Admin token
 <input type="password" name="token" required autofocus autocomplete="current-password"></label></div>
-${soft("It is BEZALEL_ADMIN_TOKEN, or else in the file that the plane named in its log.")}
+${hint("It is BEZALEL_ADMIN_TOKEN, or else in the file that the plane named in its log.")}
 <button class="primary">Sign in</button></form></section></main>`,
     status,
   )
@@ -83,7 +83,7 @@ export const overviewPage: (
       usageSection(view, owners),
       workspacesSection(view, health),
       auditSection(view, events, nameOf),
-      soft(markup`Times are in UTC. <a href="${settings.publicUrl}/docs">Manual</a>`),
+      hint(markup`Times are in UTC. <a href="${settings.publicUrl}/docs">Manual</a>`),
     ]}</main>`,
   )
 })

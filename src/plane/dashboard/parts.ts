@@ -26,7 +26,7 @@ export const form = (view: View, path: string, fields: Content): Html =>
 export const section = (id: string, title: string, note: Content, body: Content): Html =>
   markup`<section id="${id}"><h2>${title} <small>${note}</small></h2>${body}</section>`
 
-export const soft = (content: Content): Html => markup`<p class="soft">${content}</p>`
+export const hint = (content: Content): Html => markup`<p class="soft">${content}</p>`
 
 export const badge = (tone: "good" | "warn" | "bad" | "soft", label: string): Html =>
   markup`<span class="badge ${tone}">${label}</span>`

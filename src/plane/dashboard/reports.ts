@@ -4,7 +4,7 @@ import type { AuditEvent } from "../services/audit.ts"
 import { ALLOWANCES } from "../services/settings.ts"
 import type { AllowanceUsage, OwnerUsage } from "../services/usage.ts"
 import type { WorkspaceHealth } from "../services/workspaces.ts"
-import { badge, count, link, paged, section, soft, table, time, type View } from "./parts.ts"
+import { badge, count, hint, link, paged, section, table, time, type View } from "./parts.ts"
 
 const OWNERS_PER_PAGE = 10
 const WORKSPACES_PER_PAGE = 24
@@ -33,14 +33,14 @@ export const usageSection = (view: View, owners: ReadonlyArray<OwnerUsage>): Htm
     "Usage",
     "",
     owners.length === 0
-      ? soft("Nothing has been used yet.")
+      ? hint("Nothing has been used yet.")
       : paged(view, "usage", owners, OWNERS_PER_PAGE, (shown) =>
           table(["Owner", "Plan", ...ALLOWANCES], shown.map(ownerRow)),
         ),
   )
 
 const tile = ({ name, owner, up, problem }: WorkspaceHealth): Html =>
-  markup`<li>${up ? badge("good", "up") : badge("bad", "down")} <strong>${name}</strong> <small>${owner}</small>${problem && soft(problem)}</li>`
+  markup`<li>${up ? badge("good", "up") : badge("bad", "down")} <strong>${name}</strong> <small>${owner}</small>${problem && hint(problem)}</li>`
 
 export const workspacesSection = (view: View, workspaces: ReadonlyArray<WorkspaceHealth>): Html => {
   const downFirst = [...workspaces].sort((a, b) => Number(a.up) - Number(b.up))
@@ -49,7 +49,7 @@ export const workspacesSection = (view: View, workspaces: ReadonlyArray<Workspac
     "Workspaces",
     `${workspaces.filter(({ up }) => up).length} up of ${workspaces.length}`,
     workspaces.length === 0
-      ? soft("None is configured. Add them under plane.workspaces in the config file.")
+      ? hint("None is configured. Add them under plane.workspaces in the config file.")
       : paged(
           view,
           "workspaces",
@@ -73,7 +73,7 @@ export const auditSection = (view: View, events: ReadonlyArray<AuditEvent>, name
     ],
   ])
   return section("audit", "Audit log", "newest first", [
-    rows.length > 0 ? table(["Time", "Who", "Action", "Outcome"], rows) : soft("No events."),
+    rows.length > 0 ? table(["Time", "Who", "Action", "Outcome"], rows) : hint("No events."),
     markup`<nav class="pager">${view.query.has("before") && link(view, "audit", "before", undefined, "Newest")}
 ${events.length > shown.length && link(view, "audit", "before", shown.at(-1)?.id, "Older")}</nav>`,
   ])

@@ -9,22 +9,22 @@ import { Admin } from "../services/admin.ts"
 import { Agents } from "../services/agents.ts"
 import { Approvals } from "../services/approvals.ts"
 import { Audit } from "../services/audit.ts"
-import { OperatorError } from "../services/failure.ts"
+import { invalidRequest, OperatorError } from "../services/failure.ts"
 import { Usage } from "../services/usage.ts"
 import { json, jsonBody, Refused, type Route, route } from "./route.ts"
 
 const AUDIT_PAGE = { usual: 100, most: 1000 }
 
-const checked = <F extends Param.Fields>(
+const decoderOf = <F extends Param.Fields>(
   fields: F,
 ): ((raw: unknown) => Effect.Effect<Param.Args<F>, OperatorError>) => {
   const decode = decoder(Param.object(fields))
-  return (raw) => Either.mapLeft(decode(raw), ({ message }) => new OperatorError({ kind: "invalid", problem: message }))
+  return (raw) => Either.mapLeft(decode(raw), (cause) => invalidRequest(cause.message, cause))
 }
 
-const verdict = checked({ decision: Param.choice(["approve", "deny"], "") })
+const decisionBody = decoderOf({ decision: Param.choice(["approve", "deny"], "") })
 
-const auditQuery = checked({
+const auditQuery = decoderOf({
   owner: Param.optional(Param.text("")),
   before: Param.optional(Param.integer("")),
   limit: Param.optional(Param.integer("", { min: 1, max: AUDIT_PAGE.most })),
@@ -56,7 +56,7 @@ const routes: ReadonlyArray<Route> = [
   ),
   route("POST", "/admin/approvals/:id", (request) =>
     Effect.gen(function* () {
-      const { decision } = yield* verdict(yield* jsonBody(request))
+      const { decision } = yield* decisionBody(yield* jsonBody(request))
       return json(yield* (yield* Approvals).decide(request.params.id ?? "", decision))
     }),
   ),
@@ -79,7 +79,7 @@ const routes: ReadonlyArray<Route> = [
   ),
 ]
 
-const guarded = (inner: Route): Route => ({
+const adminOnly = (inner: Route): Route => ({
   ...inner,
   handle: (request) =>
     Effect.flatMap(Admin, ({ accepts }) => accepts(bearerToken(request.raw))).pipe(
@@ -99,7 +99,7 @@ const guarded = (inner: Route): Route => ({
     ),
 })
 
-export const adminRoutes: ReadonlyArray<Route> = routes.map(guarded)
+export const adminRoutes: ReadonlyArray<Route> = routes.map(adminOnly)
 
 /** The metrics token is tried first, so that a scrape is never counted as a guess at the admin token, or held up by one. */
 export const metricsRoute = (metrics: CallMetrics, metricsToken: string | undefined): Route => {
@@ -107,6 +107,6 @@ export const metricsRoute = (metrics: CallMetrics, metricsToken: string | undefi
   const open = route("GET", "/metrics", () =>
     Effect.sync(() => ({ status: 200, type: METRICS_TYPE, body: metrics.render([]) })),
   )
-  const forAdmin = guarded(open)
+  const forAdmin = adminOnly(open)
   return { ...open, handle: (request) => (isMetricsToken(bearerToken(request.raw)) ? open : forAdmin).handle(request) }
 }

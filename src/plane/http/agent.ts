@@ -3,17 +3,18 @@ import type { IncomingMessage } from "node:http"
 import * as Effect from "effect/Effect"
 import type { StorageError } from "../../domain/errors/storage.ts"
 import { bearerToken } from "../../mcp/auth.ts"
-import { header } from "../../mcp/http-server.ts"
+import { callHeaders } from "../../mcp/http.ts"
+import { textOf } from "../../mcp/tool.ts"
 import { LIMITS } from "../../memory/services/memory.ts"
 import { type Agent, Agents } from "../services/agents.ts"
-import { textOf } from "../tools/failures.ts"
+import type { FailureCode } from "../services/failure.ts"
 import type { Gateway } from "../tools/gateway.ts"
 import { jsonBody, Refused, type Reply, type Route, route } from "./route.ts"
 
 /** JSON can spell one byte in six. */
 const MAX_BODY_BYTES = LIMITS.documentBytes * 7
 
-const STATUS: Readonly<Record<string, number>> = {
+const STATUS: Readonly<Partial<Record<FailureCode, number>>> = {
   invalid_arguments: 400,
   unauthorized: 401,
   payment_required: 402,
@@ -42,7 +43,7 @@ export const authenticate = (request: IncomingMessage): Effect.Effect<Agent, Ref
   )
 
 const failed = (body: string): Pick<Reply, "status" | "headers"> => {
-  const { code, billing } = JSON.parse(body) as { code: string; billing?: { retryAfterSeconds: number | null } }
+  const { code, billing } = JSON.parse(body) as { code: FailureCode; billing?: { retryAfterSeconds: number | null } }
   const wait = billing?.retryAfterSeconds
   return { status: STATUS[code] ?? 503, headers: wait ? { "retry-after": String(wait) } : undefined }
 }
@@ -54,8 +55,7 @@ export const memoryRoute = (gateway: Gateway): Route =>
       const result = yield* gateway.toolbox(yield* authenticate(raw)).call({
         name: `bezial_${params.verb?.replaceAll("-", "_")}`,
         args: yield* jsonBody(request, MAX_BODY_BYTES),
-        idempotencyKey: header(raw, "idempotency-key"),
-        traceparent: header(raw, "traceparent"),
+        ...callHeaders(raw),
       })
       const body = textOf(result)
       return { type: "application/json", body, ...(result.isError ? failed(body) : { status: 200 }) }

@@ -4,19 +4,19 @@ import * as Data from "effect/Data"
 import * as Effect from "effect/Effect"
 import type { StorageError } from "../../domain/errors/storage.ts"
 import { isRecord } from "../../domain/schema/json.ts"
-import { readBody } from "../../mcp/http-server.ts"
 import type { Admin } from "../services/admin.ts"
 import type { Agents } from "../services/agents.ts"
 import type { Approvals } from "../services/approvals.ts"
 import type { Audit } from "../services/audit.ts"
 import type { OperatorError } from "../services/failure.ts"
+import type { Sessions } from "../services/sessions.ts"
 import type { PlaneSettings } from "../services/settings.ts"
 import type { Usage } from "../services/usage.ts"
 import type { Workspaces } from "../services/workspaces.ts"
 
 const MAX_BODY_BYTES = 64 * 1024
 
-export type RouteServices = PlaneSettings | Admin | Agents | Approvals | Audit | Usage | Workspaces
+export type RouteServices = PlaneSettings | Admin | Agents | Approvals | Audit | Sessions | Usage | Workspaces
 
 export interface Request {
   /** Without the query, the prefix or a slash at the end. */
@@ -27,6 +27,8 @@ export interface Request {
   readonly params: Readonly<Record<string, string>>
   readonly query: URLSearchParams
   readonly raw: IncomingMessage
+  /** Undefined if the body is over the limit. */
+  readonly readBody: (limit: number) => Promise<Buffer | undefined>
 }
 
 export interface Reply {
@@ -39,8 +41,9 @@ export interface Reply {
 /** The router answers it, like the other errors of a route, with JSON: `error` and `code`. */
 export class Refused extends Data.TaggedError("Refused")<{
   readonly status: number
-  readonly code: string
+  readonly code: "invalid" | "unauthorized" | "not_found" | "too_large"
   readonly problem: string
+  readonly cause?: unknown
 }> {
   override get message(): string {
     return this.problem
@@ -80,16 +83,20 @@ export const json = (body: unknown, status = 200, headers?: OutgoingHttpHeaders)
 export const redirect = (location: string, headers?: OutgoingHttpHeaders): Reply =>
   text("", 303, { ...headers, location })
 
-const badBody = (problem: string): Refused => new Refused({ status: 400, code: "invalid", problem })
+const badBody = (problem: string, cause?: unknown): Refused =>
+  new Refused({ status: 400, code: "invalid", problem, cause })
 
-const textBody = ({ raw }: Request, limit: number): Effect.Effect<string, Refused> =>
+const textBody = ({ readBody }: Request, limit: number): Effect.Effect<string, Refused> =>
   Effect.flatMap(
-    Effect.tryPromise({ try: () => readBody(raw, limit), catch: () => badBody("the body did not arrive whole") }),
+    Effect.tryPromise({
+      try: () => readBody(limit),
+      catch: (cause) => badBody("the body did not arrive whole", cause),
+    }),
     (bytes) =>
       bytes
         ? Effect.try({
             try: () => new TextDecoder("utf-8", { fatal: true }).decode(bytes),
-            catch: () => badBody("the body is not UTF-8"),
+            catch: (cause) => badBody("the body is not UTF-8", cause),
           })
         : new Refused({ status: 413, code: "too_large", problem: `the body is over ${limit} bytes` }),
   )
@@ -102,7 +109,7 @@ export const jsonBody = (request: Request, limit = MAX_BODY_BYTES): Effect.Effec
   textBody(request, limit).pipe(
     Effect.tryMap({
       try: (body): unknown => JSON.parse(body.trim() || "{}"),
-      catch: () => badBody("the body is not JSON"),
+      catch: (cause) => badBody("the body is not JSON", cause),
     }),
     Effect.filterOrFail(isRecord, () => badBody("the body must be a JSON object")),
   )

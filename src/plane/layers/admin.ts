@@ -6,7 +6,7 @@ import { tokenMatcher } from "../../mcp/auth.ts"
 import { Admin, TooManyGuesses } from "../services/admin.ts"
 
 const GUESSES = { most: 20, perMs: 60_000 }
-/** A token this long is beyond guessing, so it is always let in: strangers cannot lock its operator out. */
+/** A token this long cannot be guessed, so it is always let in: strangers cannot lock its operator out. */
 const UNGUESSABLE_LENGTH = 32
 
 export const adminLayer = (expected: string): Layer.Layer<Admin> =>
@@ -19,11 +19,13 @@ export const adminLayer = (expected: string): Layer.Layer<Admin> =>
         const now = yield* Clock.currentTimeMillis
         if (now >= window.endsAt) window = { endsAt: now + GUESSES.perMs, wrong: 0 }
         const right = matches(token)
-        if (window.wrong >= GUESSES.most && !(right && expected.length >= UNGUESSABLE_LENGTH))
+        const skipsLimit = right && expected.length >= UNGUESSABLE_LENGTH
+        if (window.wrong >= GUESSES.most && !skipsLimit)
           return yield* new TooManyGuesses({ seconds: Math.ceil((window.endsAt - now) / 1000) })
-        if (!right && ++window.wrong === GUESSES.most)
-          yield* Effect.logWarning("many wrong admin tokens are being sent")
-        return right
+        if (right) return true
+        window.wrong++
+        if (window.wrong === GUESSES.most) yield* Effect.logWarning("many wrong admin tokens are being sent")
+        return false
       }),
     }
   })

@@ -1,6 +1,5 @@
 /** Agents and their tokens. Nothing is cached, so what another process changes holds from the next request. */
 import { randomBytes } from "node:crypto"
-import { writeFile } from "node:fs/promises"
 import { join } from "node:path"
 import * as Clock from "effect/Clock"
 import * as Effect from "effect/Effect"
@@ -12,10 +11,11 @@ import * as Param from "../../domain/schema/param.ts"
 import { hashSecret, makeSecret } from "../../domain/secrets/tokens.ts"
 import { excerpt } from "../../domain/text/clip.ts"
 import { parseIsoTime } from "../../domain/time/iso-time.ts"
+import { sendSignal } from "../../platform/signal-file.ts"
 import type { Sql } from "../../platform/sqlite/connection.ts"
 import { type Agent, Agents, principalOf, SCOPES, stateOf } from "../services/agents.ts"
 import { Audit } from "../services/audit.ts"
-import { OperatorError } from "../services/failure.ts"
+import { invalidRequest, OperatorError } from "../services/failure.ts"
 import { label } from "../services/names.ts"
 import { DEFAULT_OWNER, PlaneSettings, type Upstream } from "../services/settings.ts"
 import { PlaneStore } from "./store.ts"
@@ -62,50 +62,49 @@ const fields = {
 }
 const decode = decoder(Param.object(fields))
 
-type Wanted = Pick<Agent, "name" | "owner" | "scopes" | "workspace" | "expiresAt"> & {
+type NewAgent = Pick<Agent, "name" | "owner" | "scopes" | "workspace" | "expiresAt"> & {
   readonly memoryOf: string | undefined
 }
 
-const check = (request: unknown, workspaces: ReadonlyArray<Upstream>, now: number): Either.Either<Wanted, string> =>
-  Either.gen(function* () {
-    const unknown = isRecord(request) && Object.keys(request).find((key) => !Object.hasOwn(fields, key))
-    if (unknown)
-      return yield* Either.left(`unknown field ${excerpt(unknown, 40)}: there are ${Object.keys(fields).join(", ")}`)
-    const {
-      name,
-      scopes,
-      owner = DEFAULT_OWNER,
-      workspace,
-      expiresAt,
-      memoryOf,
-    } = yield* Either.mapLeft(decode(request), ({ message }) => message)
-    if (workspace !== undefined && !workspaces.some((each) => each.owner === owner && each.name === workspace))
-      return yield* Either.left(
-        `the owner ${owner} has no workspace named ${excerpt(workspace, 128)} in the config file`,
-      )
-    const end =
-      expiresAt === undefined
-        ? undefined
-        : yield* Either.mapLeft(parseIsoTime(expiresAt), (fault) => `expiresAt ${fault}`)
-    if (end !== undefined && end <= now) return yield* Either.left("expiresAt must be in the future")
-    return {
-      name,
-      owner,
-      scopes: [...new Set(scopes)],
-      workspace,
-      memoryOf,
-      expiresAt: end === undefined ? undefined : new Date(end).toISOString(),
-    }
-  })
+const checkExpiry = (expiresAt: string, now: number): Either.Either<string, OperatorError> =>
+  parseIsoTime(expiresAt).pipe(
+    Either.mapLeft((cause) => invalidRequest(`expiresAt ${cause.message}`, cause)),
+    Either.filterOrLeft(
+      (end) => end > now,
+      () => invalidRequest("expiresAt must be in the future"),
+    ),
+    Either.map((end) => new Date(end).toISOString()),
+  )
 
-/** A name is a principal only once, so that no agent comes by another's private memory unless the operator says so. */
-const insert = (sql: Sql, wanted: Wanted, tokenHash: string, now: number): Either.Either<Agent, string> => {
+const checkRequest = Effect.fnUntraced(function* (
+  request: unknown,
+  workspaces: ReadonlyArray<Upstream>,
+  now: number,
+): Effect.fn.Return<NewAgent, OperatorError> {
+  const unknown = isRecord(request) && Object.keys(request).find((key) => !Object.hasOwn(fields, key))
+  if (unknown)
+    return yield* invalidRequest(`unknown field ${excerpt(unknown, 40)}: there are ${Object.keys(fields).join(", ")}`)
+  const given = yield* Either.mapLeft(decode(request), (cause) => invalidRequest(cause.message, cause))
+  const { owner = DEFAULT_OWNER, workspace } = given
+  if (workspace !== undefined && !workspaces.some((each) => each.owner === owner && each.name === workspace))
+    return yield* invalidRequest(
+      `the owner ${owner} has no workspace named ${excerpt(workspace, 128)} in the config file`,
+    )
+  const expiresAt = given.expiresAt && (yield* checkExpiry(given.expiresAt, now))
+  return { ...given, owner, scopes: [...new Set(given.scopes)], expiresAt }
+})
+
+/** A name is a principal only once, so that no agent gets another's private memory unless the operator says so. */
+const insert = (sql: Sql, wanted: NewAgent, tokenHash: string, now: number): Either.Either<Agent, OperatorError> => {
   const { name, owner, scopes, workspace = null, expiresAt = null, memoryOf } = wanted
   const id = `agt_${randomBytes(8).toString("hex")}`
   const earlier = memoryOf === undefined ? undefined : findAgent(sql, "id", memoryOf)
   if (memoryOf !== undefined && earlier?.owner !== owner)
-    return Either.left(`memoryOf must be the id of an agent of the owner ${owner}: list the agents to find it`)
+    return Either.left(
+      invalidRequest(`memoryOf must be the id of an agent of the owner ${owner}: list the agents to find it`),
+    )
   const taken = sql.get("SELECT 1 FROM agents WHERE owner = ? AND coalesce(principal, name) = ?", [owner, name])
+  const ownPrincipal = taken ? id : null
   sql.run(
     `INSERT INTO agents (id, token_hash, name, owner, scopes, workspace, principal, created_at, expires_at)
      VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)`,
@@ -116,15 +115,13 @@ const insert = (sql: Sql, wanted: Wanted, tokenHash: string, now: number): Eithe
       owner,
       JSON.stringify(scopes),
       workspace,
-      earlier ? principalOf(earlier) : taken ? id : null,
+      earlier ? principalOf(earlier) : ownPrincipal,
       new Date(now).toISOString(),
       expiresAt,
     ],
   )
   return Either.right(findAgent(sql, "id", id) as Agent)
 }
-
-const invalid = (problem: string): OperatorError => new OperatorError({ kind: "invalid", problem })
 
 export const AgentsLive: Layer.Layer<Agents, never, PlaneStore | PlaneSettings | Audit> = Layer.effect(
   Agents,
@@ -138,10 +135,9 @@ export const AgentsLive: Layer.Layer<Agents, never, PlaneStore | PlaneSettings |
     return {
       create: Effect.fn("Agents.create")(function* (request) {
         const now = yield* Clock.currentTimeMillis
-        const wanted = yield* Either.mapLeft(check(request, workspaces, now), invalid)
+        const wanted = yield* checkRequest(request, workspaces, now)
         const token = makeSecret("bzl_")
-        const inserted = yield* store.write((sql) => insert(sql, wanted, hashSecret(token), now))
-        const agent = yield* Either.mapLeft(inserted, invalid)
+        const agent = yield* Effect.flatten(store.write((sql) => insert(sql, wanted, hashSecret(token), now)))
         yield* record("agent.create", agent)
         return { agent, token }
       }),
@@ -162,9 +158,8 @@ export const AgentsLive: Layer.Layer<Agents, never, PlaneStore | PlaneSettings |
         if (changes > 0) yield* record("agent.revoke", agent)
         // A checkpoint waits for the disk, which commits here do not: a power cut must not bring the token back.
         yield* store.direct((sql) => sql.exec("PRAGMA wal_checkpoint(PASSIVE)"))
-        yield* Effect.catchAll(
-          Effect.tryPromise(() => writeFile(revocationSignal(stateDir), `${id}\n`)),
-          ({ cause }) => Effect.logWarning(`the agent is revoked, but its calls in flight may go on: ${cause}`),
+        yield* Effect.catchAll(sendSignal(revocationSignal(stateDir), `${id}\n`), ({ cause }) =>
+          Effect.logWarning(`the agent is revoked, but its calls in flight may go on: ${cause}`),
         )
         return agent
       }, Effect.uninterruptible),

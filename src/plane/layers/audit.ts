@@ -6,8 +6,8 @@ import { Audit, type AuditEvent } from "../services/audit.ts"
 import { PlaneStore } from "./store.ts"
 
 const KEPT_EVENTS = 100_000
-/** Pruning walks all that an owner keeps, so it waits until there is this share more. */
-const SLACK = 0.01
+/** Pruning reads all of an owner's events, so it runs only after they have grown by this fraction. */
+const PRUNE_GROWTH = 0.01
 
 const PRUNE = `DELETE FROM audit WHERE owner = ?1
   AND id <= (SELECT id FROM audit WHERE owner = ?1 ORDER BY id DESC LIMIT 1 OFFSET ?2)`
@@ -42,7 +42,7 @@ export const auditLayer = (kept: number): Layer.Layer<Audit, never, PlaneStore> 
               )
               const count = written.get(owner) ?? 0
               written.set(owner, count + 1)
-              if (count % Math.ceil(kept * SLACK) === 0) sql.run(PRUNE, [owner, BigInt(kept)])
+              if (count % Math.ceil(kept * PRUNE_GROWTH) === 0) sql.run(PRUNE, [owner, BigInt(kept)])
             })
             .pipe(
               Effect.catchAll(({ message }) =>

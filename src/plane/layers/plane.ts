@@ -5,10 +5,11 @@ import type { StorageError } from "../../domain/errors/storage.ts"
 import { memoryLayer } from "../../memory/layers/memory.ts"
 import type { Memory } from "../../memory/services/memory.ts"
 import type { Admin } from "../services/admin.ts"
-import type { Agents, Tenure } from "../services/agents.ts"
+import type { Agents, TokenGuard } from "../services/agents.ts"
 import type { Approvals } from "../services/approvals.ts"
 import type { Audit } from "../services/audit.ts"
 import type { Connections } from "../services/connections.ts"
+import type { Sessions } from "../services/sessions.ts"
 import { PlaneSettings } from "../services/settings.ts"
 import type { Usage } from "../services/usage.ts"
 import type { Workspaces } from "../services/workspaces.ts"
@@ -17,12 +18,14 @@ import { AgentsLive } from "./agents.ts"
 import { AuditLive } from "./audit.ts"
 import { ConnectionsLive } from "./connections/index.ts"
 import { OperatorAudit } from "./operator-audit.ts"
+import { SessionsLive } from "./sessions.ts"
 import { PlaneStoreLive } from "./store.ts"
-import { TenureLive } from "./tenure.ts"
+import { TokenGuardLive } from "./token-guard.ts"
 import { UsageLive } from "./usage/index.ts"
 import { WorkspacesLive } from "./workspaces/index.ts"
 
-type PlaneServices = Admin | Agents | Approvals | Audit | Connections | Memory | Tenure | Usage | Workspaces
+type PlaneServices =
+  Admin | Agents | Approvals | Audit | Connections | Memory | Sessions | TokenGuard | Usage | Workspaces
 
 export const planeLayer = (
   settings: PlaneSettings["Type"],
@@ -32,7 +35,8 @@ export const planeLayer = (
     Layer.provideMerge(
       Layer.mergeAll(
         AgentsLive,
-        TenureLive,
+        SessionsLive,
+        TokenGuardLive,
         WorkspacesLive,
         ConnectionsLive,
         memoryLayer({ root: join(settings.stateDir, "memory") }),

@@ -1,3 +1,4 @@
+/** The check of the admin token. */
 import * as Context from "effect/Context"
 import * as Data from "effect/Data"
 import type * as Effect from "effect/Effect"

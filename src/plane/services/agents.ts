@@ -1,3 +1,4 @@
+/** Agents: who may call the plane, and with which scopes. */
 import * as Context from "effect/Context"
 import type * as Effect from "effect/Effect"
 import type { StorageError } from "../../domain/errors/storage.ts"
@@ -21,8 +22,10 @@ export interface Agent {
   readonly revokedAt?: string | undefined
 }
 
-export const stateOf = ({ revokedAt, expiresAt }: Agent, now: number): "active" | "revoked" | "expired" =>
-  revokedAt ? "revoked" : expiresAt && Date.parse(expiresAt) <= now ? "expired" : "active"
+export const stateOf = ({ revokedAt, expiresAt }: Agent, now: number): "active" | "revoked" | "expired" => {
+  if (revokedAt) return "revoked"
+  return expiresAt && Date.parse(expiresAt) <= now ? "expired" : "active"
+}
 
 export const principalOf = ({ principal, name }: Agent): string => principal ?? name
 
@@ -41,12 +44,12 @@ export class Agents extends Context.Tag("bezalel/plane/Agents")<
   }
 >() {}
 
-/** Ties work to the life of an agent's token. */
-export class Tenure extends Context.Tag("bezalel/plane/Tenure")<
-  Tenure,
+/** Lets work run only while an agent's token is valid. */
+export class TokenGuard extends Context.Tag("bezalel/plane/TokenGuard")<
+  TokenGuard,
   {
     /** Refuses the work if the token is revoked or expired, and interrupts it when that happens. */
-    readonly during: <A>(agent: Agent, work: Effect.Effect<A, CallFailed>) => Effect.Effect<A, CallFailed>
+    readonly whileValid: <A>(agent: Agent, work: Effect.Effect<A, CallFailed>) => Effect.Effect<A, CallFailed>
   }
 >() {}
 

@@ -1,3 +1,4 @@
+/** Calls that wait for the operator to approve them. */
 import * as Context from "effect/Context"
 import type * as Effect from "effect/Effect"
 import type { StorageError } from "../../domain/errors/storage.ts"

@@ -1,3 +1,4 @@
+/** The audit log: who did what, and how it ended. */
 import * as Context from "effect/Context"
 import type * as Effect from "effect/Effect"
 import type { StorageError } from "../../domain/errors/storage.ts"

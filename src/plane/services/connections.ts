@@ -1,3 +1,4 @@
+/** The private MCP servers of an agent's owner. */
 import * as Context from "effect/Context"
 import type * as Effect from "effect/Effect"
 import type { CallResult, Listing } from "../../mcp/tool.ts"

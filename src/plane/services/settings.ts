@@ -1,3 +1,4 @@
+/** The plane's settings, after they have been checked. */
 import * as Context from "effect/Context"
 import type * as Redacted from "effect/Redacted"
 
@@ -14,6 +15,16 @@ export type Policy = "allow" | "approve"
 export interface Connection extends Upstream {
   /** A tool that is not here is hidden and refused. */
   readonly tools: ReadonlyMap<string, Policy>
+}
+
+/** A slug is `connection.tool`. Undefined unless it names one of this connection's tools. */
+export const toolOfSlug = (
+  { name, tools }: Connection,
+  slug: string,
+): { readonly tool: string; readonly policy: Policy } | undefined => {
+  const tool = slug.slice(name.length + 1)
+  const policy = tools.get(tool)
+  return policy && slug.startsWith(`${name}.`) ? { tool, policy } : undefined
 }
 
 export const ALLOWANCES = ["tool_calls", "app_actions", "memory_writes"] as const

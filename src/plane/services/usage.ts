@@ -1,3 +1,4 @@
+/** What each owner has used, and what its plan allows. */
 import * as Context from "effect/Context"
 import type * as Effect from "effect/Effect"
 import type { StorageError } from "../../domain/errors/storage.ts"

@@ -1,3 +1,4 @@
+/** The sidecars that calls are forwarded to. */
 import * as Context from "effect/Context"
 import type * as Effect from "effect/Effect"
 import type { CallRequest, CallResult, Listing } from "../../mcp/tool.ts"

@@ -4,7 +4,7 @@ import { defineTool, type ServicesOf, type Tool } from "../../mcp/tool.ts"
 import { memoryTools } from "../../memory/tools/index.ts"
 import { type AgentScope, CurrentAgent, principalOf } from "../services/agents.ts"
 import type { Allowance } from "../services/settings.ts"
-import { connectorTools } from "./connectors.ts"
+import { connectorTools, jsonResult } from "./connectors.ts"
 
 const healthCheck = defineTool({
   name: "health__check",
@@ -12,9 +12,9 @@ const healthCheck = defineTool({
   access: "read",
   parameters: {},
   handler: () =>
-    Effect.map(CurrentAgent, (agent) => {
+    Effect.flatMap(CurrentAgent, (agent) => {
       const { id, name, owner, scopes } = agent
-      return JSON.stringify({ status: "ok", agent: name, scopes, id, owner, principal: principalOf(agent) })
+      return jsonResult({ status: "ok", agent: name, scopes, id, owner, principal: principalOf(agent) })
     }),
 })
 
@@ -27,10 +27,12 @@ export interface OwnTool {
   /** Absent: every agent has it. */
   readonly scope?: AgentScope
   readonly allowances: ReadonlyArray<Allowance>
+  /** The other tools refuse an unknown argument, since a note about it would spoil their JSON. */
+  readonly ignoresArguments?: boolean
 }
 
 const all: ReadonlyArray<OwnTool> = [
-  { tool: healthCheck, allowances: [] },
+  { tool: healthCheck, allowances: [], ignoresArguments: true },
   ...memoryTools.map(
     (tool): OwnTool => ({
       tool,

@@ -2,14 +2,13 @@
 import * as Effect from "effect/Effect"
 import * as Runtime from "effect/Runtime"
 import * as Param from "../../domain/schema/param.ts"
-import { excerpt, head } from "../../domain/text/clip.ts"
-import { defineTool, type Tool } from "../../mcp/tool.ts"
+import { excerpt } from "../../domain/text/clip.ts"
+import { defineTool, type Tool, textOf } from "../../mcp/tool.ts"
 import { Call } from "../../services/call.ts"
-import { CurrentAgent } from "../services/agents.ts"
-import { Connections } from "../services/connections.ts"
+import { type Agent, CurrentAgent } from "../services/agents.ts"
+import { Connections, type ConnectorTool } from "../services/connections.ts"
 import { CallFailed } from "../services/failure.ts"
 import { Usage } from "../services/usage.ts"
-import { TOOL_ERROR, textOf } from "./failures.ts"
 import { fitContent, fitText } from "./fit.ts"
 
 const SUMMARY_LENGTH = 200
@@ -17,8 +16,20 @@ const MAX_ERROR_LENGTH = 4000
 
 const slug = Param.string("connection.tool, as connectors__list_tools gives it")
 
-const json = (value: object): Effect.Effect<string, never, Call> =>
-  Effect.map(Call, ({ room }) => fitText(JSON.stringify(value), room))
+export const jsonResult = (value: object): Effect.Effect<string, never, Call> =>
+  Effect.map(Call, ({ budget }) => fitText(JSON.stringify(value), budget))
+
+/** The tools of all the agent's connections, and what is wrong with those that do not answer. */
+const allTools = (
+  connections: Connections["Type"],
+  agent: Agent,
+): Effect.Effect<[Array<object>, Array<ReadonlyArray<ConnectorTool>>]> =>
+  Effect.partition(
+    connections.list(agent),
+    ({ name }) =>
+      Effect.mapError(connections.tools(agent, name), ({ code, error }) => ({ connection: name, code, error })),
+    { concurrency: "unbounded" },
+  )
 
 const listConnections = defineTool({
   name: "connectors__list_connections",
@@ -27,7 +38,7 @@ const listConnections = defineTool({
   parameters: {},
   handler: () =>
     Effect.gen(function* () {
-      return yield* json({ connections: (yield* Connections).list(yield* CurrentAgent) })
+      return yield* jsonResult({ connections: (yield* Connections).list(yield* CurrentAgent) })
     }),
 })
 
@@ -42,19 +53,10 @@ const listTools = defineTool({
   },
   handler: ({ connection, offset = 0 }) =>
     Effect.gen(function* () {
-      const [connections, agent, { room }] = yield* Effect.all([Connections, CurrentAgent, Call])
+      const [connections, agent, { budget }] = yield* Effect.all([Connections, CurrentAgent, Call])
       const [unavailable, found] =
         connection === undefined
-          ? yield* Effect.partition(
-              connections.list(agent),
-              ({ name }) =>
-                Effect.mapError(connections.tools(agent, name), ({ code, error }) => ({
-                  connection: name,
-                  code,
-                  error,
-                })),
-              { concurrency: "unbounded" },
-            )
+          ? yield* allTools(connections, agent)
           : [[], [yield* connections.tools(agent, connection)]]
       const all = found.flat().map(({ slug, policy, description = "" }) => ({
         slug,
@@ -66,13 +68,8 @@ const listTools = defineTool({
         ...(unavailable.length > 0 && { unavailable }),
         ...(end < all.length && { nextOffset: end }),
       })
-      let end = offset + 1
-      let size = JSON.stringify(page(end)).length + String(all.length).length
-      for (; end < all.length; end++) {
-        size += JSON.stringify(all[end]).length + 1
-        if (size > room) break
-      }
-      return yield* json(page(end))
+      const end = budget.mostThatFit(all.length, (at) => JSON.stringify(page(at)), offset + 1)
+      return yield* jsonResult(page(end))
     }),
 })
 
@@ -84,7 +81,7 @@ const getTool = defineTool({
   parameters: { slug },
   handler: (args) =>
     Effect.gen(function* () {
-      return yield* json(yield* (yield* Connections).tool(yield* CurrentAgent, args.slug))
+      return yield* jsonResult(yield* (yield* Connections).tool(yield* CurrentAgent, args.slug))
     }),
 })
 
@@ -100,7 +97,12 @@ const execute = defineTool({
   },
   handler: (args) =>
     Effect.gen(function* () {
-      const [connections, usage, agent, { room, report }] = yield* Effect.all([Connections, Usage, CurrentAgent, Call])
+      const [connections, usage, agent, { budget, report }] = yield* Effect.all([
+        Connections,
+        Usage,
+        CurrentAgent,
+        Call,
+      ])
       const runFork = Runtime.runFork(yield* Effect.runtime<never>())
       const action = connections.execute(agent, {
         ...args,
@@ -108,10 +110,13 @@ const execute = defineTool({
         onProgress: (progress) => void runFork(report(progress)),
       })
       const { content, isError } = yield* usage.metered(agent.owner, ["app_actions"], action)
-      if (!isError) return fitContent(content, room)
-      const error =
-        head(textOf({ content }), Math.min(MAX_ERROR_LENGTH, room / 2)) || `${args.slug} failed and gave no reason.`
-      return yield* new CallFailed({ code: TOOL_ERROR, error })
+      if (!isError) return fitContent(content, budget)
+      const reason = budget
+        .share(1 / 2)
+        .atMost(MAX_ERROR_LENGTH)
+        .head(textOf({ content }))
+      const error = reason || `${args.slug} failed and gave no reason.`
+      return yield* new CallFailed({ code: "tool_error", error })
     }),
 })
 

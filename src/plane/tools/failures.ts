@@ -1,24 +1,26 @@
 /** Every way in which a call can fail, as one `CallFailed`, and that as one JSON object. */
 import * as Cause from "effect/Cause"
 import * as Effect from "effect/Effect"
+import { excerpt } from "../../domain/text/clip.ts"
+import type { ErrorFormat } from "../../mcp/call-path.ts"
 import { KEY_REFUSALS } from "../../mcp/idempotency.ts"
-import type { CallResult, ToolFailure } from "../../mcp/tool.ts"
+import { type CallRequest, type CallResult, type ToolFailure, textOf } from "../../mcp/tool.ts"
 import { SHUTTING_DOWN } from "../../mcp/toolbox.ts"
-import { CallFailed } from "../services/failure.ts"
+import type { AgentScope } from "../services/agents.ts"
+import { CallFailed, type FailureCode } from "../services/failure.ts"
+import { ownTools } from "./catalog.ts"
 
-/** The tool ran and reported an error: the call is counted, and its result is stored against its key. */
-export const TOOL_ERROR = "tool_error"
-
-const CODES: Readonly<Record<string, string>> = {
+/** The codes of the memory's and the call path's errors, by tag. */
+const CODES: Readonly<Record<string, FailureCode>> = {
   InvalidArguments: "invalid_arguments",
   BadArgument: "invalid_arguments",
-  UnknownViewCursor: "invalid_arguments",
   Denied: "denied",
   NotFound: "not_found",
+  ResultTooLarge: "tool_error",
   KeyRefused: "idempotency_key_refused",
 }
 
-const STORAGE_FAULTS = ["StorageFailed", "StorageBusy", "NewerFormat", "IndexUnusable"]
+const STORAGE_ERRORS = ["StorageFailed", "StorageBusy", "NewerFormat", "IndexUnusable"]
 
 const unexpected = (cause: Cause.Cause<unknown>): Effect.Effect<never, CallFailed> =>
   Effect.zipRight(
@@ -27,6 +29,7 @@ const unexpected = (cause: Cause.Cause<unknown>): Effect.Effect<never, CallFaile
       code: "internal_error",
       error: "internal error. The call may have had an effect: check before you repeat it.",
       transient: true,
+      cause: Cause.squash(cause),
     }),
   )
 
@@ -34,9 +37,8 @@ const translate = (failure: ToolFailure): Effect.Effect<never, CallFailed> => {
   if (failure instanceof CallFailed) return failure
   const { _tag = "", message: error } = failure as ToolFailure & { readonly _tag?: string }
   const code = CODES[_tag]
-  if (code) return new CallFailed({ code, error })
-  if (_tag === "ResultTooLarge") return new CallFailed({ code: TOOL_ERROR, error })
-  if (!STORAGE_FAULTS.includes(_tag)) return unexpected(Cause.fail(failure))
+  if (code) return new CallFailed({ code, error, cause: failure })
+  if (!STORAGE_ERRORS.includes(_tag)) return unexpected(Cause.fail(failure))
   // The message names the plane's files, which are for the operator to know.
   return Effect.zipRight(
     Effect.logError(error),
@@ -44,28 +46,28 @@ const translate = (failure: ToolFailure): Effect.Effect<never, CallFailed> => {
       code: "storage_unavailable",
       error: "the plane cannot use its storage. Try again, and tell the operator if it lasts.",
       transient: true,
+      cause: failure,
     }),
   )
 }
 
-export const asCallFailed = <A, R>(work: Effect.Effect<A, ToolFailure, R>): Effect.Effect<A, CallFailed, R> =>
-  Effect.catchAllCause(work, (cause) => {
-    const failure = Cause.failureOption(cause)
-    if (failure._tag === "Some") return translate(failure.value)
-    return Cause.isInterruptedOnly(cause) ? Effect.interrupt : unexpected(cause)
+export const missingScope = (scope: AgentScope | undefined): CallFailed =>
+  new CallFailed({ code: "missing_scope", error: `Token is missing the '${scope}' scope` })
+
+export const unknownTool = (name: string): CallFailed =>
+  new CallFailed({
+    code: "unknown_tool",
+    error: `Unknown tool: ${excerpt(name, 80)}. tools/list shows the ones you have.`,
   })
 
 export const shuttingDown: CallFailed = new CallFailed({ code: "shutting_down", error: SHUTTING_DOWN, transient: true })
 
-export const textOf = ({ content }: CallResult): string =>
-  content.flatMap((part) => (part.type === "text" ? [part.text] : [])).join("\n")
-
-/** A sidecar's error result is only text. Those of its call path are told from those of its tools. */
+/** A sidecar's error result is only text. An error of its call path is recognised by that text. */
 export const sidecarFailure = (result: CallResult): CallFailed => {
   const error = textOf(result).replace(/^Error: /, "") || "the tool failed, and gave no reason"
   if (error === SHUTTING_DOWN) return shuttingDown
   return new CallFailed({
-    code: Object.values(KEY_REFUSALS).includes(error) ? "idempotency_key_refused" : TOOL_ERROR,
+    code: Object.values(KEY_REFUSALS).includes(error) ? "idempotency_key_refused" : "tool_error",
     error,
   })
 }
@@ -79,3 +81,20 @@ export const failureResult = ({ error, code, billing, approvalId, transient }: C
 
 /** `ok`, or the code in a result that `failureResult` made. */
 export const outcomeOf = (result: CallResult): string => (result.isError ? JSON.parse(textOf(result)).code : "ok")
+
+/**
+ * A failure is final if the work ran or may have run, unless a repeat is safe: a sidecar recognises the key itself, and
+ * storage that failed has kept nothing.
+ */
+const isFinal = ({ code, transient }: CallFailed, { name }: CallRequest): boolean =>
+  code === "tool_error" || (transient === true && ownTools.has(name) && code !== "storage_unavailable")
+
+export const jsonErrors: ErrorFormat<CallFailed> = {
+  fromCause: (cause) => {
+    const failure = Cause.failureOption(cause)
+    if (failure._tag === "Some") return translate(failure.value)
+    return Cause.isInterruptedOnly(cause) ? Effect.interrupt : unexpected(cause)
+  },
+  toResult: failureResult,
+  isFinal,
+}

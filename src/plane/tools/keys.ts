@@ -1,41 +1,34 @@
-/** Idempotency keys. Each owner has a store of its own, so none can crowd out or evict another's. */
+/** Idempotency keys. Each owner has a store of its own, so that none can fill another's or evict its keys. */
 import * as Effect from "effect/Effect"
 import * as RcMap from "effect/RcMap"
 import type * as Scope from "effect/Scope"
-import { idempotent, KEY_LIMITS, type KeyedRequest, type KeyLimits, type KeyRefused } from "../../mcp/idempotency.ts"
-import type { CallResult } from "../../mcp/tool.ts"
+import { hasKey, KEY_LIMITS, type KeyLimits, type KeyStore, makeKeyStore } from "../../mcp/idempotency.ts"
 import type { Agent } from "../services/agents.ts"
 import type { CallFailed } from "../services/failure.ts"
 
 /** An owner's `maxRunningCalls` may be over a sidecar's limit. */
 const OWNER_LIMITS: KeyLimits = { ...KEY_LIMITS, running: 10_000 }
 
-export interface AgentRequest extends KeyedRequest {
-  readonly agent: Agent
-  /** Told how the work ended, even if the caller has left. */
-  readonly onEnd?: (outcome: string) => Effect.Effect<void>
-}
-
-type Run<E> = (request: AgentRequest) => Effect.Effect<CallResult, E>
-
-/** A store is dropped once all its keys have expired. */
-export const oncePerKey = Effect.fnUntraced(function* (
-  run: Run<CallFailed>,
+/** Gives each agent's view of its owner's store. A store is dropped once all its keys have expired. */
+export const makeOwnerKeys = Effect.fnUntraced(function* (
   limits: KeyLimits = OWNER_LIMITS,
-): Effect.fn.Return<Run<CallFailed | KeyRefused>, never, Scope.Scope> {
-  // A keyed call outlives its caller, so it holds the store itself.
-  const holding: Run<CallFailed> = (request) => Effect.scoped(Effect.zipRight(storeOf(request), run(request)))
-  const stores: RcMap.RcMap<string, Run<CallFailed | KeyRefused>> = yield* RcMap.make({
-    lookup: (_owner: string) => idempotent(holding, limits),
+): Effect.fn.Return<(agent: Agent) => KeyStore<CallFailed>, never, Scope.Scope> {
+  const stores = yield* RcMap.make({
+    lookup: (_owner: string) => makeKeyStore<CallFailed>(limits),
     idleTimeToLive: `${limits.minutes} minutes`,
   })
-  // Fibers take turns, and two first calls must not make a store each.
-  const alone = (yield* Effect.makeSemaphore(1)).withPermits(1)
-  const storeOf = ({ agent }: AgentRequest): Effect.Effect<Run<CallFailed | KeyRefused>, never, Scope.Scope> =>
-    alone(RcMap.get(stores, agent.owner))
+  // Without the lock, an owner's first two calls could each make a store.
+  const lock = yield* Effect.makeSemaphore(1)
+  const withStore = <A, E>(
+    owner: string,
+    use: (store: KeyStore<CallFailed>) => Effect.Effect<A, E>,
+  ): Effect.Effect<A, E> => Effect.scoped(Effect.flatMap(lock.withPermits(1)(RcMap.get(stores, owner)), use))
 
-  return (request) =>
-    request.idempotencyKey === undefined || request.idempotencyKey === null
-      ? run(request)
-      : Effect.scoped(Effect.flatMap(storeOf(request), (once) => once({ ...request, keySpace: request.agent.id })))
+  return ({ id, owner }) =>
+    (request, run) => {
+      if (!hasKey(request)) return run(request)
+      // The run outlives its caller, so it holds on to the store itself.
+      const runHoldingStore: typeof run = (given) => withStore(owner, () => run(given))
+      return withStore(owner, (store) => store(request, runHoldingStore, id))
+    }
 })

@@ -63,7 +63,7 @@ export const count = (argument: string, value: number, max: number = Number.MAX_
     : bad(argument, `must be a whole number from 1 to ${max}`)
 
 export const time = (argument: string, value: string): Checked<number> =>
-  Either.orElse(parseIsoTime(value), (fault) => bad(argument, fault))
+  Either.orElse(parseIsoTime(value), ({ message }) => bad(argument, message))
 
 export const badCursor: Checked<never> = bad("cursor", "is not a nextCursor of this call. Pass that, or leave it out")
 

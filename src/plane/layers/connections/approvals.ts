@@ -2,9 +2,10 @@
 import { hash, randomUUID } from "node:crypto"
 import * as Clock from "effect/Clock"
 import * as Effect from "effect/Effect"
+import * as Either from "effect/Either"
 import type { StorageError } from "../../../domain/errors/storage.ts"
-import { isRecord } from "../../../domain/schema/json.ts"
 import { excerpt } from "../../../domain/text/clip.ts"
+import { sortedJson } from "../../../domain/text/sorted-json.ts"
 import type { Sql } from "../../../platform/sqlite/connection.ts"
 import type { Database } from "../../../platform/sqlite/database.ts"
 import type { Agent } from "../../services/agents.ts"
@@ -30,7 +31,7 @@ interface Row {
 const stateOf = ({ state, expires_at }: Row, now: number): Approval["state"] =>
   (state === "pending" || state === "approved") && now >= expires_at ? "expired" : state
 
-const present = (row: Row, now: number): Approval => ({
+const toApproval = (row: Row, now: number): Approval => ({
   id: row.id,
   owner: row.owner,
   agentId: row.agent_id,
@@ -41,14 +42,8 @@ const present = (row: Row, now: number): Approval => ({
   expiresAt: new Date(row.expires_at).toISOString(),
 })
 
-/** The order of keys does not count. A null does: the server may read it otherwise than an absent key. */
-const fingerprintOf = (action: Action): string =>
-  hash(
-    "sha256",
-    JSON.stringify([action.slug, action.arguments], (_, value: unknown) =>
-      isRecord(value) ? Object.fromEntries(Object.entries(value).sort(([a], [b]) => (a < b ? -1 : 1))) : value,
-    ),
-  )
+/** The order of keys does not count. A null does: the server may treat it differently from an absent key. */
+const fingerprintOf = (action: Action): string => hash("sha256", sortedJson([action.slug, action.arguments], "keep"))
 
 const ASK_AGAIN = "Nothing was run: call without approvalId to ask for a new one."
 const REFUSALS = {
@@ -56,23 +51,20 @@ const REFUSALS = {
   used: ["approval_used", "This approval was already used. Check that call's effect before you ask for a new one."],
   expired: ["approval_expired", `This approval is over 24 hours old. ${ASK_AGAIN}`],
   denied: ["approval_denied", "The operator denied this call. Nothing was run: do not repeat it."],
-  crowded: ["too_many_approvals", "Too many approvals are waiting. Ask the operator to decide them, then try again."],
+  tooMany: ["too_many_approvals", "Too many approvals are waiting. Ask the operator to decide them, then try again."],
   large: ["invalid_arguments", `Arguments that need approval may take ${LIMITS.argumentBytes} bytes. Send less.`],
 } as const
 
 const refusal = (reason: keyof typeof REFUSALS): CallFailed =>
   new CallFailed({ code: REFUSALS[reason][0], error: REFUSALS[reason][1] })
 
-const required = (approvalId: string, granted: boolean): CallFailed =>
-  new CallFailed({
-    code: "approval_required",
-    approvalId,
-    error: `${
-      granted
-        ? "The operator has approved this call. Now"
-        : "This call needs the operator's approval. Once it is given,"
-    } repeat it with the same arguments and this approvalId. Nothing was run.`,
-  })
+const required = (approvalId: string, isGranted: boolean): CallFailed => {
+  const start = isGranted
+    ? "The operator has approved this call. Now"
+    : "This call needs the operator's approval. Once it is given,"
+  const error = `${start} repeat it with the same arguments and this approvalId. Nothing was run.`
+  return new CallFailed({ code: "approval_required", approvalId, error })
+}
 
 const find = (sql: Sql, id: string): Row | undefined => sql.get<Row>("SELECT * FROM approvals WHERE id = ?", [id])
 
@@ -95,7 +87,7 @@ const ask = (sql: Sql, now: number, agent: Agent, action: Action): CallFailed =>
     [agent.owner, now],
   )
   const own = waiting.filter((row) => row.agent_id === agent.id)
-  if (own.length >= LIMITS.pendingPerAgent || waiting.length >= LIMITS.pendingPerOwner) return refusal("crowded")
+  if (own.length >= LIMITS.pendingPerAgent || waiting.length >= LIMITS.pendingPerOwner) return refusal("tooMany")
 
   sql.run("DELETE FROM approvals WHERE expires_at < ?", [now - LIMITS.keptDays * DAY_MS])
   const id = `apr_${randomUUID().replaceAll("-", "")}`
@@ -105,21 +97,21 @@ const ask = (sql: Sql, now: number, agent: Agent, action: Action): CallFailed =>
 }
 
 /** The id of the granted approval that covers the action, or why there is none. */
-const judge = (sql: Sql, now: number, agent: Agent, action: Action): string | CallFailed => {
-  if (action.approvalId === undefined) return ask(sql, now, agent, action)
+const findGrant = (sql: Sql, now: number, agent: Agent, action: Action): Either.Either<string, CallFailed> => {
+  if (action.approvalId === undefined) return Either.left(ask(sql, now, agent, action))
   const row = find(sql, action.approvalId)
-  if (row?.agent_id !== agent.id || row.fingerprint !== fingerprintOf(action)) return refusal("unknown")
+  if (row?.agent_id !== agent.id || row.fingerprint !== fingerprintOf(action)) return Either.left(refusal("unknown"))
   const state = stateOf(row, now)
-  return state === "approved" ? row.id : state === "pending" ? required(row.id, false) : refusal(state)
+  if (state === "approved") return Either.right(row.id)
+  return Either.left(state === "pending" ? required(row.id, false) : refusal(state))
 }
 
-const storageFailed = (error: StorageError): Effect.Effect<never, CallFailed> =>
-  Effect.zipRight(
-    Effect.logError(error.message),
-    new CallFailed({ code: "storage_unavailable", error: "The plane cannot reach its approvals. Nothing was run." }),
-  )
+const storageFailed = (cause: StorageError): Effect.Effect<never, CallFailed> => {
+  const error = "The plane cannot reach its approvals. Nothing was run."
+  return Effect.zipRight(Effect.logError(cause.message), new CallFailed({ code: "storage_unavailable", error, cause }))
+}
 
-export interface ApprovalBook {
+export interface ApprovalStore {
   readonly operator: Approvals["Type"]
   /** Succeeds if the action is approved, and spends nothing. Without an `approvalId` it files the request. */
   readonly check: (agent: Agent, action: Action) => Effect.Effect<string, CallFailed>
@@ -127,44 +119,42 @@ export interface ApprovalBook {
   readonly refund: (id: string) => Effect.Effect<void>
 }
 
-export const makeApprovalBook = (database: Database): ApprovalBook => {
-  const at = <A>(run: Database["write"], body: (sql: Sql, now: number) => A): Effect.Effect<A, StorageError> =>
+export const makeApprovalStore = (database: Database): ApprovalStore => {
+  const withNow = <A>(run: Database["write"], body: (sql: Sql, now: number) => A): Effect.Effect<A, StorageError> =>
     Effect.flatMap(Clock.currentTimeMillis, (now) => run((sql) => body(sql, now)))
 
   const admit = (spending: boolean, agent: Agent, action: Action): Effect.Effect<string, CallFailed> =>
-    at(database.write, (sql, now) => {
-      const verdict = judge(sql, now, agent, action)
-      if (spending && typeof verdict === "string") setState(sql, verdict, "used")
-      return verdict
-    }).pipe(
-      Effect.catchAll(storageFailed),
-      Effect.flatMap((verdict) => (typeof verdict === "string" ? Effect.succeed(verdict) : Effect.fail(verdict))),
-    )
+    withNow(database.write, (sql, now) => {
+      const grant = findGrant(sql, now, agent, action)
+      if (spending && Either.isRight(grant)) setState(sql, grant.right, "used")
+      return grant
+    }).pipe(Effect.catchAll(storageFailed), Effect.flatten)
 
   /** A checkpoint waits for the disk, so that not even a power cut makes a spent or withdrawn approval good again. */
   const flush = Effect.ignore(database.direct((sql) => sql.exec("PRAGMA wal_checkpoint(PASSIVE)")))
 
-  const list = at(database.read, (sql, now) => {
+  const list = withNow(database.read, (sql, now) => {
     const pending = "state = 'pending' AND expires_at > ?"
     return [
       ...sql.all<Row>(`SELECT * FROM approvals WHERE ${pending} ORDER BY rowid DESC`, [now]),
       ...sql.all<Row>(`SELECT * FROM approvals WHERE NOT (${pending}) ORDER BY rowid DESC LIMIT ${LIMITS.listedPast}`, [
         now,
       ]),
-    ].map((row) => present(row, now))
+    ].map((row) => toApproval(row, now))
   })
 
   const decide: Approvals["Type"]["decide"] = (id, decision) =>
     Effect.flatten(
-      at(database.write, (sql, now): Effect.Effect<Approval, OperatorError> => {
+      withNow(database.write, (sql, now): Effect.Effect<Approval, OperatorError> => {
         const row = find(sql, id)
         if (!row) return new OperatorError({ kind: "not_found", problem: `there is no approval ${excerpt(id, 80)}` })
-        const [state, wanted] = [stateOf(row, now), decision === "approve" ? "approved" : "denied"] as const
+        const state = stateOf(row, now)
+        const wanted = decision === "approve" ? "approved" : "denied"
         // A grant can be withdrawn until it is used. A denial is final.
         if (state !== "pending" && state !== "approved" && state !== wanted)
           return new OperatorError({ kind: "conflict", problem: `this approval is ${state}: the agent must ask again` })
         setState(sql, id, wanted)
-        return Effect.succeed(present({ ...row, state: wanted }, now))
+        return Effect.succeed(toApproval({ ...row, state: wanted }, now))
       }),
     ).pipe(Effect.zipLeft(flush))
 

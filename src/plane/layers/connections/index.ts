@@ -9,16 +9,16 @@ import type { Agent } from "../../services/agents.ts"
 import { Approvals } from "../../services/approvals.ts"
 import { type Action, Connections, type ConnectorTool } from "../../services/connections.ts"
 import { CallFailed } from "../../services/failure.ts"
-import { PlaneSettings, type Policy } from "../../services/settings.ts"
+import { PlaneSettings, type Policy, toolOfSlug } from "../../services/settings.ts"
 import { PlaneStore } from "../store.ts"
-import { explain, type Fault } from "../upstream/fault.ts"
-import { makeApprovalBook } from "./approvals.ts"
-import { type Link, makeLink } from "./link.ts"
+import { toCallFailed, type UpstreamError } from "../upstream/errors.ts"
+import { makeApprovalStore } from "./approvals.ts"
+import { type ConnectionClient, makeClient } from "./client.ts"
 
 const MAX_NESTING = 100
 
 interface Target {
-  readonly link: Link
+  readonly client: ConnectionClient
   readonly tool: string
   readonly policy: Policy
 }
@@ -35,13 +35,15 @@ const notAllowed = (name: string): CallFailed =>
     error: `'${excerpt(name, 100)}' is not available to this agent. connectors__list_tools gives the slugs that are.`,
   })
 
-const told = <A>({ connection }: Link, work: Effect.Effect<A, Fault>): Effect.Effect<A, CallFailed> =>
-  Effect.mapError(work, (fault) => explain("Connection", connection, fault))
+const explained = <A>(
+  { connection }: ConnectionClient,
+  work: Effect.Effect<A, UpstreamError>,
+): Effect.Effect<A, CallFailed> => Effect.mapError(work, (error) => toCallFailed("Connection", connection, error))
 
-const toolsOf = (link: Link): Effect.Effect<ReadonlyArray<ConnectorTool>, CallFailed> =>
-  Effect.map(told(link, link.tools), (tools) =>
+const toolsOf = (client: ConnectionClient): Effect.Effect<ReadonlyArray<ConnectorTool>, CallFailed> =>
+  Effect.map(explained(client, client.tools), (tools) =>
     tools.flatMap(({ name, description, inputSchema, outputSchema, annotations = {} }) => {
-      const { name: connection, tools: policies } = link.connection
+      const { name: connection, tools: policies } = client.connection
       const policy = policies.get(name)
       const slug = `${connection}.${name}`
       return policy ? [{ slug, connection, name, policy, description, inputSchema, outputSchema, annotations }] : []
@@ -64,47 +66,47 @@ const resultOf = ({ content = [], structuredContent, isError = false }: CallTool
 export const ConnectionsLive: Layer.Layer<Connections | Approvals, never, PlaneSettings | PlaneStore> =
   Layer.scopedContext(
     Effect.gen(function* () {
-      const links = yield* Effect.forEach((yield* PlaneSettings).connections, makeLink)
-      const approvals = makeApprovalBook(yield* PlaneStore)
-      const owned = (agent: Agent): ReadonlyArray<Link> => links.filter((link) => link.connection.owner === agent.owner)
+      const clients = yield* Effect.forEach((yield* PlaneSettings).connections, makeClient)
+      const approvals = makeApprovalStore(yield* PlaneStore)
+      const owned = (agent: Agent): ReadonlyArray<ConnectionClient> =>
+        clients.filter((client) => client.connection.owner === agent.owner)
 
       const resolve = (agent: Agent, slug: string): Effect.Effect<Target, CallFailed> => {
-        for (const link of owned(agent)) {
-          const tool = slug.slice(link.connection.name.length + 1)
-          const policy = slug.startsWith(`${link.connection.name}.`) && link.connection.tools.get(tool)
-          if (policy) return Effect.succeed({ link, tool, policy })
+        for (const client of owned(agent)) {
+          const found = toolOfSlug(client.connection, slug)
+          if (found) return Effect.succeed({ client, ...found })
         }
         return notAllowed(slug)
       }
 
       const execute = Effect.fn("Connections.execute")(function* (agent: Agent, action: Action) {
-        const { link, tool, policy } = yield* resolve(agent, action.slug)
+        const { client, tool, policy } = yield* resolve(agent, action.slug)
         if (tooDeep(action.arguments, MAX_NESTING)) {
           const error = `The arguments nest over ${MAX_NESTING} levels deep. Nothing was run.`
           return yield* new CallFailed({ code: "invalid_arguments", error })
         }
-        const call = link.call(tool, action)
-        if (policy === "allow") return resultOf(yield* told(link, call))
+        const call = client.call(tool, action)
+        if (policy === "allow") return resultOf(yield* explained(client, call))
         yield* approvals.check(agent, action)
-        // Spent as late as can be, so that a cancellation or a kill during the handshake costs nothing.
-        yield* told(link, link.ready)
+        // The approval is spent as late as possible, so that a cancellation or a kill during the handshake costs nothing.
+        yield* explained(client, client.ready)
         const id = yield* approvals.spend(agent, action)
-        const unheard = ({ ran, kind }: Fault): boolean => !ran && kind !== "rpc"
-        const refunding = Effect.tapError(call, (fault) => (unheard(fault) ? approvals.refund(id) : Effect.void))
-        return resultOf(yield* told(link, refunding))
+        const neverArrived = ({ mayHaveRun, kind }: UpstreamError): boolean => !mayHaveRun && kind !== "rpc"
+        const refunding = Effect.tapError(call, (error) => (neverArrived(error) ? approvals.refund(id) : Effect.void))
+        return resultOf(yield* explained(client, refunding))
       })
 
       const connections = Connections.of({
         list: (agent) =>
           owned(agent).map(({ connection }) => ({ name: connection.name, tools: connection.tools.size })),
         tools: (agent, name) => {
-          const link = owned(agent).find(({ connection }) => connection.name === name)
-          return link ? toolsOf(link) : notAllowed(name)
+          const client = owned(agent).find(({ connection }) => connection.name === name)
+          return client ? toolsOf(client) : notAllowed(name)
         },
         tool: Effect.fn("Connections.tool")(function* (agent: Agent, slug: string) {
-          const { link, tool } = yield* resolve(agent, slug)
-          const found = (yield* toolsOf(link)).find(({ name }) => name === tool)
-          const error = `Connection '${link.connection.name}' does not offer ${tool} now. See connectors__list_tools.`
+          const { client, tool } = yield* resolve(agent, slug)
+          const found = (yield* toolsOf(client)).find(({ name }) => name === tool)
+          const error = `Connection '${client.connection.name}' does not offer ${tool} now. See connectors__list_tools.`
           return found ?? (yield* new CallFailed({ code: "unknown_tool", error }))
         }),
         execute,

@@ -15,16 +15,16 @@ import { idOf } from "../../../mcp/json-rpc.ts"
 import type { Progress } from "../../../services/call.ts"
 import { version } from "../../../version.ts"
 import type { Upstream } from "../../services/settings.ts"
-import { Fault, redactor, rpcFault, statusFault } from "../upstream/fault.ts"
-import { bodyOf, isEventStream, type Wire } from "../upstream/wire.ts"
+import { invalidAnswer, redactor, rpcError, statusError, UpstreamError } from "../upstream/errors.ts"
+import { bodyOf, type HttpClient, isEventStream } from "../upstream/http-client.ts"
 
 /** The longest timer: deadlines are the caller's. */
 const NO_TIMEOUT = 2 ** 31 - 1
-const GOODBYE_MS = 1000
+const CLOSE_TIMEOUT_MS = 1000
 const STREAM_ENDED = "the stream ended without an answer"
-const BODILESS: ReadonlySet<number> = new Set([204, 205, 304])
+const WITHOUT_BODY: ReadonlySet<number> = new Set([204, 205, 304])
 
-/** Each promise rejects with a `Fault`. */
+/** Each promise rejects with a `UpstreamError`. */
 export interface Session {
   readonly list: (signal: AbortSignal) => Promise<ReadonlyArray<Tool>>
   readonly call: (
@@ -36,30 +36,30 @@ export interface Session {
   readonly close: () => Promise<void>
 }
 
-const settles = (sent: string, answer: string): boolean => {
+const isAnswerTo = (sent: string, answer: string): boolean => {
   const message: unknown = JSON.parse(sent)
   return !isJSONRPCRequest(message) || [JSON.parse(answer)].flat().some((each) => idOf(each) === message.id)
 }
 
 const fetchOver =
-  (wire: Wire): FetchLike =>
+  (http: HttpClient): FetchLike =>
   async (_, init) => {
     const headers = Object.fromEntries(new Headers(init?.headers))
     const method = init?.method ?? "GET"
     // The plane listens to no notifications: the only stream that it opens by GET resumes an answer.
     if (method === "GET" && !headers["last-event-id"]) return new Response(null, { status: 405 })
     const body = init?.body?.toString()
-    const response = await wire.send({ method, headers, body, signal: init?.signal ?? undefined })
+    const response = await http.send({ method, headers, body, signal: init?.signal ?? undefined })
     const status = response.statusCode ?? 0
     const redirect = status >= 300 && status < 400
-    if (redirect || BODILESS.has(status)) response.destroy()
-    if (redirect) throw statusFault(status)
+    if (redirect || WITHOUT_BODY.has(status)) response.destroy()
+    if (redirect) throw statusError(status)
     const head = { status, headers: Object.entries(response.headers).map(([name, value]) => [name, String(value)]) }
-    const chunks = Readable.from(BODILESS.has(status) ? [] : bodyOf(response))
+    const chunks = Readable.from(WITHOUT_BODY.has(status) ? [] : bodyOf(response))
     if (isEventStream(response)) return new Response(Readable.toWeb(chunks) as ReadableStream, head as ResponseInit)
     const answer = await text(chunks)
     // The client would go on waiting for an answer that can no longer come.
-    if (status < 300 && body && !settles(body, answer)) throw new Fault({ kind: "garbage", ran: true })
+    if (status < 300 && body && !isAnswerTo(body, answer)) throw invalidAnswer()
     return new Response(answer || null, head as ResponseInit)
   }
 
@@ -81,39 +81,39 @@ class Transport extends StreamableHTTPClientTransport {
   }
 }
 
-const faultOf = (error: unknown, redact: (json: string) => string): Fault => {
-  if (error instanceof Fault) return error
-  if (error instanceof SdkHttpError) return statusFault(error.status)
+const toUpstreamError = (error: unknown, redact: (json: string) => string): UpstreamError => {
+  if (error instanceof UpstreamError) return error
+  if (error instanceof SdkHttpError) return statusError(error.status)
   if (error instanceof ProtocolError)
     return error.message.endsWith(STREAM_ENDED)
-      ? new Fault({ kind: "lost", ran: true })
-      : rpcFault(error.code, JSON.parse(redact(JSON.stringify(error.message))))
+      ? new UpstreamError({ kind: "lost", mayHaveRun: true })
+      : rpcError(error.code, JSON.parse(redact(JSON.stringify(error.message))))
   const { cause, data } = error as { cause?: unknown; data?: { cause?: unknown } }
   const inner = cause ?? data?.cause
-  return inner ? faultOf(inner, redact) : new Fault({ kind: "garbage", ran: true })
+  return inner ? toUpstreamError(inner, redact) : invalidAnswer()
 }
 
 const connect = async (
   upstream: Upstream,
-  wire: Wire,
+  http: HttpClient,
   signal: AbortSignal,
   mode: "auto" | "legacy",
 ): Promise<Session> => {
   const redact = redactor(upstream, upstream.url.href)
-  const safely = async <A>(work: Promise<A>): Promise<A> => {
+  const redacted = async <A>(work: Promise<A>): Promise<A> => {
     try {
       return JSON.parse(redact(JSON.stringify((await work) ?? null)))
     } catch (error) {
-      throw faultOf(error, redact)
+      throw toUpstreamError(error, redact)
     }
   }
   const client = new Client({ name: "bezalel-plane", version }, { versionNegotiation: { mode } })
-  const transport = new Transport(upstream.url, { fetch: fetchOver(wire) })
+  const transport = new Transport(upstream.url, { fetch: fetchOver(http) })
   let tools: ReadonlyArray<Tool> = []
 
   const session: Session = {
     list: async (signal) => {
-      tools = (await safely(client.listTools(undefined, { signal, cacheMode: "bypass" }))).tools
+      tools = (await redacted(client.listTools(undefined, { signal, cacheMode: "bypass" }))).tools
       return tools
     },
     call: (name, args, onProgress, signal) => {
@@ -121,7 +121,7 @@ const connect = async (
       const inputSchema = tools.find((tool) => tool.name === name)?.inputSchema ?? { type: "object" }
       const own = { ...args }
       transport.signals.set(own, signal)
-      return safely(
+      return redacted(
         client.callTool(
           { name, arguments: own },
           {
@@ -135,7 +135,7 @@ const connect = async (
       )
     },
     close: async () => {
-      const timer = setTimeout(() => void transport.close(), GOODBYE_MS)
+      const timer = setTimeout(() => void transport.close(), CLOSE_TIMEOUT_MS)
       await transport.terminateSession().catch(() => {})
       clearTimeout(timer)
       await transport.close()
@@ -145,7 +145,7 @@ const connect = async (
   const abandon = (): void => void transport.close()
   signal.addEventListener("abort", abandon)
   try {
-    await safely(client.connect(transport, { signal }))
+    await redacted(client.connect(transport, { signal }))
     await session.list(signal)
     return session
   } catch (error) {
@@ -156,12 +156,12 @@ const connect = async (
   }
 }
 
-/** An older server may stumble over the question of which protocol it speaks, and still answer the older handshake. */
-const STUMBLES: ReadonlyArray<Fault["kind"]> = ["status", "rpc", "garbage", "lost"]
+/** An older server may fail when asked which protocol it speaks, and still answer the older handshake. */
+const RETRY_AS_LEGACY: ReadonlyArray<UpstreamError["kind"]> = ["status", "rpc", "invalid", "lost"]
 
-export const openSession = (upstream: Upstream, wire: Wire, signal: AbortSignal): Promise<Session> =>
-  connect(upstream, wire, signal, "auto").catch((fault: Fault) =>
-    STUMBLES.includes(fault.kind) && !signal.aborted
-      ? connect(upstream, wire, signal, "legacy")
-      : Promise.reject(fault),
+export const openSession = (upstream: Upstream, http: HttpClient, signal: AbortSignal): Promise<Session> =>
+  connect(upstream, http, signal, "auto").catch((error: UpstreamError) =>
+    RETRY_AS_LEGACY.includes(error.kind) && !signal.aborted
+      ? connect(upstream, http, signal, "legacy")
+      : Promise.reject(error),
   )

@@ -3,7 +3,7 @@ import * as Either from "effect/Either"
 import * as ParseResult from "effect/ParseResult"
 import * as Schema from "effect/Schema"
 import { parseIsoTime } from "../../../domain/time/iso-time.ts"
-import { OperatorError } from "../../services/failure.ts"
+import { invalidRequest, type OperatorError } from "../../services/failure.ts"
 import type { Allowance, Plan } from "../../services/settings.ts"
 import type { Tally } from "./periods.ts"
 
@@ -33,7 +33,7 @@ export const planOf = (account: Account, plans: ReadonlyArray<Plan>): Plan | und
 
 export const capacityOf = (account: Account): number => account.maxRunningCalls ?? DEFAULT_MAX_RUNNING_CALLS
 
-const instant = (text: string): number | undefined => Either.getOrUndefined(parseIsoTime(text))
+const timeOf = (text: string): number | undefined => Either.getOrUndefined(parseIsoTime(text))
 
 const Count = Schema.Int.pipe(Schema.nonNegative())
 const Link = Schema.String.pipe(
@@ -44,7 +44,7 @@ const Link = Schema.String.pipe(
 const Change = Schema.Struct({
   plan: Schema.NullOr(Schema.String),
   standing: Schema.Literal(...STANDINGS),
-  graceEndsAt: Schema.NullOr(Schema.String.pipe(Schema.filter((text) => instant(text) !== undefined))),
+  graceEndsAt: Schema.NullOr(Schema.String.pipe(Schema.filter((text) => timeOf(text) !== undefined))),
   topUpBalance: Count,
   maxRunningCalls: Schema.NullOr(Count.pipe(Schema.positive())),
   billingUrl: Schema.NullOr(Link),
@@ -73,16 +73,16 @@ const explain = (error: ParseResult.ParseError): string => {
 }
 
 /** Applies the body of `PUT /admin/owners/:id`. Keys that it leaves out keep their values. */
-export const amend = (
+export const applyChange = (
   account: Account,
   request: unknown,
   plans: ReadonlyArray<Plan>,
 ): Either.Either<Account, OperatorError> => {
-  const invalid = (problem: string): Either.Either<never, OperatorError> =>
-    Either.left(new OperatorError({ kind: "invalid", problem }))
+  const invalid = (problem: string, cause?: Error): Either.Either<never, OperatorError> =>
+    Either.left(invalidRequest(problem, cause))
   if (Array.isArray(request)) return invalid(NOT_AN_OBJECT)
   const decoded = decode(request)
-  if (Either.isLeft(decoded)) return invalid(explain(decoded.left))
+  if (Either.isLeft(decoded)) return invalid(explain(decoded.left), decoded.left)
   const change = decoded.right
   const names = plans.map(({ name }) => name)
   if (typeof change.plan === "string" && !names.includes(change.plan))
@@ -92,6 +92,6 @@ export const amend = (
     return invalid("the config has no plans, so nothing is limited and this would have no effect. Add plane.plans.")
   const next = { ...account, ...change }
   if (change.graceEndsAt && next.standing !== "past_due") return invalid("graceEndsAt needs the standing past_due.")
-  const grace = next.standing === "past_due" && next.graceEndsAt ? instant(next.graceEndsAt) : undefined
+  const grace = next.standing === "past_due" && next.graceEndsAt ? timeOf(next.graceEndsAt) : undefined
   return Either.right({ ...next, graceEndsAt: grace === undefined ? null : new Date(grace).toISOString() })
 }

@@ -1,5 +1,5 @@
 /** The nine refusals: each one's billing object and message. */
-import { CallFailed } from "../../services/failure.ts"
+import { type BillingCode, CallFailed } from "../../services/failure.ts"
 import type { Allowance, Period } from "../../services/settings.ts"
 import { type Account, capacityOf } from "./account.ts"
 
@@ -14,8 +14,7 @@ const LABELS: Readonly<Record<Allowance, { readonly name: string; readonly unit:
   memory_writes: { name: "Memory writes", unit: "writes" },
 }
 
-/** Who is refused, and when. */
-export interface Payer {
+export interface RefusedOwner {
   readonly account: Account
   readonly plan: string | null
   /** Stands in for the links that the account lacks. */
@@ -23,7 +22,7 @@ export interface Payer {
   readonly now: number
 }
 
-export interface Meter {
+export interface AllowanceState {
   readonly allowance: Allowance
   readonly limit: number
   readonly per: Period
@@ -35,82 +34,94 @@ export interface Meter {
 type Fields = Readonly<Record<string, unknown>>
 
 /** `wait` is null where waiting does not help. */
-const refusal = (kind: string, reason: string, wait: number | null, error: string, fields?: Fields): CallFailed => {
+const refusal = (
+  kind: BillingCode,
+  reason: string,
+  wait: number | null,
+  error: string,
+  fields?: Fields,
+): CallFailed => {
   const retryable = wait !== null && wait <= LONGEST_RETRYABLE_SECONDS
   const billing = { kind, reason, retryable, retryAfterSeconds: wait, ...fields }
   return new CallFailed({ code: kind, error, billing })
 }
 
-const billingUrl = ({ account, dashboardUrl }: Payer): string => account.billingUrl ?? dashboardUrl
-const links = (payer: Payer): Fields => ({
-  billingUrl: billingUrl(payer),
-  upgradeUrl: payer.account.upgradeUrl ?? billingUrl(payer),
+const billingUrl = ({ account, dashboardUrl }: RefusedOwner): string => account.billingUrl ?? dashboardUrl
+const links = (owner: RefusedOwner): Fields => ({
+  billingUrl: billingUrl(owner),
+  upgradeUrl: owner.account.upgradeUrl ?? billingUrl(owner),
 })
 
-const planLimit = (payer: Payer, reason: string, wait: number | null, error: string, fields: Fields): CallFailed =>
+const planLimit = (
+  owner: RefusedOwner,
+  reason: string,
+  wait: number | null,
+  error: string,
+  fields: Fields,
+): CallFailed =>
   refusal("plan_limit", reason, wait, error, {
     ...fields,
-    plan: payer.plan,
+    plan: owner.plan,
     requested: 1,
     remaining: 0,
-    ...(payer.account.graceEndsAt ? { graceEndsAt: payer.account.graceEndsAt } : {}),
-    topUpBalance: payer.account.topUpBalance,
+    ...(owner.account.graceEndsAt ? { graceEndsAt: owner.account.graceEndsAt } : {}),
+    topUpBalance: owner.account.topUpBalance,
     topUpAvailable: false,
     autoTopUp: { enabled: false, status: "off" },
-    ...links(payer),
+    ...links(owner),
   })
 
-const named = (allowance: Allowance): Fields => ({ allowance, feature: allowance, ...LABELS[allowance] })
-const measured = ({ allowance, used, limit, resetsAt }: Meter): Fields => ({
-  ...named(allowance),
+const allowanceFields = (allowance: Allowance): Fields => ({ allowance, feature: allowance, ...LABELS[allowance] })
+const usageFields = ({ allowance, used, limit, resetsAt }: AllowanceState): Fields => ({
+  ...allowanceFields(allowance),
   used,
   limit,
   resetsAt,
 })
-const described = ({ plan }: Payer, { allowance, limit, per }: Meter): string =>
+const describeAllowance = ({ plan }: RefusedOwner, { allowance, limit, per }: AllowanceState): string =>
   `The ${allowance} allowance of the '${plan}' plan (${limit} per ${per})`
 
-export const allowanceUsedUp = (payer: Payer, meter: Meter): CallFailed => {
-  const wait = Math.ceil((Date.parse(meter.resetsAt) - payer.now) / 1000)
+export const allowanceUsedUp = (owner: RefusedOwner, state: AllowanceState): CallFailed => {
+  const wait = Math.ceil((Date.parse(state.resetsAt) - owner.now) / 1000)
   const next =
     wait <= LONGEST_RETRYABLE_SECONDS
       ? `Try again in ${wait} s.`
       : "Do not retry before then: ask the operator for top-up units or a larger plan."
-  const error = `${described(payer, meter)} is used up until ${meter.resetsAt}. ${next}`
-  return planLimit(payer, "allowance_used_up", wait, error, measured(meter))
+  const error = `${describeAllowance(owner, state)} is used up until ${state.resetsAt}. ${next}`
+  return planLimit(owner, "allowance_used_up", wait, error, usageFields(state))
 }
 
-export const heldByRunningRequests = (payer: Payer, meter: Meter): CallFailed => {
-  const error = `${described(payer, meter)} has only units that running calls hold. Try again when they have ended.`
-  return planLimit(payer, "held_by_running_requests", SOON_SECONDS, error, measured(meter))
+export const heldByRunningRequests = (owner: RefusedOwner, state: AllowanceState): CallFailed => {
+  const error = `${describeAllowance(owner, state)} has only units that running calls hold. Try again when they have ended.`
+  return planLimit(owner, "held_by_running_requests", SOON_SECONDS, error, usageFields(state))
 }
 
-export const notInPlan = (payer: Payer, allowance: Allowance): CallFailed => {
-  const error = `The '${payer.plan}' plan includes no ${allowance}. Ask the operator for a plan that does.`
-  return planLimit(payer, "not_in_plan", null, error, { ...named(allowance), limit: 0 })
+export const notInPlan = (owner: RefusedOwner, allowance: Allowance): CallFailed => {
+  const error = `The '${owner.plan}' plan includes no ${allowance}. Ask the operator for a plan that does.`
+  return planLimit(owner, "not_in_plan", null, error, { ...allowanceFields(allowance), limit: 0 })
 }
 
-export const capacityReached = (payer: Payer, running: number): CallFailed => {
-  const limit = capacityOf(payer.account)
+export const capacityReached = (owner: RefusedOwner, running: number): CallFailed => {
+  const limit = capacityOf(owner.account)
   const error = `This owner's limit on running calls (${limit}) is reached. Try again when one has ended.`
   const fields = { feature: "running_calls", name: "Running calls", unit: "calls", used: running, limit }
-  return planLimit(payer, "capacity_reached", SOON_SECONDS, error, fields)
+  return planLimit(owner, "capacity_reached", SOON_SECONDS, error, fields)
 }
 
-const paymentRequired = (payer: Payer, reason: string, error: string, fields: Fields): CallFailed =>
-  refusal("payment_required", reason, null, error, { plan: payer.plan, ...fields })
+const paymentRequired = (owner: RefusedOwner, reason: string, error: string, fields: Fields): CallFailed =>
+  refusal("payment_required", reason, null, error, { plan: owner.plan, ...fields })
 
-export const noPlan = (payer: Payer): CallFailed =>
-  paymentRequired(payer, "no_plan", "This owner has no plan. Ask the operator to set one.", links(payer))
+export const noPlan = (owner: RefusedOwner): CallFailed =>
+  paymentRequired(owner, "no_plan", "This owner has no plan. Ask the operator to set one.", links(owner))
 
-export const planInactive = (payer: Payer): CallFailed => {
-  const error = `The '${payer.plan}' plan is no longer active for this owner. Ask the operator for an active plan.`
-  return paymentRequired(payer, "plan_inactive", error, links(payer))
+export const planInactive = (owner: RefusedOwner): CallFailed => {
+  const error = `The '${owner.plan}' plan is no longer active for this owner. Ask the operator for an active plan.`
+  return paymentRequired(owner, "plan_inactive", error, links(owner))
 }
 
-export const pastDue = (payer: Payer): CallFailed => {
-  const error = `Payment for the '${payer.plan}' plan is past due. Ask the operator to settle it.`
-  return paymentRequired(payer, "past_due", error, { billingUrl: billingUrl(payer) })
+export const pastDue = (owner: RefusedOwner): CallFailed => {
+  const error = `Payment for the '${owner.plan}' plan is past due. Ask the operator to settle it.`
+  return paymentRequired(owner, "past_due", error, { billingUrl: billingUrl(owner) })
 }
 
 export const billingBusy = (): CallFailed => {

@@ -1,6 +1,5 @@
 /** Usage in the database. A unit is written as spent before its call runs, so only giving it back needs a second write. */
 import * as Cause from "effect/Cause"
-import * as Clock from "effect/Clock"
 import * as Effect from "effect/Effect"
 import * as Either from "effect/Either"
 import * as Exit from "effect/Exit"
@@ -8,14 +7,14 @@ import * as Layer from "effect/Layer"
 import type { StorageError } from "../../../domain/errors/storage.ts"
 import { decoder } from "../../../domain/schema/decode.ts"
 import type { Sql } from "../../../platform/sqlite/connection.ts"
-import { type CallFailed, OperatorError } from "../../services/failure.ts"
+import { type CallFailed, invalidRequest } from "../../services/failure.ts"
 import { label } from "../../services/names.ts"
 import { type Allowance, PlaneSettings } from "../../services/settings.ts"
 import { type OwnerUsage, Usage } from "../../services/usage.ts"
 import { PlaneStore } from "../store.ts"
-import { type Account, amend, NEW_ACCOUNT, planName } from "./account.ts"
+import { type Account, applyChange, NEW_ACCOUNT, planName } from "./account.ts"
 import { billingBusy, billingUnavailable } from "./billing.ts"
-import { giveBack, type Hold, reserve, type Situation, usageOf } from "./ledger.ts"
+import { type Reservation, refundUnits, reserve, type UsageContext, usageOf } from "./ledger.ts"
 
 /** How long a call waits for another process to unlock the database. */
 const LOCK_WAIT = "2 seconds"
@@ -41,54 +40,60 @@ const ranNothing = (exit: Exit.Exit<unknown, CallFailed>): boolean =>
 const make = Effect.gen(function* () {
   const { plans, publicUrl } = yield* PlaneSettings
   const store = yield* PlaneStore
-  const clock = yield* Clock.clockWith(Effect.succeed)
-  const holds = new Map<string, Set<Hold>>()
+  const clock = yield* Effect.clock
+  const reservations = new Map<string, Set<Reservation>>()
 
-  const situationOf = (owner: string): Situation => ({
+  const contextOf = (owner: string): UsageContext => ({
     plans,
     dashboardUrl: `${publicUrl}/dashboard`,
     now: clock.unsafeCurrentTimeMillis(),
-    running: holds.get(owner) ?? new Set(),
+    running: reservations.get(owner) ?? new Set(),
   })
 
   const report = (id: string, account: Account): OwnerUsage => {
     const { tallies: _, ...terms } = account
-    return { id, ...terms, plan: planName(account, plans), allowances: usageOf(account, situationOf(id)) }
+    return { id, ...terms, plan: planName(account, plans), allowances: usageOf(account, contextOf(id)) }
   }
 
-  const release = (owner: string, hold: Hold): void => {
-    hold.units = []
-    const running = holds.get(owner)
-    if (running?.delete(hold) && running.size === 0) holds.delete(owner)
+  const release = (owner: string, reservation: Reservation): void => {
+    reservation.units = []
+    const running = reservations.get(owner)
+    if (running?.delete(reservation) && running.size === 0) reservations.delete(owner)
   }
 
   const write = <A>(body: (sql: Sql) => A): Effect.Effect<A, StorageError | Cause.TimeoutException> =>
     Effect.timeout(store.write(body), LOCK_WAIT)
 
-  /** The hold is taken inside the transaction, so that no other call sees the count without it. */
-  const take = (owner: string, wanted: ReadonlyArray<Allowance>, hold: Hold): Effect.Effect<void, CallFailed> =>
+  /** The reservation is made inside the transaction, so that no other call sees the count without it. */
+  const take = (
+    owner: string,
+    wanted: ReadonlyArray<Allowance>,
+    reservation: Reservation,
+  ): Effect.Effect<void, CallFailed> =>
     write((sql) => {
-      release(owner, hold)
-      return Either.map(reserve(load(sql, owner), wanted, situationOf(owner)), ({ account, units }) => {
+      release(owner, reservation)
+      return Either.map(reserve(load(sql, owner), wanted, contextOf(owner)), ({ account, units }) => {
         save(sql, owner, account)
-        hold.units = units
-        holds.set(owner, (holds.get(owner) ?? new Set<Hold>()).add(hold))
+        reservation.units = units
+        reservations.set(owner, (reservations.get(owner) ?? new Set<Reservation>()).add(reservation))
       })
     }).pipe(
       Effect.catchAll((error) => {
-        release(owner, hold)
+        release(owner, reservation)
         const busy = error._tag === "TimeoutException" || error._tag === "StorageBusy"
-        const outcome = plans.length === 0 ? Either.void : Either.left(busy ? billingBusy() : billingUnavailable())
+        const refusal = busy ? billingBusy() : billingUnavailable()
+        // Without plans nothing is limited, so the call runs even though it is not counted.
+        const outcome = plans.length === 0 ? Either.void : Either.left(refusal)
         return Effect.as(Effect.logWarning(`usage was not recorded: ${error.message}`), outcome)
       }),
       Effect.flatten,
     )
 
-  const refund = (owner: string, hold: Hold): Effect.Effect<void> => {
-    const { units } = hold
+  const refund = (owner: string, reservation: Reservation): Effect.Effect<void> => {
+    const { units } = reservation
     return write((sql) => {
-      save(sql, owner, giveBack(load(sql, owner), units))
-      release(owner, hold)
+      save(sql, owner, refundUnits(load(sql, owner), units))
+      release(owner, reservation)
     }).pipe(
       // The wait's limit works by interruption, which a finalizer has turned off.
       Effect.interruptible,
@@ -99,23 +104,23 @@ const make = Effect.gen(function* () {
   return Usage.of({
     metered: (owner, allowances, work) =>
       Effect.acquireUseRelease(
-        Effect.sync((): Hold => ({ units: [] })),
-        (hold) => Effect.zipRight(take(owner, [...new Set(allowances)], hold), work),
-        (hold, exit) =>
+        Effect.sync((): Reservation => ({ units: [] })),
+        (reservation) => Effect.zipRight(take(owner, [...new Set(allowances)], reservation), work),
+        (reservation, exit) =>
           Effect.ensuring(
-            hold.units.length > 0 && ranNothing(exit) ? refund(owner, hold) : Effect.void,
-            Effect.sync(() => release(owner, hold)),
+            reservation.units.length > 0 && ranNothing(exit) ? refund(owner, reservation) : Effect.void,
+            Effect.sync(() => release(owner, reservation)),
           ),
       ),
     setOwner: Effect.fn("Usage.setOwner")(function* (id, request) {
-      yield* Either.mapLeft(ownerName(id), ({ message }) => new OperatorError({ kind: "invalid", problem: message }))
-      const amended = yield* store.write((sql) =>
-        Either.map(amend(load(sql, id), request, plans), (account) => {
+      yield* Either.mapLeft(ownerName(id), (cause) => invalidRequest(cause.message, cause))
+      const changed = yield* store.write((sql) =>
+        Either.map(applyChange(load(sql, id), request, plans), (account) => {
           save(sql, id, account)
           return report(id, account)
         }),
       )
-      return yield* amended
+      return yield* changed
     }),
     owner: (id) => store.read((sql) => report(id, load(sql, id))),
     owners: store.read((sql) =>

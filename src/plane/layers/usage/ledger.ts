@@ -14,74 +14,88 @@ export interface Unit {
   readonly topUp: boolean
 }
 
-export interface Hold {
+/** The units of one running call. */
+export interface Reservation {
   units: ReadonlyArray<Unit>
 }
 
-export interface Situation {
+export interface UsageContext {
   readonly plans: ReadonlyArray<Plan>
   readonly dashboardUrl: string
   readonly now: number
   /** What the owner's running calls hold. */
-  readonly running: ReadonlySet<Hold>
+  readonly running: ReadonlySet<Reservation>
 }
 
-const heldUnits = ({ running }: Situation): ReadonlyArray<Unit> => [...running].flatMap(({ units }) => units)
+const heldUnits = ({ running }: UsageContext): ReadonlyArray<Unit> => [...running].flatMap(({ units }) => units)
 
 const count = (
   account: Account,
   allowance: Allowance,
   per: Period,
-  situation: Situation,
+  context: UsageContext,
 ): { readonly used: number; readonly held: number; readonly resetsAt: string } => {
-  const tally = advance(account.tallies[allowance], situation.now)
-  const held = heldUnits(situation).filter(
+  const tally = advance(account.tallies[allowance], context.now)
+  const held = heldUnits(context).filter(
     (unit) => unit.allowance === allowance && !unit.topUp && samePeriod(per, unit.at, tally.at),
   ).length
   return { used: tally[per] - held, held, resetsAt: new Date(resetAfter(per, tally.at)).toISOString() }
 }
 
 /** What has no limit is counted by the month. */
-export const usageOf = (account: Account, situation: Situation): ReadonlyArray<AllowanceUsage> =>
+export const usageOf = (account: Account, context: UsageContext): ReadonlyArray<AllowanceUsage> =>
   ALLOWANCES.map((allowance) => {
-    const terms = planOf(account, situation.plans)?.allowances[allowance]
-    const { resetsAt, ...counts } = count(account, allowance, terms?.per ?? "month", situation)
+    const terms = planOf(account, context.plans)?.allowances[allowance]
+    const { resetsAt, ...counts } = count(account, allowance, terms?.per ?? "month", context)
     return { allowance, ...counts, ...(terms && { ...terms, resetsAt }) }
   })
 
-/** Of several causes, it gives the one that lasts longest, so that no caller waits in vain. */
-const refuse = (account: Account, wanted: ReadonlyArray<Allowance>, situation: Situation): CallFailed | undefined => {
-  const { plans, dashboardUrl, now, running } = situation
-  if (plans.length === 0) return undefined
-  const payer = { account, plan: planName(account, plans), dashboardUrl, now }
-  const plan = planOf(account, plans)
-  if (payer.plan === null) return Billing.noPlan(payer)
-  if (!plan || account.standing === "inactive") return Billing.planInactive(payer)
-  const inGrace = account.graceEndsAt && now < Date.parse(account.graceEndsAt)
-  if (account.standing === "past_due" && !inGrace) return Billing.pastDue(payer)
-  const excluded = wanted.find((allowance) => plan.allowances[allowance]?.limit === 0)
-  if (excluded) return Billing.notInPlan(payer, excluded)
-
+/** Undefined if every wanted allowance has a unit left, or the top-up balance covers those that have none. */
+const findLimitReached = (
+  owner: Billing.RefusedOwner,
+  plan: Plan,
+  wanted: ReadonlyArray<Allowance>,
+  context: UsageContext,
+): CallFailed | undefined => {
+  const { account, now } = owner
   const full = wanted.filter((allowance) => isFull(account, plan, allowance, now))
-  if (full.length > account.topUpBalance) {
-    const meters = full
-      .flatMap((allowance) => {
-        const terms = plan.allowances[allowance]
-        return terms ? [{ allowance, ...terms, ...count(account, allowance, terms.per, situation) }] : []
-      })
-      .sort((a, b) => a.resetsAt.localeCompare(b.resetsAt))
-    const topUps = account.topUpBalance + heldUnits(situation).filter(({ topUp }) => topUp).length
-    const usedUp = meters.filter(({ used, limit }) => used >= limit)
-    // Top-up units can stand in for the allowances that reset last.
-    const blocking = usedUp.at(-1 - topUps)
-    if (blocking) return Billing.allowanceUsedUp(payer, blocking)
-    const held = meters.find(({ used, limit }) => used < limit) ?? meters[0]
-    if (held) return Billing.heldByRunningRequests(payer, held)
-  }
+  if (full.length <= account.topUpBalance) return undefined
+  const states = full.flatMap((allowance) => {
+    const terms = plan.allowances[allowance]
+    return terms ? [{ allowance, ...terms, ...count(account, allowance, terms.per, context) }] : []
+  })
+  states.sort((a, b) => a.resetsAt.localeCompare(b.resetsAt))
+  const topUps = account.topUpBalance + heldUnits(context).filter(({ topUp }) => topUp).length
+  // Top-up units can stand in for the allowances that reset last.
+  const usedUp = states.filter(({ used, limit }) => used >= limit).at(-1 - topUps)
+  if (usedUp) return Billing.allowanceUsedUp(owner, usedUp)
+  const held = states.find(({ used, limit }) => used < limit) ?? states[0]
+  return held && Billing.heldByRunningRequests(owner, held)
+}
+
+/** Of several causes, it gives the one that lasts longest, so that no caller waits for nothing. */
+const findRefusal = (
+  account: Account,
+  wanted: ReadonlyArray<Allowance>,
+  context: UsageContext,
+): CallFailed | undefined => {
+  const { plans, dashboardUrl, now, running } = context
+  if (plans.length === 0) return undefined
+  const owner = { account, plan: planName(account, plans), dashboardUrl, now }
+  const plan = planOf(account, plans)
+  if (owner.plan === null) return Billing.noPlan(owner)
+  if (!plan || account.standing === "inactive") return Billing.planInactive(owner)
+  const inGrace = account.graceEndsAt && now < Date.parse(account.graceEndsAt)
+  if (account.standing === "past_due" && !inGrace) return Billing.pastDue(owner)
+  const excluded = wanted.find((allowance) => plan.allowances[allowance]?.limit === 0)
+  if (excluded) return Billing.notInPlan(owner, excluded)
+
+  const limitReached = findLimitReached(owner, plan, wanted, context)
+  if (limitReached) return limitReached
   // A call may reserve more as it runs, so it is known by its one unit of tool_calls.
   if (running.size < capacityOf(account) || !wanted.includes("tool_calls")) return undefined
-  const calls = heldUnits(situation).filter(({ allowance }) => allowance === "tool_calls").length
-  return calls >= capacityOf(account) ? Billing.capacityReached(payer, calls) : undefined
+  const calls = heldUnits(context).filter(({ allowance }) => allowance === "tool_calls").length
+  return calls >= capacityOf(account) ? Billing.capacityReached(owner, calls) : undefined
 }
 
 const isFull = (account: Account, plan: Plan | undefined, allowance: Allowance, now: number): boolean => {
@@ -89,7 +103,7 @@ const isFull = (account: Account, plan: Plan | undefined, allowance: Allowance, 
   return terms !== undefined && advance(account.tallies[allowance], now)[terms.per] >= terms.limit
 }
 
-const move = (account: Account, { allowance, at, topUp }: Unit, units: 1 | -1): Account =>
+const charge = (account: Account, { allowance, at, topUp }: Unit, units: 1 | -1): Account =>
   topUp
     ? { ...account, topUpBalance: account.topUpBalance - units }
     : {
@@ -100,18 +114,18 @@ const move = (account: Account, { allowance, at, topUp }: Unit, units: 1 | -1): 
 export const reserve = (
   account: Account,
   wanted: ReadonlyArray<Allowance>,
-  situation: Situation,
+  context: UsageContext,
 ): Either.Either<{ readonly account: Account; readonly units: ReadonlyArray<Unit> }, CallFailed> => {
-  const refusal = refuse(account, wanted, situation)
+  const refusal = findRefusal(account, wanted, context)
   if (refusal) return Either.left(refusal)
-  const { plans, now } = situation
+  const { plans, now } = context
   const units = wanted.map((allowance) => ({
     allowance,
     at: Math.max(now, account.tallies[allowance]?.at ?? 0),
     topUp: isFull(account, planOf(account, plans), allowance, now),
   }))
-  return Either.right({ account: units.reduce((next, unit) => move(next, unit, 1), account), units })
+  return Either.right({ account: units.reduce((next, unit) => charge(next, unit, 1), account), units })
 }
 
-export const giveBack = (account: Account, units: ReadonlyArray<Unit>): Account =>
-  units.reduce((next, unit) => move(next, unit, -1), account)
+export const refundUnits = (account: Account, units: ReadonlyArray<Unit>): Account =>
+  units.reduce((next, unit) => charge(next, unit, -1), account)

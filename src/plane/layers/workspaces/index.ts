@@ -2,23 +2,23 @@
 import { hash } from "node:crypto"
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
-import { IDEMPOTENCY_META_KEY } from "../../../mcp/idempotency.ts"
+import { hasKey, IDEMPOTENCY_META_KEY } from "../../../mcp/idempotency.ts"
 import type { CallRequest } from "../../../mcp/tool.ts"
 import type { Agent } from "../../services/agents.ts"
 import { CallFailed } from "../../services/failure.ts"
 import { PlaneSettings } from "../../services/settings.ts"
 import { type WorkspaceHealth, Workspaces } from "../../services/workspaces.ts"
-import { explain, type Fault } from "../upstream/fault.ts"
+import { toCallFailed, type UpstreamError } from "../upstream/errors.ts"
 import { makeSidecar, RESERVED, type Sidecar } from "./sidecar.ts"
 
 /** Agents share a sidecar, so the key that it sees is made of the agent and the agent's key. */
-const keyOf = (agent: Agent, key: unknown): string | undefined =>
-  key === undefined || key === null ? undefined : hash("sha256", JSON.stringify([agent.id, key]), "base64url")
+const keyOf = (agent: Agent, request: CallRequest): string | undefined =>
+  hasKey(request) ? hash("sha256", JSON.stringify([agent.id, request.idempotencyKey]), "base64url") : undefined
 
 const healthOf = ({ upstream: { name, owner }, check }: Sidecar): Effect.Effect<WorkspaceHealth> =>
   Effect.match(check, {
     onSuccess: () => ({ name, owner, up: true }),
-    onFailure: (fault) => ({ name, owner, up: false, problem: fault.message }),
+    onFailure: (error) => ({ name, owner, up: false, problem: error.message }),
   })
 
 export const WorkspacesLive: Layer.Layer<Workspaces, never, PlaneSettings> = Layer.scoped(
@@ -26,14 +26,14 @@ export const WorkspacesLive: Layer.Layer<Workspaces, never, PlaneSettings> = Lay
   Effect.gen(function* () {
     const sidecars = yield* Effect.forEach((yield* PlaneSettings).workspaces, makeSidecar)
 
-    const using = <A>(
+    const withSidecar = <A>(
       { owner, workspace }: Agent,
-      use: (sidecar: Sidecar) => Effect.Effect<A, Fault>,
+      use: (sidecar: Sidecar) => Effect.Effect<A, UpstreamError>,
     ): Effect.Effect<A, CallFailed> => {
       const sidecar = sidecars.find(
         ({ upstream }) => upstream.owner === owner && (workspace === undefined || upstream.name === workspace),
       )
-      if (sidecar) return Effect.mapError(use(sidecar), (fault) => explain("Workspace", sidecar.upstream, fault))
+      if (sidecar) return Effect.mapError(use(sidecar), (error) => toCallFailed("Workspace", sidecar.upstream, error))
       const which = workspace === undefined ? "" : ` named '${workspace}'`
       return new CallFailed({
         code: "no_workspace",
@@ -42,15 +42,15 @@ export const WorkspacesLive: Layer.Layer<Workspaces, never, PlaneSettings> = Lay
     }
 
     return Workspaces.of({
-      tools: (agent) => using(agent, (sidecar) => sidecar.tools),
+      tools: (agent) => withSidecar(agent, (sidecar) => sidecar.tools),
       call: Effect.fnUntraced(function* (agent: Agent, request: CallRequest) {
         if (RESERVED.test(request.name))
           return yield* new CallFailed({ code: "unknown_tool", error: "No workspace has this tool: see tools/list." })
         const meta = {
-          [IDEMPOTENCY_META_KEY]: keyOf(agent, request.idempotencyKey),
+          [IDEMPOTENCY_META_KEY]: keyOf(agent, request),
           traceparent: typeof request.traceparent === "string" ? request.traceparent : undefined,
         }
-        return yield* using(agent, (sidecar) => sidecar.call(request, meta))
+        return yield* withSidecar(agent, (sidecar) => sidecar.call(request, meta))
       }),
       health: Effect.forEach(sidecars, healthOf, { concurrency: "unbounded" }),
     })

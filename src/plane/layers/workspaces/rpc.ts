@@ -1,10 +1,12 @@
 /** One JSON-RPC request to a sidecar, which needs no session: a POST, cancelled by closing it. */
+
+import type { IncomingMessage } from "node:http"
 import * as Effect from "effect/Effect"
 import { createParser } from "eventsource-parser"
 import { isRecord } from "../../../domain/schema/json.ts"
 import type { Progress } from "../../../services/call.ts"
-import { Fault, rpcFault, statusFault } from "../upstream/fault.ts"
-import { bodyOf, isEventStream, type Wire } from "../upstream/wire.ts"
+import { invalidAnswer, rpcError, statusError, UpstreamError } from "../upstream/errors.ts"
+import { bodyOf, type HttpClient, isEventStream } from "../upstream/http-client.ts"
 
 const HEADERS = { "content-type": "application/json", accept: "application/json, text/event-stream" }
 
@@ -14,60 +16,65 @@ export type Rpc = (
   method: string,
   params: Fields,
   onProgress?: (progress: Progress) => void,
-) => Effect.Effect<Fields, Fault>
+) => Effect.Effect<Fields, UpstreamError>
 
 const numeric = (value: unknown): number | undefined => (typeof value === "number" ? value : undefined)
 
-export const makeRpc = (wire: Wire, redact: (json: string) => string): Rpc => {
+const progressOf = ({ message, progress, total }: Fields): Progress => ({
+  message: typeof message === "string" ? message : "",
+  done: numeric(progress),
+  total: numeric(total),
+})
+
+/** Gives `receive` each message of an answer, until `isDone`. */
+const readMessages = async (
+  response: IncomingMessage,
+  receive: (json: string) => void,
+  isDone: () => boolean,
+): Promise<void> => {
+  if (!isEventStream(response)) {
+    const chunks: Array<Buffer> = []
+    for await (const chunk of bodyOf(response)) chunks.push(chunk)
+    return receive(Buffer.concat(chunks).toString())
+  }
+  const decoder = new TextDecoder()
+  const parser = createParser({ onEvent: ({ data }) => data && receive(data) })
+  for await (const chunk of bodyOf(response)) {
+    parser.feed(decoder.decode(chunk, { stream: true }))
+    // Reading a finished stream to its end keeps the socket.
+    if (isDone() && !response.complete) break
+  }
+}
+
+export const makeRpc = (http: HttpClient, redact: (json: string) => string): Rpc => {
   let lastId = 0
-  return (method, params, onProgress) => {
-    let serialized = false
-    const exchange = async (signal: AbortSignal): Promise<Fields> => {
-      const id = ++lastId
-      const body = JSON.stringify({ jsonrpc: "2.0", id, method, params })
-      serialized = true
-      const response = await wire.send({ method: "POST", headers: HEADERS, body, signal })
+  const send: Rpc = (method, params, onProgress) => {
+    const id = ++lastId
+    const post = async (body: string, signal: AbortSignal): Promise<Fields> => {
+      const response = await http.send({ method: "POST", headers: HEADERS, body, signal })
       if (response.statusCode !== 200) {
         response.destroy()
-        throw statusFault(response.statusCode ?? 0)
+        throw statusError(response.statusCode ?? 0)
       }
-
       let result: Fields | undefined
       const receive = (json: string): void => {
         const message: Fields = JSON.parse(redact(json))
-        if (message.method === "notifications/progress" && isRecord(message.params)) {
-          const { message: text, progress, total } = message.params
-          onProgress?.({
-            message: typeof text === "string" ? text : "",
-            done: numeric(progress),
-            total: numeric(total),
-          })
-        } else if (isRecord(message.error)) throw rpcFault(message.error.code, String(message.error.message))
+        if (message.method === "notifications/progress" && isRecord(message.params))
+          onProgress?.(progressOf(message.params))
+        else if (isRecord(message.error)) throw rpcError(message.error.code, String(message.error.message))
         else if (message.id === id && isRecord(message.result)) result = message.result
       }
-
-      const streams = isEventStream(response)
-      if (streams) {
-        const decoder = new TextDecoder()
-        const parser = createParser({ onEvent: ({ data }) => data && receive(data) })
-        for await (const chunk of bodyOf(response)) {
-          parser.feed(decoder.decode(chunk, { stream: true }))
-          // Reading a finished stream to its end keeps the socket.
-          if (result && !response.complete) break
-        }
-      } else {
-        const chunks: Array<Buffer> = []
-        for await (const chunk of bodyOf(response)) chunks.push(chunk)
-        receive(Buffer.concat(chunks).toString())
-      }
-      if (!result) throw new Fault({ kind: streams ? "lost" : "garbage", ran: true })
-      return result
+      await readMessages(response, receive, () => result !== undefined)
+      if (result) return result
+      throw new UpstreamError({ kind: isEventStream(response) ? "lost" : "invalid", mayHaveRun: true })
     }
-    const unwritable = (): Fault => new Fault({ kind: "rpc", ran: false, detail: "the arguments nest too deeply" })
-    return Effect.tryPromise({
-      try: exchange,
-      catch: (error) =>
-        error instanceof Fault ? error : serialized ? new Fault({ kind: "garbage", ran: true }) : unwritable(),
-    })
+
+    return Effect.try({
+      try: () => JSON.stringify({ jsonrpc: "2.0", id, method, params }),
+      catch: () => new UpstreamError({ kind: "rpc", mayHaveRun: false, detail: "the arguments nest too deeply" }),
+    }).pipe(
+      Effect.tryMapPromise({ try: post, catch: (error) => (error instanceof UpstreamError ? error : invalidAnswer()) }),
+    )
   }
+  return (...request) => Effect.suspend(() => send(...request))
 }

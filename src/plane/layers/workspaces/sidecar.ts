@@ -4,9 +4,10 @@ import * as Schema from "effect/Schema"
 import type * as Scope from "effect/Scope"
 import type { CallRequest, CallResult, Listing } from "../../../mcp/tool.ts"
 import type { Upstream } from "../../services/settings.ts"
-import { beforeCall, Fault, redactor } from "../upstream/fault.ts"
-import { shared, whileAlive, within } from "../upstream/patience.ts"
-import { makeWire } from "../upstream/wire.ts"
+import { beforeCall, invalidAnswer, redactor, UpstreamError } from "../upstream/errors.ts"
+import { makeHttpClient } from "../upstream/http-client.ts"
+import { singleFlight } from "../upstream/single-flight.ts"
+import { withIdleTimeout, withTimeout } from "../upstream/timeouts.ts"
 import { makeRpc } from "./rpc.ts"
 
 const SECONDS = {
@@ -21,10 +22,10 @@ const SECONDS = {
   /** Between probes while a call runs. */
   heartbeat: 4,
   /** Over the longest default wait of a tool that may send no progress, a download. */
-  quiet: 130,
+  idle: 130,
 }
 
-/** The names of the plane's own tools. */
+/** The names of the plane's own tools. A sidecar's tool with such a name is hidden. */
 export const RESERVED: RegExp = /^(health__|connectors__|bezial_)/
 
 const isListings = Schema.is(
@@ -40,88 +41,93 @@ const isContent = Schema.is(
   ),
 )
 
+const isTimeout = ({ kind }: UpstreamError): boolean => kind === "timeout" || kind === "connectTimeout"
+
 export interface Sidecar {
   readonly upstream: Upstream
-  readonly tools: Effect.Effect<ReadonlyArray<Listing>, Fault>
-  /** Asks the sidecar now. One that has been silent is reported so at once, until it answers. */
-  readonly check: Effect.Effect<unknown, Fault>
-  readonly call: (request: CallRequest, meta: Record<string, unknown>) => Effect.Effect<CallResult, Fault>
+  readonly tools: Effect.Effect<ReadonlyArray<Listing>, UpstreamError>
+  /** Asks the sidecar now. After a timeout it fails at once, until the sidecar answers again. */
+  readonly check: Effect.Effect<unknown, UpstreamError>
+  readonly call: (request: CallRequest, meta: Record<string, unknown>) => Effect.Effect<CallResult, UpstreamError>
 }
 
 export const makeSidecar = Effect.fnUntraced(function* (
   upstream: Upstream,
 ): Effect.fn.Return<Sidecar, never, Scope.Scope> {
   const clock = yield* Effect.clock
-  let known: ReadonlyArray<Listing> | undefined
+  let lastTools: ReadonlyArray<Listing> | undefined
   let freshUntil = 0
-  let silent = false
+  let isFrozen = false
   const scope = yield* Effect.scope
-  const distrust = (): void => {
+  const markStale = (): void => {
     freshUntil = 0
   }
-  const wire = makeWire(upstream, distrust)
-  yield* Effect.addFinalizer(() => Effect.sync(wire.close))
-  const rpc = makeRpc(wire, redactor(upstream))
+  const http = makeHttpClient(upstream, markStale)
+  yield* Effect.addFinalizer(() => Effect.sync(http.close))
+  const rpc = makeRpc(http, redactor(upstream))
 
-  const hear = (fault?: Fault): Effect.Effect<void> =>
+  const noteHealth = (error?: UpstreamError): Effect.Effect<void> =>
     Effect.sync(() => {
-      silent = fault?.kind === "silent" || fault?.kind === "unreachable"
+      isFrozen = error !== undefined && isTimeout(error)
     })
-  const probe = shared(
+  const probe = singleFlight(
     rpc("tools/list", {}).pipe(
       Effect.flatMap(({ tools }) => {
-        if (!isListings(tools)) return new Fault({ kind: "garbage", ran: false })
-        known = tools.filter(({ name }) => !RESERVED.test(name))
+        if (!isListings(tools)) return new UpstreamError({ kind: "invalid", mayHaveRun: false })
+        lastTools = tools.filter(({ name }) => !RESERVED.test(name))
         freshUntil = clock.unsafeCurrentTimeMillis() + SECONDS.fresh * 1000
-        return Effect.succeed(known)
+        return Effect.succeed(lastTools)
       }),
-      within(SECONDS.probe),
-      Effect.tapBoth({ onSuccess: () => hear(), onFailure: hear }),
+      withTimeout(SECONDS.probe),
+      Effect.tapBoth({ onSuccess: () => noteHealth(), onFailure: noteHealth }),
       Effect.mapError(beforeCall),
     ),
     scope,
   )
   const check = Effect.suspend(() =>
-    silent
-      ? Effect.zipRight(Effect.forkIn(Effect.ignore(probe), scope), new Fault({ kind: "silent", ran: false }))
-      : Effect.tapError(within(SECONDS.health)(probe), hear),
+    isFrozen
+      ? Effect.zipRight(
+          Effect.forkIn(Effect.ignore(probe), scope),
+          new UpstreamError({ kind: "timeout", mayHaveRun: false }),
+        )
+      : Effect.tapError(withTimeout(SECONDS.health)(probe), noteHealth),
   )
 
   const tools = Effect.suspend(() => {
-    const last = known
-    if (!last) return within(SECONDS.firstListing)(probe)
+    const last = lastTools
+    if (!last) return withTimeout(SECONDS.firstListing)(probe)
     if (clock.unsafeCurrentTimeMillis() < freshUntil) return Effect.succeed(last)
-    return Effect.orElseSucceed(within(SECONDS.newListing)(probe), () => last)
+    return Effect.orElseSucceed(withTimeout(SECONDS.newListing)(probe), () => last)
   })
 
-  // A refused connection is no sign of death: a sidecar that is shutting down still finishes its calls.
+  // A refused connection is not a failure here: a sidecar that is shutting down still finishes its calls.
   const heartbeat = Effect.catchIf(
     probe,
-    ({ kind }) => kind !== "silent" && kind !== "unreachable",
+    (error) => !isTimeout(error),
     () => Effect.void,
   )
-  const frozen = Effect.retry(heartbeat, { times: 1 }).pipe(
+  const failWhenFrozen = Effect.retry(heartbeat, { times: 1 }).pipe(
     Effect.delay(SECONDS.heartbeat * 1000),
     Effect.forever,
-    Effect.mapError(() => new Fault({ kind: "silent", ran: true })),
+    Effect.mapError(() => new UpstreamError({ kind: "timeout", mayHaveRun: true })),
     Effect.interruptible,
   )
 
   const call: Sidecar["call"] = ({ name, args, onProgress }, meta) =>
-    whileAlive(SECONDS.quiet, args, (alive) => {
+    withIdleTimeout(SECONDS.idle, args, (resetTimeout) => {
       // Progress is asked for even when the agent wants none: it tells a long call from a stuck one.
       const answer = rpc("tools/call", { name, arguments: args, _meta: { ...meta, progressToken: 1 } }, (progress) => {
-        alive()
+        resetTimeout()
         onProgress?.(progress)
       })
-      return Effect.raceFirst(answer, frozen)
+      return Effect.raceFirst(answer, failWhenFrozen)
     }).pipe(
       Effect.flatMap(({ content, isError }) =>
         isContent(content)
           ? Effect.succeed<CallResult>(isError === true ? { content, isError } : { content })
-          : new Fault({ kind: "garbage", ran: true }),
+          : invalidAnswer(),
       ),
-      Effect.tapError(() => Effect.sync(distrust)),
+      Effect.tapError(() => Effect.sync(markStale)),
     )
 
   return { upstream, tools, check, call }

@@ -1,10 +1,10 @@
 // A tool that changes anything never goes on without an argument that it was given.
 import { readdirSync } from "node:fs"
-import { Effect } from "effect"
+import * as Effect from "effect/Effect"
 import { describe, expect, it } from "vitest"
 import { defineTool, makeToolbox, Param, sidecarTools } from "../../src/index.ts"
 import { memoryTools } from "../../src/memory/tools/index.ts"
-import { startPlane } from "../plane/support.ts"
+import { embedPlane } from "../plane/support.ts"
 import { origin } from "../support/origin.ts"
 import { sidecar } from "../support/sidecar.ts"
 
@@ -95,7 +95,7 @@ describe.each(["add", "destroy"] as const)("a library user's tool with access %s
 })
 
 it("holds for the memory's and the plane's own tools", async () => {
-  const agent = await (await startPlane()).mint(["memory", "connectors"])
+  const agent = await (await embedPlane()).mint(["memory", "connectors"])
   for (const name of [...changing(memoryTools), "connectors__execute"]) {
     const { json } = await agent.call(name, { what_if: true })
     expect(json).toMatchObject({ code: "invalid_arguments", error: expect.stringContaining("argument what_if") })

@@ -3,27 +3,26 @@ import { once } from "node:events"
 import { mkdirSync, readdirSync, rmSync } from "node:fs"
 import http from "node:http"
 import { connect } from "node:net"
-import { Effect, Exit, Scope } from "effect"
+import * as Effect from "effect/Effect"
 import { describe, expect, it, onTestFinished } from "vitest"
-import { listen, readBody, sendJson } from "../../src/mcp/http-server.ts"
+import { makeBodyReader } from "../../src/mcp/body.ts"
+import { listen, sendJson } from "../../src/mcp/http-server.ts"
+import { untilTestEnds } from "../support/scope.ts"
 import { alive, BIN, eventually, jobId, pidIn, sandbox, startServer } from "../support/server.ts"
 
 const serve = async (handler: Parameters<typeof listen>[1]) => {
-  const scope = Effect.runSync(Scope.make())
-  onTestFinished(() => Effect.runPromise(Scope.close(scope, Exit.void)))
-  const { port } = await Effect.runPromise(
-    Scope.extend(listen({ host: "127.0.0.1", port: 0 }, handler, Effect.void), scope),
-  )
+  const { port } = await untilTestEnds(listen({ host: "127.0.0.1", port: 0 }, handler, Effect.void))
   return `http://127.0.0.1:${port}/`
 }
 
 describe("large bodies", () => {
   it("are read one at a time, declared or chunked, while small ones pass", async () => {
     const held: Array<() => void> = []
+    const readBody = makeBodyReader()
     let arrived = 0
-    const url = await serve(async (request, response) => {
+    const url = await serve(async (_, response) => {
       arrived++
-      const { length } = (await readBody(request, 2 ** 26))!
+      const { length } = (await readBody(response, 2 ** 26))!
       const answer = () => sendJson(response, 200, length)
       if (length < 100) answer()
       else held.push(answer)

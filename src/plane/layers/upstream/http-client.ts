@@ -1,51 +1,55 @@
-/** HTTP to one upstream over kept-alive sockets. It knows whether a request left, and follows no redirect. */
+/** HTTP to one upstream over kept-resetTimeout sockets. It knows whether a request was sent, and follows no redirect. */
 import * as http from "node:http"
 import * as Redacted from "effect/Redacted"
 import type { Upstream } from "../../services/settings.ts"
-import { Fault } from "./fault.ts"
+import { UpstreamError } from "./errors.ts"
 
 const CONNECT_MS = 4000
 /** Node shortens this to what the server's Keep-Alive header allows. */
 const IDLE_MS = 30_000
 const MAX_ANSWER_BYTES = 32 * 2 ** 20
 
-export interface Outgoing {
+export interface HttpRequest {
   readonly method: string
   readonly headers: Readonly<Record<string, string>>
   readonly body: string | undefined
   readonly signal: AbortSignal | undefined
 }
 
-export interface Wire {
-  /** Rejects with a `Fault`. */
-  readonly send: (outgoing: Outgoing) => Promise<http.IncomingMessage>
+export interface HttpClient {
+  /** Rejects with a `UpstreamError`. */
+  readonly send: (outgoing: HttpRequest) => Promise<http.IncomingMessage>
   readonly close: () => void
 }
 
-/** `onClose` hears of every socket that ends, which is the first sign of a restart. */
-export const makeWire = ({ url, token }: Upstream, onClose: () => void = () => {}): Wire => {
+/** `onClose` is called when a socket closes, which is the first sign of a restart. */
+export const makeHttpClient = ({ url, token }: Upstream, onClose: () => void = () => {}): HttpClient => {
   const secure = url.protocol === "https:"
   const credential = token && { authorization: `Bearer ${Redacted.value(token)}` }
   let agent: http.Agent | undefined
 
-  const send: Wire["send"] = async ({ method, headers, body, signal }) => {
+  const send: HttpClient["send"] = async ({ method, headers, body, signal }) => {
     const { Agent, request } = secure ? await import("node:https") : http
     agent ??= new Agent({ keepAlive: true, timeout: IDLE_MS })
     return new Promise((resolve, reject) => {
-      let left = false
+      let wasSent = false
       const fail = (error: NodeJS.ErrnoException): void => {
-        if (error instanceof Fault) reject(error)
-        else if (!left) reject(new Fault({ kind: "down", ran: false, detail: error.code }))
-        else reject(new Fault({ kind: error.code?.startsWith("HPE_") ? "garbage" : "lost", ran: true }))
+        if (error instanceof UpstreamError) reject(error)
+        else if (!wasSent)
+          reject(new UpstreamError({ kind: "down", mayHaveRun: false, detail: error.code, cause: error }))
+        else reject(new UpstreamError({ kind: error.code?.startsWith("HPE_") ? "invalid" : "lost", mayHaveRun: true }))
       }
       try {
-        const sent = request(url, { method, agent, signal, headers: { ...headers, ...credential } }, resolve)
-        sent.on("error", fail).once("socket", (socket) => {
-          left = sent.reusedSocket
-          if (left) return
-          const timer = setTimeout(() => sent.destroy(new Fault({ kind: "unreachable", ran: false })), CONNECT_MS)
+        const outgoing = request(url, { method, agent, signal, headers: { ...headers, ...credential } }, resolve)
+        outgoing.on("error", fail).once("socket", (socket) => {
+          wasSent = outgoing.reusedSocket
+          if (wasSent) return
+          const timer = setTimeout(
+            () => outgoing.destroy(new UpstreamError({ kind: "connectTimeout", mayHaveRun: false })),
+            CONNECT_MS,
+          )
           socket.once(secure ? "secureConnect" : "connect", () => {
-            left = true
+            wasSent = true
             clearTimeout(timer)
           })
           socket.once("close", () => {
@@ -53,7 +57,7 @@ export const makeWire = ({ url, token }: Upstream, onClose: () => void = () => {
             onClose()
           })
         })
-        sent.end(body)
+        outgoing.end(body)
       } catch (error) {
         fail(error as Error)
       }
@@ -65,7 +69,7 @@ export const makeWire = ({ url, token }: Upstream, onClose: () => void = () => {
 export const isEventStream = ({ headers }: http.IncomingMessage): boolean =>
   /^text\/event-stream/i.test(headers["content-type"] ?? "")
 
-/** An answer's bytes, up to the limit. Throws a `Fault`. */
+/** An answer's bytes, up to the limit. Throws a `UpstreamError`. */
 export async function* bodyOf(response: http.IncomingMessage): AsyncGenerator<Buffer> {
   let size = 0
   try {
@@ -75,7 +79,7 @@ export async function* bodyOf(response: http.IncomingMessage): AsyncGenerator<Bu
       yield chunk
     }
   } catch {
-    throw new Fault({ kind: "lost", ran: true })
+    throw new UpstreamError({ kind: "lost", mayHaveRun: true })
   }
-  if (size > MAX_ANSWER_BYTES) throw new Fault({ kind: "endless", ran: true })
+  if (size > MAX_ANSWER_BYTES) throw new UpstreamError({ kind: "tooLarge", mayHaveRun: true })
 }

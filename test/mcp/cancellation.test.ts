@@ -5,8 +5,9 @@ import { text } from "node:stream/consumers"
 import { Client } from "@modelcontextprotocol/sdk/client/index.js"
 import { StreamableHTTPClientTransport } from "@modelcontextprotocol/sdk/client/streamableHttp.js"
 import { expect, it, onTestFinished } from "vitest"
-import { startPlane } from "../plane/support.ts"
-import { alive, eventually, pidIn, startServer } from "../support/server.ts"
+import { embedPlane } from "../plane/support.ts"
+import { embedServer } from "../support/embedded.ts"
+import { alive, eventually, pidIn } from "../support/server.ts"
 
 const BOTH = "application/json, text/event-stream"
 const clientInfo = { name: "test", version: "1" }
@@ -30,12 +31,12 @@ const outputOf = ({ result }) => result.content[0].text
 const ended = (pid) => eventually(() => expect(alive(pid)).toBe(false))
 
 const start = async (options?) => {
-  const s = await startServer(options)
+  const s = await embedServer(options)
   return { ...s, pidOf: (name) => pidIn(s.at(`ws/${name}`)), release: () => writeFileSync(s.at("ws/go"), "") }
 }
 
 it("gives each handshake a session, takes any session, and lets an allowed page read it", async () => {
-  const s = await start({ args: ["--allowed-origins", "https://app.example"] })
+  const s = await start({ allowedOrigins: ["https://app.example"] })
   const origin = "https://app.example"
   const [first, second] = [await s.post(hello, { headers: { origin } }), await s.post(hello)]
   expect(first.headers.get("mcp-session-id")).toMatch(/^[\da-f-]{36}$/)
@@ -120,7 +121,7 @@ it("lets a keyed call go on, so that the retry after a client's timeout gets its
 
 const planeWithSidecar = async () => {
   const s = await start()
-  return { s, plane: await startPlane({ plane: { workspaces: [{ name: "main", url: s.url }] } }) }
+  return { s, plane: await embedPlane({ plane: { workspaces: [{ name: "main", url: s.url }] } }) }
 }
 
 it("on the plane, lets no agent cancel another's call, even with its session", async () => {

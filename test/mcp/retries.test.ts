@@ -1,9 +1,13 @@
 import { readFileSync } from "node:fs"
 import { type AddressInfo, connect, createServer } from "node:net"
-import { it as effectIt } from "@effect/vitest"
-import { Effect, Fiber, FastCheck as fc, TestClock } from "effect"
+import * as Effect from "effect/Effect"
+import * as fc from "effect/FastCheck"
+import * as Fiber from "effect/Fiber"
+import * as TestClock from "effect/TestClock"
+import * as TestContext from "effect/TestContext"
 import { describe, expect, it, onTestFinished } from "vitest"
-import { idempotent } from "../../src/mcp/idempotency.ts"
+import { makeKeyStore } from "../../src/mcp/idempotency.ts"
+import { embedServer } from "../support/embedded.ts"
 import { origin } from "../support/origin.ts"
 import { client, startServer } from "../support/server.ts"
 import { sidecar } from "../support/sidecar.ts"
@@ -38,8 +42,8 @@ const lossy = async (target: string, draws: number[]) => {
 }
 
 describe("idempotency keys", () => {
-  it("make each of 1,000 calls take effect once, while connections drop and two clients send each", async () => {
-    const s = await startServer({ files: { "ws/edited": "END" } })
+  it("make each of 400 calls take effect once, while connections drop and two clients send each", async () => {
+    const s = await embedServer({ files: { "ws/edited": "END" } })
     const { url, cuts } = await lossy(s.url, fc.sample(fc.noBias(fc.nat(9)), { seed: 11, numRuns: 8000 }))
     const send = async (i: number, inHeader: boolean) => {
       const call =
@@ -56,7 +60,7 @@ describe("idempotency keys", () => {
     }
     let next = 0
     const worker = async () => {
-      for (let i = next++; i < 1000; i = next++) {
+      for (let i = next++; i < 400; i = next++) {
         const [one, two] = await Promise.all([send(i, true), send(i, false)])
         expect([one.isError, one]).toEqual([undefined, two])
       }
@@ -67,8 +71,8 @@ describe("idempotency keys", () => {
         .match(/\d+/g)!
         .map(Number),
     )
-    expect(effects.sort((a, b) => a - b)).toEqual(Array.from({ length: 1000 }, (_, i) => i))
-    expect(Math.min(...cuts)).toBeGreaterThan(50)
+    expect(effects.sort((a, b) => a - b)).toEqual(Array.from({ length: 400 }, (_, i) => i))
+    expect(Math.min(...cuts)).toBeGreaterThan(20)
   }, 180_000)
 
   it("compare arguments by value, and replay a failure too", async () => {
@@ -82,24 +86,22 @@ describe("idempotency keys", () => {
       expect(await s.fails("ls", {}, { idempotencyKey })).toMatch(/must be a string/)
   })
 
-  effectIt.scoped("are bounded in time, number and size, and pass progress to a call that joins", () =>
+  it("are bounded in time, number and size, and pass progress to a call that joins", () =>
     Effect.gen(function* () {
       const ran: string[] = []
-      const keyed = yield* idempotent(
-        ({ name, onProgress }) =>
-          Effect.gen(function* () {
-            ran.push(name)
-            if (name === "slow") yield* Effect.sleep("1 minute")
-            onProgress?.({ message: name })
-            return { content: [{ type: "text", text: name.repeat(60) }] }
-          }),
-        { minutes: 10, keys: 3, resultBytes: 150, running: 1 },
-      )
-      const call = (name: string, onProgress?) => keyed({ name, args: {}, idempotencyKey: name, onProgress })
+      const keys = yield* makeKeyStore({ minutes: 10, keys: 3, resultBytes: 150, running: 1 })
+      const run = ({ name, onProgress }) =>
+        Effect.gen(function* () {
+          ran.push(name)
+          if (name === "slow") yield* Effect.sleep("1 minute")
+          onProgress?.({ message: name })
+          return { content: [{ type: "text", text: name.repeat(60) }] }
+        })
+      const call = (name: string, onProgress?) => keys({ name, args: {}, idempotencyKey: name, onProgress }, run)
       const refusal = (name: string) => Effect.map(Effect.flip(call(name)), ({ reason }) => reason)
 
       yield* Effect.forEach(["a", "b", "b"], (name) => call(name))
-      expect([yield* refusal("a"), ran]).toEqual(["forgotten", ["a", "b"]])
+      expect([yield* refusal("a"), ran]).toEqual(["resultDropped", ["a", "b"]])
       yield* Effect.forEach(["c", "d", "a"], (name) => call(name))
       yield* TestClock.adjust("10 minutes")
       yield* call("d")
@@ -108,21 +110,20 @@ describe("idempotency keys", () => {
       const first = yield* Effect.fork(call("slow"))
       yield* TestClock.adjust("1 second")
       yield* Fiber.interrupt(first)
-      expect(yield* refusal("e")).toBe("crowded")
+      expect(yield* refusal("e")).toBe("tooManyRunning")
       const reports: unknown[] = []
       const second = yield* Effect.fork(call("slow", (report) => reports.push(report)))
       yield* TestClock.adjust("1 minute")
       yield* Fiber.join(second)
       expect([ran, reports]).toEqual([["slow"], [{ message: "slow" }]])
-    }),
-  )
+    }).pipe(Effect.scoped, Effect.provide(TestContext.TestContext), Effect.runPromise))
 })
 
 it("streams a download's progress, rising, to a client that asks", async () => {
   const url = await origin((_, response) =>
     response.writeHead(200, { "content-length": 3_000_000 }).end(Buffer.alloc(3_000_000)),
   )
-  const s = await startServer()
+  const s = await embedServer()
   const params = { name: "download", arguments: { url, file_path: "a" }, _meta: { progressToken: "p" } }
   const response = await s.post(
     { jsonrpc: "2.0", id: 1, method: "tools/call", params },

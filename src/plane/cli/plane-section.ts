@@ -1,8 +1,8 @@
-/** The config file's `plane` key: workspaces, connections and plans. */
+/** The config file's `plane` section: workspaces, connections and plans. */
 import type { FileSystem } from "@effect/platform/FileSystem"
 import * as Effect from "effect/Effect"
 import * as Redacted from "effect/Redacted"
-import { UsageError } from "../../cli/errors.ts"
+import { UsageError, usageErrorAbout } from "../../cli/errors.ts"
 import { decoded, unknownKeys } from "../../cli/sources.ts"
 import { findToken } from "../../cli/token.ts"
 import * as Param from "../../domain/schema/param.ts"
@@ -37,7 +37,7 @@ const planeFields = {
   plans: Param.optional(Param.record("")),
 }
 
-export const planeKey: Param.Param<Param.Args<typeof planeFields>> = Param.object(planeFields)
+export const planeSection: Param.Param<Param.Args<typeof planeFields>> = Param.object(planeFields)
 
 const policy = Param.choice(["allow", "approve"], "")
 const allowance = Param.optional(Param.object({ limit: Param.integer(""), per: Param.choice(PERIODS, "") }))
@@ -57,7 +57,7 @@ const entriesOf = <A>(
     return Effect.map(decoded(param, `${at}.${key}`, raw), (value) => [key, value] as const)
   })
 
-export interface Reading {
+export interface ReadOptions {
   readonly cwd: string
   /** Commands that call no upstream need not be able to read their tokens. */
   readonly tokens: boolean
@@ -66,7 +66,7 @@ export interface Reading {
 const upstreamsOf = Effect.fnUntraced(function* (
   at: string,
   entries: ReadonlyArray<Param.Args<typeof upstream>>,
-  { cwd, tokens }: Reading,
+  { cwd, tokens }: ReadOptions,
 ) {
   const all = new Map<string, Upstream>()
   for (const [index, values] of entries.entries()) {
@@ -76,22 +76,22 @@ const upstreamsOf = Effect.fnUntraced(function* (
     const sources = Object.fromEntries(Object.keys(values).map((given) => [given, "file" as const]))
     const found = yield* Effect.mapError(
       findToken("token", { values, sources: tokens ? sources : {} }, cwd),
-      ({ problem }) => new UsageError({ problem: `${at}[${index}]: ${problem}` }),
+      usageErrorAbout(`${at}[${index}]`),
     )
     all.set(key, { name, owner, url: new URL(url), token: found && Redacted.make(found.token) })
   }
   return [...all.values()]
 })
 
-export type Domains = Pick<PlaneSettings["Type"], "workspaces" | "connections" | "plans">
+export type PlaneSection = Pick<PlaneSettings["Type"], "workspaces" | "connections" | "plans">
 
-export const readPlaneKey = Effect.fnUntraced(function* (
+export const readPlaneSection = Effect.fnUntraced(function* (
   { workspaces = [], connections = [], plans }: Partial<Param.Args<typeof planeFields>>,
-  reading: Reading,
-): Effect.fn.Return<Domains, UsageError, FileSystem> {
+  options: ReadOptions,
+): Effect.fn.Return<PlaneSection, UsageError, FileSystem> {
   return {
-    workspaces: yield* upstreamsOf("plane.workspaces", workspaces, reading),
-    connections: yield* Effect.forEach(yield* upstreamsOf("plane.connections", connections, reading), (server, index) =>
+    workspaces: yield* upstreamsOf("plane.workspaces", workspaces, options),
+    connections: yield* Effect.forEach(yield* upstreamsOf("plane.connections", connections, options), (server, index) =>
       Effect.map(entriesOf(`plane.connections[${index}].tools`, connections[index]?.tools, policy), (tools) => ({
         ...server,
         tools: new Map(tools),

@@ -5,7 +5,8 @@ import { StdioClientTransport as StdioV1 } from "@modelcontextprotocol/sdk/clien
 import { StreamableHTTPClientTransport as HttpV1 } from "@modelcontextprotocol/sdk/client/streamableHttp.js"
 import { describe, expect, it, onTestFinished } from "vitest"
 import { sidecarTools } from "../../src/tools/index.ts"
-import { alive, BIN, eventually, pidIn, sandbox, startServer } from "../support/server.ts"
+import { embedServer } from "../support/embedded.ts"
+import { alive, BIN, eventually, pidIn, sandbox } from "../support/server.ts"
 
 const info = { name: "test", version: "1" }
 const clients = {
@@ -19,7 +20,7 @@ describe.each(Object.entries(clients))("%s", (label, make) => {
   const connect = async (over: string) => {
     const client = make()
     const old = client instanceof ClientV1
-    const box = over === "http" ? await startServer({ token: "t0ken" }) : sandbox()
+    const box = over === "http" ? await embedServer({ token: "t0ken" }) : sandbox()
     const transport =
       "url" in box
         ? new (old ? HttpV1 : StreamableHTTPClientTransport)(new URL(box.url), {
@@ -41,8 +42,8 @@ describe.each(Object.entries(clients))("%s", (label, make) => {
     return { client, call, box }
   }
 
-  it.each(["http", "stdio"])("lists and calls the tools over %s", async (over) => {
-    const { client, call } = await connect(over)
+  it.each(["http", "stdio"])("lists, calls and cancels over %s", async (over) => {
+    const { client, call, box } = await connect(over)
     if (client instanceof Client)
       expect(client.getNegotiatedProtocolVersion()).toMatch(label.includes("2025") ? /^2025/ : /^2026-07-28/)
     expect((await client.listTools()).tools.map((tool) => tool.name)).toEqual(
@@ -60,10 +61,7 @@ describe.each(Object.entries(clients))("%s", (label, make) => {
       { progress: 0 },
       { progress: 1, message: expect.stringMatching(/working/) },
     ])
-  })
 
-  it.each(["http", "stdio"])("cancels a command over %s", async (over) => {
-    const { client, call, box } = await connect(over)
     const errors: unknown[] = []
     client.onerror = (error) => errors.push(error)
     const cancel = new AbortController()

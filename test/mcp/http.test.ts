@@ -1,6 +1,7 @@
 import { readdirSync } from "node:fs"
 import { request } from "node:http"
 import { describe, expect, it } from "vitest"
+import { embedServer } from "../support/embedded.ts"
 import { alive, client, eventually, pidIn, startServer } from "../support/server.ts"
 
 const message = (method: string, params?: object, id: unknown = 1) => ({ jsonrpc: "2.0", id, method, params })
@@ -18,7 +19,7 @@ const raw = (url: string, headers: Record<string, string>, body: string | Buffer
 
 describe("the HTTP endpoint", () => {
   it("answers in plain JSON unless the client takes only a stream", async () => {
-    const s = await startServer()
+    const s = await embedServer()
     const ping = JSON.stringify(message("ping"))
     expect(await raw(s.url, {}, ping)).toEqual({ status: 200, type: "application/json" })
     expect((await raw(s.url, { accept: "application/json, text/event-stream" }, ping)).type).toBe("application/json")
@@ -26,7 +27,7 @@ describe("the HTTP endpoint", () => {
   })
 
   it("agrees to each earlier revision, and keeps clients with equal ids apart", async () => {
-    const s = await startServer()
+    const s = await embedServer()
     for (const protocolVersion of ["2024-11-05", "2025-03-26", "2025-06-18", "2025-11-25"]) {
       const { result } = await s.rpc("initialize", {
         protocolVersion,
@@ -48,13 +49,13 @@ describe("the HTTP endpoint", () => {
   })
 
   it("refuses a body that is not UTF-8, rather than run it with U+FFFD", async () => {
-    const s = await startServer()
+    const s = await embedServer()
     const { status } = await raw(s.url, {}, Buffer.from(JSON.stringify(bash("touch é")), "latin1"))
     expect([status, readdirSync(s.dir)]).toEqual([400, []])
   })
 
   it("refuses what is not MCP, with the cause", async () => {
-    const s = await startServer()
+    const s = await embedServer()
     const outcome = async (response: Promise<Response>) => [
       (await response).status,
       (await (await response).json()).error.code,
@@ -76,7 +77,7 @@ describe("the HTTP endpoint", () => {
   })
 
   it("takes a body of 64 MiB and no more, however it is framed", async () => {
-    const s = await startServer()
+    const s = await embedServer()
     const padded = (size: number) => JSON.stringify(message("ping")).padEnd(size)
     const keepAlive = { connection: "keep-alive" }
     expect((await raw(s.url, keepAlive, padded(64 * 2 ** 20))).status).toBe(200)
@@ -100,7 +101,7 @@ describe("the HTTP endpoint", () => {
   })
 
   it("keeps out web pages that are not allowed", async () => {
-    const s = await startServer({ args: ["--allowed-origins", "https://app.example"] })
+    const s = await embedServer({ allowedOrigins: ["https://app.example"] })
     const status = async (headers: Record<string, string>) =>
       (await raw(s.url, headers, JSON.stringify(message("ping")))).status
     for (const origin of ["https://other.example", "null", "http://localhost:1"])
@@ -116,7 +117,7 @@ describe("the HTTP endpoint", () => {
   })
 
   it("kills the command of a request that is closed", async () => {
-    const s = await startServer()
+    const s = await embedServer()
     const cancel = new AbortController()
     s.post(bash("echo $$ > pid; sleep 60"), { signal: cancel.signal }).catch(() => {})
     const pid = await pidIn(s.at("ws/pid"))

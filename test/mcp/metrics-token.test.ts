@@ -1,6 +1,7 @@
 import { readFileSync } from "node:fs"
 import { describe, expect, it } from "vitest"
 import { ADMIN_TOKEN, startPlane } from "../plane/support.ts"
+import { embedServer } from "../support/embedded.ts"
 import { launch, sandbox, startServer } from "../support/server.ts"
 
 const SCRAPER = "only-for-the-scraper"
@@ -11,7 +12,7 @@ const status = async (url: string, token?: string, method = "GET") =>
 
 describe("the sidecar's metrics token", () => {
   it("opens /metrics and nothing else", async () => {
-    const s = await startServer({ token: "main", env })
+    const s = await embedServer({ token: "main", metricsToken: SCRAPER })
     const tokens = [SCRAPER, "main", "wrong", undefined]
     expect(await Promise.all(tokens.map((token) => status(`${s.base}/metrics`, token)))).toEqual([200, 200, 401, 401])
     expect(await status(s.url, SCRAPER, "POST")).toBe(401)

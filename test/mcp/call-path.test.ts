@@ -1,4 +1,6 @@
-import { Effect, Logger, LogLevel } from "effect"
+import * as Effect from "effect/Effect"
+import * as Logger from "effect/Logger"
+import * as LogLevel from "effect/LogLevel"
 import { describe, expect, it } from "vitest"
 import * as Param from "../../src/domain/schema/param.ts"
 import { defineTool } from "../../src/mcp/tool.ts"

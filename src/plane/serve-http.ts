@@ -1,0 +1,41 @@
+/** Starts the plane's services and serves them on a port, until the scope closes. */
+import type { AddressInfo } from "node:net"
+import * as Deferred from "effect/Deferred"
+import * as Effect from "effect/Effect"
+import * as ExecutionStrategy from "effect/ExecutionStrategy"
+import * as Layer from "effect/Layer"
+import * as Option from "effect/Option"
+import * as Scope from "effect/Scope"
+import type { StorageError } from "../domain/errors/storage.ts"
+import { type Address, type CannotListen, listen, type RequestHandler } from "../mcp/http-server.ts"
+import { planeLayer } from "./layers/plane.ts"
+import { makeRouter, type Router, type RouterOptions } from "./router.ts"
+import type { PlaneSettings } from "./services/settings.ts"
+
+export interface PlaneOptions extends RouterOptions {
+  readonly settings: PlaneSettings["Type"]
+  readonly adminToken: string
+}
+
+/** The settings hold the port, so the port is bound first, and early requests wait for the router. */
+export const servePlane = Effect.fnUntraced(function* <E, R>(
+  address: Address,
+  optionsFor: (port: number) => Effect.Effect<PlaneOptions, E, R>,
+): Effect.fn.Return<AddressInfo, E | CannotListen | StorageError, R | Scope.Scope> {
+  const router = yield* Deferred.make<Router>()
+  const ready = Effect.runPromise(router)
+  const handle: RequestHandler = async (request, response) => (await ready).handle(request, response)
+  const drain = Effect.flatMap(
+    Deferred.poll(router),
+    Option.match({ onNone: () => Effect.void, onSome: Effect.flatMap((built) => built.drain) }),
+  )
+  const listening = yield* Scope.fork(yield* Effect.scope, ExecutionStrategy.sequential)
+  const bound = yield* Scope.extend(listen(address, handle, drain), listening)
+
+  const options = yield* optionsFor(bound.port)
+  const services = yield* Layer.build(planeLayer(options.settings, options.adminToken))
+  yield* Deferred.succeed(router, yield* Effect.provide(makeRouter(options), services))
+  // Stop listening first, so that the calls in flight end while the services are still there.
+  yield* Effect.addFinalizer((exit) => Scope.close(listening, exit))
+  return bound
+})
