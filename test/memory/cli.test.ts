@@ -64,7 +64,9 @@ describe("the server", () => {
     expect(await call("acl", { path: "a.md", space: "ops" })).toMatchObject({ owner: "ann" })
     await expect(call("list", { space: "default" })).rejects.toThrow("default")
     const brief = { ...signing, BEZIAL_MCP_TOKEN: await sign("--ttl", "0.01s") }
-    await eventually(async () => expect(await refusal([], brief)).toContain("expired"))
+    const end = Date.now() + 10
+    await eventually(() => expect(Date.now()).toBeGreaterThan(end))
+    expect(await refusal([], brief)).toContain("expired")
   })
 })
 
