@@ -1,5 +1,4 @@
 /** Applies the edits of `edit` or `multiedit` to a file's bytes, and says what they did. */
-import { MAX_FILE_BYTES } from "../files/entry.ts"
 import { versionLine } from "../files/version.ts"
 import { countLines } from "../text/byte-lines.ts"
 import { excerpt } from "../text/clip.ts"
@@ -7,7 +6,7 @@ import type { Encoding } from "../text/load-encoding.ts"
 import { encodingNote, openText, storeText, type TextError, type TextFile } from "../text/text-file.ts"
 import type { Work } from "../text/work.ts"
 import { type EditProblem, EditRefused } from "./errors.ts"
-import { slipOf } from "./mistakes.ts"
+import { findMistake } from "./mistakes.ts"
 import { type Edit, type Replaced, replace } from "./replace.ts"
 import { compose, type Revision } from "./splice.ts"
 
@@ -41,10 +40,10 @@ function* applyOne(bytes: Buffer, edit: Edit, mayCreate: boolean): Work<Replaced
     if (!mayCreate) return { _tag: "EmptyOld" }
     const created = Buffer.from(edit.newText)
     const all = { oldStart: 0, oldEnd: 0, newStart: 0, newEnd: created.length }
-    return { _tag: "Replaced", bytes: created, changed: [all], loose: false }
+    return { _tag: "Replaced", bytes: created, changed: [all], ignoresSpace: false }
   }
   if (edit.oldText === edit.newText) return { _tag: "Identical" }
-  return yield* replace(bytes, edit, MAX_FILE_BYTES)
+  return yield* replace(bytes, edit)
 }
 
 function* applyAll(
@@ -55,15 +54,22 @@ function* applyAll(
   for (const [index, edit] of edits.entries()) {
     const result = yield* applyOne(edited.bytes, edit, !stored && index === 0)
     if (result._tag !== "Replaced") {
-      const slip = result._tag === "NoMatch" ? yield* slipOf(edited.bytes, edit.oldText, edit.newText) : undefined
+      const mistake =
+        result._tag === "NoMatch" ? yield* findMistake(edited.bytes, edit.oldText, edit.newText) : undefined
       const needsEncoding = !file.isValid && encoding === undefined
-      return new EditRefused({ path, problem: result, slip, needsEncoding, position: numbered ? index + 1 : undefined })
+      return new EditRefused({
+        path,
+        problem: result,
+        mistake,
+        needsEncoding,
+        position: numbered ? index + 1 : undefined,
+      })
     }
     edited = {
       bytes: result.bytes,
       changed: yield* compose(edited.changed, result.changed),
       replacements: edited.replacements + result.changed.length,
-      inexact: result.loose ? [...edited.inexact, index + 1] : edited.inexact,
+      inexact: result.ignoresSpace ? [...edited.inexact, index + 1] : edited.inexact,
     }
     yield
   }

@@ -1,8 +1,8 @@
 /** Why an edit is refused, and what the caller can do about it. */
 import * as Data from "effect/Data"
 import { MAX_FILE_BYTES } from "../files/entry.ts"
-import type { Slip } from "./mistakes.ts"
-import { MAX_COUNTED, MAX_REPLACEMENTS, type Refusal } from "./replace.ts"
+import type { Mistake } from "./mistakes.ts"
+import { MAX_COUNTED, MAX_REPLACEMENTS, type ReplaceProblem } from "./replace.ts"
 
 export const NOT_UTF8 =
   " The file is not UTF-8, so only its ASCII can be matched. Pass its encoding to view and edit, such as encoding=shift_jis or latin1."
@@ -10,22 +10,22 @@ export const NOT_UTF8 =
 export const explainLookalike = (difference: string): string =>
   ` The text is there, but with characters that only look the same: ${difference}. Copy them exactly.`
 
-export type EditProblem = Refusal | { readonly _tag: "Identical" | "EmptyOld" }
+export type EditProblem = ReplaceProblem | { readonly _tag: "Identical" | "EmptyOld" }
 
-const explainSlip = (slip: Slip): string => {
-  switch (slip._tag) {
-    case "Numbered":
+const explainMistake = (mistake: Mistake): string => {
+  switch (mistake._tag) {
+    case "LineNumbers":
       return " Its lines start with line numbers, which are not in the file: take them out of old_string and new_string."
-    case "Escaped":
+    case "EscapedTwice":
       return " It is escaped twice: send real line breaks, tabs and quotes, with no backslash, in old_string and new_string."
     case "Lookalike":
-      return explainLookalike(slip.difference)
-    case "Done":
-      return ` new_string is already at line ${slip.line}, so this edit may have been made.`
+      return explainLookalike(mistake.difference)
+    case "AlreadyMade":
+      return ` new_string is already at line ${mistake.line}, so this edit may have been made.`
   }
 }
 
-const explain = ({ problem, path, needsEncoding, slip }: EditRefused): string => {
+const explain = ({ problem, path, needsEncoding, mistake }: EditRefused): string => {
   switch (problem._tag) {
     case "NoMatch": {
       const encoding = needsEncoding ? NOT_UTF8 : ""
@@ -33,12 +33,14 @@ const explain = ({ problem, path, needsEncoding, slip }: EditRefused): string =>
         problem.nearest.length > 0
           ? `The nearest lines are:\n${problem.nearest.join("\n")}`
           : "View the file, and copy the text without line numbers."
-      return `old_string not found in ${path}.${encoding}${slip ? explainSlip(slip) : ""} ${next}`
+      return `old_string not found in ${path}.${encoding}${mistake ? explainMistake(mistake) : ""} ${next}`
     }
     case "Ambiguous": {
-      const { count, lines, loose } = problem
-      const places = `at lines ${lines.join(", ")}${count > lines.length ? ", …" : ""}${count >= MAX_COUNTED ? " (counting stopped there)" : ""}`
-      return loose
+      const { count, lines, ignoresSpace } = problem
+      const more = count > lines.length ? ", …" : ""
+      const stopped = count >= MAX_COUNTED ? " (counting stopped there)" : ""
+      const places = `at lines ${lines.join(", ")}${more}${stopped}`
+      return ignoresSpace
         ? `old_string has ${count} matches in ${path} that differ in white space, ${places}, and no exact one. Copy the text exactly, with lines around it.`
         : `old_string has ${count} matches in ${path}, ${places}. Add surrounding lines to make it unique, or set replace_all=true.`
     }
@@ -58,7 +60,7 @@ const explain = ({ problem, path, needsEncoding, slip }: EditRefused): string =>
 export class EditRefused extends Data.TaggedError("EditRefused")<{
   readonly path: string
   readonly problem: EditProblem
-  readonly slip: Slip | undefined
+  readonly mistake: Mistake | undefined
   /** The file is not UTF-8, and no encoding was named. */
   readonly needsEncoding: boolean
   /** Counted from 1, for one of several edits. */

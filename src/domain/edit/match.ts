@@ -1,5 +1,5 @@
 /** Finds text in a file's bytes without decoding them: exactly, or as whole lines whose outer white space differs. */
-import { beforeEnding, CR, LF, lineEnd, lineStart } from "../text/byte-lines.ts"
+import { afterBlanks, beforeBlanks, beforeEnding, CR, LF, lineEnd, lineStart, trimBlanks } from "../text/byte-lines.ts"
 import { bomLength } from "../text/file-encoding.ts"
 import type { Work } from "../text/work.ts"
 
@@ -8,8 +8,8 @@ export interface Span {
   readonly end: number
 }
 
-/** `costly`: the search was given up, since the text and the file repeat themselves too much. */
-export type Found = ReadonlyArray<Span> | "costly"
+/** Undefined if the search was given up, since the text and the file repeat themselves too much. */
+type Found = ReadonlyArray<Span> | undefined
 
 const ANCHOR_BYTES = 200
 /** Costs are in bytes compared. A candidate costs as much as this, before any comparison. */
@@ -27,21 +27,21 @@ interface Matcher {
 function* search(bytes: Buffer, { anchor, check }: Matcher, limit: number, overlap: boolean): Work<Found> {
   const spans: Array<Span> = []
   let spent = 0
-  let pause = SLICE_COST
-  let floor = 0
+  let nextPause = SLICE_COST
+  let minStart = 0
   for (let at = bytes.indexOf(anchor); at !== -1 && spans.length < limit; ) {
     const { span, cost, next } = check(at)
-    if (span && span.start >= floor) {
+    if (span && span.start >= minStart) {
       spans.push(span)
-      floor = overlap ? span.start + 1 : span.end
+      minStart = overlap ? span.start + 1 : span.end
     }
     spent += cost + CANDIDATE_COST
-    if (spent > MAX_COST) return "costly"
-    if (spent > pause) {
-      pause = spent + SLICE_COST
+    if (spent > MAX_COST) return undefined
+    if (spent > nextPause) {
+      nextPause = spent + SLICE_COST
       yield
     }
-    at = bytes.indexOf(anchor, Math.max(next, floor))
+    at = bytes.indexOf(anchor, Math.max(next, minStart))
   }
   return spans
 }
@@ -50,32 +50,35 @@ function* search(bytes: Buffer, { anchor, check }: Matcher, limit: number, overl
 const anchorLine = (lines: ReadonlyArray<string>): number => {
   const repeats = new Map<string, number>()
   for (const line of lines) repeats.set(line, (repeats.get(line) ?? 0) + 1)
-  const worth = lines.map(
-    (line) => Math.min(line.trim().length + Math.sign(line.length), 40) / (repeats.get(line) ?? 1),
-  )
-  return worth.reduce((best, value, index) => (value > (worth[best] ?? 0) ? index : best), 0)
+  // A line of spaces counts a little, and an empty one not at all.
+  const lengthOf = (line: string): number => (line === "" ? 0 : Math.min(line.trim().length + 1, 40))
+  const scores = lines.map((line) => lengthOf(line) / (repeats.get(line) ?? 1))
+  return scores.reduce((best, value, index) => (value > (scores[best] ?? 0) ? index : best), 0)
 }
 
-const exactly = (bytes: Buffer, text: string): Matcher => {
+const exactMatcher = (bytes: Buffer, text: string): Matcher => {
   const needle = Buffer.from(text)
   const lines = text.split("\n")
   const index = anchorLine(lines)
-  const pivot = lines[index] ? Buffer.byteLength(lines.slice(0, index).join("\n")) + Math.sign(index) : 0
-  const anchor = needle.subarray(pivot, pivot + Math.min(ANCHOR_BYTES, Buffer.byteLength(lines[index] || "\n")))
+  // A text of only line feeds is anchored at the first of them.
+  const line = lines[index] || "\n"
+  const anchorAt = lines[index] && index > 0 ? Buffer.byteLength(lines.slice(0, index).join("\n")) + 1 : 0
+  const anchor = needle.subarray(anchorAt, anchorAt + Math.min(ANCHOR_BYTES, Buffer.byteLength(line)))
   /** Whether byte `i` of the text is a line feed that may stand for CRLF. */
-  const isBare = (i: number): boolean => needle[i] === LF && needle[i - 1] !== CR
+  const mayBeCrlf = (i: number): boolean => needle[i] === LF && needle[i - 1] !== CR
   return {
     anchor,
     check: (at) => {
       const next = at + 1
+      // Compares forwards from the anchor, and then backwards.
       let end = at
-      for (let i = pivot; i < needle.length; i++, end++) {
-        if (bytes[end] === CR && isBare(i)) end++
+      for (let i = anchorAt; i < needle.length; i++, end++) {
+        if (bytes[end] === CR && mayBeCrlf(i)) end++
         if (bytes[end] !== needle[i]) return { cost: end - at, next }
       }
       let start = at
-      for (let i = pivot; ; i--, start--) {
-        if (bytes[start - 1] === CR && isBare(i)) start--
+      for (let i = anchorAt; ; i--, start--) {
+        if (bytes[start - 1] === CR && mayBeCrlf(i)) start--
         if (i === 0) return { span: { start, end }, cost: end - start, next }
         if (bytes[start - 1] !== needle[i - 1]) return { cost: end - start, next }
       }
@@ -85,27 +88,17 @@ const exactly = (bytes: Buffer, text: string): Matcher => {
 
 /** Up to `limit` places that hold the text, in which LF also matches CRLF. */
 export const findExact = (bytes: Buffer, text: string, limit: number, overlap: boolean): Work<Found> =>
-  search(bytes, exactly(bytes, text), limit, overlap)
+  search(bytes, exactMatcher(bytes, text), limit, overlap)
 
-export const isBlank = (code: number | undefined): boolean => code === 32 || code === 9
-
-/** Without spaces and tabs at either end. */
-export const trimBlanks = (line: string): string => {
-  let end = line.length
-  while (isBlank(line.charCodeAt(end - 1))) end--
-  return line.slice(0, end).replace(/^[ \t]+/, "")
-}
-
-const loosely = (bytes: Buffer, lines: ReadonlyArray<string>): Matcher => {
+const matcherIgnoringSpace = (bytes: Buffer, lines: ReadonlyArray<string>): Matcher => {
   const trimmed = lines.map(trimBlanks)
   const wanted = trimmed.map((line) => Buffer.from(line))
   const index = anchorLine(trimmed)
-  const first = bomLength(bytes)
-  const holds = (start: number, end: number, line: Buffer | undefined): boolean => {
-    let from = Math.max(start, first)
-    let to = beforeEnding(bytes, end)
-    while (from < to && isBlank(bytes[from])) from++
-    while (to > from && isBlank(bytes[to - 1])) to--
+  const textStart = bomLength(bytes)
+  const lineEquals = (start: number, end: number, line: Buffer | undefined): boolean => {
+    const stop = beforeEnding(bytes, end)
+    const from = afterBlanks(bytes, Math.max(start, textStart), stop)
+    const to = beforeBlanks(bytes, from, stop)
     return to - from === line?.length && line.compare(bytes, from, to) === 0
   }
   return {
@@ -119,23 +112,23 @@ const loosely = (bytes: Buffer, lines: ReadonlyArray<string>): Matcher => {
       for (let i = index; same && i < wanted.length; i++, visited++) {
         const from = end
         end = lineEnd(bytes, from)
-        same = from < bytes.length && holds(from, end, wanted[i])
+        same = from < bytes.length && lineEquals(from, end, wanted[i])
       }
       for (let i = index - 1; same && i >= 0; i--, visited++) {
         const to = start
         start = lineStart(bytes, Math.max(0, to - 1))
-        same = to > 0 && holds(start, to, wanted[i])
+        same = to > 0 && lineEquals(start, to, wanted[i])
       }
       const cost = end - start + visited * CANDIDATE_COST
       return same
-        ? { span: { start: Math.max(start, first), end: beforeEnding(bytes, end) }, cost, next }
+        ? { span: { start: Math.max(start, textStart), end: beforeEnding(bytes, end) }, cost, next }
         : { cost, next }
     },
   }
 }
 
 /** Runs of whole lines that differ from `lines` only in white space at their ends. A span leaves out the last ending. */
-export function* findLoose(bytes: Buffer, lines: ReadonlyArray<string>, limit: number): Work<Found> {
+export function* findIgnoringSpace(bytes: Buffer, lines: ReadonlyArray<string>, limit: number): Work<Found> {
   if (lines.every((line) => trimBlanks(line) === "")) return []
-  return yield* search(bytes, loosely(bytes, lines), limit, true)
+  return yield* search(bytes, matcherIgnoringSpace(bytes, lines), limit, true)
 }

@@ -8,8 +8,9 @@ const HITS_PER_PROBE = 24
 const LINES_COMPARED = 40
 const LINES_SHOWN = 14
 const LINE_BYTES = 200
-const MIN_LIKENESS = 0.3
+const MIN_SIMILARITY = 0.3
 
+/** A piece of the text to look for, and the index of its line in the text. */
 interface Probe {
   readonly text: string
   readonly line: number
@@ -35,10 +36,11 @@ const probesOf = (lines: ReadonlyArray<string>): Array<Probe> => {
   return [...longest(whole), ...longest(whole.flatMap(halves)), ...words, ...longest(words.flatMap(halves))]
 }
 
+/** As many lines of the file as the text has, and how alike the two are, from 0 to 1. */
 interface Window {
   readonly start: number
   readonly rows: ReadonlyArray<string>
-  readonly likeness: number
+  readonly similarity: number
 }
 
 const windowAt = (bytes: Buffer, hit: number, line: number, wanted: ReadonlyArray<string>): Window => {
@@ -49,14 +51,15 @@ const windowAt = (bytes: Buffer, hit: number, line: number, wanted: ReadonlyArra
   for (let at = start; at < bytes.length && rows.length < wanted.length; ) {
     const end = lineEnd(bytes, at)
     const row = lineExcerpt(bytes, at, end, hit < end ? hit : at, LINE_BYTES)
-    const [a, b] = [row.trim(), wanted[rows.length] as string]
+    const actual = row.trim()
+    const given = wanted[rows.length] as string
     // In a clipped line, the text around the hit is no difference.
-    const surplus = end - at > LINE_BYTES ? Math.max(0, a.length - b.length) : 0
-    score += 1 - (distance(a, b) - surplus) / Math.max(a.length - surplus, b.length, 1)
+    const extra = end - at > LINE_BYTES ? Math.max(0, actual.length - given.length) : 0
+    score += 1 - (distance(actual, given) - extra) / Math.max(actual.length - extra, given.length, 1)
     rows.push(row)
     at = end
   }
-  return { start, rows, likeness: score / wanted.length }
+  return { start, rows, similarity: score / wanted.length }
 }
 
 /** Numbered lines around the first difference, or none if nothing is alike. */
@@ -65,14 +68,14 @@ export function* nearestLines(bytes: Buffer, text: string): Work<Array<string>> 
     .trim()
     .split("\n", LINES_COMPARED)
     .map((line) => line.trim().slice(0, LINE_BYTES))
-  let best: Window = { start: 0, rows: [], likeness: MIN_LIKENESS }
+  let best: Window = { start: 0, rows: [], similarity: MIN_SIMILARITY }
   for (const probe of probesOf(wanted)) {
     for (let hits = 0, from = 0; hits < HITS_PER_PROBE; hits++) {
       yield
       const hit = bytes.indexOf(probe.text, from)
       if (hit === -1) break
       const window = windowAt(bytes, hit, probe.line, wanted)
-      if (window.likeness > best.likeness) best = window
+      if (window.similarity > best.similarity) best = window
       from = lineEnd(bytes, hit)
     }
   }

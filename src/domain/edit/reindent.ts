@@ -1,6 +1,7 @@
 /** Restates new lines in the indentation of a file, learning it from lines that are known in both forms. */
-import { lineStart } from "../text/byte-lines.ts"
-import { type Span, trimBlanks } from "./match.ts"
+import { lineStart, trimBlanks } from "../text/byte-lines.ts"
+import { commonEnd, commonStart } from "./common-ends.ts"
+import type { Span } from "./match.ts"
 
 const SAMPLE_BYTES = 4096
 
@@ -22,6 +23,7 @@ const unitOf = (indents: ReadonlyArray<string>): string | undefined => {
 
 const widthOf = (indent: string, tab: number): number => indent.replaceAll("\t", " ".repeat(tab)).length
 
+/** The indent of one line as the caller gave it, and as the file has it. */
 interface Pair {
   readonly line: number
   readonly given: string
@@ -31,10 +33,10 @@ interface Pair {
 /** The unit of the given lines, and the one that it stands for in the file. */
 const unitsOf = (
   pairs: ReadonlyArray<Pair>,
-  fresh: ReadonlyArray<string>,
+  newLines: ReadonlyArray<string>,
   sample: string,
 ): readonly [string, string] => {
-  const given = unitOf([...pairs.map((pair) => pair.given), ...fresh.filter(hasText).map(indentOf)]) ?? "\t"
+  const given = unitOf([...pairs.map((pair) => pair.given), ...newLines.filter(hasText).map(indentOf)]) ?? "\t"
   const actual = unitOf(pairs.map((pair) => pair.actual)) ?? unitOf(sample.match(/^[ \t]+(?=[^\s*])/gm) ?? []) ?? given
   if (actual === "\t") return [given, actual]
   // Quoted text often starts at its first word, so a first line that lost its indent says nothing about the unit.
@@ -47,56 +49,48 @@ const unitsOf = (
   return [given, given === "\t" ? actual : given]
 }
 
+/** The indent that is as many levels from `base.actual` as `indent` is from `base.given`. */
+const convertIndent = (indent: string, base: Pair, [givenUnit, actualUnit]: readonly [string, string]): string => {
+  const from = widthOf(givenUnit, 4)
+  const to = widthOf(actualUnit, 4)
+  const shift = widthOf(indent, from) - widthOf(base.given, from)
+  const levels = Math.floor(shift / from)
+  const width = Math.max(0, widthOf(base.actual, to) + levels * to + (shift - levels * from))
+  return actualUnit === "\t" ? "\t".repeat(Math.floor(width / to)) + " ".repeat(width % to) : " ".repeat(width)
+}
+
 /**
- * `given` are the lines as the caller quoted them, `actual` the same lines in the file, and `fresh` their replacement
+ * `given` are the lines as the caller quoted them, `actual` the same lines in the file, and `newLines` their replacement
  * in the caller's indentation. `sample` is nearby text, for when `actual` has no indent to learn from.
  */
 export const reindent = (
   given: ReadonlyArray<string>,
   actual: ReadonlyArray<string>,
-  fresh: ReadonlyArray<string>,
+  newLines: ReadonlyArray<string>,
   sample: string,
 ): Array<string> => {
   const pairs = given.flatMap(
     (text, line): Array<Pair> =>
       hasText(text) ? [{ line, given: indentOf(text), actual: indentOf(actual[line] ?? "") }] : [],
   )
-  const [givenUnit, actualUnit] = unitsOf(pairs, fresh, sample)
-  const from = givenUnit === "\t" ? 4 : givenUnit.length
-  const to = actualUnit === "\t" ? 4 : actualUnit.length
+  const units = unitsOf(pairs, newLines, sample)
+  const sameAtStart = commonStart(given, newLines)
+  const sameAtEnd = commonEnd(given, newLines, sameAtStart)
+  const lastReplaced = Math.max(sameAtStart, given.length - sameAtEnd) - 1
 
-  let lead = 0
-  while (lead < given.length && given[lead] === fresh[lead]) lead++
-  let trail = 0
-  while (trail < Math.min(given.length, fresh.length) - lead && given.at(-1 - trail) === fresh.at(-1 - trail)) trail++
-
-  const known = new Map<string, Pair>()
-  for (const pair of pairs.toReversed()) known.set(pair.given, pair)
+  const known = new Map(pairs.toReversed().map((pair) => [pair.given, pair.actual]))
+  const upcoming = pairs.toReversed()
   let base = pairs[0] as Pair
-  let passed = 0
-
-  const translate = (indent: string): string => {
-    const match = known.get(indent)
-    if (match) return match.actual
-    const shift = widthOf(indent, from) - widthOf(base.given, from)
-    const levels = Math.floor(shift / from)
-    const width = Math.max(0, widthOf(base.actual, to) + levels * to + (shift - levels * from))
-    return actualUnit === "\t" ? "\t".repeat(Math.floor(width / to)) + " ".repeat(width % to) : " ".repeat(width)
-  }
-
-  return fresh.map((text, line) => {
-    if (line < lead) return actual[line] as string
-    if (line >= fresh.length - trail) return actual.at(line - fresh.length) as string
+  return newLines.map((text, line) => {
+    if (line < sameAtStart) return actual[line] as string
+    if (line >= newLines.length - sameAtEnd) return actual.at(line - newLines.length) as string
     // One given indent may stand for several in the file: the latest line at or before this one decides.
-    for (
-      let pair = pairs[passed];
-      pair && pair.line <= Math.min(line, Math.max(lead, given.length - trail) - 1);
-      pair = pairs[++passed]
-    ) {
-      known.set(pair.given, pair)
-      base = pair
+    while ((upcoming.at(-1)?.line ?? Infinity) <= Math.min(line, lastReplaced)) {
+      base = upcoming.pop() as Pair
+      known.set(base.given, base.actual)
     }
+    if (!hasText(text)) return ""
     const indent = indentOf(text)
-    return hasText(text) ? translate(indent) + text.slice(indent.length) : ""
+    return (known.get(indent) ?? convertIndent(indent, base, units)) + text.slice(indent.length)
   })
 }

@@ -1,5 +1,4 @@
 /** Replacing ranges of bytes, and keeping track of which ranges have changed. */
-
 import { timeToYield, type Work } from "../text/work.ts"
 import type { Span } from "./match.ts"
 
@@ -53,11 +52,13 @@ export function* splice<S extends Span>(
 export function* compose(first: ReadonlyArray<Changed>, second: ReadonlyArray<Changed>): Work<ReadonlyArray<Changed>> {
   if (first.length === 0) return second
   const both: Array<Changed> = []
-  // Positions are in the content between the two; the shifts lead from there to the old and to the new.
-  let [i, j, toOld, toNew] = [0, 0, 0, 0]
+  let [i, j] = [0, 0]
+  // Positions are in the content between the two revisions. These shifts lead from there to the old and to the new.
+  let [toOld, toNew] = [0, 0]
   while (i < first.length || j < second.length) {
     let end = Math.min(first[i]?.newStart ?? Infinity, second[j]?.oldStart ?? Infinity)
     const [oldStart, newStart] = [end + toOld, end + toNew]
+    // Joins all ranges, of either list, that touch.
     for (;;) {
       const [a, b] = [first[i], second[j]]
       if (a && a.newStart <= end) {

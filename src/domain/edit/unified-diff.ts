@@ -18,10 +18,10 @@ function* wholeLines(old: Buffer, { bytes, changed }: Revision): Generator<Chang
     const oldStart = lineStart(old, first.oldStart)
     let [oldEnd, newEnd] = [-1, -1]
     for (let next: Changed | undefined = first; next; next = changed[++index]) {
-      const complete = oldEnd >= 0 && atLineStart(old, oldEnd) && atLineStart(bytes, newEnd)
-      if (complete && next.oldStart >= oldEnd) break
-      const aligned = atLineStart(old, next.oldEnd) && atLineStart(bytes, next.newEnd)
-      if (next.oldEnd >= oldEnd) oldEnd = aligned ? next.oldEnd : lineEnd(old, next.oldEnd)
+      const endsAtLineEnd = oldEnd >= 0 && atLineStart(old, oldEnd) && atLineStart(bytes, newEnd)
+      if (endsAtLineEnd && next.oldStart >= oldEnd) break
+      const nextEndsAtLineEnd = atLineStart(old, next.oldEnd) && atLineStart(bytes, next.newEnd)
+      if (next.oldEnd >= oldEnd) oldEnd = nextEndsAtLineEnd ? next.oldEnd : lineEnd(old, next.oldEnd)
       newEnd = oldEnd + next.newEnd - next.oldEnd
     }
     yield { oldStart, oldEnd, newStart: first.newStart - (first.oldStart - oldStart), newEnd }
@@ -29,18 +29,17 @@ function* wholeLines(old: Buffer, { bytes, changed }: Revision): Generator<Chang
 }
 
 /** Leaves out the lines of a block that did not change. */
-function* differingLines(old: Buffer, fresh: Buffer, block: Changed): Generator<Changed> {
+function* differingLines(old: Buffer, updated: Buffer, block: Changed): Generator<Changed> {
   const linesOf = (bytes: Buffer, start: number, end: number): Array<string> =>
     bytes.toString("latin1", start, end).match(/[^\n]*\n|[^\n]+/g) ?? []
   const small = block.oldEnd - block.oldStart + block.newEnd - block.newStart <= MAX_COMPARED_BYTES
-  const parts =
-    small &&
-    diffArrays(linesOf(old, block.oldStart, block.oldEnd), linesOf(fresh, block.newStart, block.newEnd), {
-      maxEditLength: MAX_EDIT_LENGTH,
-    })
+  if (!small) return yield block
+  const oldLines = linesOf(old, block.oldStart, block.oldEnd)
+  const parts = diffArrays(oldLines, linesOf(updated, block.newStart, block.newEnd), { maxEditLength: MAX_EDIT_LENGTH })
   if (!parts) return yield block
   let { oldStart, newStart } = block
   let [oldEnd, newEnd] = [oldStart, newStart]
+  // The empty part at the end closes the last range.
   for (const { value, added, removed } of [...parts, { value: [], added: false, removed: false }]) {
     const kept = !added && !removed
     if (kept && (oldEnd > oldStart || newEnd > newStart)) yield { oldStart, oldEnd, newStart, newEnd }
@@ -80,29 +79,29 @@ const sharedPrefix = (a: Buffer, b: Buffer): number => {
 }
 
 function* rows(old: Buffer, revision: Revision): Generator<Row | HunkStart> {
-  const step = (from: number, move: (at: number) => number): number => {
+  const byContextLines = (from: number, move: (at: number) => number): number => {
     let at = from
     for (let count = 0; count < CONTEXT; count++) at = move(at)
     return at
   }
-  const after = (from: number): number => step(from, (at) => lineEnd(old, at))
-  let shown: number | undefined
+  const contextEnd = (from: number): number => byContextLines(from, (at) => lineEnd(old, at))
+  let shownTo: number | undefined
   for (const block of wholeLines(old, revision)) {
     for (const { oldStart, oldEnd, newStart, newEnd } of differingLines(old, revision.bytes, block)) {
-      const lead = step(oldStart, (at) => lineStart(old, Math.max(0, at - 1)))
-      if (shown === undefined || after(shown) < lead) {
-        if (shown !== undefined) yield* lines(old, " ", shown, after(shown))
-        yield { oldStart: lead }
-        shown = lead
+      const contextStart = byContextLines(oldStart, (at) => lineStart(old, Math.max(0, at - 1)))
+      if (shownTo === undefined || contextEnd(shownTo) < contextStart) {
+        if (shownTo !== undefined) yield* lines(old, " ", shownTo, contextEnd(shownTo))
+        yield { oldStart: contextStart }
+        shownTo = contextStart
       }
       const focus = sharedPrefix(old.subarray(oldStart, oldEnd), revision.bytes.subarray(newStart, newEnd))
-      yield* lines(old, " ", shown, oldStart)
+      yield* lines(old, " ", shownTo, oldStart)
       yield* lines(old, "-", oldStart, oldEnd, focus)
       yield* lines(revision.bytes, "+", newStart, newEnd, focus)
-      shown = oldEnd
+      shownTo = oldEnd
     }
   }
-  if (shown !== undefined) yield* lines(old, " ", shown, after(shown))
+  if (shownTo !== undefined) yield* lines(old, " ", shownTo, contextEnd(shownTo))
 }
 
 interface Hunk {

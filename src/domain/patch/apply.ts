@@ -1,16 +1,16 @@
 /** Applies the hunks of one file to its bytes. Only the lines that a hunk removes or adds are touched. */
-
 import type { Span } from "../edit/match.ts"
 import { nearestLines } from "../edit/nearest.ts"
 import { indentOf, reindent, sampleAround } from "../edit/reindent.ts"
 import { type Changed, type Revision, splice } from "../edit/splice.ts"
+import { MAX_FILE_BYTES } from "../files/entry.ts"
 import { atLineStart, beforeEnding, CR, lineStart } from "../text/byte-lines.ts"
 import { bomLength } from "../text/file-encoding.ts"
 import { lookalikeDifference } from "../text/lookalikes.ts"
 import { timeToYield, type Work } from "../text/work.ts"
 import { LineTable } from "./line-table.ts"
 import type { Hunk } from "./model.ts"
-import { type Misfit, type Placed, placeHunks, textOf } from "./place.ts"
+import { type HunkProblem, type Placed, placeHunks, textOf } from "./place.ts"
 
 export interface Patched extends Revision {
   /** What the caller should know of hunks that did not fit just as they were written. */
@@ -20,7 +20,7 @@ export interface Patched extends Revision {
 export interface Rejected {
   /** Of the hunk, from 0. */
   readonly index: number
-  readonly misfit: Misfit | { readonly _tag: "TooLarge" }
+  readonly problem: HunkProblem | { readonly _tag: "TooLarge" }
   readonly nearest?: ReadonlyArray<string>
   /** The look-alike characters that keep the hunk from matching. */
   readonly lookalike?: string | undefined
@@ -31,35 +31,38 @@ interface Replacement extends Span {
   readonly insert: Buffer
 }
 
-const side = ({ rows }: Hunk, without: "-" | "+"): Array<string> => rows.filter((row) => row[0] !== without).map(textOf)
+const oldLines = ({ rows }: Hunk): Array<string> => rows.filter((row) => row[0] !== "+").map(textOf)
+const newLines = ({ rows }: Hunk): Array<string> => rows.filter((row) => row[0] !== "-").map(textOf)
 
 /** The hunk's new lines in the file's indentation, if that differs from its own. */
 const reindented = (table: LineTable, { hunk, pattern, at }: Placed): Array<string> | undefined => {
-  if (!pattern.loose) return undefined
-  const given = side(hunk, "+")
+  if (!pattern.ignoresSpace) return undefined
+  const given = oldLines(hunk)
   const actual = given.map((_, line) => table.text(at + line))
   if (given.every((text, line) => text.trim() === "" || indentOf(text) === indentOf(actual[line] as string)))
     return undefined
   const span = { start: table.start(at), end: table.start(at + given.length) }
-  return reindent(given, actual, side(hunk, "-"), sampleAround(table.bytes, span))
+  return reindent(given, actual, newLines(hunk), sampleAround(table.bytes, span))
 }
 
 /** Whether the hunk quotes the file's line endings rightly, so that those of its new lines are meant as written. */
-const knowsEndings = (table: LineTable, { hunk, at }: Placed): boolean => {
+const quotesEndingsRightly = (table: LineTable, { hunk, at }: Placed): boolean => {
   const old = hunk.rows.filter((row) => row[0] !== "+")
   if (old.length === 0) return table.count === 0 || hunk.rows.some((row) => row.endsWith("\r"))
-  if (hunk.oldBare) old.pop()
+  if (hunk.oldLacksNewline) old.pop()
   return old.every((row, line) => row.endsWith("\r") === (table.ending(at + line) === "\r\n"))
 }
 
 /** Adds a replacement for each run of removed and added lines. */
-function* collect(table: LineTable, placed: Placed, index: number, into: Array<Replacement>): Work<void> {
-  const { rows, newBare } = placed.hunk
-  const fitted = reindented(table, placed)
-  const literal = knowsEndings(table, placed)
-  const bare = newBare ? rows.findLastIndex((row) => row[0] !== "-") : -1
-  let [line, fresh] = [placed.at, 0]
-  for (let i = 0; i < rows.length; i++, line++, fresh++) {
+function* addReplacements(table: LineTable, placed: Placed, index: number, into: Array<Replacement>): Work<void> {
+  const { rows, newLacksNewline } = placed.hunk
+  const reindentedLines = reindented(table, placed)
+  const keepsEndings = quotesEndingsRightly(table, placed)
+  const rowWithoutNewline = newLacksNewline ? rows.findLastIndex((row) => row[0] !== "-") : -1
+  let line = placed.at
+  let newLine = 0
+  // Each turn takes one run of - and + rows, and then passes the context row after it.
+  for (let i = 0; i < rows.length; i++, line++, newLine++) {
     const first = line
     const added: Array<string> = []
     for (; i < rows.length && rows[i]?.[0] !== " "; i++) {
@@ -72,9 +75,10 @@ function* collect(table: LineTable, placed: Placed, index: number, into: Array<R
       const replaced = Math.max(placed.at, Math.min(first + added.length, line - 1))
       const neighbour = Math.min(replaced, table.count - 1)
       const cr = row.endsWith("\r") ? "\r" : ""
-      const ending = i === bare ? cr : literal ? `${cr}\n` : table.ending(neighbour)
-      added.push((fitted?.[fresh] ?? textOf(row)) + ending)
-      fresh++
+      const usualEnding = keepsEndings ? `${cr}\n` : table.ending(neighbour)
+      const ending = i === rowWithoutNewline ? cr : usualEnding
+      added.push((reindentedLines?.[newLine] ?? textOf(row)) + ending)
+      newLine++
     }
     if (line > first || added.length > 0)
       into.push({ index, start: table.start(first), end: table.start(line), insert: Buffer.from(added.join("")) })
@@ -82,9 +86,9 @@ function* collect(table: LineTable, placed: Placed, index: number, into: Array<R
   }
 }
 
-const noteOn = ({ hunk, pattern, at, nearest }: Placed, index: number, lines: number): Array<string> =>
+const notesOn = ({ hunk, pattern, at, nearest }: Placed, index: number, lines: number): Array<string> =>
   [
-    pattern.loose &&
+    pattern.ignoresSpace &&
       `has no exact match: used the lines at ${at + 1}, which differ only in indentation or trailing whitespace, and re-indented new lines to fit`,
     hunk.line !== undefined &&
       at !== hunk.line &&
@@ -96,64 +100,73 @@ const noteOn = ({ hunk, pattern, at, nearest }: Placed, index: number, lines: nu
     hunk.miscounted && "has other line counts than its header: used its lines",
   ].flatMap((note) => (note ? [`Hunk ${index + 1} ${note}.`] : []))
 
-export function* applyHunks(old: Buffer, hunks: ReadonlyArray<Hunk>, maxBytes: number): Work<Patched | Rejected> {
-  // git quotes a byte order mark as part of the first line. Where a patch does not, the mark is set aside.
-  const quotesMark = hunks.some(({ rows }) => rows.find((row) => row[0] !== "+")?.[1] === "\ufeff")
-  const mark = old.subarray(0, quotesMark ? 0 : bomLength(old))
-  const body = old.subarray(mark.length)
-  // A last line without an ending is lent one while the hunks are applied.
-  const crlf = body[lineStart(body, body.length) - 2] === CR && body.at(-1) !== CR
-  const lent = atLineStart(body, body.length) ? "" : crlf ? "\r\n" : "\n"
-  const table = yield* LineTable.of(lent ? Buffer.concat([body, Buffer.from(lent)]) : body)
+/** Adds hints for a hunk whose lines are not in the file. */
+function* withHints(body: Buffer, hunk: Hunk, rejected: Rejected): Work<Rejected> {
+  const { problem } = rejected
+  if (problem._tag !== "NoAnchor" && problem._tag !== "NoMatch") return rejected
+  const missing = problem._tag === "NoAnchor" ? problem.anchor : oldLines(hunk).join("\n")
+  const nearest = yield* nearestLines(body, missing)
+  return { ...rejected, nearest, lookalike: yield* lookalikeDifference(body, missing) }
+}
 
-  const placed = yield* placeHunks(table, hunks)
-  if ("misfit" in placed) {
-    const { misfit, index } = placed
-    if (misfit._tag !== "NoAnchor" && misfit._tag !== "NoMatch") return placed
-    const missing = misfit._tag === "NoAnchor" ? misfit.anchor : side(hunks[index] as Hunk, "+").join("\n")
-    return {
-      ...placed,
-      nearest: yield* nearestLines(body, missing),
-      lookalike: yield* lookalikeDifference(body, missing),
-    }
-  }
+/** In the order of the file. */
+function* replacementsOf(table: LineTable, placed: ReadonlyArray<Placed>): Work<ReadonlyArray<Replacement>> {
   const replacements: Array<Replacement> = []
   for (const [index, one] of placed.entries()) {
-    yield* collect(table, one, index, replacements)
+    yield* addReplacements(table, one, index, replacements)
     yield
   }
-  replacements.sort((a, b) => a.start - b.start || a.end - b.end)
-  const clash = replacements.find(({ start }, i) => {
+  return replacements.sort((a, b) => a.start - b.start || a.end - b.end)
+}
+
+/** Nothing may follow a replacement that ends the file without a newline, so that counts as an overlap too. */
+const firstOverlap = (replacements: ReadonlyArray<Replacement>): Replacement | undefined =>
+  replacements.find(({ start }, i) => {
     const before = replacements[i - 1]
     return before && (start < before.end || !atLineStart(before.insert, before.insert.length))
   })
-  if (clash) return { index: clash.index, misfit: { _tag: "Overlap" } }
-  let next = 0
-  const revision = yield* splice(
-    table.bytes,
-    replacements,
-    () => (replacements[next++] as Replacement).insert,
-    maxBytes,
-  )
-  if (!revision) return { index: hunks.length - 1, misfit: { _tag: "TooLarge" } }
+
+/** The ending that the last line lacks, if any. It is added while the hunks are applied. */
+const missingEnding = (body: Buffer): string => {
+  if (atLineStart(body, body.length)) return ""
+  const lineBeforeHasCrlf = body[lineStart(body, body.length) - 2] === CR
+  return lineBeforeHasCrlf && body.at(-1) !== CR ? "\r\n" : "\n"
+}
+
+export function* applyHunks(old: Buffer, hunks: ReadonlyArray<Hunk>): Work<Patched | Rejected> {
+  // git quotes a byte order mark as part of the first line. Where a patch does not, the mark is set aside.
+  const quotesBom = hunks.some(({ rows }) => rows.find((row) => row[0] !== "+")?.[1] === "\ufeff")
+  const bom = old.subarray(0, quotesBom ? 0 : bomLength(old))
+  const body = old.subarray(bom.length)
+  const addedEnding = missingEnding(body)
+  const table = yield* LineTable.of(addedEnding ? Buffer.concat([body, Buffer.from(addedEnding)]) : body)
+
+  const placed = yield* placeHunks(table, hunks)
+  if ("problem" in placed) return yield* withHints(body, hunks[placed.index] as Hunk, placed)
+  const replacements = yield* replacementsOf(table, placed)
+  const overlap = firstOverlap(replacements)
+  if (overlap) return { index: overlap.index, problem: { _tag: "Overlap" } }
+  const revision = yield* splice(table.bytes, replacements, ({ insert }) => insert, MAX_FILE_BYTES)
+  if (!revision) return { index: hunks.length - 1, problem: { _tag: "TooLarge" } }
 
   let { bytes } = revision
-  const marked = hunks.find(({ oldBare, newBare }) => oldBare || newBare)
-  if (marked ? marked.newBare : lent) {
-    const lastKept = replacements.at(-1)?.end !== table.bytes.length
-    bytes = bytes.subarray(0, lastKept ? bytes.length - lent.length : beforeEnding(bytes, bytes.length))
+  const marked = hunks.find(({ oldLacksNewline, newLacksNewline }) => oldLacksNewline || newLacksNewline)
+  const lacksNewline = marked ? marked.newLacksNewline : addedEnding !== ""
+  if (lacksNewline) {
+    const keptLastLine = replacements.at(-1)?.end !== table.bytes.length
+    bytes = bytes.subarray(0, keptLastLine ? bytes.length - addedEnding.length : beforeEnding(bytes, bytes.length))
   }
-  const newMark = bomLength(bytes) === 0 ? mark : mark.subarray(0, 0)
-  // The ranges count neither the mark nor the loss of the lent ending.
+  const newBom = bomLength(bytes) === 0 ? bom : Buffer.alloc(0)
+  // The ranges count neither the mark nor the removal of the added ending.
   const inWholeFile = ({ oldStart, oldEnd, newStart, newEnd }: Changed): Changed => ({
-    oldStart: mark.length + Math.min(oldStart, body.length),
-    oldEnd: mark.length + Math.min(oldEnd, body.length),
-    newStart: newMark.length + Math.min(newStart, bytes.length),
-    newEnd: newMark.length + Math.min(newEnd, bytes.length),
+    oldStart: bom.length + Math.min(oldStart, body.length),
+    oldEnd: bom.length + Math.min(oldEnd, body.length),
+    newStart: newBom.length + Math.min(newStart, bytes.length),
+    newEnd: newBom.length + Math.min(newEnd, bytes.length),
   })
   return {
-    bytes: newMark.length > 0 ? Buffer.concat([newMark, bytes]) : bytes,
+    bytes: newBom.length > 0 ? Buffer.concat([newBom, bytes]) : bytes,
     changed: revision.changed.map(inWholeFile),
-    notes: placed.flatMap((one, index) => noteOn(one, index, table.count)),
+    notes: placed.flatMap((one, index) => notesOn(one, index, table.count)),
   }
 }

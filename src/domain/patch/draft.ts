@@ -1,6 +1,6 @@
 /** Applies a patch's sections in memory, to learn what each path holds in the end. */
 import * as Effect from "effect/Effect"
-import { type Entry, MAX_FILE_BYTES } from "../files/entry.ts"
+import type { Entry } from "../files/entry.ts"
 import type { FileError } from "../files/errors.ts"
 import { bomLength, encodingOf, toUtf8 } from "../text/file-encoding.ts"
 import { openText, storeText, type TextError } from "../text/text-file.ts"
@@ -85,7 +85,7 @@ const takeSource = Effect.fnUntraced(function* (state: State, entry: Entry, isCo
 const asAdditions = (hunks: ReadonlyArray<Hunk>): Array<Hunk> | undefined => {
   const rows = hunks.flatMap((hunk) => hunk.rows).map((row) => (row === " " ? "+" : row))
   if (rows.some((row) => row[0] !== "+")) return undefined
-  return hunks.slice(-1).map(({ newBare, miscounted }) => ({ rows, newBare, miscounted }))
+  return hunks.slice(-1).map(({ newLacksNewline, miscounted }) => ({ rows, newLacksNewline, miscounted }))
 }
 
 const endsOf = (state: State, section: Section, entryOf: (name: string) => Entry): Ends => {
@@ -107,8 +107,8 @@ function* patchContent(
 ): Work<{ readonly content: Buffer; readonly notes: ReadonlyArray<string> } | HunkRefused | TextError> {
   const file = yield* openText(path, stored)
   if (file instanceof Error) return file
-  const result = yield* applyHunks(file.text, hunks, MAX_FILE_BYTES)
-  if ("misfit" in result) {
+  const result = yield* applyHunks(file.text, hunks)
+  if ("problem" in result) {
     const atEnd = hunks[result.index]?.atEnd === true
     return new HunkRefused({ path, rejected: result, atEnd, needsEncoding: !file.isValid })
   }
@@ -127,7 +127,7 @@ const applySection = Effect.fnUntraced(function* (state: State, section: Section
   const { path } = (from ?? to) as Entry
   let draft: Draft = from ? yield* takeSource(state, from, section.copy) : NEW_FILE
   const hunks = from ? section.hunks : asAdditions(section.hunks)
-  if (!hunks) return yield* new PatchConflict({ path, conflict: "unsigned" })
+  if (!hunks) return yield* new PatchConflict({ path, conflict: "notAdded" })
 
   if (hunks.length > 0 || section.executable !== undefined || section.copy) {
     if (draft.origin?.kind === "link") return yield* new PatchConflict({ path, conflict: "link" })
@@ -155,7 +155,7 @@ export const draftPatch = Effect.fnUntraced(function* (
 ): Effect.fn.Return<Drafts, FileError | TextError | HunkRefused | PatchConflict> {
   const state: State = { drafts: new Map(), waiting: new Map(), sources: new Map(), patchedBytes: 0 }
   for (const section of sections) {
-    if (section.opens) yield* storeWaiting(state)
+    if (section.startsCommit) yield* storeWaiting(state)
     yield* applySection(state, section, endsOf(state, section, entryOf), run)
   }
   yield* storeWaiting(state)

@@ -3,17 +3,25 @@ import { timeToYield, type Work } from "../text/work.ts"
 import {
   BadPatch,
   badLine,
-  type Hunk,
+  changesNothing,
   isRow,
   linesBefore,
   rangeOf,
   type Section,
-  signed,
-  UNSIGNED,
+  SIGN_NEEDED,
   withoutGap,
+  withSign,
 } from "./model.ts"
 
 const MARKER = /^\*\*\* (?:(Add File|Delete File|Update File|Move to):(.*)|(Begin Patch|End Patch|End of File))$/s
+
+const EXPECTED_FILE = "expected *** Add File:, *** Update File: or *** Delete File: and a path."
+
+const sectionFor = (verb: string, name: string): Section => ({
+  from: verb === "Add File" ? undefined : name,
+  to: verb === "Delete File" ? undefined : name,
+  hunks: [],
+})
 
 /** Reads the hunk at `start` into the section, and gives the index after it. */
 function* readHunk(
@@ -35,22 +43,20 @@ function* readHunk(
   const first = at
   const rows: Array<string> = []
   for (; at < stop && isRow(lines[at]); at++) {
-    rows.push(signed(lines[at] as string))
+    rows.push(withSign(lines[at] as string))
     if (timeToYield(at)) yield
   }
   rows.length = withoutGap(lines, first, at) - first
   if (rows.length === 0 && first === start) return at
-  if (rows.length === 0) return badLine(lines, Math.min(at, stop), `a hunk needs lines, and ${UNSIGNED}`)
+  if (rows.length === 0) return badLine(lines, Math.min(at, stop), `a hunk needs lines, and ${SIGN_NEEDED}`)
   const atEnd = lines[at]?.trim() === "*** End of File"
-  const hunk: Hunk = { rows, anchors, atEnd, line: range && linesBefore(range, rows) }
-  section.hunks.push(hunk)
+  section.hunks.push({ rows, anchors, atEnd, line: range && linesBefore(range, rows) })
   return atEnd ? at + 1 : at
 }
 
 /** Text before the first marker and after the last, such as a fence or a heredoc, is passed over. */
 export function* parseEnvelope(lines: ReadonlyArray<string>, begin: number): Work<Array<Section> | BadPatch> {
-  const ends = (line: string): boolean => line.trim() === "*** End Patch"
-  const stop = lines.findLastIndex(ends)
+  const stop = lines.findLastIndex((line) => line.trim() === "*** End Patch")
   if (stop < begin)
     return new BadPatch({ problem: "it has no *** End Patch line, so it may be cut short. Send all of it." })
   const beyond = lines.findIndex((line, index) => index > stop && /^(\*\*\* |@@|diff --git )/.test(line))
@@ -59,7 +65,6 @@ export function* parseEnvelope(lines: ReadonlyArray<string>, begin: number): Wor
   const sections: Array<Section> = []
   let section: Section | undefined
   let header = begin
-  const idle = (): boolean => section !== undefined && section.from === section.to && section.hunks.length === 0
   for (let at = begin + 1; at <= stop; ) {
     yield
     const line = lines[at] as string
@@ -71,25 +76,17 @@ export function* parseEnvelope(lines: ReadonlyArray<string>, begin: number): Wor
         return badLine(lines, at, "*** Move to must follow *** Update File.")
       section.to = name
     } else if (verb || mark) {
-      if (idle()) return badLine(lines, header, "this file has no hunk. Add one, or leave the file out.")
+      if (section && changesNothing(section))
+        return badLine(lines, header, "this file has no hunk. Add one, or leave the file out.")
       header = at
-      section = verb
-        ? { from: verb === "Add File" ? undefined : name, to: verb === "Delete File" ? undefined : name, hunks: [] }
-        : undefined
+      section = verb ? sectionFor(verb, name) : undefined
       if (section) sections.push(section)
     } else if (section?.to !== undefined && (line.startsWith("@@") || isRow(line))) {
       const next = yield* readHunk(lines, at, stop, section)
       if (next instanceof BadPatch) return next
       at = next
       continue
-    } else if (line.trim() !== "")
-      return badLine(
-        lines,
-        at,
-        section?.to === undefined
-          ? "expected *** Add File:, *** Update File: or *** Delete File: and a path."
-          : UNSIGNED,
-      )
+    } else if (line.trim() !== "") return badLine(lines, at, section?.to === undefined ? EXPECTED_FILE : SIGN_NEEDED)
     at++
   }
   return sections

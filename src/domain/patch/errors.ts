@@ -5,20 +5,20 @@ import { MAX_FILE_BYTES } from "../files/entry.ts"
 import { excerpt } from "../text/clip.ts"
 import type { Rejected } from "./apply.ts"
 
-const explain = ({ misfit, nearest = [], lookalike }: Rejected, atEnd: boolean, needsEncoding: boolean): string => {
+const explain = ({ problem, nearest = [], lookalike }: Rejected, atEnd: boolean, needsEncoding: boolean): string => {
   const shown =
     nearest.length > 0 ? `The nearest lines are:\n${nearest.join("\n")}` : "View the file, and copy its lines."
   const hint = lookalike ? explainLookalike(lookalike) : ""
-  switch (misfit._tag) {
+  switch (problem._tag) {
     case "NoMatch":
       return `its context and - lines are not ${atEnd ? "at the end of" : "in"} the file.${needsEncoding ? NOT_UTF8 : ""}${hint} ${shown}`
     case "NoAnchor":
-      return `the line after @@ (${excerpt(misfit.anchor, 100)}) is not a whole line of the file.${hint} ${shown}`
+      return `the line after @@ (${excerpt(problem.anchor, 100)}) is not a whole line of the file.${hint} ${shown}`
     case "Applied":
-      return `it is already applied: the file has its lines at line ${misfit.at + 1}. To make the change once more, give the right line number, and context both before and after it.`
+      return `it is already applied: the file has its lines at line ${problem.at + 1}. To make the change once more, give the right line number, and context both before and after it.`
     case "Ambiguous":
-      return `it fits several places, at lines ${misfit.places.map((at) => at + 1).join(", ")}. Add context that tells them apart.`
-    case "Unplaced":
+      return `it fits several places, at lines ${problem.places.map((at) => at + 1).join(", ")}. Add context that tells them apart.`
+    case "NoContext":
       return "it has no context, and the patch's line numbers do not fit the file. Add context lines."
     case "Overlap":
       return "it changes lines that another hunk changes. Join the two."
@@ -47,7 +47,7 @@ const CONFLICTS = {
   exists: "already exists. Update it, or delete it earlier in the patch",
   gone: "is deleted or moved earlier in the patch. Use its new name, or put this change first",
   remains: "is to be deleted, but has lines that the patch does not remove. View it again",
-  unsigned: "is new, so each of its lines must start with +",
+  notAdded: "is new, so each of its lines must start with +",
   link: "is a symbolic link, which a patch can only delete or move, with no other change to it or under it. Use bash",
   folder: "is a directory. Name the files in it, or use delete",
   large: `takes the patch past ${MAX_PATCHED_BYTES / 2 ** 30} GiB of files, each counted once for every section. Split the patch`,

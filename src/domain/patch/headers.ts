@@ -1,13 +1,16 @@
 /** Reads the lines of a unified diff that name a file and say what happens to it. */
+import { escapeTilde } from "../path/forms.ts"
 import { type BadPatch, badLine, type Section } from "./model.ts"
 
-const NOTHING = "/dev/null"
+const DEV_NULL = "/dev/null"
 const MAX_HEADER_LENGTH = 20_000
 const ESCAPES: Readonly<Record<string, string>> = { a: "\x07", b: "\b", f: "\f", n: "\n", r: "\r", t: "\t", v: "\v" }
 const QUOTED = /^"((?:[^"\\]|\\.)*)"/
-const STAMP = /[\t ](\d{4}-\d\d-\d\d) (\d\d:\d\d:\d\d)(\.\d+)?(?: ([-+]\d\d):?(\d\d))?$/
+const TIMESTAMP = /[\t ](\d{4}-\d\d-\d\d) (\d\d:\d\d:\d\d)(\.\d+)?(?: ([-+]\d\d):?(\d\d))?$/
 const EXTENDED =
   /^(old mode|new mode|deleted file mode|new file mode|(?:rename|copy) (?:from|to)|(?:dis)?similarity index|index) (.*)$/s
+/** With SHA-1, and with SHA-256. */
+const EMPTY_FILE_HASH = /^(e69de29|473a0f4)/
 const UNSUPPORTED_MODES: Readonly<Record<string, string>> = { "120000": "a symbolic link", "160000": "a submodule" }
 
 export const unsupported = (kind: string): string =>
@@ -25,32 +28,39 @@ const unquote = (text: string): string => {
   return Buffer.from(bytes, "latin1").toString()
 }
 
+/** The old name and the new. */
+type Names = readonly [string, string]
+
+/** A `---` or `+++` line. */
 interface Side {
   readonly name: string
   readonly absent: boolean
 }
 
+type Sides = [Side, Side]
+
 const sideOf = (line: string): Side => {
   const text = line.slice(4).trim()
-  const name = text.startsWith('"') ? unquote(text) : (text.replace(STAMP, "").split("\t")[0] as string).trimEnd()
-  const [, day, time, fraction = "", hours = "+00", minutes = "00"] = STAMP.exec(text) ?? []
+  const name = text.startsWith('"') ? unquote(text) : (text.replace(TIMESTAMP, "").split("\t")[0] as string).trimEnd()
+  const [, day, time, fraction = "", hours = "+00", minutes = "00"] = TIMESTAMP.exec(text) ?? []
   // `diff -N` dates a file that does not exist at the epoch.
-  return { name, absent: name === NOTHING || Date.parse(`${day}T${time}${fraction}${hours}:${minutes}`) === 0 }
+  return { name, absent: name === DEV_NULL || Date.parse(`${day}T${time}${fraction}${hours}:${minutes}`) === 0 }
 }
 
-const below = (name: string): string | undefined => /^(?!\.\.?\/)[^/]+\/(.+)$/s.exec(name)?.[1]
+const withoutFirstFolder = (name: string): string | undefined => /^(?!\.\.?\/)[^/]+\/(.+)$/s.exec(name)?.[1]
 
 /** Equal names have no prefix. Names that differ only in their first folder do, whatever it is called. */
-const withoutPrefixes = (old: string, fresh: string): readonly [string, string] => {
-  if (old === fresh) return [old, fresh]
-  const shared = below(old)
-  if (shared !== undefined && shared === below(fresh)) return [shared, shared]
-  const prefixed = (old === NOTHING || old.startsWith("a/")) && (fresh === NOTHING || fresh.startsWith("b/"))
-  return prefixed ? [old.replace(/^a\//, ""), fresh.replace(/^b\//, "")] : [old, fresh]
+const withoutPrefixes = (oldName: string, newName: string): Names => {
+  if (oldName === newName) return [oldName, newName]
+  const shared = withoutFirstFolder(oldName)
+  if (shared !== undefined && shared === withoutFirstFolder(newName)) return [shared, shared]
+  const prefixed =
+    (oldName === DEV_NULL || oldName.startsWith("a/")) && (newName === DEV_NULL || newName.startsWith("b/"))
+  return prefixed ? [oldName.replace(/^a\//, ""), newName.replace(/^b\//, "")] : [oldName, newName]
 }
 
 /** Names may hold spaces, but the two are the same unless other lines give them, so the middle is tried first. */
-const gitNames = (text: string): readonly [string, string] => {
+const gitNames = (text: string): Names => {
   const middle = text.length >> 1
   const halves = withoutPrefixes(unquote(text.slice(0, middle)), unquote(text.slice(middle + 1)))
   if (text[middle] === " " && halves[0] === halves[1]) return halves
@@ -65,59 +75,86 @@ export const isNamePair = (lines: ReadonlyArray<string>, at: number): boolean =>
 /** Whether a pair is surely a header, and not a removed `-- ` line before an added `++ ` line. */
 export const namesOneFile = (lines: ReadonlyArray<string>, at: number): boolean => {
   if (!isNamePair(lines, at) || !lines[at + 2]?.startsWith("@@")) return false
-  const [old, fresh] = lines.slice(at, at + 2).map((line) => sideOf(line.slice(0, MAX_HEADER_LENGTH))) as [Side, Side]
-  return old.absent || fresh.absent || new Set(withoutPrefixes(old.name, fresh.name)).size === 1
+  const [oldName, newName] = lines.slice(at, at + 2).map((line) => sideOf(line.slice(0, MAX_HEADER_LENGTH))) as Sides
+  return oldName.absent || newName.absent || new Set(withoutPrefixes(oldName.name, newName.name)).size === 1
 }
 
 const isCalled = (name: string, expected: string | undefined): boolean =>
   !expected || name === expected || name.endsWith(`/${expected}`)
 
-/** In a diff, `~` is a folder like any other. */
-const literal = (name: string): string => name.replace(/^~(?=\/|$)/, "./~")
+/** git's extended header lines from `start` on, by their keys, such as `rename from`. */
+const readExtended = (lines: ReadonlyArray<string>, start: number): ReadonlyMap<string, string> => {
+  const fields = new Map<string, string>()
+  for (;;) {
+    const [, key, value = ""] = EXTENDED.exec(lines[start + fields.size] ?? "") ?? []
+    if (key === undefined || fields.has(key)) return fields
+    fields.set(key, value)
+  }
+}
+
+const unsupportedKind = ([key, value]: readonly [string, string]): string | undefined => {
+  const mode = /(?:^| )(\d{6})$/.exec(value.trim())?.[1]
+  return mode && /mode|^index/.test(key) ? UNSUPPORTED_MODES[mode] : undefined
+}
+
+const hasLongName = (line: string): boolean =>
+  line.length > MAX_HEADER_LENGTH && /^(diff|---|\+\+\+|rename|copy) /.test(line)
+
+const movedName = (fields: ReadonlyMap<string, string>, end: "from" | "to"): string | undefined => {
+  const name = fields.get(`rename ${end}`) ?? fields.get(`copy ${end}`)
+  return name === undefined ? undefined : unquote(name)
+}
+
+/** The `---` and `+++` lines at `at`. A pair that names another file starts the next section, as after a bare rename. */
+const readPair = (
+  lines: ReadonlyArray<string>,
+  at: number,
+  expected: ReadonlyArray<string | undefined>,
+): Sides | undefined => {
+  if (!isNamePair(lines, at)) return undefined
+  const sides = lines.slice(at, at + 2).map(sideOf) as Sides
+  return sides.every(({ name, absent }, end) => absent || isCalled(name, expected[end])) ? sides : undefined
+}
+
+/** The pair of lines decides. But next to /dev/null a prefix cannot be told from a folder, so git's line is better. */
+const chooseNames = (sides: Sides | undefined, fromGit: Names | undefined): Names => {
+  if (!sides) return fromGit as Names
+  const fromPair = withoutPrefixes(sides[0].name, sides[1].name)
+  return fromPair.includes(DEV_NULL) && fromGit?.[0] && fromGit[0] === fromGit[1] ? fromGit : fromPair
+}
 
 /** The section that starts at `start`, without its hunks, and the index after its header. */
-export const readHeader = (lines: ReadonlyArray<string>, start: number): readonly [Section, number] | BadPatch => {
-  const git = (lines[start] as string).startsWith("diff --git ")
-  const facts = new Map<string, string>()
-  let at = git ? start + 1 : start
-  for (; git; at++) {
-    const [, key, value = ""] = EXTENDED.exec(lines[at] ?? "") ?? []
-    if (key === undefined || facts.has(key)) break
-    facts.set(key, value)
-    const kind = /mode|^index/.test(key) && UNSUPPORTED_MODES[/(?:^| )(\d{6})$/.exec(value.trim())?.[1] ?? ""]
-    if (kind) return badLine(lines, start, unsupported(kind))
-  }
-  if (
-    lines
-      .slice(start, at + 2)
-      .some((line) => line.length > MAX_HEADER_LENGTH && /^(diff|---|\+\+\+|rename|copy) /.test(line))
-  )
-    return badLine(lines, start, "a file name is too long.")
-  const listed = git ? gitNames((lines[start] as string).slice("diff --git ".length).trim()) : undefined
-  const given = (end: string): string | undefined => {
-    const name = facts.get(`rename ${end}`) ?? facts.get(`copy ${end}`)
-    return name === undefined ? undefined : unquote(name)
-  }
-  const expected = [given("from") ?? listed?.[0] ?? "", given("to") ?? listed?.[1] ?? ""]
-  const pair = isNamePair(lines, at) ? (lines.slice(at, at + 2).map(sideOf) as [Side, Side]) : undefined
-  // A pair that names another file starts the next section, as after a bare rename.
-  const sides = pair?.every(({ name, absent }, end) => absent || isCalled(name, expected[end])) ? pair : undefined
-  const paired = sides && withoutPrefixes(sides[0].name, sides[1].name)
-  const oneSided = paired?.includes(NOTHING) && listed?.[0] && listed[0] === listed[1]
-  const [old, fresh] = (oneSided ? listed : (paired ?? listed)) as readonly [string, string]
-  const mode = facts.get("new mode") ?? facts.get("new file mode")
+export const readHeader = (
+  lines: ReadonlyArray<string>,
+  start: number,
+): { readonly section: Section; readonly next: number } | BadPatch => {
+  const first = lines[start] as string
+  const isGit = first.startsWith("diff --git ")
+  const fields = isGit ? readExtended(lines, start + 1) : new Map<string, string>()
+  const pairAt = isGit ? start + 1 + fields.size : start
+  const kind = [...fields].map(unsupportedKind).find(Boolean)
+  if (kind) return badLine(lines, start, unsupported(kind))
+  if (lines.slice(start, pairAt + 2).some(hasLongName)) return badLine(lines, start, "a file name is too long.")
+  const mode = fields.get("new mode") ?? fields.get("new file mode")
   if (mode !== undefined && !/^(100)?[0-7]{3}$/.test(mode.trim()))
     return badLine(lines, start, "the mode must be 100644 or 100755.")
+
+  const fromGit = isGit ? gitNames(first.slice("diff --git ".length).trim()) : undefined
+  const movedFrom = movedName(fields, "from")
+  const movedTo = movedName(fields, "to")
+  const sides = readPair(lines, pairAt, [movedFrom ?? fromGit?.[0], movedTo ?? fromGit?.[1]])
+  const [oldName, newName] = chooseNames(sides, fromGit)
+  const from = fields.has("new file mode") || sides?.[0].absent ? undefined : escapeTilde(movedFrom ?? oldName)
+  const to = fields.has("deleted file mode") || sides?.[1].absent ? undefined : escapeTilde(movedTo ?? newName)
+  if (from === undefined && to === undefined) return badLine(lines, start, "neither side names a file.")
+
+  const meansOneFile = !isGit && from && to && from !== to
   const section: Section = {
-    from: facts.has("new file mode") || sides?.[0].absent ? undefined : literal(given("from") ?? old),
-    to: facts.has("deleted file mode") || sides?.[1].absent ? undefined : literal(given("to") ?? fresh),
-    copy: facts.has("copy from"),
+    ...(meansOneFile ? { from: to, to, fallback: from } : { from, to }),
+    copy: fields.has("copy from"),
     executable: mode === undefined ? undefined : (Number.parseInt(mode, 8) & 0o100) !== 0,
-    empty: /^(e69de29|473a0f4)/.test(facts.get("index") ?? ""),
+    empty: EMPTY_FILE_HASH.test(fields.get("index") ?? ""),
     hunks: [],
   }
-  const { from, to } = section
-  if (from === undefined && to === undefined) return badLine(lines, start, "neither side names a file.")
-  if (!git && from && to && from !== to) Object.assign(section, { from: to, fallback: from })
-  return [section, sides ? at + 2 : at]
+  return { section, next: sides ? pairAt + 2 : pairAt }
 }

@@ -1,7 +1,5 @@
 /** A file as numbered lines, with an index that finds a run of them without reading the file again. */
-
-import { isBlank } from "../edit/match.ts"
-import { beforeEnding, LF } from "../text/byte-lines.ts"
+import { afterBlanks, beforeBlanks, beforeEnding, LF } from "../text/byte-lines.ts"
 import { countNewlines } from "../text/lines.ts"
 import { timeToYield, type Work } from "../text/work.ts"
 
@@ -10,23 +8,13 @@ const MAX_BUCKETS = 2 ** 20
 const SPARE_COMPARISONS = 20_000_000
 const PASSES = 6
 
-/** Lines without their endings. With `loose`, blanks at their ends do not count. */
+/** Lines without their endings. With `ignoresSpace`, blanks at their ends do not count. */
 export interface Pattern {
   readonly lines: ReadonlyArray<Buffer>
-  readonly loose: boolean
+  readonly ignoresSpace: boolean
 }
 
-const afterBlanks = (bytes: Buffer, from: number, to: number): number => {
-  while (from < to && isBlank(bytes[from])) from++
-  return from
-}
-
-const beforeBlanks = (bytes: Buffer, from: number, to: number): number => {
-  while (to > from && isBlank(bytes[to - 1])) to--
-  return to
-}
-
-/** FNV-1a of all but white space, so that one index serves exact and loose searches. */
+/** FNV-1a of all but white space, so that one index serves searches with and without it. */
 const hashOf = (bytes: Buffer, from: number, to: number): number => {
   let hash = 0x811c9dc5 | 0
   for (let at = from; at < to; at++) {
@@ -54,13 +42,13 @@ export class LineTable {
   readonly count: number
   readonly #starts: Uint32Array
   #index: Index | undefined
-  #budget: number
+  #comparisonsLeft: number
 
   private constructor(bytes: Buffer, starts: Uint32Array) {
     this.bytes = bytes
     this.count = starts.length - 1
     this.#starts = starts
-    this.#budget = SPARE_COMPARISONS + PASSES * this.count
+    this.#comparisonsLeft = SPARE_COMPARISONS + PASSES * this.count
   }
 
   /** Every line of `bytes` has an ending. */
@@ -75,84 +63,91 @@ export class LineTable {
   }
 
   /** Whether searches have been given up, so that their answers mean nothing. */
-  get exhausted(): boolean {
-    return this.#budget < 0
+  get hasGivenUp(): boolean {
+    return this.#comparisonsLeft < 0
   }
 
   start(line: number): number {
     return this.#starts[line] as number
   }
 
-  #stop(line: number): number {
+  #textEnd(line: number): number {
     return beforeEnding(this.bytes, this.start(line + 1))
   }
 
   text(line: number): string {
-    return this.bytes.toString("utf8", this.start(line), this.#stop(line))
+    return this.bytes.toString("utf8", this.start(line), this.#textEnd(line))
   }
 
   ending(line: number): string {
-    return this.start(line + 1) - this.#stop(line) === 2 ? "\r\n" : "\n"
+    return this.start(line + 1) - this.#textEnd(line) === 2 ? "\r\n" : "\n"
   }
 
-  #holds(line: number, text: Buffer, loose: boolean): boolean {
+  #lineEquals(line: number, text: Buffer, ignoresSpace: boolean): boolean {
     const { bytes } = this
-    let [from, to, start, end] = [this.start(line), this.#stop(line), 0, text.length]
-    if (loose) {
+    let [from, to] = [this.start(line), this.#textEnd(line)]
+    let [start, end] = [0, text.length]
+    if (ignoresSpace) {
       from = afterBlanks(bytes, from, to)
       to = beforeBlanks(bytes, from, to)
       start = afterBlanks(text, 0, end)
       end = beforeBlanks(text, start, end)
     }
-    this.#budget -= 1 + ((to - from) >> 6)
+    this.#comparisonsLeft -= 1 + ((to - from) >> 6)
     if (to - from !== end - start) return false
     while (from < to) if (bytes[from++] !== text[start++]) return false
     return true
   }
 
-  fits({ lines, loose }: Pattern, at: number): boolean {
-    return at >= 0 && at + lines.length <= this.count && lines.every((text, i) => this.#holds(at + i, text, loose))
+  fits({ lines, ignoresSpace }: Pattern, at: number): boolean {
+    return (
+      at >= 0 &&
+      at + lines.length <= this.count &&
+      lines.every((text, i) => this.#lineEquals(at + i, text, ignoresSpace))
+    )
   }
 
   /** A counting sort of the lines by their hashes. */
   *#build(): Work<Index> {
     const mask = Math.min(MAX_BUCKETS, 2 ** (33 - Math.clz32(this.count))) - 1
     const bucket = (line: number): number => hashOf(this.bytes, this.start(line), this.start(line + 1)) & mask
-    const edges = new Uint32Array(mask + 2)
+    const bucketStarts = new Uint32Array(mask + 2)
     const order = new Uint32Array(this.count)
     for (let line = 0; line < this.count; line++) {
-      ;(edges[bucket(line)] as number)++
+      ;(bucketStarts[bucket(line)] as number)++
       if (timeToYield(line)) yield
     }
-    for (let i = 1; i < edges.length; i++) (edges[i] as number) += edges[i - 1] as number
+    for (let i = 1; i < bucketStarts.length; i++) (bucketStarts[i] as number) += bucketStarts[i - 1] as number
     for (let line = this.count - 1; line >= 0; line--) {
-      order[--(edges[bucket(line)] as number)] = line
+      order[--(bucketStarts[bucket(line)] as number)] = line
       if (timeToYield(line)) yield
     }
     return (text) => {
       const key = hashOf(text, 0, text.length) & mask
-      return order.subarray(edges[key], edges[key + 1])
+      return order.subarray(bucketStarts[key], bucketStarts[key + 1])
     }
   }
 
   /** Up to `limit` places that start from `first` to `last`, nearest to `first` (or with `backwards`, to `last`). */
   *find(pattern: Pattern, first: number, last: number, limit: number, backwards = false): Work<Array<number>> {
     this.#index ??= yield* this.#build()
+    // The row of the pattern with the fewest candidates decides which places are tried.
     let rarest: Uint32Array = new Uint32Array(0)
-    let shift = 0
+    let rarestRow = 0
     for (const [row, text] of pattern.lines.entries()) {
       const all = this.#index(text)
       const within = all.subarray(firstAtLeast(all, first + row), firstAtLeast(all, last + row + 1))
-      if (row === 0 || within.length < rarest.length) [rarest, shift] = [within, row]
+      if (row === 0 || within.length < rarest.length) [rarest, rarestRow] = [within, row]
       if (timeToYield(row)) yield
     }
     const found: Array<number> = []
-    let pause = this.#budget
-    for (let i = 0; i < rarest.length && found.length < limit && !this.exhausted; i++) {
-      const at = (rarest[backwards ? rarest.length - 1 - i : i] as number) - shift
+    let leftAtPause = this.#comparisonsLeft
+    for (let i = 0; i < rarest.length && found.length < limit && !this.hasGivenUp; i++) {
+      const at = (rarest[backwards ? rarest.length - 1 - i : i] as number) - rarestRow
       if (this.fits(pattern, at)) found.push(at)
-      if (this.#budget-- < pause - 4096) {
-        pause = this.#budget
+      this.#comparisonsLeft--
+      if (this.#comparisonsLeft < leftAtPause - 4096) {
+        leftAtPause = this.#comparisonsLeft
         yield
       }
     }

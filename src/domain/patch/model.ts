@@ -9,10 +9,12 @@ export interface Hunk {
   readonly line?: number | undefined
   /** Lines that come before it in the file, outermost first. */
   readonly anchors?: ReadonlyArray<string>
+  /** Whether it must be at the end of the file. */
   readonly atEnd?: boolean
   /** Whether the last old line, or the last new one, is marked as having no newline. */
-  readonly oldBare?: boolean
-  readonly newBare?: boolean
+  readonly oldLacksNewline?: boolean
+  readonly newLacksNewline?: boolean
+  /** Whether its header gives other counts than its rows have. */
   readonly miscounted?: boolean
 }
 
@@ -27,9 +29,12 @@ export interface Section {
   /** A deletion that has no hunks because the file is empty. */
   empty?: boolean
   /** It starts another commit, so it sees all that came before. */
-  opens?: boolean
+  startsCommit?: boolean
   readonly hunks: Array<Hunk>
 }
+
+export const changesNothing = ({ from, to, executable, hunks }: Section): boolean =>
+  from === to && executable === undefined && hunks.length === 0
 
 export class BadPatch extends Data.TaggedError("BadPatch")<{
   readonly problem: string
@@ -45,20 +50,21 @@ export class BadPatch extends Data.TaggedError("BadPatch")<{
 export const badLine = (lines: ReadonlyArray<string>, index: number, problem: string): BadPatch =>
   new BadPatch({ problem, at: [index, lines[index]] })
 
-export const UNSIGNED = "every line of a hunk must start with a space, - or +."
+export const SIGN_NEEDED = "every line of a hunk must start with a space, - or +."
 
 /** An empty line counts: it is blank context that lost its space. */
 export const isRow = (line: string | undefined): line is string =>
   line !== undefined && (line === "" || line === "\r" || " -+".includes(line[0] as string))
 
-export const signed = (row: string): string => (row === "" || row === "\r" ? ` ${row}` : row)
+export const withSign = (row: string): string => (row === "" || row === "\r" ? ` ${row}` : row)
 
-/** Where the rows from `start` to `end` stop, without the empty lines that only part them from what follows. */
+/** Where the rows from `start` to `end` stop, without the empty lines that only separate them from what follows. */
 export const withoutGap = (lines: ReadonlyArray<string>, start: number, end: number): number => {
   while (end > start && lines[end - 1] === "") end--
   return end
 }
 
+/** The numbers in the header of a hunk. */
 export interface Range {
   readonly start: number
   readonly oldCount: number

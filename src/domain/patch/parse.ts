@@ -1,11 +1,11 @@
-/** Tells the two formats apart. */
+/** Reads a patch in either format. */
 import { timeToYield, type Work } from "../text/work.ts"
 import { parseEnvelope } from "./envelope.ts"
 import { BadPatch, type Section } from "./model.ts"
 import { parseUnified } from "./unified.ts"
 
-export const MAX_PATCH_LINES = 4_000_000
-export const MAX_SECTIONS = 20_000
+const MAX_PATCH_LINES = 4_000_000
+const MAX_SECTIONS = 20_000
 
 const BEGIN = /^\s*\*\*\* Begin Patch\s*$/
 const DIFF_HEADER = /^(diff --git |\+\+\+ )/

@@ -29,15 +29,38 @@ export const lineNumbers = (bytes: Buffer): ((at: number) => number) => {
   }
 }
 
+export const isInsideCharacter = (utf8: Buffer, at: number): boolean => ((utf8[at] ?? 0) & 0xc0) === 0x80
+
 /** The text of a line, at most `size` bytes of it, around `focus`. */
 export const lineExcerpt = (bytes: Buffer, start: number, end: number, focus: number, size: number): string => {
-  const boundary = (at: number): number => {
-    const floor = Math.max(start, at - 3)
-    while (at > floor && ((bytes[at] ?? 0) & 0xc0) === 0x80) at--
+  const characterStart = (at: number): number => {
+    const earliest = Math.max(start, at - 3)
+    while (at > earliest && isInsideCharacter(bytes, at)) at--
     return at
   }
   const stop = Math.max(start, beforeEnding(bytes, end))
-  const from = boundary(Math.max(start, Math.min(focus - (size >> 2), stop - size)))
-  const to = from + size + 3 >= stop ? stop : boundary(from + size)
+  const from = characterStart(Math.max(start, Math.min(focus - (size >> 2), stop - size)))
+  const to = from + size + 3 >= stop ? stop : characterStart(from + size)
   return `${from > start ? "…" : ""}${bytes.toString("utf8", from, to)}${to < stop ? "…" : ""}`
+}
+
+const isBlank = (byte: number | undefined): boolean => byte === 32 || byte === 9
+
+/** Where the range starts, without spaces and tabs. */
+export const afterBlanks = (bytes: Buffer, from: number, to: number): number => {
+  while (from < to && isBlank(bytes[from])) from++
+  return from
+}
+
+/** Where the range ends, without spaces and tabs. */
+export const beforeBlanks = (bytes: Buffer, from: number, to: number): number => {
+  while (to > from && isBlank(bytes[to - 1])) to--
+  return to
+}
+
+/** Without spaces and tabs at either end. */
+export const trimBlanks = (line: string): string => {
+  let end = line.length
+  while (isBlank(line.charCodeAt(end - 1))) end--
+  return line.slice(0, end).replace(/^[ \t]+/, "")
 }

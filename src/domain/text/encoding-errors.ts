@@ -1,6 +1,6 @@
 /** Why a file cannot be read as text, or text cannot go into it without damage. */
 import * as Data from "effect/Data"
-import type { Unstorable } from "./legacy-encoding.ts"
+import type { EncodeProblem } from "./legacy-encoding.ts"
 import { codePoint } from "./lookalikes.ts"
 
 export class BinaryNotText extends Data.TaggedError("BinaryNotText")<{ readonly path: string }> {
@@ -39,7 +39,7 @@ export class UndecodedText extends Data.TaggedError("UndecodedText")<{ readonly 
 export class CannotEncode extends Data.TaggedError("CannotEncode")<{
   readonly path: string
   readonly encoding: string
-  readonly problem: Unstorable
+  readonly problem: EncodeProblem
 }> {
   override get message(): string {
     const { path, encoding, problem } = this

@@ -1,15 +1,7 @@
+/** Checks JSON text. */
 import { countNewlines } from "./lines.ts"
 
-export const isJson = (text: string): boolean => {
-  try {
-    JSON.parse(text)
-    return true
-  } catch {
-    return false
-  }
-}
-
-/** The parser's complaint, with a line number in place of its offset. Undefined for valid JSON. */
+/** The parser's error, with a line number in place of its offset. Undefined for valid JSON. */
 export const jsonProblem = (text: string): string | undefined => {
   try {
     JSON.parse(text)
@@ -22,3 +14,5 @@ export const jsonProblem = (text: string): string | undefined => {
     )
   }
 }
+
+export const isJson = (text: string): boolean => jsonProblem(text) === undefined

@@ -1,5 +1,6 @@
 /** The encodings of the WHATWG standard other than UTF-8 and UTF-16, such as Shift_JIS and windows-1252. */
 import { type Changed, type Revision, splice } from "../edit/splice.ts"
+import { isInsideCharacter } from "./byte-lines.ts"
 import { PIECE_BYTES, type Transcoder, transcodeAll } from "./file-encoding.ts"
 import type { Work } from "./work.ts"
 
@@ -12,30 +13,28 @@ export interface LegacyEncoding {
   readonly encode: (text: string) => Buffer | undefined
 }
 
-/** Why new text cannot be stored. */
-export type Unstorable =
+/** Why new text cannot be encoded. */
+export type EncodeProblem =
   | { readonly _tag: "NoSuchCharacter"; readonly character: string }
   /** The change would alter bytes that it does not mean to. */
-  | { readonly _tag: "IrregularBytes" }
+  | { readonly _tag: "WouldChangeBytes" }
 
-const IRREGULAR: Unstorable = { _tag: "IrregularBytes" }
+const WOULD_CHANGE_BYTES: EncodeProblem = { _tag: "WouldChangeBytes" }
 
-export const encodeText = (text: string, encoding: LegacyEncoding): Buffer | Unstorable => {
+export const encodeText = (text: string, encoding: LegacyEncoding): Buffer | EncodeProblem => {
   const bytes = encoding.encode(text)
   if (bytes) return bytes
   const character = [...new Set(text)].find((one) => !encoding.encode(one))
-  return character === undefined ? IRREGULAR : { _tag: "NoSuchCharacter", character }
+  return character === undefined ? WOULD_CHANGE_BYTES : { _tag: "NoSuchCharacter", character }
 }
 
-const isInsideCharacter = (utf8: Buffer, at: number): boolean => ((utf8[at] ?? 0) & 0xc0) === 0x80
-
 /** Leaves out the characters at both ends that the change keeps. */
-const narrowed = (old: Buffer, fresh: Buffer, change: Changed): Changed => {
+const narrow = (old: Buffer, updated: Buffer, change: Changed): Changed => {
   let { oldStart, oldEnd, newStart, newEnd } = change
   const canShrink = (): boolean => oldStart < oldEnd && newStart < newEnd
-  while (canShrink() && old[oldStart] === fresh[newStart]) [oldStart, newStart] = [oldStart + 1, newStart + 1]
+  while (canShrink() && old[oldStart] === updated[newStart]) [oldStart, newStart] = [oldStart + 1, newStart + 1]
   while (isInsideCharacter(old, oldStart)) [oldStart, newStart] = [oldStart - 1, newStart - 1]
-  while (canShrink() && old[oldEnd - 1] === fresh[newEnd - 1]) [oldEnd, newEnd] = [oldEnd - 1, newEnd - 1]
+  while (canShrink() && old[oldEnd - 1] === updated[newEnd - 1]) [oldEnd, newEnd] = [oldEnd - 1, newEnd - 1]
   while (isInsideCharacter(old, oldEnd)) [oldEnd, newEnd] = [oldEnd + 1, newEnd + 1]
   return { oldStart, oldEnd, newStart, newEnd }
 }
@@ -70,27 +69,28 @@ function* spliceEncoded(
   old: Buffer,
   revision: Revision,
   encoding: LegacyEncoding,
-): Work<Buffer | Unstorable> {
+): Work<Buffer | EncodeProblem> {
   const toStored = storedOffsets(stored, encoding)
   const spans: Array<{ start: number; end: number; insert: Buffer }> = []
   for (const change of revision.changed) {
-    const { oldStart, oldEnd, newStart, newEnd } = narrowed(old, revision.bytes, change)
+    const { oldStart, oldEnd, newStart, newEnd } = narrow(old, revision.bytes, change)
     const oldText = old.toString("utf8", oldStart, oldEnd)
     const newText = revision.bytes.toString("utf8", newStart, newEnd)
     const insert = encodeText(newText, encoding)
     if ("_tag" in insert) return insert
     const span = { start: yield* toStored(oldStart), end: yield* toStored(oldEnd) }
     // Some characters have two codes. One that is kept in the middle of a change must not get the other.
-    const isRegular = (): boolean => encoding.encode(oldText)?.equals(stored.subarray(span.start, span.end)) === true
-    if (sharesNonAscii(oldText, newText) && !isRegular()) return IRREGULAR
+    const keepsItsCodes = (): boolean =>
+      encoding.encode(oldText)?.equals(stored.subarray(span.start, span.end)) === true
+    if (sharesNonAscii(oldText, newText) && !keepsItsCodes()) return WOULD_CHANGE_BYTES
     spans.push({ ...span, insert })
     yield
   }
   const spliced = yield* splice(stored, spans, ({ insert }) => insert, Infinity)
-  if (!spliced) return IRREGULAR
+  if (!spliced) return WOULD_CHANGE_BYTES
   // New bytes may join a broken character before them, so the result is read back.
   const readBack = yield* transcodeAll(spliced.bytes, encoding.transcoder())
-  return readBack.equals(revision.bytes) ? spliced.bytes : IRREGULAR
+  return readBack.equals(revision.bytes) ? spliced.bytes : WOULD_CHANGE_BYTES
 }
 
 /** The bytes to store for a revision of `old`, which is `stored` decoded. Bytes outside the changes stay as they are. */
@@ -99,7 +99,7 @@ export function* encodeRevision(
   old: Buffer,
   revision: Revision,
   encoding: LegacyEncoding,
-): Work<Buffer | Unstorable> {
+): Work<Buffer | EncodeProblem> {
   // In ISO-2022-JP the meaning of a byte depends on those before it, so a range cannot always be encoded alone.
   const encodesWhole = encoding.name === "iso-2022-jp" && encoding.encode(old.toString())?.equals(stored)
   if (encodesWhole) return encodeText(revision.bytes.toString(), encoding)

@@ -1,6 +1,6 @@
 const LF = 10
 
-/** Tests four bytes at a time, which is several times faster than `indexOf` on short lines. */
+/** Counts line feeds. Tests four bytes at a time, which is several times faster than `indexOf` on short lines. */
 export const countNewlines = (bytes: Uint8Array): number => {
   const lead = Math.min(bytes.length, -bytes.byteOffset & 3)
   const size = (bytes.length - lead) >>> 2

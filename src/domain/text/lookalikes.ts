@@ -1,8 +1,9 @@
 /** Characters that look like others, or like nothing. They are only ever named in a message, never matched. */
 import { isAscii } from "node:buffer"
-import { findExact, findLoose } from "../edit/match.ts"
+import { findExact, findIgnoringSpace } from "../edit/match.ts"
 import { lineEnd, lineNumbers } from "./byte-lines.ts"
-import type { Work } from "./work.ts"
+import { transcodeAll } from "./file-encoding.ts"
+import { timeToYield, type Work } from "./work.ts"
 
 /** What a reader would type for each group, and what the group is called. */
 const GROUPS: ReadonlyArray<readonly [pattern: RegExp, plain: string, name: string]> = [
@@ -16,7 +17,7 @@ const GROUPS: ReadonlyArray<readonly [pattern: RegExp, plain: string, name: stri
 ]
 const COMBINING = /\p{M}/gu
 const MAX_NAMED = 4
-const PIECE_BYTES = 2 ** 18
+const MAX_LINE_BYTES = 2 ** 20
 
 /** The text as a reader would type it. A dash may be typed as one hyphen or as two. */
 export const asTyped = (text: string): string =>
@@ -46,41 +47,32 @@ export const describeLookalikes = (
   return (facts.length > 0 ? facts : has(actual.name, inActual)).join(", and ") || undefined
 }
 
-/** Has the same lines as `bytes`. */
-function* typedCopy(bytes: Buffer): Work<Buffer> {
-  const decoder = new TextDecoder()
-  const pieces: Array<Buffer> = []
-  for (let at = 0; at < bytes.length; at += PIECE_BYTES) {
-    pieces.push(Buffer.from(asTyped(decoder.decode(bytes.subarray(at, at + PIECE_BYTES), { stream: true }))))
-    yield
-  }
-  return Buffer.concat(pieces)
-}
-
 /** The number of the line where the text starts, if look-alikes and indentation do not count. */
-function* typedMatch(bytes: Buffer, text: string): Work<number | undefined> {
+function* findAsTyped(bytes: Buffer, text: string): Work<number | undefined> {
   const typedText = asTyped(text)
   if (typedText.trim() === "") return undefined
-  const typed = yield* typedCopy(bytes)
+  const decoder = new TextDecoder()
+  const typed = yield* transcodeAll(bytes, (piece) => Buffer.from(asTyped(decoder.decode(piece, { stream: true }))))
   let found = yield* findExact(typed, typedText, 1, false)
-  if (found.length === 0) found = yield* findLoose(typed, typedText.replace(/\n$/, "").split("\n"), 1)
-  return found === "costly" || !found[0] ? undefined : lineNumbers(typed)(found[0].start)
+  if (found?.length === 0) found = yield* findIgnoringSpace(typed, typedText.replace(/\n$/, "").split("\n"), 1)
+  const first = found?.[0]
+  return first && lineNumbers(typed)(first.start)
 }
 
 /** For text that is not in the file: says which look-alikes keep it from matching, if that is the only reason. */
 export function* lookalikeDifference(bytes: Buffer, text: string): Work<string | undefined> {
   if (isAscii(bytes) && isAscii(Buffer.from(text))) return undefined
   const wanted = text.replaceAll("\r\n", "\n")
-  const first = yield* typedMatch(bytes, wanted)
+  const first = yield* findAsTyped(bytes, wanted)
   if (first === undefined) return undefined
   let start = 0
   for (let line = 1; line < first; line++) {
     start = lineEnd(bytes, start)
-    if (line % 4096 === 0) yield
+    if (timeToYield(line)) yield
   }
   for (const [index, given] of wanted.split("\n").entries()) {
     const end = lineEnd(bytes, start)
-    const actual = bytes.toString("utf8", start, Math.min(end, start + 4 * PIECE_BYTES))
+    const actual = bytes.toString("utf8", start, Math.min(end, start + MAX_LINE_BYTES))
     // The byte order mark is no part of the first line.
     const line = { name: `line ${first + index}`, text: start === 0 ? actual.replace(/^\ufeff/, "") : actual }
     const isSame = actual.includes(given)
