@@ -1,12 +1,16 @@
 import * as fs from "node:fs"
-import { Deferred, Effect, Fiber } from "effect"
+import * as Deferred from "effect/Deferred"
+import * as Effect from "effect/Effect"
+import * as Fiber from "effect/Fiber"
 import { expect, test } from "vitest"
 import { isWithin } from "../../src/domain/path/within.ts"
 import { localPaths } from "../../src/platform/inline-io.ts"
 import type { Workspace } from "../../src/services/files.ts"
 import { patchedFileSystem } from "../../src/testing/file-system.ts"
 import { sidecar } from "../support/sidecar.ts"
-import { errno, workspace } from "./support.ts"
+import { errno, reusedSidecar, workspace } from "./support.ts"
+
+const withFiles = await reusedSidecar()
 
 const tree = (dir: string) =>
   Object.fromEntries(
@@ -17,7 +21,7 @@ const tree = (dir: string) =>
   )
 
 test("write creates, updates and honours versions", async () => {
-  const s = await sidecar()
+  const s = withFiles()
   const made = await s.ok("write", { file_path: "d/e/a", content: "a\r\nb" })
   expect(made).toMatch(/^Created d\/e\/a \(2 lines\)\nVersion: /)
   expect(fs.statSync(s.at("d/e/a")).mode & 0o777).toBe(0o666 & ~process.umask())
@@ -35,7 +39,7 @@ test("write creates, updates and honours versions", async () => {
 })
 
 test("parallel edits through every kind of link all land", async () => {
-  const s = await sidecar({ files: { "d/a": Array.from({ length: 40 }, (_, i) => `<old ${i}>\n`).join("") } })
+  const s = withFiles({ "d/a": Array.from({ length: 40 }, (_, i) => `<old ${i}>\n`).join("") })
   fs.symlinkSync("d/a", s.at("link"))
   fs.symlinkSync("d", s.at("folder"))
   fs.linkSync(s.at("d/a"), s.at("hard"))
@@ -49,7 +53,7 @@ test("parallel edits through every kind of link all land", async () => {
 })
 
 test("a file is created once, also through a dangling link", async () => {
-  const s = await sidecar()
+  const s = withFiles()
   fs.symlinkSync("new/a", s.at("link"))
   const results = await Promise.all(
     ["link", "new/a", "link"].map((file_path) => s.call("edit", { file_path, old_string: "", new_string: "x" })),
@@ -59,7 +63,7 @@ test("a file is created once, also through a dangling link", async () => {
 })
 
 test("paths mean what they mean to a shell", async () => {
-  const s = await sidecar({ files: { "d/e/x": "", "d/a": "inner", a: "outer" } })
+  const s = withFiles({ "d/e/x": "", "d/a": "inner", a: "outer" })
   fs.symlinkSync("d/e", s.at("link"))
   fs.symlinkSync("loop", s.at("loop"))
   expect(await s.ok("view", { file_path: "link/../a" })).toMatch(/inner/)
@@ -67,7 +71,7 @@ test("paths mean what they mean to a shell", async () => {
 })
 
 test.runIf(process.geteuid?.() === 0)("owner and set-id bits survive", async () => {
-  const s = await sidecar({ files: { a: "a" } })
+  const s = withFiles({ a: "a" })
   fs.chownSync(s.at("a"), 1234, 2345)
   fs.chmodSync(s.at("a"), 0o4751)
   await s.ok("write", { file_path: "a", content: "" })
@@ -174,7 +178,7 @@ test("a change to several files is undone whichever rename fails", async () => {
 })
 
 test("delete removes a link and never its target", async () => {
-  const s = await sidecar({ files: { "d/a": "a" } })
+  const s = withFiles({ "d/a": "a" })
   for (const file_path of ["link", "link/", "link/."]) {
     fs.symlinkSync("d", s.at("link"))
     expect(await s.ok("delete", { file_path, recursive: true })).toBe("Deleted link: link")
@@ -186,7 +190,7 @@ test("delete removes a link and never its target", async () => {
 })
 
 test("delete refuses the workspace, home and their ancestors", async () => {
-  const outer = await sidecar({ files: { "top/work/sub/a": "a", "users/me/a": "home" } })
+  const outer = withFiles({ "top/work/sub/a": "a", "users/me/a": "home" })
   fs.symlinkSync("users", outer.at("people"))
   fs.symlinkSync(outer.dir, outer.at("top/work/up"))
   const s = await sidecar({ settings: { workdir: outer.at("top/work"), env: { HOME: outer.at("people/me") } } })

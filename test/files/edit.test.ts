@@ -1,8 +1,11 @@
 import { execFileSync } from "node:child_process"
 import { readFileSync, symlinkSync } from "node:fs"
-import { FastCheck as fc } from "effect"
+import * as fc from "effect/FastCheck"
 import { expect, test } from "vitest"
 import { sidecar } from "../support/sidecar.ts"
+import { reusedSidecar } from "./support.ts"
+
+const withFiles = await reusedSidecar()
 
 const utf16 = (text: string) => Buffer.from(`\ufeff${text}`, "utf16le")
 const latin1 = (text: string) => Buffer.from(text, "latin1")
@@ -40,7 +43,7 @@ test.each<[string, string | Buffer, string, string, string | Buffer]>([
   ["a loose removal takes whole lines", "a\n\tb\nc\n", "  b\n", "", "a\nc\n"],
   ["a loose match adds no final newline", "a\n\tb", "  b\n", "  c\n", "a\n\tc"],
 ])("%s", async (_, before, old_string, new_string, after) => {
-  const s = await sidecar({ files: { a: before } })
+  const s = withFiles({ a: before })
   const text = await s.ok("edit", { file_path: "a", old_string, new_string })
   expect(readFileSync(s.at("a"))).toEqual(Buffer.from(after))
   const [version] = (await s.ok("view", { file_path: "a" })).match(/Version: \w+/)!
@@ -61,13 +64,13 @@ test.each<[string | Buffer, string, string, RegExp]>([
   [latin1("gr\xfcn"), "gr\ufffdn", "x", /not UTF-8/],
   [utf16("a\ud83d"), "a", "b", /not valid UTF-16/],
 ])("%j is left alone by %j", async (before, old_string, new_string, message) => {
-  const s = await sidecar({ files: { a: before } })
+  const s = withFiles({ a: before })
   expect(await s.fails("edit", { file_path: "a", old_string, new_string })).toMatch(message)
   expect(readFileSync(s.at("a"))).toEqual(Buffer.from(before))
 })
 
 test("multiedit creates, builds on earlier edits, and is all or nothing", async () => {
-  const s = await sidecar()
+  const s = withFiles()
   const edits = [
     { old_string: "", new_string: "\tone one\n" },
     { old_string: "one", new_string: "two", replace_all: true },
@@ -100,7 +103,7 @@ const gitApply = (cwd: string, input: string) =>
 test.each(["a b", "trailing ", 'q"\\x', "tab\tnew\nline", "é/日本", "-x"])(
   "git applies the diff of %j",
   async (name) => {
-    const s = await sidecar({ files: { [name]: "a\n" } })
+    const s = withFiles({ [name]: "a\n" })
     symlinkSync(name, s.at("link"))
     const diff = await s.ok("edit", { file_path: "link", old_string: "a", new_string: "b" })
     s.write({ [name]: "a\n" })
@@ -110,30 +113,35 @@ test.each(["a b", "trailing ", 'q"\\x', "tab\tnew\nline", "é/日本", "-x"])(
 )
 
 test("edits agree with replaceAll, and git applies their diffs", { timeout: 120_000 }, async () => {
-  const s = await sidecar()
+  const s = withFiles()
   const text = (maxLength: number) =>
     fc
       .array(fc.constantFrom("a", "b", "é", "cd", "\n", "\n", "x\ny\nz\nw\n"), { maxLength, size: "max" })
       .map((parts) => parts.join(""))
   const steps = fc.array(fc.tuple(fc.nat(), fc.integer({ min: 1, max: 9 }), text(4)), { minLength: 1, maxLength: 4 })
-  await fc.assert(
-    fc.asyncProperty(text(40), steps, fc.constantFrom("\n", "\r\n"), async (body, picks, ending) => {
-      let expected = body
-      const edits = picks.flatMap(([at, size, new_string]) => {
-        const old_string = expected.slice(at % expected.length).slice(0, size)
-        if (!old_string || old_string === new_string || !expected.includes("\n")) return []
-        expected = expected.replaceAll(old_string, () => new_string)
-        return [{ old_string, new_string, replace_all: true }]
-      })
-      fc.pre(expected !== body)
-      const before = body.replaceAll("\n", ending)
-      s.write({ a: before })
-      const diff = await s.ok("multiedit", { file_path: "a", edits })
-      expect(s.read("a")).toBe(expected.replaceAll("\n", ending))
-      s.write({ a: before })
-      gitApply(s.dir, diff)
-      expect(s.read("a")).toBe(expected.replaceAll("\n", ending))
-    }),
-    { seed: 7, numRuns: 400 },
-  )
+  const cases = fc.sample(fc.tuple(text(40), steps, fc.constantFrom("\n", "\r\n")), { seed: 7, numRuns: 480 })
+  const before: Record<string, string> = {}
+  const after: Record<string, string> = {}
+  let diffs = ""
+  for (const [index, [body, picks, ending]] of cases.entries()) {
+    let expected = body
+    const edits = picks.flatMap(([at, size, new_string]) => {
+      const old_string = expected.slice(at % expected.length).slice(0, size)
+      if (!old_string || old_string === new_string || !expected.includes("\n")) return []
+      expected = expected.replaceAll(old_string, () => new_string)
+      return [{ old_string, new_string, replace_all: true }]
+    })
+    if (expected === body) continue
+    const name = `f${index}`
+    before[name] = body.replaceAll("\n", ending)
+    after[name] = expected.replaceAll("\n", ending)
+    s.write({ [name]: before[name] })
+    diffs += `${await s.ok("multiedit", { file_path: name, edits })}\n`
+  }
+  const contents = () => Object.fromEntries(Object.keys(after).map((name) => [name, s.read(name)]))
+  expect(Object.keys(after).length).toBeGreaterThan(400)
+  expect(contents()).toEqual(after)
+  s.write(before)
+  gitApply(s.dir, diffs)
+  expect(contents()).toEqual(after)
 })

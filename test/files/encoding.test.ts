@@ -1,15 +1,23 @@
 import { execFileSync } from "node:child_process"
 import { readFileSync } from "node:fs"
 import { gzipSync } from "node:zlib"
-import { FastCheck as fc } from "effect"
+import * as fc from "effect/FastCheck"
 import { describe, expect, test } from "vitest"
 import { BINARY_SAMPLE_BYTES, isBinary } from "../../src/domain/text/binary.ts"
 import { env, has } from "../support/programs.ts"
 import { sidecar } from "../support/sidecar.ts"
-import { canRun, unified } from "./support.ts"
+import { canRun, reusedSidecar, unified } from "./support.ts"
+
+const withFiles = await reusedSidecar()
 
 const bytes = (text: string) => Buffer.from(text, "latin1")
-const iconv = (text: string, to: string) => execFileSync("iconv", ["-f", "UTF-8", "-t", to], { input: text })
+/** Converts texts that each end in a newline, with one process. The first line of its input gives the separator. */
+const iconv = (texts: Array<string>, to: string) => {
+  const input = `##\n${texts.map((text) => `${text}##\n`).join("")}`
+  const output = execFileSync("iconv", ["-f", "UTF-8", "-t", to], { input }).toString("latin1")
+  const separator = output.slice(0, to.startsWith("UTF-16") ? 6 : 3)
+  return output.split(separator).slice(1, -1).map(bytes)
+}
 /** ア in Shift_JIS. Its second byte is an ASCII A. */
 const KATAKANA_A = "\x83A"
 const PDF = "%PDF-1.4\n1 0 obj\n(Budget)\nendobj\n%%EOF\n"
@@ -37,35 +45,43 @@ describe.runIf(canRun("iconv", "-f", "UTF-8", "-t", "BIG5"))("against iconv", ()
     })
 
   test.each(encodings)("%s is written, viewed and edited", async (encoding, iconvName, letters) => {
-    const s = await sidecar()
-    for (const [body, old_string, new_string] of cases(letters)) {
+    const s = withFiles()
+    const edits = cases(letters).map(([body, old_string, new_string]) => {
       const content = `first ${old_string}\n${body}\n`
+      return { content, edited: content.replaceAll(old_string, new_string), old_string, new_string }
+    })
+    const stored: Array<Buffer> = []
+    for (const { content, old_string, new_string } of edits) {
       await s.ok("write", { file_path: "a", content, encoding })
-      expect(readFileSync(s.at("a"))).toEqual(iconv(content, iconvName))
+      stored.push(readFileSync(s.at("a")))
       const shown = await s.ok("view", { file_path: "a", encoding })
       expect(shown.replace(/^\d+\||\[Total.*/gm, "")).toBe(content)
-      if (old_string === new_string) continue
-      await s.ok("multiedit", { file_path: "a", encoding, edits: [{ old_string, new_string, replace_all: true }] })
-      expect(readFileSync(s.at("a"))).toEqual(iconv(content.replaceAll(old_string, new_string), iconvName))
+      if (old_string !== new_string)
+        await s.ok("multiedit", { file_path: "a", encoding, edits: [{ old_string, new_string, replace_all: true }] })
+      stored.push(readFileSync(s.at("a")))
     }
+    const expected = edits.flatMap(({ content, edited }) => [content, edited])
+    expect(stored).toEqual(iconv(expected, iconvName))
   })
 
   test.each(encodings)("with %s not named, an edit is right or is refused", async (_, iconvName, letters) => {
-    const s = await sidecar()
-    for (const [index, [body, , other]] of cases(letters).entries()) {
-      const content = `A 0 ${letters}\n${body}\n`
+    const s = withFiles()
+    const contents = cases(letters).map(([body]) => `A 0 ${letters}\n${body}\n`)
+    const stored = iconv(contents, iconvName)
+    for (const [index, [, , other]] of cases(letters).entries()) {
       const [old_string, new_string] = ["A0\\"[index % 3], index % 2 ? other : "x"]
-      s.write({ a: iconv(content, iconvName) })
+      s.write({ a: stored[index] })
       const { isError } = await s.call("edit", { file_path: "a", old_string, new_string, replace_all: true })
-      const expected = isError ? content : content.replaceAll(old_string, new_string)
-      expect(readFileSync(s.at("a"))).toEqual(iconv(expected, iconvName))
+      if (!isError) contents[index] = contents[index].replaceAll(old_string, new_string)
+      stored[index] = readFileSync(s.at("a"))
     }
+    expect(stored).toEqual(iconv(contents, iconvName))
   })
 
   test("characters that straddle the pieces of a large file", async () => {
     const content = `x${"東京アソ\n".repeat(150_000)}終\n`
-    const s = await sidecar({
-      files: { a: execFileSync("iconv", ["-f", "UTF-8", "-t", "SHIFT_JIS"], { input: content, maxBuffer: 1e7 }) },
+    const s = withFiles({
+      a: execFileSync("iconv", ["-f", "UTF-8", "-t", "SHIFT_JIS"], { input: content, maxBuffer: 1e7 }),
     })
     const args = { file_path: "a", encoding: "sjis" }
     await s.ok("edit", { ...args, old_string: "終", new_string: "完了" })
@@ -97,7 +113,7 @@ test.each<[string, string, Record<string, unknown>]>([
   ],
 ])("without an encoding, %s is refused", async (_, tool, args) => {
   const old = `${KATAKANA_A}\nport=80\n`
-  const s = await sidecar({ files: { a: bytes(old) } })
+  const s = withFiles({ a: bytes(old) })
   expect(await s.fails(tool, tool === "apply_patch" ? args : { file_path: "a", ...args })).toMatch(
     /not UTF-8.*encoding=/,
   )
@@ -111,7 +127,7 @@ test.each([
   ["a broken character beside the change", "\x83 a\n", " a", "\tb", "\x83\tb\n"],
   ["CRLF", `${KATAKANA_A}\r\nb\r\n`, "ア\nb", "ア\nc\nd", `${KATAKANA_A}\r\nc\r\nd\r\n`],
 ])("an edit in a named encoding keeps %s", async (_, before, old_string, new_string, after) => {
-  const s = await sidecar({ files: { a: bytes(before) } })
+  const s = withFiles({ a: bytes(before) })
   const result = await s.ok("edit", { file_path: "a", old_string, new_string, encoding: "shift_jis" })
   expect(s.read("a", "latin1")).toBe(after)
   expect(await s.ok("view", { file_path: "a" })).toContain(result.match(/Version: \w+/)![0])
@@ -123,13 +139,13 @@ test.each([
   ["new bytes that would join a broken character", "\x83 a\n", " a", "A", /would not be stored the same/],
   ["a kept character that would change its code", "a\x87\x90b\n", "a≒b", "c≒d", /would not be stored the same/],
 ])("Shift_JIS refuses %s", async (_, before, old_string, new_string, message) => {
-  const s = await sidecar({ files: { a: bytes(before) } })
+  const s = withFiles({ a: bytes(before) })
   expect(await s.fails("edit", { file_path: "a", old_string, new_string, encoding: "shift_jis" })).toMatch(message)
   expect(s.read("a", "latin1")).toBe(before)
 })
 
 test("write converts only when told to, and never stores what view could not decode", async () => {
-  const s = await sidecar({ files: { a: bytes("gr\xfcn\n"), wide: Buffer.from("\ufeffa\n", "utf16le") } })
+  const s = withFiles({ a: bytes("gr\xfcn\n"), wide: Buffer.from("\ufeffa\n", "utf16le") })
   expect(await s.fails("write", { file_path: "a", content: "gr\ufffdn\n", encoding: "utf-8" })).toMatch(/U\+FFFD/)
   expect(await s.fails("write", { file_path: "a", content: "東", encoding: "latin1" })).toMatch(/U\+6771/)
   expect(await s.fails("write", { file_path: "a", content: "", encoding: "klingon" })).toMatch(/"klingon" is not known/)
@@ -141,7 +157,7 @@ test("write converts only when told to, and never stores what view could not dec
 })
 
 test("a byte order mark wins over the name", async () => {
-  const s = await sidecar({ files: { a: "\ufeffé\n" } })
+  const s = withFiles({ a: "\ufeffé\n" })
   await s.ok("edit", { file_path: "a", old_string: "é", new_string: "ü", encoding: "latin1" })
   expect(s.read("a")).toBe("\ufeffü\n")
   expect(await s.ok("view", { file_path: "a", encoding: "latin1" })).toMatch(/^1\|ü\n\[The file has a byte order mark/)
@@ -162,7 +178,7 @@ test.each<[string, string | Buffer, boolean]>([
 ])("%s: binary is %s", (_, content, expected) => expect(isBinary(Buffer.from(content))).toBe(expected))
 
 test("text with a stray NUL is viewed, edited, patched and written", async () => {
-  const s = await sidecar({ files: { a: 'one\nsep = "\0"\n' } })
+  const s = withFiles({ a: 'one\nsep = "\0"\n' })
   expect(await s.ok("view", { file_path: "a" })).toMatch(/^1\|one\n2\|sep = "\0"\n/)
   await s.ok("edit", { file_path: "a", old_string: "one", new_string: "twö" })
   await s.ok("apply_patch", { patch: unified("a", "@@ -1 +1 @@\n-twö\n+three") })
@@ -172,7 +188,7 @@ test("text with a stray NUL is viewed, edited, patched and written", async () =>
 
 test("no tool puts text into a binary file, of any size", async () => {
   const huge = Buffer.alloc(65 * 2 ** 20)
-  const s = await sidecar({ files: { a: PDF, huge } })
+  const s = withFiles({ a: PDF, huge })
   for (const encoding of [undefined, "latin1", "utf-8", "utf-16le"]) {
     expect(await s.fails("write", { file_path: "a", content: "x", encoding })).toMatch(/binary/)
     expect(await s.fails("edit", { file_path: "a", old_string: "Budget", new_string: "x", encoding })).toMatch(/binary/)

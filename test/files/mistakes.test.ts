@@ -1,10 +1,11 @@
 // Slips that look like success or like nothing: a patch sent twice, broken JSON, and characters that look the same.
 import { spawnSync } from "node:child_process"
 import { readdirSync } from "node:fs"
-import { FastCheck as fc } from "effect"
+import * as fc from "effect/FastCheck"
 import { expect, test } from "vitest"
-import { sidecar } from "../support/sidecar.ts"
-import { canRun, unified, workspace } from "./support.ts"
+import { canRun, reusedSidecar, unified, workspace } from "./support.ts"
+
+const withFiles = await reusedSidecar()
 
 test.each([
   ["at the end", "1\n2\n", unified("f", "@@ -1,2 +1,3 @@\n 1\n 2\n+3")],
@@ -16,7 +17,7 @@ test.each([
   ["to a CRLF file without a last newline", "1\r\n2", "*** Begin Patch\n*** Update File: f\n@@\n 2\n+3\n*** End Patch"],
   ["with other indentation", "\ta\n", unified("f", "@@ -1 +1,2 @@\n   a\n+  b")],
 ])("a hunk that adds %s is applied once", async (_, before, patch) => {
-  const s = await sidecar({ files: { f: before } })
+  const s = withFiles({ f: before })
   await s.ok("apply_patch", { patch })
   const once = s.read("f")
   expect(await s.fails("apply_patch", { patch })).toMatch(/already applied/)
@@ -24,7 +25,7 @@ test.each([
 })
 
 test.runIf(canRun("git", "--version"))("an addition that git refuses to repeat is refused", async () => {
-  const s = await sidecar()
+  const s = withFiles()
   const env = { PATH: process.env.PATH, GIT_CONFIG_NOSYSTEM: "1" }
   const git = (args: Array<string>, input = "") => spawnSync("git", args, { cwd: s.dir, env, input, encoding: "utf8" })
   const lines = fc.array(fc.constantFrom("a\n", "b\n", "c\n", "}\n", "\n"), { minLength: 1, maxLength: 6 })
@@ -44,7 +45,7 @@ test.runIf(canRun("git", "--version"))("an addition that git refuses to repeat i
 
 test("every tool says when it turns valid JSON invalid", async () => {
   const valid = '\ufeff{\n  "a": 1\n}\n'
-  const s = await sidecar()
+  const s = withFiles()
   const edit = { old_string: "1", new_string: "1 2" }
   const calls = {
     edit: { file_path: "a.json", ...edit },
@@ -72,7 +73,7 @@ test.each([
   ["re\u0301sume\u0301\n", "r\u00e9sum\u00e9", /U\+0301 \(combining mark\)/],
   ["\tif a:\n\t\tb\u00a0c\n", "  if a:\n    b c", /line 2 has U\+00A0/],
 ])("what keeps %j from matching %j is named", async (content, old_string, message) => {
-  const s = await sidecar({ files: { f: content } })
+  const s = withFiles({ f: content })
   expect(await s.fails("edit", { file_path: "f", old_string, new_string: "" })).toMatch(message)
   const patch = `*** Begin Patch\n*** Update File: f\n${old_string.replace(/^/gm, "-")}\n*** End Patch`
   expect(await s.fails("apply_patch", { patch })).toMatch(message)
@@ -80,7 +81,7 @@ test.each([
 })
 
 test("a look-alike in the name of a file or a folder is named", async () => {
-  const s = await sidecar({ files: { "Shot at 9\u202fAM.txt": "", "Ann’s/a": "" } })
+  const s = withFiles({ "Shot at 9\u202fAM.txt": "", "Ann’s/a": "" })
   expect(await s.fails("view", { file_path: "Shot at 9 AM.txt" })).toMatch(/Did you mean.*U\+202F/)
   expect(await s.fails("delete", { file_path: "Ann's/a" })).toMatch(/Ann’s\/a has U\+2019/)
   expect(await s.ok("write", { file_path: "Shot at 9 AM.txt", content: "" })).toMatch(/looks the same.*U\+202F/)
@@ -107,7 +108,7 @@ test.each([
 })
 
 test.runIf(process.platform === "linux")("where both spellings exist, each names its own file", async () => {
-  const s = await sidecar({ files: { "\u00e9\u00e9": "composed", "e\u0301e\u0301": "decomposed" } })
+  const s = withFiles({ "\u00e9\u00e9": "composed", "e\u0301e\u0301": "decomposed" })
   expect(await s.ok("view", { file_path: "\u00e9\u00e9" })).toMatch(/^1\|composed/)
   expect(await s.ok("view", { file_path: "e\u0301e\u0301" })).toMatch(/^1\|decomposed/)
   expect(await s.fails("write", { file_path: "\u00e9e\u0301", content: "" })).toMatch(/2 entries have this name/)

@@ -1,6 +1,7 @@
 // Another process writes while a change is under way. A patched file system picks the moment.
 import * as fs from "node:fs"
-import { Effect, Stream } from "effect"
+import * as Effect from "effect/Effect"
+import * as Stream from "effect/Stream"
 import { expect, test } from "vitest"
 import { patchedFileSystem } from "../../src/testing/file-system.ts"
 import { errno, unified, workspace } from "./support.ts"

@@ -1,11 +1,14 @@
 import { execFileSync } from "node:child_process"
 import * as fs from "node:fs"
-import { Effect, FastCheck as fc } from "effect"
+import * as Effect from "effect/Effect"
+import * as fc from "effect/FastCheck"
 import { expect, test } from "vitest"
 import { patchedFileSystem } from "../../src/testing/file-system.ts"
 import { writeFiles } from "../../src/testing/harness.ts"
 import { sidecar } from "../support/sidecar.ts"
-import { errno } from "./support.ts"
+import { empty, errno, reusedSidecar } from "./support.ts"
+
+const withFiles = await reusedSidecar()
 
 /** Content by name, with a star on executables. */
 const tree = (dir: string, folders = false) =>
@@ -16,9 +19,6 @@ const tree = (dir: string, folders = false) =>
       return [[name + (stat.mode & 0o100 ? "*" : ""), fs.readFileSync(`${dir}/${name}`, "latin1")]]
     }),
   )
-const empty = (dir: string) => {
-  for (const name of fs.readdirSync(dir)) if (name !== ".git") fs.rmSync(`${dir}/${name}`, { recursive: true })
-}
 const envelope = (body: string) => `*** Begin Patch\n${body}\n*** End Patch\n`
 const update = (body: string) => envelope(`*** Update File: f\n${body}`)
 const diff = (body: string, name = "f") => `--- a/${name}\n+++ b/${name}\n${body}\n`
@@ -52,7 +52,7 @@ test.each<[string, string, string, string, RegExp?]>([
   ["hunks out of order", "a\nb\n", update("@@\n-b\n+2\n@@\n-a\n+1"), "1\n2\n"],
   ["other indentation", "if a:\n\tb\n", update(" if a:\n-    b\n+    c"), "if a:\n\tc\n", /no exact match/],
 ])("applies with %s", async (_, before, patch, after, note = /Updated f \| Version: \w{16}/) => {
-  const s = await sidecar({ files: { f: Buffer.from(before, "latin1") } })
+  const s = withFiles({ f: Buffer.from(before, "latin1") })
   expect(await s.ok("apply_patch", { patch })).toMatch(note)
   expect(tree(s.dir)).toEqual({ f: after })
 })
@@ -72,13 +72,13 @@ test.each<[string, RegExp]>([
   ["diff --git a/l b/l\nnew file mode 120000\n", /symbolic link/],
   ["diff --git a/m b/m\nindex 1..2 160000\n", /submodule/],
 ])("refuses %j", async (patch, reason) => {
-  const s = await sidecar({ files: { f: twins } })
+  const s = withFiles({ f: twins })
   expect(await s.fails("apply_patch", { patch })).toMatch(reason)
   expect(tree(s.dir, true)).toEqual({ f: twins })
 })
 
 test("takes the diff that edit returns, through a link", async () => {
-  const s = await sidecar({ files: { f: "a\r\nb" } })
+  const s = withFiles({ f: "a\r\nb" })
   const patch = await s.ok("edit", { file_path: "f", old_string: "b", new_string: "c\nd" })
   s.write({ g: "a\r\nb" })
   fs.rmSync(s.at("f"))
@@ -135,16 +135,13 @@ test("a failure at any step leaves every file as it was", { timeout: 60_000 }, a
 })
 
 test("a plain diff after a bare rename is for its own file", async () => {
-  const s = await sidecar({ files: { f: "a\n", g: "a\n" } })
+  const s = withFiles({ f: "a\n", g: "a\n" })
   await s.ok("apply_patch", { patch: rename("g", "h") + one })
   expect(tree(s.dir)).toEqual({ f: "b\n", h: "a\n" })
 })
 
 test("patches from git diff give what git apply gives", { timeout: 120_000 }, async () => {
-  const s = await sidecar()
-  const env = { PATH: process.env.PATH, GIT_CONFIG_NOSYSTEM: "1" }
-  const git = (...args: Array<string>) =>
-    execFileSync("git", args, { cwd: s.at("repo"), env, encoding: "utf8", stdio: "pipe" })
+  const s = withFiles()
   const line = fc.constantFrom("a", "b", "", "  c", "-- x", "++ y", "é", "@@", "\\ z", "a longer line of text", "- ")
   const file = fc.record({
     names: fc.tuple(fc.nat(7), fc.option(fc.nat(7), { freq: 2 })),
@@ -156,8 +153,6 @@ test("patches from git diff give what git apply gives", { timeout: 120_000 }, as
   })
   const names = ["a", "b c", 'q"\té', "d/e", "d/f g", "b/a", "x b/y", "~/z"]
   const lay = (dir: string, files, side: number) => {
-    fs.mkdirSync(dir, { recursive: true })
-    empty(dir)
     for (const { rows, ending, mark, bare, executable, ...rest } of files) {
       const name = names[rest.names[side] ?? rest.names[0]]
       const text = rows.flatMap(([sign, row]) => (sign === "+-"[side] ? [] : [row])).join(ending)
@@ -165,30 +160,35 @@ test("patches from git diff give what git apply gives", { timeout: 120_000 }, as
       fs.chmodSync(`${dir}/${name}`, executable[side] ? 0o755 : 0o644)
     }
   }
-  fs.mkdirSync(s.at("repo"))
-  git("init", "-q")
-  const ours = await sidecar()
-  const options = fc.constantFrom(["-U3", "-M"], ["-U1", "-C", "-C"], ["-U0", "--no-renames"])
-  for (const [files, flags] of fc.sample(fc.tuple(fc.array(file, { minLength: 1, maxLength: 4 }), options), {
-    seed: 7,
-    numRuns: 80,
-  })) {
-    // Without context, a patch cannot say that it means to mix endings, or to put lines before a mark.
-    const laid = flags[0] === "-U0" ? files.map((one) => ({ ...one, mark: "", ending: files[0].ending })) : files
-    const [old, fresh] = [0, 1].map((side) => {
-      lay(s.at("repo"), laid, side)
-      git("add", "-A")
-      return git("write-tree").trim()
+  const options = fc.constantFrom("-U3 -M", "-U1 -C -C", "-U0 --no-renames")
+  const cases = fc
+    .sample(fc.tuple(fc.array(file, { minLength: 1, maxLength: 4 }), options), { seed: 7, numRuns: 80 })
+    .map(([files, flags]) => {
+      // Without context, a patch cannot say that it means to mix endings, or to put lines before a mark.
+      const uniform = files.map((one) => ({ ...one, mark: "", ending: files[0].ending }))
+      return { flags, files: flags.startsWith("-U0") ? uniform : files }
     })
-    const patch = git("diff", ...flags, old, fresh)
+  // One shell runs git for all cases, since each spawn from this process is costly.
+  const script = ["cd repo", "git init -q", "git add -A", "tree=$(git write-tree)"]
+  for (const [i, { files, flags }] of cases.entries()) {
+    lay(s.at(`repo/${i}/old`), files, 0)
+    lay(s.at(`repo/${i}/new`), files, 1)
+    lay(s.at(`theirs/${i}`), files, 0)
+    script.push(
+      `git diff ${flags} $tree:${i}/old $tree:${i}/new > ../${i}.patch`,
+      `[ ! -s ../${i}.patch ] || git -C ../theirs/${i} apply --unidiff-zero ../../${i}.patch`,
+    )
+  }
+  const env = { PATH: process.env.PATH, GIT_CONFIG_NOSYSTEM: "1", GIT_CEILING_DIRECTORIES: s.dir }
+  execFileSync("sh", ["-ec", script.join("\n")], { cwd: s.dir, env, stdio: "pipe" })
+  const ours = await sidecar()
+  for (const [i, { files }] of cases.entries()) {
+    const patch = s.read(`${i}.patch`)
     if (patch === "") continue
-    s.write({ patch })
-    lay(s.at("repo"), laid, 0)
-    lay(ours.dir, laid, 0)
-    git("apply", "--unidiff-zero", s.at("patch"))
+    empty(ours.dir)
+    lay(ours.dir, files, 0)
     const { text } = await ours.call("apply_patch", { patch })
-    const theirs = Object.entries(tree(s.at("repo"))).filter(([name]) => !name.startsWith(".git/"))
-    expect(tree(ours.dir), patch + text).toEqual(Object.fromEntries(theirs))
+    expect(tree(ours.dir), patch + text).toEqual(tree(s.at(`theirs/${i}`)))
   }
 })
 
@@ -212,14 +212,15 @@ test("damaged patches give a result or a refusal, and never half a change", { ti
     "+",
   )
   const damage = fc.array(fc.tuple(fc.nat(12), fc.nat(2), fc.array(spare, { maxLength: 2 })), { maxLength: 3 })
-  const s = await sidecar()
   const files = { f: "a\nc", g: "g\n" }
-  for (const [seed, cuts] of fc.sample(fc.tuple(fc.constantFrom(...seeds), damage), { seed: 3, numRuns: 600 })) {
-    empty(s.dir)
-    s.write(files)
-    const patch = cuts.reduce((lines, [at, count, added]) => lines.toSpliced(at, count, ...added), seed).join("\n")
+  const s = withFiles(files)
+  const patches = fc
+    .sample(fc.tuple(fc.constantFrom(...seeds), damage), { seed: 3, numRuns: 600 })
+    .map(([seed, cuts]) => cuts.reduce((lines, [at, count, added]) => lines.toSpliced(at, count, ...added), seed))
+  for (const patch of new Set(patches.map((lines) => lines.join("\n")))) {
     const { isError, text } = await s.call("apply_patch", { patch })
     expect(text, patch).toMatch(/patch applied|(Nothing|No file) was changed|file not found|not a directory/)
     if (isError) expect(tree(s.dir, true), patch).toEqual(files)
+    else withFiles(files)
   }
 })

@@ -1,5 +1,6 @@
 import { chmodSync, linkSync, readdirSync, statSync } from "node:fs"
-import { Effect, Stream } from "effect"
+import * as Effect from "effect/Effect"
+import * as Stream from "effect/Stream"
 import { expect, test } from "vitest"
 import { versionOf } from "../../src/domain/files/version.ts"
 import { workspace } from "./support.ts"

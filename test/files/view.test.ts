@@ -1,11 +1,14 @@
 import { execFileSync } from "node:child_process"
 import { existsSync } from "node:fs"
-import { FastCheck as fc } from "effect"
+import * as fc from "effect/FastCheck"
 import { expect, test } from "vitest"
 import { Budget } from "../../src/domain/budget/budget.ts"
 import { Pager } from "../../src/domain/files/pager.ts"
 import { versioner, versionOf } from "../../src/domain/files/version.ts"
 import { sidecar } from "../support/sidecar.ts"
+import { reusedSidecar } from "./support.ts"
+
+const withFiles = await reusedSidecar()
 
 const png = (width: number) => {
   const bytes = Buffer.from("89504e470d0a1a0a0000000d49484452000000010000000108060000001f15c489", "hex")
@@ -14,7 +17,7 @@ const png = (width: number) => {
 }
 
 test("a page has numbered lines and a last line", async () => {
-  const s = await sidecar({ files: { a: "\ufeffa\r\nb\nc", empty: "" } })
+  const s = withFiles({ a: "\ufeffa\r\nb\nc", empty: "" })
   expect(await s.ok("view", { file_path: "a", limit: 0 })).toMatch(
     /^1\|a\n2\|b\n3\|c\n\[The file has both CRLF and LF .* byte order mark.*\n\[Total lines: 3 \| Showing: 1-3 \| Version: \w{16}\]$/,
   )
@@ -62,7 +65,7 @@ test("pages do not depend on how the bytes arrive", () => {
 })
 
 test("a large file is read only as far as the page", async () => {
-  const s = await sidecar({ files: { log: "123456789\n".repeat(2e6) } })
+  const s = withFiles({ log: "123456789\n".repeat(2e6) })
   expect(await s.ok("view", { file_path: "log", offset: 5, limit: 1 })).toBe(
     "6|123456789\n[Showing: 6-6 | Next offset: 6]",
   )
@@ -79,8 +82,12 @@ test("encodings, images and other binaries", async () => {
     latin: Buffer.from("gr\xfcn", "latin1"),
     gif: "GIF89a is a format",
   }
-  const s = await sidecar({
-    files: { ...files, ok: png(1), huge: png(8001), heavy: Buffer.concat([png(1)], 4e6), bin: "\0asm\x01\0\0\0" },
+  const s = withFiles({
+    ...files,
+    ok: png(1),
+    huge: png(8001),
+    heavy: Buffer.concat([png(1)], 4e6),
+    bin: "\0asm\x01\0\0\0",
   })
   for (const file_path of ["le", "be"])
     expect(await s.ok("view", { file_path })).toMatch(/^1\|é\n2\|😀\n\[The file has CRLF line endings and .*UTF-16/)
@@ -97,7 +104,7 @@ test("encodings, images and other binaries", async () => {
 })
 
 test("what is no regular file is refused, and near names are suggested", async () => {
-  const s = await sidecar({ files: { "src/main.ts": "" } })
+  const s = withFiles({ "src/main.ts": "" })
   execFileSync("mkfifo", [s.at("pipe")])
   expect(await s.fails("view", { file_path: "pipe" })).toMatch(/FIFO/)
   expect(await s.fails("write", { file_path: "pipe", content: "" })).toMatch(/FIFO/)
@@ -107,5 +114,5 @@ test("what is no regular file is refused, and near names are suggested", async (
 })
 
 test.runIf(existsSync("/proc/self/status"))("a file that reports no size is read", async () => {
-  expect(await (await sidecar()).ok("view", { file_path: "/proc/self/status" })).toMatch(/^1\|Name:/)
+  expect(await withFiles().ok("view", { file_path: "/proc/self/status" })).toMatch(/^1\|Name:/)
 })
