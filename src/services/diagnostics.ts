@@ -3,14 +3,10 @@ import * as Context from "effect/Context"
 import type * as Effect from "effect/Effect"
 import type { Coverage } from "../domain/coverage/coverage.ts"
 import type { Problem } from "../domain/lsp/problems.ts"
+import type { Checked, Recheck, Rechecked } from "../domain/lsp/recheck.ts"
 import type { LspError } from "./lsp-errors.ts"
 
-export type { Problem }
-
-export interface Checked {
-  readonly path: string
-  readonly problems: ReadonlyArray<Problem>
-}
+export type { Checked, Problem, Recheck, Rechecked }
 
 export interface Diagnosis {
   readonly checked: ReadonlyArray<Checked>
@@ -22,26 +18,6 @@ export interface Diagnosis {
 export interface ChangedFiles {
   readonly written: ReadonlyArray<string>
   readonly removed: ReadonlyArray<string>
-}
-
-export interface Rechecked extends Checked {
-  /** Those of the problems whose message the file's previous check did not give, or gave less often. */
-  readonly fresh: ReadonlySet<Problem>
-  /** False if the file had no previous check. All its problems then count as fresh. */
-  readonly hasBaseline: boolean
-}
-
-export interface Recheck {
-  /** Of the written files. */
-  readonly checked: ReadonlyArray<Rechecked>
-  /** The written files that a running server should have checked and did not: it was too slow, or failed. */
-  readonly pending: ReadonlyArray<string>
-  /** Other files that were checked, since they may import a changed one. */
-  readonly importers: ReadonlyArray<Rechecked>
-  /** A file that was not checked may import a changed one. */
-  readonly hasUncheckedImporters: boolean
-  /** Why the answer may be incomplete even for the files that were checked. */
-  readonly warnings: ReadonlyArray<string>
 }
 
 export class Diagnostics extends Context.Tag("bezalel/Diagnostics")<

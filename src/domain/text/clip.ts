@@ -1,4 +1,4 @@
-/** Cutting text to a number of UTF-16 units, never through a surrogate pair. */
+/** Helpers for short texts. Sizes are in UTF-16 units, and no cut goes through a surrogate pair. */
 
 const splitsPair = (text: string, at: number): boolean => (text.codePointAt(at - 1) ?? 0) > 0xffff
 

@@ -1,3 +1,4 @@
+/** The `delete` tool. */
 import * as Effect from "effect/Effect"
 import * as Param from "../../domain/schema/param.ts"
 import { defineTool } from "../../mcp/tool.ts"
@@ -14,9 +15,11 @@ export const remove = defineTool({
   },
   handler: ({ file_path, recursive, expected_version }) =>
     changeFiles([{ path: file_path, itself: true }], ([entry]) =>
-      Effect.as(Effect.zipRight(entry.mustExist, checkVersion(entry, expected_version)), {
-        changes: [{ _tag: "Remove", entry, recursive } as const],
-        summary: [`Deleted ${entry.kind === "special" ? "file" : entry.kind}: ${entry.path}`],
+      Effect.gen(function* () {
+        yield* entry.mustExist
+        yield* checkVersion(entry, expected_version)
+        const summary = [`Deleted ${entry.kind === "special" ? "file" : entry.kind}: ${entry.path}`]
+        return { changes: [{ _tag: "Remove", entry, recursive } as const], summary }
       }),
     ),
 })
