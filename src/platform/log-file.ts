@@ -17,21 +17,13 @@ export class LogFile {
     return this.#fd !== undefined
   }
 
-  /** True if all the bytes were written. */
-  write(bytes: Buffer, position: number): boolean {
+  /** True if all the bytes were written. With `truncate`, the file then ends with them. */
+  write(bytes: Buffer, position: number, { truncate = false } = {}): boolean {
+    if (this.#fd === undefined) return false
     try {
-      return this.#fd !== undefined && writeSync(this.#fd, bytes, 0, bytes.length, position) === bytes.length
-    } catch {
-      return false
-    }
-  }
-
-  /** As `write`, and the file then ends with these bytes. */
-  replaceEnd(bytes: Buffer, position: number): boolean {
-    if (this.#fd === undefined || !this.write(bytes, position)) return false
-    try {
-      ftruncateSync(this.#fd, position + bytes.length)
-      return true
+      const written = writeSync(this.#fd, bytes, 0, bytes.length, position)
+      if (truncate) ftruncateSync(this.#fd, position + written)
+      return written === bytes.length
     } catch {
       return false
     }

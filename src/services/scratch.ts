@@ -19,9 +19,7 @@ export interface ScratchFile {
 export class Scratch extends Context.Tag("bezalel/Scratch")<
   Scratch,
   {
-    /** A new path that ends in `name`. Throws if the folder cannot be made. */
-    readonly unsafePath: (name: string) => string
-    /** As `unsafePath`, for a file that is kept for later reading. */
+    /** Names a new file whose path ends in `name`. Throws if the folder cannot be made. */
     readonly unsafeFile: (name: string) => ScratchFile
     /** Writes the text, through `FileSystem`, to a new file whose path ends in `name`. Gives that path. */
     readonly save: (name: string, text: string) => Effect.Effect<string, ScratchUnavailable>

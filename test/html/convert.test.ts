@@ -95,3 +95,8 @@ test("no word is lost or repeated, however the tags are nested", () => {
     { seed: 1, numRuns: 1500 },
   )
 })
+
+test("quotes keep their paragraphs, and a long text is escaped whole", () => {
+  expect(md("<blockquote><p>a<br>b<p>c</blockquote><blockquote> </blockquote>")).toBe("> a\n> b\n>\n> c")
+  expect(md("`😀".repeat(30_000))).toBe("\\`😀".repeat(30_000))
+})

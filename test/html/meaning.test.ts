@@ -269,3 +269,26 @@ test("no word is lost and no mark shows, however these elements are nested", () 
     { seed: 1, numRuns: 600 },
   )
 })
+
+describe("what KaTeX draws in layers", () => {
+  const span = (kind: string, content: string) => `<span class="${kind}">${content}</span>`
+  /** Each layer is its height above the baseline, and its content. */
+  const stack = (...layers: Array<[number, string]>) => {
+    const drawn = layers.map(
+      ([height, html]) => `<span style="top:${-3 - height}em"><span style="height:3em"></span>${html}</span>`,
+    )
+    return span("vlist-t", span("vlist", drawn.join("")))
+  }
+  const radical = stack([0, "x"], [0.2, "<svg></svg>"])
+
+  test.each([
+    [span("sqrt", radical), "\\sqrt{x}"],
+    [span("sqrt", span("root", stack([0.4, "3"])) + radical), "\\sqrt[3]{x}"],
+    [
+      span("mtable", stack([1, "a"], [0, "c"]) + stack([1, "b"], [0, "d"])),
+      "\\begin{matrix} a & b \\\\ c & d \\end{matrix}",
+    ],
+    [stack([-1, "i"], [0, span("mop", "∑")], [1, "n"]), "∑_{i}^{n}"],
+    [stack([0, "x"], [0.3, "^"]), "\\hat{x}"],
+  ])("%#", (html, tex) => check(span("katex", html), "markdown", `$${tex}$`))
+})

@@ -139,6 +139,7 @@ describe("jobs over a scripted shell and a test clock", () => {
       )
       yield* TestClock.adjust("479 minutes")
       yield* ok("job_output", { job_id })
+      expect(yield* ok("job_list")).toBe(`${job_id}  completed (exit 4)  8h  100`)
       yield* TestClock.adjust("2 minutes")
       expect(yield* fails("job_output", { job_id })).toMatch(/job not found/)
     }),

@@ -18,6 +18,14 @@ describe("terminal clean-up", () => {
     for (const size of [1, 100]) expect(clean("a\x1b]last words", size)).toBe("a]last words")
   })
 
+  it("passes on a very long line before it ends, in whole characters", () => {
+    const parts: string[] = []
+    const cleaner = new TerminalCleaner({ commit: (bytes) => parts.push(String(bytes)), retract: () => {} })
+    for (const chunk of inChunks("😀".repeat(10_000), 1001)) cleaner.write(chunk)
+    expect(cleaner.pending.length).toBeLessThanOrEqual(16_384)
+    expect(parts.join("") + cleaner.pending).toBe("😀".repeat(10_000))
+  })
+
   it.each([
     ["a\r\nb\r\r\n", "a\nb\n"],
     ["10%\r100%\r", "100%"],

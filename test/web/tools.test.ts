@@ -98,6 +98,10 @@ test.each([
   expect(await s.ok("fetch", { url: await serve("", headers) })).toContain("no text")
 })
 
+test("an encoding that was not asked for is named", async () => {
+  expect(await shared.fails("fetch", { url: await serve("x", { "content-encoding": "zstd" }) })).toContain("zstd")
+})
+
 test("a bomb is read only in part, and is not downloaded", async () => {
   const member = gzipSync("a".repeat(2 ** 20))
   const [s, bomb] = [shared, await serve(Buffer.concat(Array(100).fill(member)), { "content-encoding": "gzip" })]

@@ -1,7 +1,9 @@
 /** The live JobRegistry: limits how many jobs run, lists them, and forgets them some time after their end. */
 import { randomBytes } from "node:crypto"
 import * as Effect from "effect/Effect"
+import * as Exit from "effect/Exit"
 import * as Layer from "effect/Layer"
+import * as Scope from "effect/Scope"
 import {
   type Job,
   JobNotFound,
@@ -14,8 +16,8 @@ import {
 import { Scratch } from "../../services/scratch.ts"
 import { Settings } from "../../services/settings.ts"
 import { ShellService } from "../../services/shell.ts"
+import { LiveJob } from "./live-job.ts"
 import { OutputLog } from "./output-log.ts"
-import { runJob } from "./run.ts"
 import { Spool } from "./spool.ts"
 
 /** Any command may become a job, and none is killed for that. This far past the limit, no new one starts. */
@@ -55,12 +57,6 @@ const makeRegistry = Effect.gen(function* () {
     }
   }
 
-  const onStart = (job: Job): void => {
-    const { id, request } = job.record()
-    running.add(job)
-    if (request.background) listed.set(id, job)
-  }
-
   const onEnd = (job: Job): void => {
     const { id } = job.record()
     running.delete(job)
@@ -68,17 +64,37 @@ const makeRegistry = Effect.gen(function* () {
     forgetOldJobs()
   }
 
+  const launch = Effect.fnUntraced(function* (request: JobRequest) {
+    const id = `${prefix}-${++serial}`
+    const output = new OutputLog(new Spool(() => scratch.unsafeFile("output.log")))
+    const scope = yield* Scope.make()
+    const closeScope = Scope.close(scope, Exit.void)
+    const process = yield* shell.spawn({ ...request, onOutput: output.write }).pipe(
+      Scope.extend(scope),
+      Effect.onError(() => closeScope),
+    )
+    const job = new LiveJob(id, request, clock.unsafeCurrentTimeMillis(), process, output)
+    running.add(job)
+    if (request.background) listed.set(id, job)
+    const finish = Effect.sync(() => {
+      onEnd(job)
+      job.finish()
+    })
+    yield* job
+      .supervise()
+      .pipe(Effect.ensuring(closeScope), Effect.ensuring(finish), Effect.interruptible, Effect.forkDaemon)
+    return job
+  })
+
   const startWithinLimits = (request: JobRequest): Effect.Effect<Job, StartError> =>
     Effect.suspend((): Effect.Effect<Job, StartError> => {
       const count = listed.size - endTimes.size
       if (count >= maxJobs + MAX_OVERFLOW) return new JobsPiledUp({ count })
       if (request.background && count + starting >= maxJobs) return new TooManyJobs({ limit: maxJobs })
-      const output = new OutputLog(new Spool(() => scratch.unsafeFile("output.log")))
-      const run = runJob(shell, { id: `${prefix}-${++serial}`, request, output, onStart, onEnd })
-      if (!request.background) return run
+      if (!request.background) return launch(request)
       starting++
       return Effect.ensuring(
-        run,
+        launch(request),
         Effect.sync(() => starting--),
       )
     })

@@ -4,7 +4,7 @@ import type { Budget } from "../../domain/budget/budget.ts"
 import { TerminalCleaner } from "../../domain/terminal/cleaner.ts"
 import { countNewlines } from "../../domain/text/lines.ts"
 import type { Cursor, JobOutput, WaitResult } from "../../services/jobs.ts"
-import { OutputSearch, type Searchable } from "./output-search.ts"
+import { OutputSearch } from "./output-search.ts"
 import type { Spool } from "./spool.ts"
 
 /** A UTF-16 unit takes at most this many bytes of UTF-8. */
@@ -42,9 +42,10 @@ const joinEnds = (start: string, end: string, lines: number): string => {
   return withLineEnd(first) + cutNotice(lines - shownLines + brokenLines) + withLineEnd(last)
 }
 
-export class OutputLog implements JobOutput, Searchable {
+export class OutputLog implements JobOutput {
   isClosed = false
-  readonly #spool: Spool
+  /** Holds the finished lines. The unfinished one is in the cleaner. */
+  readonly spool: Spool
   readonly #cleaner: TerminalCleaner
   /** A cursor is an index into this, not an offset: a redrawn line moves the positions that were given out within it. */
   readonly #positions: Array<Position> = [{ offset: 0, lines: 0 }]
@@ -53,7 +54,7 @@ export class OutputLog implements JobOutput, Searchable {
   #lines = 0
 
   constructor(spool: Spool) {
-    this.#spool = spool
+    this.spool = spool
     this.#cleaner = new TerminalCleaner({
       commit: (bytes) => {
         this.#lines += countNewlines(bytes)
@@ -70,7 +71,7 @@ export class OutputLog implements JobOutput, Searchable {
 
   close(): void {
     this.#cleaner.end()
-    this.#spool.close()
+    this.spool.close()
     this.isClosed = true
     this.#wakeWaiters()
   }
@@ -99,7 +100,7 @@ export class OutputLog implements JobOutput, Searchable {
     const start = startBytes.toString()
     if (startBytes.length === size && budget.fits(start)) return start
 
-    const path = this.#spool.publish()
+    const path = this.spool.publish()
     const end = this.#lastText(maxBytes)
     const footer = path && end ? `[Full output: ${path}]` : LOG_LOST
     const half = budget.less(footer, cutNotice(this.#lines + 1), "\n\n").share(1 / 2)
@@ -115,27 +116,19 @@ export class OutputLog implements JobOutput, Searchable {
   }
 
   get end(): number {
-    return this.#spool.size + this.#cleaner.pending.length
-  }
-
-  get finishedEnd(): number {
-    return this.#spool.size
-  }
-
-  get gapEnd(): number {
-    return this.#spool.gapEnd
+    return this.spool.size + this.#cleaner.pending.length
   }
 
   /** As `Spool.read`, but on into the unfinished line. */
   bytes(from: number, to: number): Buffer {
-    const { size } = this.#spool
-    const stored = this.#spool.read(Math.min(from, size), Math.min(to, size))
+    const { size } = this.spool
+    const stored = this.spool.read(Math.min(from, size), Math.min(to, size))
     if (to <= size || from + stored.length < size) return stored
     return Buffer.concat([stored, this.#cleaner.pending.subarray(Math.max(0, from - size), to - size)])
   }
 
   #lastText(maxBytes: number): string {
-    return this.bytes(Math.max(this.end - maxBytes, this.gapEnd), this.end).toString()
+    return this.bytes(Math.max(this.end - maxBytes, this.spool.gapEnd), this.end).toString()
   }
 
   #movePositionsBack(end: number): void {

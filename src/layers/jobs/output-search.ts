@@ -3,6 +3,7 @@ import * as Effect from "effect/Effect"
 import { timedMatch } from "../../platform/timed-match.ts"
 import { nextTurn } from "../../services/call.ts"
 import type { WaitResult } from "../../services/jobs.ts"
+import type { OutputLog } from "./output-log.ts"
 
 const SLICE_BYTES = 65_536
 /** Each slice starts with the end of the one before, so that a match may span the two. */
@@ -11,26 +12,15 @@ const OVERLAP_BYTES = 4096
 const TURN_MS = 5
 const LINE_FEED = 10
 
-/** What a search needs of the output. Offsets are in bytes. */
-export interface Searchable {
-  readonly end: number
-  /** Where the unfinished last line starts. */
-  readonly finishedEnd: number
-  readonly gapEnd: number
-  readonly isClosed: boolean
-  readonly bytes: (from: number, to: number) => Buffer
-  readonly nextChange: () => Effect.Effect<void>
-}
-
 export class OutputSearch {
-  readonly #output: Searchable
+  readonly #output: OutputLog
   readonly #pattern: RegExp
   /** The offset moves back when the line that it is in is redrawn. */
   readonly #from: { readonly offset: number }
   readonly #echo: string
   #searchedTo: number
 
-  constructor(output: Searchable, pattern: RegExp, from: { readonly offset: number }, echo: string) {
+  constructor(output: OutputLog, pattern: RegExp, from: { readonly offset: number }, echo: string) {
     this.#output = output
     this.#pattern = pattern
     this.#from = from
@@ -63,13 +53,13 @@ export class OutputSearch {
     if (found === "too slow") return found
 
     // A slice that brought nothing new has met the gap.
-    const next = sliceEnd > this.#searchedTo ? sliceEnd : output.gapEnd + OVERLAP_BYTES
+    const next = sliceEnd > this.#searchedTo ? sliceEnd : output.spool.gapEnd + OVERLAP_BYTES
     if (!isLastSlice && next > this.#searchedTo) {
       this.#searchedTo = Math.max(this.#from.offset, next)
       return "more to search"
     }
     // The unfinished line may yet be redrawn, so it will be searched again.
-    this.#searchedTo = Math.max(this.#from.offset, output.finishedEnd)
+    this.#searchedTo = Math.max(this.#from.offset, output.spool.size)
     return output.isClosed ? "ended" : "waiting"
   }
 

@@ -85,7 +85,8 @@ export class Spool {
     const gap = this.#tailStart - this.#headSize
     const notice = Buffer.from(gap > 0 ? `\n... [${gap} bytes not kept: the log is full] ...\n` : "")
     const rest = Buffer.concat([notice, this.#tail.subarray(0, this.#tailSize)])
-    if (!this.#reserve(this.#headSize + rest.length) || !this.#file?.replaceEnd(rest, this.#headSize)) return undefined
+    if (!this.#reserve(this.#headSize + rest.length)) return undefined
+    if (!this.#file?.write(rest, this.#headSize, { truncate: true })) return undefined
     this.#savedTail = { position: this.#headSize + notice.length, outputSize: this.size }
     return this.#scratch?.path
   }

@@ -71,7 +71,7 @@ const makeScratch = Effect.fnUntraced(function* (limits: ScratchLimits) {
     return path
   })
 
-  return Scratch.of({ unsafePath: folder.newPath, unsafeFile, save, lend: folder.scopedFile })
+  return Scratch.of({ unsafeFile, save, lend: folder.scopedFile })
 })
 
 export const makeScratchLayer = (limits: ScratchLimits): Layer.Layer<Scratch, never, FileSystem> =>

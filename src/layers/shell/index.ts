@@ -58,9 +58,8 @@ export const ShellServiceLive: Layer.Layer<ShellService, never, Scratch | Settin
     const { env } = yield* Settings
     const scratch = yield* Scratch
     const program = findShell(env)
-    const launchOnPipe = yield* makePipeLauncher(findProgram("mkfifo", env) ?? "mkfifo", () =>
-      scratch.unsafePath("pipe"),
-    )
+    const mkfifo = findProgram("mkfifo", env) ?? "mkfifo"
+    const launchOnPipe = yield* makePipeLauncher(mkfifo, () => scratch.unsafeFile("pipe").path)
     const baseEnv = { ...env, ...UNATTENDED }
     // The name is this server's own, so that a server started by a command does not overwrite it.
     const markerName = `BZL_${randomBytes(4).toString("hex").toUpperCase()}`

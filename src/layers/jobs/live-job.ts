@@ -1,11 +1,8 @@
-/** Runs one job: a fiber follows its process to the end, or kills it, and keeps its record up to date. */
-import * as Clock from "effect/Clock"
+/** One job: follows its process to the end, or kills it, and keeps its record up to date. */
 import * as Effect from "effect/Effect"
-import * as Exit from "effect/Exit"
-import * as Scope from "effect/Scope"
 import { head } from "../../domain/text/clip.ts"
 import type { Job, JobRecord, JobRequest } from "../../services/jobs.ts"
-import type { CannotStart, ShellProcess, ShellService } from "../../services/shell.ts"
+import type { ShellProcess } from "../../services/shell.ts"
 import type { OutputLog } from "./output-log.ts"
 
 const MAX_RECORDED_COMMAND = 2000
@@ -16,7 +13,7 @@ const withShortCommand = (request: JobRequest): JobRequest => ({
   command: Buffer.from(head(request.command, MAX_RECORDED_COMMAND)).toString(),
 })
 
-class LiveJob implements Job {
+export class LiveJob implements Job {
   readonly output: OutputLog
   readonly type: Job["type"]
   readonly #process: ShellProcess
@@ -30,8 +27,8 @@ class LiveJob implements Job {
   readonly ended = this.#ended.await
   readonly kill = Effect.zipRight(this.#killRequested.open, this.ended)
 
-  constructor(record: JobRecord, process: ShellProcess, output: OutputLog) {
-    this.#record = record
+  constructor(id: string, request: JobRequest, startedAt: number, process: ShellProcess, output: OutputLog) {
+    this.#record = { id, request: withShortCommand(request), startedAt, running: true }
     this.#process = process
     this.output = output
     this.type = process.type
@@ -46,10 +43,9 @@ class LiveJob implements Job {
     return Effect.flatMap(outcome, (stopped) => (stopped ? this.#stop(stopped) : Effect.void))
   }
 
-  finish(onEnd: (job: Job) => void): void {
+  finish(): void {
     this.output.close()
     this.#update({ running: false })
-    onEnd(this)
     this.#exited.unsafeOpen()
     this.#ended.unsafeOpen()
   }
@@ -74,36 +70,3 @@ class LiveJob implements Job {
     this.#record = { ...this.#record, ...change }
   }
 }
-
-export interface RunOptions {
-  readonly id: string
-  readonly request: JobRequest
-  readonly output: OutputLog
-  readonly onStart: (job: Job) => void
-  /** Called before anyone who waits for the job is woken. */
-  readonly onEnd: (job: Job) => void
-}
-
-export const runJob = Effect.fnUntraced(function* (
-  shell: ShellService["Type"],
-  { id, request, output, onStart, onEnd }: RunOptions,
-): Effect.fn.Return<Job, CannotStart> {
-  const scope = yield* Scope.make()
-  const closeScope = Scope.close(scope, Exit.void)
-  const process = yield* shell.spawn({ ...request, onOutput: output.write }).pipe(
-    Scope.extend(scope),
-    Effect.onError(() => closeScope),
-  )
-  const record = { id, request: withShortCommand(request), startedAt: yield* Clock.currentTimeMillis, running: true }
-  const job = new LiveJob(record, process, output)
-  onStart(job)
-  yield* job
-    .supervise()
-    .pipe(
-      Effect.ensuring(closeScope),
-      Effect.ensuring(Effect.sync(() => job.finish(onEnd))),
-      Effect.interruptible,
-      Effect.forkDaemon,
-    )
-  return job
-})
