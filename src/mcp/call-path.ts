@@ -83,7 +83,7 @@ export const toContent = (output: ToolOutput, budget: Budget, note = ""): Readon
   })
 }
 
-export interface HandlerOptions<R> {
+interface HandlerOptions<R> {
   /** The tool uses these, and nothing of its caller's context but the current span. */
   readonly services: Context.Context<Exclude<R, Call>>
   readonly budget: Budget

@@ -11,7 +11,7 @@ const EVENT_STREAM = "text/event-stream"
 /** MCP has no code for it. This is the Language Server Protocol's. */
 const REQUEST_CANCELLED = -32800
 
-export interface Post {
+interface Post {
   readonly requests: ReadonlyArray<JSONRPCRequest>
   readonly isBatch: boolean
   readonly caller: Caller

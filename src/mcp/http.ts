@@ -25,7 +25,7 @@ const MAX_BATCH = 100
 const SESSION_HEADER = "mcp-session-id"
 
 /** `principal` says whose token the request has, where there are several. None can cancel another's call. */
-export type McpEndpoint = (
+type McpEndpoint = (
   request: IncomingMessage,
   response: ServerResponse,
   toolbox: Toolbox,

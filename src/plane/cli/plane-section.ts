@@ -57,7 +57,7 @@ const entriesOf = <A>(
     return Effect.map(decoded(param, `${at}.${key}`, raw), (value) => [key, value] as const)
   })
 
-export interface ReadOptions {
+interface ReadOptions {
   readonly cwd: string
   /** Commands that call no upstream need not be able to read their tokens. */
   readonly tokens: boolean
@@ -83,7 +83,7 @@ const upstreamsOf = Effect.fnUntraced(function* (
   return [...all.values()]
 })
 
-export type PlaneSection = Pick<PlaneSettings["Type"], "workspaces" | "connections" | "plans">
+type PlaneSection = Pick<PlaneSettings["Type"], "workspaces" | "connections" | "plans">
 
 export const readPlaneSection = Effect.fnUntraced(function* (
   { workspaces = [], connections = [], plans }: Partial<Param.Args<typeof planeFields>>,

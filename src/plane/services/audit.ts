@@ -19,7 +19,7 @@ export interface AuditEvent {
   readonly ms?: number | undefined
 }
 
-export interface AuditQuery {
+interface AuditQuery {
   readonly owner?: string | undefined
   /** Only events with a lower id. */
   readonly before?: number | undefined

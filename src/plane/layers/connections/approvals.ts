@@ -111,7 +111,7 @@ const storageFailed = (cause: StorageError): Effect.Effect<never, CallFailed> =>
   return Effect.zipRight(Effect.logError(cause.message), new CallFailed({ code: "storage_unavailable", error, cause }))
 }
 
-export interface ApprovalStore {
+interface ApprovalStore {
   readonly operator: Approvals["Type"]
   /** Succeeds if the action is approved, and spends nothing. Without an `approvalId` it files the request. */
   readonly check: (agent: Agent, action: Action) => Effect.Effect<string, CallFailed>

@@ -9,7 +9,7 @@ const CONNECT_MS = 4000
 const IDLE_MS = 30_000
 const MAX_ANSWER_BYTES = 32 * 2 ** 20
 
-export interface HttpRequest {
+interface HttpRequest {
   readonly method: string
   readonly headers: Readonly<Record<string, string>>
   readonly body: string | undefined

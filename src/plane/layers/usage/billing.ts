@@ -22,7 +22,7 @@ export interface RefusedOwner {
   readonly now: number
 }
 
-export interface AllowanceState {
+interface AllowanceState {
   readonly allowance: Allowance
   readonly limit: number
   readonly per: Period

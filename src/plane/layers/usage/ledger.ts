@@ -8,7 +8,7 @@ import * as Billing from "./billing.ts"
 import { add, advance, resetAfter, samePeriod } from "./periods.ts"
 
 /** One reserved unit: of the periods that hold `at`, or of the top-up balance. */
-export interface Unit {
+interface Unit {
   readonly allowance: Allowance
   readonly at: number
   readonly topUp: boolean
