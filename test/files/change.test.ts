@@ -3,6 +3,7 @@ import * as Deferred from "effect/Deferred"
 import * as Effect from "effect/Effect"
 import * as Fiber from "effect/Fiber"
 import { expect, test } from "vitest"
+import { versionOf } from "../../src/domain/files/version.ts"
 import { isWithin } from "../../src/domain/path/within.ts"
 import { localPaths } from "../../src/platform/inline-io.ts"
 import type { Workspace } from "../../src/services/files.ts"
@@ -175,6 +176,40 @@ test("a change to several files is undone whichever rename fails", async () => {
     "x/y": "/",
     "x/y/c": "384 new",
   })
+})
+
+test("a failed change brings back an empty folder, and takes away a new file", async () => {
+  const fileSystem = patchedFileSystem(() => ({ chmod: () => errno("EIO") }))
+  const w = await workspace({ files: { a: "a" }, layers: { fileSystem } })
+  fs.mkdirSync(w.at("d"))
+  const before = tree(w.dir)
+  const change = (ws: Workspace["Type"]) =>
+    ws.change([{ path: "d", itself: true }, { path: "n/n" }, { path: "a" }], ([d, n, a]) =>
+      Effect.succeed({
+        changes: [
+          { _tag: "Remove", entry: d },
+          { _tag: "Write", entry: n, content: Buffer.from("new") },
+          { _tag: "Chmod", entry: a, mode: 0o700 },
+        ] as const,
+      }),
+    )
+  await expect(w.run(change)).rejects.toThrow(/cannot set the mode of a/)
+  expect(tree(w.dir)).toEqual(before)
+})
+
+test("a file that is too large to edit still has a version", async () => {
+  const s = withFiles({ a: "" })
+  const size = 65 * 2 ** 20
+  fs.truncateSync(s.at("a"), size)
+  expect(await s.fails("edit", { file_path: "a", old_string: "a", new_string: "b" })).toMatch(/too large.*64 MiB/)
+  await s.ok("delete", { file_path: "a", expected_version: versionOf(Buffer.alloc(size)) })
+})
+
+test("a file that may be written but not read is replaced", async () => {
+  const fileSystem = patchedFileSystem(() => ({ readFile: () => errno("EACCES") }))
+  const s = await sidecar({ files: { a: "old" }, layers: { fileSystem } })
+  expect(await s.ok("write", { file_path: "a", content: "new" })).toMatch(/^Updated a: now 1 lines/)
+  expect(s.read("a")).toBe("new")
 })
 
 test("delete removes a link and never its target", async () => {

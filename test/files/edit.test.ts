@@ -40,6 +40,7 @@ test.each<[string, string | Buffer, string, string, string | Buffer]>([
   ["four spaces match two", "a:\n  b\n", "a:\n    b", "a:\n    b:\n        c", "a:\n  b:\n    c\n"],
   ["a first line may lack its indent", "\ta\n\t\tb\n", "a\n        b", "x\n        y\n    z", "\tx\n\t\ty\n\tz\n"],
   ["untouched lines keep trailing space", "a  \r\nb\r\n", "a\nb\n", "a\nc\n", "a  \r\nc\r\n"],
+  ["the longest line need not be the first", "\ta\n\tlonger\n", "  a\n  longer", "  b\n  longer", "\tb\n\tlonger\n"],
   ["a loose removal takes whole lines", "a\n\tb\nc\n", "  b\n", "", "a\nc\n"],
   ["a loose match adds no final newline", "a\n\tb", "  b\n", "  c\n", "a\n\tc"],
 ])("%s", async (_, before, old_string, new_string, after) => {
@@ -58,6 +59,9 @@ test.each<[string | Buffer, string, string, RegExp]>([
   ["x\nfunc f() {\n\tone()\n}\n", "func f() {\n\tother()\n}", "", /not found[\s\S]*2\|func f\(\) \{\n3\|\tone/],
   ["const receive = 1\n", "const recieve = 1", "", /nearest[\s\S]*1\|const receive/],
   ["a", "a", "a", /identical/],
+  ["a\nb\n", "1|a\n2|b", "c", /start with line numbers/],
+  ["a\nb\n", "a\\nb", "c", /escaped twice/],
+  ["x\nconst answer = 42\n", "const answer = 0", "const answer = 42", /already at line 2/],
   ["a", "", "b", /already exists/],
   ["a", " \n", "b", /not found/],
   ["a", "a", "\ud83d", /surrogate/],
@@ -95,6 +99,13 @@ test("a cut diff says so, shows the change and keeps the closing lines", async (
   expect(await s.ok("edit", { file_path: "wide", old_string: "needle", new_string: "pin" })).toMatch(
     /\+…a+piné+…\n\[Diff truncated/,
   )
+})
+
+test("an edit that is too large is refused", async () => {
+  const s = withFiles({ a: "x".repeat(500_001), b: "x".repeat(100) })
+  const all = { old_string: "x", replace_all: true }
+  expect(await s.fails("edit", { ...all, file_path: "a", new_string: "y" })).toMatch(/more than 500000 matches/)
+  expect(await s.fails("edit", { ...all, file_path: "b", new_string: "y".repeat(2 ** 20) })).toMatch(/over 64 MiB/)
 })
 
 const gitApply = (cwd: string, input: string) =>

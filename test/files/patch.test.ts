@@ -44,6 +44,14 @@ test.each<[string, string, string, string, RegExp?]>([
     "b\n",
   ],
   ["an offset", "x\ny\na\n", one, "x\ny\nb\n", /line 3, not 1/],
+  [
+    "a much nearer place",
+    `z\nc\na\n${"z\n".repeat(9)}c\na\n`,
+    diff("@@ -1,2 +1,2 @@\n c\n-a\n+b"),
+    `z\nc\nb\n${"z\n".repeat(9)}c\na\n`,
+    /the nearest of several/,
+  ],
+  ["only the old of two plain names", "a\n", "--- f\n+++ f.new\n@@ -1 +1 @@\n-a\n+b", "b\n"],
   ["two sections", "a\n", one + diff("@@ -1 +1 @@\n-b\n+c"), "c\n"],
   ["rows like headers", "-- a\nz\n", diff("@@ -1 +1 @@\n--- a\n+++ b\n@@ -2 +2 @@\n-z\n+y"), "++ b\ny\n"],
   ["an anchor", twins, update("@@ def g():\n-  x\n+  y"), "def f():\n  x\ndef g():\n  y\n"],
@@ -61,6 +69,7 @@ test.each<[string, RegExp]>([
   [update("-  x\n+  y"), /f, hunk 1: it fits several places, at lines 2, 4/],
   [diff("@@ -3 +3 @@\n-  x\n+  y"), /several places/],
   [update("-def gg():\n+z"), /nearest lines are:\n3\|def g/],
+  ["some prose", /names no file/],
   [update("@@ def h():\n-  x"), /not a whole line/],
   [diff("@@ -1,3 +1,3 @@\n-def f():\n+z\nlost\n-def g():"), /line 6 \(lost\)/],
   ["*** Begin Patch\n*** Delete File: f\n", /End Patch/],
@@ -132,6 +141,23 @@ test("a failure at any step leaves every file as it was", { timeout: 60_000 }, a
   }
   expect(failures).toBeGreaterThan(45)
   expect(tree(s.dir)).toEqual(after)
+})
+
+test("a long list of files is cut, and those with notes come first", async () => {
+  const names = Array.from({ length: 40 }, (_, i) => `f${i}`)
+  const files = { ...Object.fromEntries(names.map((name) => [name, "a\n"])), f39: "x\na\n" }
+  const s = await sidecar({ files, settings: { maxOutput: 1000 } })
+  const text = await s.ok("apply_patch", { patch: names.map((name) => diff("@@ -1 +1 @@\n-a\n+b", name)).join("") })
+  expect(text).toMatch(/^Updated f39 .*\n {2}\[Hunk 1 applied at line 2.*\nUpdated f0 /)
+  const hidden = 40 - text.match(/^Updated/gm)!.length
+  expect(text).toContain(`[${hidden} more not listed. view gives a file's version.]\n(patch applied to 40 files)`)
+})
+
+test("one file is not changed under two names", async () => {
+  const s = withFiles({ f: "a\n" })
+  fs.linkSync(s.at("f"), s.at("g"))
+  expect(await s.fails("apply_patch", { patch: one + diff("@@ -1 +1 @@\n-a\n+c", "g") })).toMatch(/g is changed twice/)
+  expect(tree(s.dir)).toEqual({ f: "a\n", g: "a\n" })
 })
 
 test("a plain diff after a bare rename is for its own file", async () => {

@@ -40,6 +40,13 @@ test("a long line is read on by column, within a small room", async () => {
   expect(seen).toBe(line)
 })
 
+test("a page ends where the budget does", async () => {
+  const s = await sidecar({ files: { a: "line\n".repeat(500) }, settings: { maxOutput: 1000 } })
+  expect(await s.ok("view", { file_path: "a" })).toMatch(
+    /\n(\d\d)\|line\n\[Total lines: 500 \| Showing: 1-\1 \| Next offset: \1 /,
+  )
+})
+
 test("pages do not depend on how the bytes arrive", () => {
   const text = fc
     .array(fc.constantFrom("a", "é", "😀", "日", "\n", "\r\n", "\r"), { maxLength: 30 })

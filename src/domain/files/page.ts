@@ -21,7 +21,7 @@ export const pageLimits = (budget: Budget): Pick<PageRequest, "budget" | "width"
   return { budget: forRows, width: Math.max(2, width) }
 }
 
-export type Viewed =
+type Viewed =
   | { readonly _tag: "Page"; readonly text: string }
   | { readonly _tag: "Image"; readonly mimeType: string }
   | { readonly _tag: "Binary" }

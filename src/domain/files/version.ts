@@ -1,7 +1,7 @@
 /** The version of a file: a 64-bit hash of its bytes. */
 import { createCipheriv } from "node:crypto"
 
-export interface Versioner {
+interface Versioner {
   readonly update: (bytes: Uint8Array) => void
   readonly digest: () => string
 }

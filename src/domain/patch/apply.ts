@@ -12,7 +12,7 @@ import { LineTable } from "./line-table.ts"
 import type { Hunk } from "./model.ts"
 import { type HunkProblem, type Placed, placeHunks, textOf } from "./place.ts"
 
-export interface Patched extends Revision {
+interface Patched extends Revision {
   /** What the caller should know of hunks that did not fit just as they were written. */
   readonly notes: ReadonlyArray<string>
 }

@@ -161,7 +161,7 @@ const appliedAt = (table: LineTable, { hunk, pattern, at }: Placed, stated: numb
   return addsAtEdge ? ifResultAt(at - addedBefore) : undefined
 }
 
-export interface NotPlaced {
+interface NotPlaced {
   /** Of the hunk, from 0. */
   readonly index: number
   readonly problem: HunkProblem
