@@ -1,6 +1,7 @@
 import { expect, it } from "vitest"
 import { Adapter } from "../../src/layers/lsp/adapters/default.ts"
 import { Client } from "../../src/layers/lsp/client.ts"
+import { mergeOptions } from "../../src/layers/lsp/config.ts"
 
 const root = "/w (1)/[id]"
 const server = { name: "s", command: "s", extensions: [".x"] }
@@ -27,4 +28,9 @@ it.each(["error", "warning"])("holds a server's report of health %s until it rec
   expect(client.healthWarning).toBe("no Cargo.toml")
   client.receive("experimental/serverStatus", { quiescent: true, health: "ok" })
   expect(client.healthWarning).toBeUndefined()
+})
+
+it("passes on a user's null option, unless an adapter needs a value there", () => {
+  const merged = mergeOptions({ cargo: { sysrootSrc: "/src" } }, { cargo: { sysroot: null, sysrootSrc: null } })
+  expect(merged).toEqual({ cargo: { sysroot: null, sysrootSrc: "/src" } })
 })

@@ -39,8 +39,7 @@ it.each([
 ])("takes %s to add members to %s", (label, type) => expect(implementedType(label)).toBe(type))
 
 describe.skipIf(!has("rust-analyzer"))("rust-analyzer", { timeout: 180_000 }, () => {
-  const start = (files: Record<string, string>, more = {}) =>
-    sidecar({ files, settings: { ...settingsFor("rust-analyzer"), env: { ...env, ...more } } })
+  const start = (files: Record<string, string>) => sidecar({ files, settings: settingsFor("rust-analyzer") })
 
   it("gives the errors of cargo check, and finds methods by their type", async () => {
     const USER = "pub fn twice(v: lib::Value) { drop(v); drop(v); }\n"
@@ -110,7 +109,8 @@ describe.skipIf(!has("rust-analyzer"))("rust-analyzer", { timeout: 180_000 }, ()
       ".cargo/config.toml": `[source.crates-io]\nreplace-with = "own"\n[source.own]\nregistry = "${address}"\n`,
       "src/lib.rs": "",
     }
-    const s = await start(files, { PATH: bin + delimiter + env.PATH, CARGO_HOME: temporary() })
+    const ownEnv = { ...env, PATH: bin + delimiter + env.PATH, CARGO_HOME: temporary() }
+    const s = await sidecar({ files, settings: { env: ownEnv, lspTimeout: 170 } })
     const { text } = await s.call("lsp_diagnostics")
     expect(text).toMatch(/rust-analyzer reports: .*widgets/s)
     expect(text).not.toContain("No problems")

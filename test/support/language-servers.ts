@@ -10,8 +10,8 @@ import { sidecar } from "./sidecar.ts"
 /** The number of steps of a seeded test. CI sets TEST_THOROUGH. */
 export const steps = (quick: number, thorough: number) => (process.env.TEST_THOROUGH ? thorough : quick)
 
-/** rust-analyzer takes some seconds to index the standard library ahead of need. With TEST_THOROUGH, it does. */
-const quickRust = { ...rustAnalyzer.presets[0]!, initialization_options: { cachePriming: { enable: false } } }
+/** rust-analyzer needs about ten seconds for the standard library, so it loads that only under TEST_THOROUGH. */
+const quickRust = { ...rustAnalyzer.presets[0]!, initialization_options: { cargo: { sysroot: null } } }
 
 export const settingsFor = (command: string): Partial<SidecarSettings> => ({
   env,
@@ -31,7 +31,9 @@ export const sharedProject = (settings: Partial<SidecarSettings> = settingsFor("
     const s = await started
     for (const entry of readdirSync(s.dir, { recursive: true, withFileTypes: true })) {
       const path = `${entry.parentPath}/${entry.name}`
-      if (!entry.isDirectory() && !(relative(s.dir, path) in files)) rmSync(path, { force: true })
+      const name = relative(s.dir, path)
+      const isFromCargo = name === "Cargo.lock" || name.startsWith("target/")
+      if (!entry.isDirectory() && !isFromCargo && !(name in files)) rmSync(path, { force: true })
     }
     // To write a configuration file again would restart its server.
     for (const [name, content] of Object.entries(files)) {

@@ -148,14 +148,18 @@ const rust: Case[] = [
   ["struct S {\n    a: u8,\n    b: u8,\n}\n", "a", "c: u8", "struct S {\n    c: u8,\n    b: u8,\n}\n"],
 ]
 
-const cargo = { "Cargo.toml": '[package]\nname = "m"\nversion = "0.1.0"\nedition = "2021"\n', "src/lib.rs": "" }
+const cargo = {
+  "Cargo.toml": '[package]\nname = "m"\nversion = "0.1.0"\nedition = "2021"\n',
+  "src/lib.rs": "mod a;\n",
+  "src/a.rs": "",
+}
 
 describe.each([
   ["pyright-langserver", "a.py", {}, python],
   ["tsc", "a.ts", { "tsconfig.json": "{}" }, typescript],
   ["gopls", "a.go", { "go.mod": "module m\ngo 1.21\n" }, go],
   ["clangd", "a.cc", { "compile_flags.txt": "-xc++\n" }, cpp],
-  ["rust-analyzer", "src/lib.rs", cargo, rust],
+  ["rust-analyzer", "src/a.rs", cargo, rust],
 ] as const)("%s", (command, file_path, files, cases) => {
   const start = sharedProject(settingsFor(command))
 

@@ -43,9 +43,9 @@ export const sectionOf = (settings: unknown, section: string): unknown => {
   return at(settings, section) ?? section.split(".").reduce(at, settings)
 }
 
-/** Joins two trees of options. Where both have a value, the second wins. */
+/** Joins two trees of options. Where both have a value, the second wins, unless it is null. */
 export const mergeOptions = (first: unknown, second: unknown): unknown => {
-  if (!isRecord(first) || !isRecord(second)) return second ?? first
+  if (!isRecord(first) || !isRecord(second)) return first === undefined ? second : (second ?? first)
   const keys = Object.keys({ ...first, ...second })
   return Object.fromEntries(keys.map((key) => [key, mergeOptions(first[key], second[key])]))
 }
