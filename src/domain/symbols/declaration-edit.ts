@@ -64,8 +64,8 @@ const lineDeletion = (text: string, { lines, indent, blankLinesAbove, blankLines
   const nextLine = startOfLine(text, below)
   const isLast = below === text.length || below - nextLine < indent.length
   const isFirst = above === 0 || ":{(".includes(text[above - 1] ?? "")
-  if (!isFirst && (isLast || blankLinesAbove < blankLinesBelow))
-    return { start: endOfLine(text, above), end: lines.end }
+  const removesBlanksAbove = !isFirst && (isLast || blankLinesAbove < blankLinesBelow)
+  if (removesBlanksAbove) return { start: endOfLine(text, above), end: lines.end }
   const afterLineBreak = text.indexOf("\n", lines.end) + 1 || text.length
   return { start: lines.start, end: isLast ? afterLineBreak : nextLine }
 }
@@ -101,7 +101,7 @@ const insertionFor = (text: string, extent: Extent, layout: Layout, action: Acti
   return { start: at, end: at, before: endsLine ? gap : newLine, after: "", codeFollows: !endsLine }
 }
 
-/** Whether the code at `span` parses better with this mark after it. */
+/** Whether the code at `span` parses better with this terminator after it. */
 function* terminatorHelps(draft: Source, span: Span, terminator: string): Work<boolean> {
   const closed = yield* withEdit(draft, { start: span.end, end: span.end, text: terminator })
   return countSyntaxErrors(closed, { ...span, end: span.end + 1 }) < countSyntaxErrors(draft, span)
@@ -131,7 +131,7 @@ const endsList = (source: Source, { start, end }: Span): boolean =>
   !isTerminator(source.text[end - 1])
 
 /** Without blank lines around it, and with line feeds alone. The file's line ends are put in when it is written. */
-const bare = (replacement: string): string => {
+const normalized = (replacement: string): string => {
   const code = replacement.replaceAll("\r\n", "\n").trimEnd()
   return code.slice(startOfLine(code, skipSpace(code, 0)))
 }
@@ -145,19 +145,19 @@ export function* declarationEdit(
   const layout = layoutOf(original, extent)
   if (action === "delete") return Either.right(deletion(original, extent, layout))
 
-  const given = bare(replacement)
+  const given = normalized(replacement)
   const insertion = insertionFor(original.text, extent, layout, action, given)
-  const opened = yield* withEdit(original, { ...insertion, text: insertion.before + insertion.after })
+  const withGap = yield* withEdit(original, { ...insertion, text: insertion.before + insertion.after })
   const place = { start: insertion.start + insertion.before.length, end: insertion.start + insertion.before.length }
-  const code = yield* indentCode(opened, place, layout.indent, given)
+  const code = yield* indentCode(withGap, place, layout.indent, given)
   if (code === undefined) return Either.left({ _tag: "NeedsIndent", indent: layout.indent })
 
   // The line break keeps the code that follows out of a closing comment.
-  const draft = yield* withEdit(opened, { ...place, text: insertion.codeFollows ? `${code}\n` : code })
+  const draft = yield* withEdit(withGap, { ...place, text: insertion.codeFollows ? `${code}\n` : code })
   const span = { start: place.start, end: place.start + code.length }
   const endsInComment = commentAt(draft, span.end - 1) !== undefined
   const needsNewLine = insertion.codeFollows && (endsInComment || !draft.parsed)
-  const sameLine = insertion.codeFollows && !needsNewLine ? yield* withEdit(opened, { ...place, text: code }) : draft
+  const sameLine = insertion.codeFollows && !needsNewLine ? yield* withEdit(withGap, { ...place, text: code }) : draft
   const isLastOfList = endsList(original, extent)
   const needsComma = isLastOfList && action === "add_before"
   const oldTerminator = needsComma ? "," : original.text[extent.end - 1]

@@ -6,7 +6,7 @@ import { commentAt, nextCode, nodesAt, previousCode, type Source } from "./synta
 export interface Declared extends Span {
   /** Its name, after those of what contains it. */
   readonly chain: ReadonlyArray<string>
-  /** As the server words it. */
+  /** As the server writes it. */
   readonly label: string
   readonly kind: string
   readonly depth: number
@@ -25,7 +25,7 @@ export interface Candidate {
 export interface Extent extends Span {
   /** Why it cannot be changed by itself: its statement holds other code too, or its ends are not known. */
   readonly obstacle?: "shared" | "unclear" | undefined
-  /** A closing mark that the server does not count as part of the declaration, such as the comma of a list. */
+  /** A `;` or `,` that the server does not count as part of the declaration, such as the comma of a list. */
   readonly separator?: string | undefined
   /** An overload, which belongs with the declaration that follows it. */
   readonly isSignature?: boolean | undefined
@@ -33,7 +33,7 @@ export interface Extent extends Span {
   readonly fillsBlock?: boolean | undefined
 }
 
-export const isFunction = ({ kind }: Declared): boolean => ["function", "method", "constructor"].includes(kind)
+const isFunction = ({ kind }: Declared): boolean => ["function", "method", "constructor"].includes(kind)
 
 export const isTerminator = (char: string | undefined): boolean => char === ";" || char === ","
 

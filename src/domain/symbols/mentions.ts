@@ -8,7 +8,7 @@ export interface Mention {
   readonly column?: number | undefined
 }
 
-/** With more lines than this, each file is named once, so that no file is crowded out. */
+/** With more lines than this, each file is named once, so that no file is left out for lack of room. */
 const LISTED_LINES = 60
 
 const ADVICE = "check whether it means this symbol there. grep shows every place"

@@ -1,4 +1,4 @@
-/** Names of symbols, as callers write them and as they stand in source text. */
+/** Names of symbols, as callers write them and as they appear in source text. */
 
 const WORD = /[\p{L}\p{N}\p{M}_$]/u
 
@@ -12,7 +12,7 @@ export const nameParts = (symbol: string): ReadonlyArray<string> =>
     .map((part) => part.trim())
     .filter(Boolean)
 
-/** Whether the name stands at this index as a whole word. */
+/** Whether the name is written at this index as a whole word. */
 export const isWordAt = (line: string, name: string, index: number): boolean =>
   index >= 0 &&
   line.startsWith(name, index) &&

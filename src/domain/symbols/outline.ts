@@ -19,17 +19,22 @@ const notAfter = (a: Lsp.Position, b: Lsp.Position): boolean =>
 
 const covers = ({ start, end }: Lsp.Range, at: Lsp.Position): boolean => notAfter(start, at) && notAfter(at, end)
 
+/** The qualified name of the innermost symbol at this position, within one symbol of an outline. */
+const chainIn = (symbol: Outline[number], at: Lsp.Position): ReadonlyArray<string> => {
+  if ("location" in symbol) {
+    return covers(symbol.location.range, at) ? nameParts(`${symbol.containerName ?? ""}.${symbol.name}`) : []
+  }
+  // A member can be declared outside the range of its parent, or inside that of a sibling, as `self.x` is.
+  const inner = chainAt(symbol.children ?? [], at)
+  return inner.length > 0 || covers(symbol.range, at) ? [...qualifiersOf(symbol), ...inner] : []
+}
+
+/** The symbol whose own name is at the position wins, and otherwise the deepest. */
 const chainAt = (outline: Outline, at: Lsp.Position): ReadonlyArray<string> => {
-  const chains = outline.map((symbol): ReadonlyArray<string> => {
-    if ("location" in symbol) {
-      return covers(symbol.location.range, at) ? nameParts(`${symbol.containerName ?? ""}.${symbol.name}`) : []
-    }
-    // A member can be declared outside the range of its parent, or inside that of a sibling, as `self.x` is.
-    const inner = chainAt(symbol.children ?? [], at)
-    return inner.length > 0 || covers(symbol.range, at) ? [...qualifiersOf(symbol), ...inner] : []
-  })
-  const declared = outline.findIndex((symbol) => "selectionRange" in symbol && covers(symbol.selectionRange, at))
-  return chains[declared] ?? chains.reduce((longest, chain) => (chain.length > longest.length ? chain : longest), [])
+  const named = outline.find((symbol) => "selectionRange" in symbol && covers(symbol.selectionRange, at))
+  if (named) return chainIn(named, at)
+  const chains = outline.map((symbol) => chainIn(symbol, at))
+  return chains.reduce((longest, chain) => (chain.length > longest.length ? chain : longest), [])
 }
 
 /** The names of what contains the declaration of `name` at this position, from the outside in. */

@@ -11,7 +11,7 @@ export interface TextEdit {
 }
 
 /** Where each line begins, as the language server protocol counts lines. */
-export const lineStarts = (text: string): ReadonlyArray<number> => [
+const lineStarts = (text: string): ReadonlyArray<number> => [
   0,
   ...Array.from(text.matchAll(/\r\n|\r|\n/g), (match) => match.index + match[0].length),
 ]
@@ -52,17 +52,18 @@ export const previewEdits = (
 
 export const decodedText = (bytes: Buffer): string => bytes.toString("utf8", bomLength(bytes))
 
-/** For offsets that do not decrease. */
+/** Turns offsets in the decoded text into offsets in the bytes. Each call must be for the same offset or a later one. */
 const byteOffsets = (bytes: Buffer): ((offset: number) => number) => {
   const text = decodedText(bytes)
   let [unit, byte] = [0, bomLength(bytes)]
-  // One U+FFFD stands for up to three bytes.
-  const replaced = (): number => [3, 2].find((size) => bytes.toString("utf8", byte, byte + size) === "\uFFFD") ?? 1
+  // The decoder gives one U+FFFD for up to three invalid bytes.
+  const replacedBytes = (): number => [3, 2].find((size) => bytes.toString("utf8", byte, byte + size) === "\uFFFD") ?? 1
   const valid = isUtf8(bytes)
   return (offset) => {
     const passed = text.slice(unit, offset)
-    for (const [index, piece] of (valid ? [passed] : passed.split("\uFFFD")).entries()) {
-      if (index > 0) byte += Math.min(replaced(), bytes.length - byte)
+    const pieces = valid ? [passed] : passed.split("\uFFFD")
+    for (const [index, piece] of pieces.entries()) {
+      if (index > 0) byte += Math.min(replacedBytes(), bytes.length - byte)
       byte += Buffer.byteLength(piece)
     }
     unit = offset
@@ -77,9 +78,9 @@ export function* applyTextEdits(
   maxBytes: number,
 ): Work<Revision | undefined> {
   const toByte = byteOffsets(bytes)
-  const ending = bytes[bytes.indexOf("\n") - 1] === 13 ? "\r\n" : "\n"
+  const lineEnd = bytes[bytes.indexOf("\n") - 1] === "\r".charCodeAt(0) ? "\r\n" : "\n"
   const inserts = new Map(
-    edits.map(({ start, end, text }) => [{ start: toByte(start), end: toByte(end) }, text.replace(/\r?\n/g, ending)]),
+    edits.map(({ start, end, text }) => [{ start: toByte(start), end: toByte(end) }, text.replace(/\r?\n/g, lineEnd)]),
   )
   return yield* splice(bytes, [...inserts.keys()], (span) => Buffer.from(inserts.get(span) ?? ""), maxBytes)
 }

@@ -68,7 +68,7 @@ export class Client {
 
   /** Whether we ask for diagnostics, and need not wait for a push. */
   get pulls(): boolean {
-    return this.adapter.canPull(this)
+    return this.adapter.alwaysPulls || this.offersPulls
   }
 
   get busy(): boolean {

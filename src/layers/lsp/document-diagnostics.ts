@@ -37,13 +37,13 @@ export const documentDiagnostics = Effect.fnUntraced(function* (
     const { push } = document
     if (!push) continue
 
-    const quietLeftMs = push.at + adapter.quietTimeMs() - performance.now()
+    const quietLeftMs = push.at + documents.quietTimeMs - performance.now()
     if (push.isFinal || quietLeftMs <= 0) return { items: push.items, isFinal: true }
     if (waitFor === "first error" && push.items.some(isError)) return { items: push.items, isFinal: false }
     const nextEvent = connection.until(() => document.push !== push || client.busy || client.pulls)
     if (Option.isNone(yield* Effect.timeoutOption(nextEvent, quietLeftMs))) {
       push.isFinal = true
-      adapter.onSettled()
+      documents.hasSettled = true
     }
   }
 })

@@ -10,7 +10,7 @@ import { languageOf } from "./config.ts"
 import type { Connection } from "./connection.ts"
 import { limits } from "./limits.ts"
 
-export interface Push {
+interface Push {
   readonly items: LspDiagnostics
   /** When it came, by `performance.now()`. */
   readonly at: number
@@ -36,6 +36,8 @@ export interface Document {
 export class Documents {
   /** In order of last use. */
   readonly open = new Map<string, Document>()
+  /** A wait for silence has ended, so the server is past its slow start. */
+  hasSettled = false
   private readonly server: LanguageServerConfig
   private readonly adapter: Adapter
   private readonly client: Client
@@ -43,14 +45,23 @@ export class Documents {
   /** One count for all, so that a push from before a document was closed never matches after it is opened again. */
   private versions = 0
   private pushesVersions: boolean
+  /** The longest time between two different pushes for one text. */
+  private longestPushGapMs = 0
 
   constructor(server: LanguageServerConfig, adapter: Adapter, { client, connection }: RunningServer) {
     this.server = server
     this.adapter = adapter
     this.client = client
     this.connection = connection
-    this.pushesVersions = !adapter.acceptsUnversionedPush()
+    this.pushesVersions = !adapter.acceptsUnversionedPush
     client.onPush = (params) => this.receivePush(params)
+  }
+
+  /** How long the server must be silent about a file before its last push counts as the answer. */
+  get quietTimeMs(): number {
+    if (!this.adapter.pushesInStages) return 0
+    const least = this.hasSettled ? limits.quietMs : limits.firstQuietMs
+    return Math.min(limits.longestQuietMs, Math.max(least, 2 * this.longestPushGapMs))
   }
 
   private receivePush({ uri, version, diagnostics }: Lsp.PublishDiagnosticsParams): void {
@@ -62,7 +73,7 @@ export class Documents {
     const earlier = document.push
     const at = performance.now()
     const isNewStage = earlier && !document.otherFilesChanged && !isDeepStrictEqual(earlier.items, diagnostics)
-    if (isNewStage) this.adapter.onStagedPush(at - earlier.at)
+    if (isNewStage) this.longestPushGapMs = Math.max(this.longestPushGapMs, at - earlier.at)
     document.push = { items: diagnostics, at, isFinal: false }
   }
 
@@ -113,7 +124,7 @@ export class Documents {
       return
     }
     const change = { textDocument: { uri, version }, contentChanges: [{ text }] }
-    this.connection.notify("textDocument/didChange", { ...change, ...this.adapter.extraChangeParams() })
+    this.connection.notify("textDocument/didChange", { ...change, ...this.adapter.extraChangeParams })
     if (how === "change and save") this.sendSave(document)
   }
 

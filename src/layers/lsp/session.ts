@@ -80,7 +80,7 @@ export class LiveSession implements Session {
 
   /** To wait until a pushing server is silent takes no work, so many waits run side by side. */
   get parallelChecks(): number {
-    const waitsForSilence = this.traits.quietTimeMs() > 0 && !this.pullsDiagnostics
+    const waitsForSilence = this.traits.pushesInStages && !this.pullsDiagnostics
     return waitsForSilence ? limits.parallelWaits : limits.parallelFiles
   }
 

@@ -1,6 +1,7 @@
 /** Carries out a language server's edits on a locked file. */
 import * as Data from "effect/Data"
 import * as Effect from "effect/Effect"
+import * as Schedule from "effect/Schedule"
 import type { Budget } from "../../domain/budget/budget.ts"
 import { unifiedDiff } from "../../domain/edit/unified-diff.ts"
 import { applyTextEdits, decodedText, type TextEdit } from "../../domain/symbols/text-edits.ts"
@@ -46,9 +47,7 @@ export const revise = (
   })
 
 /** Starts over if a file changed between the server's answer and the lock. */
-export const retryIfChanged = <A, E, R>(attempt: Effect.Effect<A, E, R>): Effect.Effect<A, E, R> =>
-  Effect.retry(attempt, { times: RETRIES, while: (error) => error instanceof ChangedMeanwhile }) as Effect.Effect<
-    A,
-    E,
-    R
-  >
+export const retryIfChanged = <A, E, R>(attempt: Effect.Effect<A, E, R>): Effect.Effect<A, E, R> => {
+  const policy = Schedule.whileInput(Schedule.recurs(RETRIES), (error: E) => error instanceof ChangedMeanwhile)
+  return Effect.retry(attempt, policy)
+}

@@ -48,6 +48,10 @@ class ClangdAdapter extends Adapter {
   override readonly redeclares = true
   override readonly skipsMacros = true
   override readonly maxMatches = 100
+  override readonly pushesInStages = false
+  /** Such a push only clears the diagnostics of a file that was closed. */
+  override readonly acceptsUnversionedPush = false
+  override readonly extraChangeParams = { wantDiagnostics: true }
 
   override launchConfig(): Effect.Effect<LanguageServerConfig> {
     const { server, toolchainFile } = this.root
@@ -75,19 +79,6 @@ class ClangdAdapter extends Adapter {
   /** It reads a file's includes again only when the file is opened. */
   override howToResend(otherFilesChanged: boolean): Resend {
     return otherFilesChanged ? "reopen" : "change"
-  }
-
-  override extraChangeParams(): object {
-    return { wantDiagnostics: true }
-  }
-
-  /** Such a push only clears the diagnostics of a file that was closed. */
-  override acceptsUnversionedPush(): boolean {
-    return false
-  }
-
-  override quietTimeMs(): number {
-    return 0
   }
 }
 

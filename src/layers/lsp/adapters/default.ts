@@ -54,6 +54,14 @@ export class Adapter implements ServerTraits {
   readonly maxMatches: number | undefined = undefined
   readonly projectMarkers: ReadonlyArray<string> = []
   readonly foreignImporters: ReadonlyArray<string> = []
+  /** `pull` works even if the server does not offer pulls. */
+  readonly alwaysPulls: boolean = false
+  /** It may push a file's diagnostics in stages, such as syntax and then types. The protocol has no sign for the last. */
+  readonly pushesInStages: boolean = true
+  /** A push with no version can be a file's diagnostics. */
+  readonly acceptsUnversionedPush: boolean = true
+  /** Additions to the parameters of `textDocument/didChange`. */
+  readonly extraChangeParams: object = {}
   /** Files whose present text the server's index lacks until they are checked. */
   readonly unindexed = new Set<string>()
   /** The name, without extension, of a file that is imported by its folder's name. */
@@ -62,8 +70,6 @@ export class Adapter implements ServerTraits {
   protected readonly server: LanguageServerConfig
   /** What the server has read outside the file tree. A change to it makes the server outdated. */
   protected readonly modifiedTimes = new ModifiedTimes()
-  private longestPushGapMs = 0
-  private hasSettled = false
 
   constructor(root: ServerRoot) {
     this.root = root
@@ -124,15 +130,6 @@ export class Adapter implements ServerTraits {
     return "change and save"
   }
 
-  /** Additions to the parameters of `textDocument/didChange`. */
-  extraChangeParams(): object {
-    return {}
-  }
-
-  canPull(client: Client): boolean {
-    return client.offersPulls
-  }
-
   /** Asks for the diagnostics of an open document. */
   pull({ client, connection }: RunningServer, { uri }: Document): Pulled {
     const server = this.server.name
@@ -149,30 +146,6 @@ export class Adapter implements ServerTraits {
         return yield* new RequestRefused({ server, method: PULL, reason: "its answer held no report" })
       }
     })
-  }
-
-  /** Whether a push with no version can be a file's diagnostics. */
-  acceptsUnversionedPush(): boolean {
-    return true
-  }
-
-  /**
-   * How long the server must be silent about a file before its last push counts as the answer. A server may push in
-   * stages, such as syntax and then types, and the protocol has no sign for the last one.
-   */
-  quietTimeMs(): number {
-    const least = this.hasSettled ? limits.quietMs : limits.firstQuietMs
-    return Math.min(limits.longestQuietMs, Math.max(least, 2 * this.longestPushGapMs))
-  }
-
-  /** Sees each wait for silence that has ended. */
-  onSettled(): void {
-    this.hasSettled = true
-  }
-
-  /** Sees the time between two different pushes for one text. */
-  onStagedPush(gapMs: number): void {
-    this.longestPushGapMs = Math.max(this.longestPushGapMs, gapMs)
   }
 
   /** Puts the answer to `textDocument/documentSymbol` into the form that other servers give. */
@@ -206,16 +179,14 @@ export class Adapter implements ServerTraits {
 
 /** For a server that holds each request back until it has loaded what the answer needs, and checks unsaved text. */
 export class BlockingAdapter extends Adapter {
+  override readonly pushesInStages = false
+
   override meansLoading(): boolean {
     return false
   }
 
   override howToResend(): Resend {
     return "change"
-  }
-
-  override quietTimeMs(): number {
-    return 0
   }
 }
 

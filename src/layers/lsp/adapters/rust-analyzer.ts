@@ -95,6 +95,7 @@ export const implementedType = (label: string): string | undefined => {
 class RustAnalyzerAdapter extends Adapter {
   override readonly followsImplementations = true
   override readonly maxMatches = 128
+  override readonly alwaysPulls = true
   protected override readonly indexName = "mod"
   private readonly check = new CargoCheck()
   private health = ""
@@ -162,10 +163,6 @@ class RustAnalyzerAdapter extends Adapter {
 
   override howToResend(): Resend {
     return "change"
-  }
-
-  override canPull(): boolean {
-    return true
   }
 
   override pull(running: RunningServer, document: Document): Pulled {

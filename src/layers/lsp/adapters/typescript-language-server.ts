@@ -44,6 +44,7 @@ const diagnosticOf = ({ start: { line, offset }, text, category, source = "ts" }
 }
 
 class TypeScriptLanguageServerAdapter extends TypeScriptBaseAdapter {
+  override readonly alwaysPulls = true
   private readonly configOfSource = new Map<string, string>()
   /** The first error of each tsconfig.json. It holds until the restart that follows a change to a JSON file. */
   private readonly configErrors = new Map<string, string | undefined>()
@@ -60,10 +61,6 @@ class TypeScriptLanguageServerAdapter extends TypeScriptBaseAdapter {
   override planUpdate(changes: ReadonlyArray<FileChange>): UpdatePlan {
     const paths = fewEditedSources(this.root, changes)
     return paths ? { _tag: "EditFiles", paths } : { _tag: "Restart" }
-  }
-
-  override canPull(): boolean {
-    return true
   }
 
   /** Straight from tsserver. The wrapper pushes in stages, with no sign of which push is the last. */
