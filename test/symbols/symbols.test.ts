@@ -118,3 +118,23 @@ it.skipIf(!has("rust-analyzer"))("describes a Rust function beside a type of a l
   expect(await calls("area", "incoming")).toContain("src/lib.rs:4:18 in total")
   expect(await calls("total", "outgoing")).toContain("src/lib.rs:4:18 area")
 })
+
+describe("with a name in many files", () => {
+  const many = (text: string) => Object.fromEntries(Array.from({ length: 26 }, (_, i) => [`u${i}.ts`, text]))
+
+  it("finds a definition through the file that declares it, and samples for a library's", async () => {
+    const users = many('import { area } from "./lib"\narea(parseFloat("1"))\n')
+    const s = await start({ "tsconfig.json": "{}", "lib.ts": "export function area(w: number) {}\n", ...users })
+    const own = await s.ok("lsp_definition", { symbol: "area" })
+    expect(own).toMatch(/^lib\.ts:1 area\n/)
+    expect(own).not.toContain("Partial")
+    expect(await s.ok("lsp_definition", { symbol: "parseFloat" })).toMatch(
+      /function parseFloat.*only some of the files/s,
+    )
+  })
+
+  it("says that it stopped at 25 symbols", async () => {
+    const s = await start({ "tsconfig.json": "{}", ...many("export const area = 1\n") })
+    expect(await s.ok("lsp_references", { symbol: "area" })).toContain("only the first 25 symbols were resolved")
+  })
+})
