@@ -101,6 +101,7 @@ describe("settings", () => {
     ],
     [{ token: "\n" }, { "auth-token-file": "../token" }, /is empty$/],
     [{}, { "auth-token": "", host: "0.0.0.0" }, /token is empty/],
+    [{}, { "auth-token": "a", "metrics-token": "a" }, /a token of its own/],
     [{}, { "auth-token": "a", "auth-token-file": "b" }, /not both/],
   ])("refuses %j %j", async (files, flags, expected) => expect(await refusal(files, flags)).toMatch(expected))
 

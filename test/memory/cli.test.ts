@@ -115,7 +115,22 @@ describe("import", () => {
   })
 })
 
+it("import keeps the first of two files whose names differ only in how an accent is written", async () => {
+  const { run } = memoryProgram({ "in/e\u0301.md": "first", "in/\u00e9.md": "second" })
+  expect(await run(["import", "in", "--principal", "ann"])).toMatchObject({
+    code: 1,
+    stdout: expect.stringContaining("1 new"),
+    stderr: expect.stringContaining("another file has this name"),
+  })
+})
+
 describe("export", () => {
+  it("refuses a root that does not exist, and an empty principal", async () => {
+    const { refusal } = memoryProgram()
+    expect(await refusal(["export", "out", "--root", "typo"])).toContain("there is no memory at")
+    expect(await refusal(["export", "out", "--root", "ws", "--principal="])).toContain("--principal needs a name")
+  })
+
   it("gives a principal what it can read, and the operator everything", async () => {
     const { ok, key, at } = memoryProgram({ "ann/x/a.md": "é\r\n", "bob/b.md": "b" })
     await ok(["import", "ann", "--principal", "ann"])

@@ -1,8 +1,8 @@
-import { rmSync } from "node:fs"
+import { mkdirSync, rmSync } from "node:fs"
 import { join } from "node:path"
 import * as Effect from "effect/Effect"
 import { expect, test } from "vitest"
-import { memoryTools } from "../../src/memory/index.ts"
+import { LIMITS, memoryTools } from "../../src/memory/index.ts"
 import { openMemory } from "./store-support.ts"
 
 test("there are 18 tools, and each takes a space", () => {
@@ -28,6 +28,23 @@ test("the caller is checked again on each call", async () => {
   expect(await ann("read", { path })).toMatchObject({ version: 1, content: "Tea at four." })
   revoked = true
   await expect(ann("read", { path })).rejects.toThrow("revoked")
+})
+
+test("an access list is limited, and is refused rather than cut when it does not fit", async () => {
+  const { as, root } = openMemory()
+  const ann = as("ann")
+  await ann("write", { path: "a.md", content: "x" })
+  for (let n = 0; n < LIMITS.grants; n++) await ann("grant", { path: "a.md", granteeId: `reader${n}` })
+  await expect(ann("grant", { path: "a.md", granteeId: "one more" })).rejects.toThrow("over the limit of 100 grants")
+  const tight = openMemory({ root, maxOutput: 500 }).as("ann")
+  await expect(tight("acl", { path: "a.md" })).rejects.toThrow("over the limit of 500 characters")
+})
+
+test("an index that cannot be opened stops recall, but not writes", async () => {
+  const { as, root } = openMemory()
+  mkdirSync(join(root, "index.db"))
+  expect(await as("ann")("write", { path: "a.md", content: "x" })).toMatchObject({ version: 1 })
+  await expect(as("ann")("recall", { query: "x" })).rejects.toThrow(/cannot use the search index: .*index\.db.*reindex/)
 })
 
 test("a long document comes in pages of one version", async () => {
