@@ -66,7 +66,7 @@ const readStart = (file: File, size: number): Effect.Effect<Buffer, PlatformErro
 
 export const replacedOperations = (fs: FileSystem, native: DiskOperations): Partial<DiskOperations> => ({
   ...(!isLive(fs.stat) && {
-    status: (path) => statAs(fs, toText(path), toStatus),
+    status: (path) => Effect.orElseSucceed(statAs(fs, toText(path), toStatus), () => undefined),
     // FileSystem cannot describe a link itself.
     stamp: (path) =>
       Effect.flatMap(native.stamp(path), (real) =>

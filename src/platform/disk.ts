@@ -15,6 +15,7 @@ import { type BytePath, toText } from "../domain/search/bytes.ts"
 import { type AttributeOperations, makeAttributeOperations } from "./attributes.ts"
 import { replacedOperations } from "./disk-replaced.ts"
 import { inlineOr, mayRunInline, orMissing, tryAsync } from "./inline-io.ts"
+import { statOf } from "./stat.ts"
 
 type TypeTests = Pick<node.Stats, "isFile" | "isDirectory" | "isSymbolicLink">
 
@@ -29,8 +30,8 @@ export type FolderEntry = TypeTests & { readonly name: BytePath }
 export interface DiskOperations {
   /** Does not follow a link. Undefined if nothing is there. */
   readonly stamp: (path: string) => Effect.Effect<Stamp | undefined, PlatformError>
-  /** Follows links. Undefined if nothing is there. */
-  readonly status: (path: BytePath) => Effect.Effect<Status | undefined, PlatformError>
+  /** Follows links. Undefined if nothing is there, or it cannot be reached. */
+  readonly status: (path: BytePath) => Effect.Effect<Status | undefined>
   readonly entries: (folder: BytePath) => Effect.Effect<Array<FolderEntry>, PlatformError>
   /** At most the first `size` bytes. */
   readonly readStart: (path: BytePath, size: number) => Effect.Effect<Buffer, PlatformError>
@@ -95,12 +96,11 @@ const native: DiskOperations = {
       () => pooled.lstat(path, { bigint: true }),
     ).pipe(orMissing),
   status: (path) =>
-    inlineOr(
-      "stat",
-      path,
-      () => node.statSync(forNode(path), { throwIfNoEntry: false }),
-      () => pooled.stat(forNode(path)),
-    ).pipe(orMissing),
+    Effect.suspend(() =>
+      mayRunInline(path)
+        ? Effect.succeed(statOf(forNode(path)))
+        : Effect.promise(() => pooled.stat(forNode(path)).catch(() => undefined)),
+    ),
   entries: (folder) =>
     inlineOr(
       "readdir",

@@ -73,9 +73,6 @@ export const orMissing = <A>(read: Effect.Effect<A, PlatformError>): Effect.Effe
 export const tryAsync = <A>(method: string, path: string, run: () => Promise<A>): Effect.Effect<A, PlatformError> =>
   Effect.tryPromise({ try: run, catch: (cause) => systemError(method, path, cause) })
 
-const tryInline = <A>(method: string, path: string, run: () => A): Effect.Effect<A, PlatformError> =>
-  Effect.try({ try: run, catch: (cause) => systemError(method, path, cause) })
-
 /** One of Node's file functions, in whichever of its two forms suits the path. */
 export const inlineOr = <A>(
   method: string,
@@ -83,4 +80,10 @@ export const inlineOr = <A>(
   inline: () => A,
   pooled: () => Promise<A>,
 ): Effect.Effect<A, PlatformError> =>
-  Effect.suspend(() => (mayRunInline(path) ? tryInline(method, path, inline) : tryAsync(method, path, pooled)))
+  Effect.suspend(() => {
+    try {
+      return mayRunInline(path) ? Effect.succeed(inline()) : tryAsync(method, path, pooled)
+    } catch (cause) {
+      return Effect.fail(systemError(method, path, cause))
+    }
+  })

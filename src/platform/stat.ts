@@ -1,4 +1,7 @@
-/** Synchronous looks at the disk, for code that makes very many. Each takes microseconds on a local disk. */
+/**
+ * Synchronous looks at the real disk, for code that must see what an outside program sees, such as a language server.
+ * A mocked FileSystem has no say here. The tools' own file access uses FileSystem and Disk.
+ */
 import { hash } from "node:crypto"
 import { type Dirent, lstatSync, readdirSync, readFileSync, realpathSync, type Stats, statSync } from "node:fs"
 
@@ -14,7 +17,8 @@ export const attempt = <A>(action: () => A): A | undefined => {
 }
 
 /** Follows links. Undefined if nothing is there, or it cannot be reached. */
-export const statOf = (path: string): Stats | undefined => attempt(() => statSync(path, { throwIfNoEntry: false }))
+export const statOf = (path: string | Buffer): Stats | undefined =>
+  attempt(() => statSync(path, { throwIfNoEntry: false }))
 
 /** As `statOf`, but of a link itself. */
 export const lstatOf = (path: string): Stats | undefined => attempt(() => lstatSync(path, { throwIfNoEntry: false }))

@@ -3,16 +3,14 @@
  * so that a folder costs one `stat` from the second search on.
  */
 import type { PlatformError } from "@effect/platform/Error"
-import * as Effect from "effect/Effect"
 import { type BytePath, toText } from "../../domain/search/bytes.ts"
-import type { FolderEntry, Status } from "../../platform/disk.ts"
+import type { StampedCache } from "../../domain/search/stamped-cache.ts"
+import type { Disk, FolderEntry, Status } from "../../platform/disk.ts"
 import { nextTurn } from "../../services/call.ts"
 import { type Exclusion, excludeTheSame, isExcluded, ruleNamesAmong } from "./ignore/rule.ts"
-import { SearchCache, type Step } from "./needs.ts"
-import { entriesOf, statusOf } from "./reads.ts"
+import type { Step } from "./needs.ts"
+import { ENTRIES_BETWEEN_PAUSES } from "./walk.ts"
 
-export const FOLDERS_AT_ONCE = 16
-export const ENTRIES_BETWEEN_PAUSES = 512
 /** A binary file of this size is not even read: it could take long, and ripgrep holds a whole line in memory. */
 export const LARGE_BYTES: number = 1024 * 1024
 /** A file that was written this recently may still grow large. */
@@ -41,6 +39,12 @@ export interface CachedListing extends Listing, Exclusion {
   readonly ruleNames: ReadonlyArray<string>
 }
 
+/** Where listings come from. */
+export interface ListingSources {
+  readonly disk: Disk["Type"]
+  readonly listings: StampedCache<CachedListing>
+}
+
 /** A folder whose entries are not judged yet. That needs the rule inside it, which depends on `ruleNames`. */
 interface OpenFolder {
   /** Real. It ends in a slash. */
@@ -59,60 +63,57 @@ const kindOf = (entry: FolderEntry): Entry["kind"] | undefined => {
   return entry.isSymbolicLink() ? "link" : undefined
 }
 
-const judgeEntries = Effect.fnUntraced(function* (
-  { path, found }: OpenFolder,
-  rule: Exclusion,
-): Step<Array<Entry>, PlatformError> {
+function* judgeEntries(path: BytePath, found: ReadonlyArray<FolderEntry>, rule: Exclusion): Step<Array<Entry>> {
   const entries: Array<Entry> = []
-  for (const entry of found ?? (yield* entriesOf(path))) {
+  for (const entry of found) {
     const kind = kindOf(entry)
     if (!kind) continue
     entries.push({ name: entry.name, kind, isExcluded: isExcluded(rule, toText(path + entry.name), kind === "folder") })
     if (entries.length % ENTRIES_BETWEEN_PAUSES === 0) yield* nextTurn
   }
   return entries
-})
+}
 
 const isPlainFile = ({ kind, isExcluded }: Entry): boolean => kind === "file" && !isExcluded
 
-const findLargeFiles = Effect.fnUntraced(function* (folder: BytePath, files: ReadonlyArray<Entry>) {
+function* findLargeFiles(disk: Disk["Type"], folder: BytePath, files: ReadonlyArray<Entry>) {
   const large: Array<BytePath> = []
   let mayGrow = false
   for (const { name } of files) {
-    const status = mayBeLargeBinary(name) && (yield* statusOf(folder + name))
+    const status = mayBeLargeBinary(name) && (yield* disk.status(folder + name))
     if (!status) continue
     if (status.size >= LARGE_BYTES) large.push(name)
     else mayGrow ||= Date.now() - status.mtimeMs < GROWING_MS
   }
   return { large, mayGrow }
-})
+}
 
-export const openFolder = Effect.fnUntraced(function* (path: BytePath): Step<OpenFolder, PlatformError> {
+export function* openFolder({ disk, listings }: ListingSources, path: BytePath): Step<OpenFolder, PlatformError> {
   const stampedAt = Date.now()
-  const status = yield* statusOf(path)
-  const cached = status && (yield* SearchCache).listings.get(path, status)
+  const status = yield* disk.status(path)
+  const cached = status && listings.get(path, status)
   if (cached) return { path, status, stampedAt, cached, found: undefined, ruleNames: cached.ruleNames }
-  const found = yield* entriesOf(path)
+  const found = yield* disk.entries(path)
   return { path, status, stampedAt, cached, found, ruleNames: ruleNamesAmong(found) }
-})
+}
 
-export const listFolder = Effect.fnUntraced(function* (
+export function* listFolder(
+  { disk, listings }: ListingSources,
   folder: OpenFolder,
   rule: Exclusion,
-  wanted: "all files" | "large files" | "no files",
+  wanted: { readonly largeFiles: boolean; readonly allFiles: boolean },
 ): Step<Listing, PlatformError> {
   const { path, cached, status, ruleNames } = folder
-  const holdsWanted = wanted === "no files" || (wanted === "large files" && cached?.large !== undefined)
+  const holdsWanted = !wanted.allFiles && (!wanted.largeFiles || cached?.large !== undefined)
   if (cached && holdsWanted && excludeTheSame(cached, rule)) return cached
 
-  const all = yield* judgeEntries(folder, rule)
+  const all = yield* judgeEntries(path, folder.found ?? (yield* disk.entries(path)), rule)
   const files = all.filter(isPlainFile)
-  const sizes = wanted === "large files" ? yield* findLargeFiles(path, files) : undefined
+  const sizes = wanted.largeFiles ? yield* findLargeFiles(disk, path, files) : undefined
   const listing = { entries: all.filter((entry) => !isPlainFile(entry)), fileCount: files.length, large: sizes?.large }
   if (status && !sizes?.mayGrow) {
-    const { listings } = yield* SearchCache
     // The whole rule would keep old indexes in memory.
     listings.set(path, status, folder.stampedAt, { ...listing, ruleNames, files: rule.files, excluded: rule.excluded })
   }
-  return wanted === "all files" ? { ...listing, entries: all } : listing
-})
+  return wanted.allFiles ? { ...listing, entries: all } : listing
+}

@@ -34,5 +34,8 @@ export const SearchCacheLive: Layer.Layer<SearchCache> = Layer.sync(SearchCache,
 
 export type Needs = FileSystem | Disk | Workspace | Scratch | SearchCache
 
-/** The type of a generator that is one step of a search. The scope ends with the search. */
+/**
+ * A generator that is one step of a search. The scope ends with the search. Steps that run for each folder are plain
+ * generators: as effects of their own, they doubled the CPU time of a glob in 1,300 folders.
+ */
 export type Step<A, E = never> = Effect.fn.Return<A, E, Needs | Scope.Scope>

@@ -4,14 +4,7 @@ import { FileSystem } from "@effect/platform/FileSystem"
 import * as Effect from "effect/Effect"
 import { type BytePath, toBytes } from "../../domain/search/bytes.ts"
 import { BINARY_SAMPLE_BYTES, isBinary } from "../../domain/text/binary.ts"
-import { Disk, type FolderEntry, type Status } from "../../platform/disk.ts"
-
-/** Follows links. Undefined if nothing is there, or it cannot be reached. */
-export const statusOf = (path: BytePath): Effect.Effect<Status | undefined, never, Disk> =>
-  Effect.flatMap(Disk, (disk) => Effect.orElseSucceed(disk.status(path), () => undefined))
-
-export const entriesOf = (folder: BytePath): Effect.Effect<Array<FolderEntry>, PlatformError, Disk> =>
-  Effect.flatMap(Disk, (disk) => disk.entries(folder))
+import { Disk } from "../../platform/disk.ts"
 
 /** The real path of something that may be read. */
 export const readablePath = (path: string): Effect.Effect<string, PlatformError, FileSystem> =>
@@ -20,7 +13,7 @@ export const readablePath = (path: string): Effect.Effect<string, PlatformError,
 /** Empty unless it is a regular file that can be read. Reading a FIFO would wait for a writer. */
 export const textOf = (path: string): Effect.Effect<string, never, FileSystem | Disk> =>
   Effect.gen(function* () {
-    const status = yield* statusOf(toBytes(path))
+    const status = yield* (yield* Disk).status(toBytes(path))
     if (!status?.isFile()) return ""
     const content = yield* (yield* FileSystem).readFile(path)
     return Buffer.from(content).toString()

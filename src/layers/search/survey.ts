@@ -9,12 +9,14 @@ import * as Option from "effect/Option"
 import { type Coverage, combine, leftOut } from "../../domain/coverage/coverage.ts"
 import { reasonOf } from "../../domain/errors/errno.ts"
 import { type BytePath, byPath, toBytes, toText } from "../../domain/search/bytes.ts"
+import { Disk } from "../../platform/disk.ts"
 import { isEmptied } from "./ignore/files.ts"
 import { isTracked, type Rule, ruleAt, ruleInside, unreadIndexes } from "./ignore/rule.ts"
-import { type Entry, FOLDERS_AT_ONCE, LARGE_BYTES, listFolder, mayBeLargeBinary, openFolder } from "./listing.ts"
-import type { Step } from "./needs.ts"
+import { type Entry, LARGE_BYTES, type ListingSources, listFolder, mayBeLargeBinary, openFolder } from "./listing.ts"
+import { SearchCache, type Step } from "./needs.ts"
 import type { SearchPlan } from "./plan.ts"
-import { isBinaryFile, readablePath, statusOf } from "./reads.ts"
+import { isBinaryFile, readablePath } from "./reads.ts"
+import { visitFolders } from "./walk.ts"
 
 /** What ripgrep must be told. All paths start with the root's real path. */
 export interface Corrections {
@@ -42,15 +44,14 @@ interface Folder {
   /** The rule that holds where the folder lies, or inside it if `isStart`. */
   readonly rule: Rule
   /** It is the root, or it is searched as if it were. */
-  readonly isStart?: boolean
-  readonly isExcluded?: boolean
+  readonly isStart: boolean
+  readonly isExcluded: boolean
   /** Ripgrep's walk does not come here. */
-  readonly isExtra?: boolean
+  readonly isExtra: boolean
   /** The links that were followed on the way. None is followed twice, so a loop ends. */
   readonly followed: ReadonlyArray<BytePath>
 }
 
-/** Its steps are plain generators that call each other: an Effect for each entry would slow a large tree down. */
 class Surveyor {
   private readonly extraFiles: Array<BytePath> = []
   private readonly workTrees: Array<BytePath> = []
@@ -63,21 +64,28 @@ class Surveyor {
   private fileCount = 0
   private readonly nextLevel: Array<Folder> = []
   private readonly base: BytePath
+  private readonly sources: ListingSources
   private readonly plan: SearchPlan
   private readonly isNeeded: (folder: BytePath) => boolean
 
-  constructor(plan: SearchPlan, isNeeded: (folder: BytePath) => boolean) {
+  constructor(sources: ListingSources, plan: SearchPlan, isNeeded: (folder: BytePath) => boolean) {
     this.base = toBytes(join(plan.root.real, "/"))
+    this.sources = sources
     this.plan = plan
     this.isNeeded = isNeeded
   }
 
   *run(): Step<Survey> {
-    this.nextLevel.push({ relative: "", real: this.base, rule: this.plan.root.rule, isStart: true, followed: [] })
+    const { rule } = this.plan.root
+    const flags = { isStart: true, isExcluded: false, isExtra: false }
+    this.nextLevel.push({ relative: "", real: this.base, rule, ...flags, followed: [] })
     while (this.nextLevel.length > 0) {
-      const level = this.nextLevel.splice(0)
-      const worker = Effect.gen(() => this.visitUntilEmpty(level))
-      yield* Effect.replicateEffect(worker, Math.min(level.length, FOLDERS_AT_ONCE), { concurrency: "unbounded" })
+      yield* visitFolders(
+        this.nextLevel.splice(0),
+        (folder) => this.visit(folder),
+        // Ripgrep reports the folders on its own way.
+        (folder, error) => folder.isExtra && this.noteUnreadable(folder, error),
+      )
     }
     return {
       extraFiles: this.extraFiles.sort(byPath),
@@ -91,34 +99,25 @@ class Surveyor {
     }
   }
 
-  private *visitUntilEmpty(folders: Array<Folder>): Step<void> {
-    while (folders.length > 0) {
-      const folder = folders.pop() as Folder
-      if (!this.isNeeded(this.base + folder.relative)) continue
-      const visited = yield* Effect.either(Effect.gen(() => this.visit(folder)))
-      // Ripgrep reports the folders on its own way.
-      if (visited._tag === "Left" && folder.isExtra) this.noteUnreadable(folder, visited.left)
-    }
-  }
-
   private *visit(folder: Folder): Step<void, PlatformError> {
-    const opened = yield* openFolder(folder.real)
+    if (!this.isNeeded(this.base + folder.relative)) return
+    const opened = yield* openFolder(this.sources, folder.real)
     const path = toText(folder.real.slice(0, -1))
     const inside = folder.isStart
       ? Option.some(folder.rule)
-      : yield* ruleInside(folder.rule, { path, isExcluded: folder.isExcluded === true, ruleNames: opened.ruleNames })
+      : yield* ruleInside(folder.rule, { path, isExcluded: folder.isExcluded, ruleNames: opened.ruleNames })
     if (Option.isNone(inside)) return yield* this.considerWorkTree(folder)
 
     const rule = inside.value
     const needsSizes = this.plan.match !== undefined && !folder.isExtra
-    const otherwise = folder.isExtra ? "all files" : "no files"
-    const { entries, fileCount, large = [] } = yield* listFolder(opened, rule, needsSizes ? "large files" : otherwise)
+    const wanted = { largeFiles: needsSizes, allFiles: folder.isExtra }
+    const { entries, fileCount, large = [] } = yield* listFolder(this.sources, opened, rule, wanted)
     // A folder that a wildcard empties counts as ignored, so a glob may spell it out.
     const mayRestart = !folder.isStart && entries.some(({ isExcluded }) => isExcluded) && this.isSpelledOut(folder)
     if (mayRestart && (yield* isEmptied(rule.files, toText(folder.real)))) return yield* this.startAt(folder)
 
     this.fileCount += fileCount
-    const parent = { ...folder, rule }
+    const parent = rule === folder.rule ? folder : { ...folder, rule }
     for (const entry of entries) {
       if (entry.kind === "folder") yield* this.considerFolder(parent, entry)
       else if (entry.kind === "link") yield* this.considerLink(parent, entry)
@@ -152,7 +151,8 @@ class Surveyor {
       if (!isExtra) this.unselected.push(this.base + relative)
       return
     }
-    const folder = { ...parent, relative, real: `${parent.real}${name}/`, isStart: false, isExcluded, isExtra }
+    const { real, rule, followed } = parent
+    const folder = { relative, real: `${real}${name}/`, rule, isStart: false, isExcluded, isExtra, followed }
     if (isExcluded && this.isSpelledOut(folder)) yield* this.startAt(folder)
     else if (!this.skipIfIgnored(parent, entry)) this.nextLevel.push(folder)
   }
@@ -163,7 +163,7 @@ class Surveyor {
     const link = parent.real + entry.name
     const { matches, leadsInto, spellsFile, spellsFolder } = this.plan.selection
     if (!matches(text) && !leadsInto(`${text}/`)) return
-    const target = yield* statusOf(link)
+    const target = yield* this.sources.disk.status(link)
     const isFolder = target?.isDirectory() === true
     // Any link can be listed, but only a file has text.
     const canBeResult = this.plan.match === undefined || target?.isFile() === true
@@ -190,7 +190,8 @@ class Surveyor {
   }
 
   private *addFile(relative: BytePath): Step<void> {
-    const status = this.plan.match && mayBeLargeBinary(relative) ? yield* statusOf(this.base + relative) : undefined
+    const status =
+      this.plan.match && mayBeLargeBinary(relative) ? yield* this.sources.disk.status(this.base + relative) : undefined
     const isSkipped = status && status.size >= LARGE_BYTES && (yield* this.skipIfBinary(relative))
     if (!isSkipped) this.extraFiles.push(this.base + relative)
   }
@@ -218,6 +219,7 @@ class Surveyor {
 }
 
 /** The plan's root is a folder. `isNeeded` is asked just before each folder is visited. */
-export const surveyFolders = Effect.fnUntraced(
-  (plan: SearchPlan, isNeeded: (folder: BytePath) => boolean): Step<Survey> => new Surveyor(plan, isNeeded).run(),
-)
+export function* surveyFolders(plan: SearchPlan, isNeeded: (folder: BytePath) => boolean): Step<Survey> {
+  const sources = { disk: yield* Disk, listings: (yield* SearchCache).listings }
+  return yield* new Surveyor(sources, plan, isNeeded).run()
+}

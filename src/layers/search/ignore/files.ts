@@ -11,9 +11,10 @@ import {
   parseIgnoreRules,
   rebased,
 } from "../../../domain/search/ignore-lines.ts"
+import { Disk } from "../../../platform/disk.ts"
 import { Workspace } from "../../../services/files.ts"
 import type { Step } from "../needs.ts"
-import { entriesOf, statusOf, textOf } from "../reads.ts"
+import { textOf } from "../reads.ts"
 import { type GitFolder, gitFolderOf } from "./repository.ts"
 
 export const ALWAYS_EXCLUDED: ReadonlyArray<string> = [".git", "node_modules"]
@@ -60,10 +61,7 @@ const ignoreFile = (folder: string, rank: number, text: string): IgnoreFile => {
 }
 
 /** `names` are those of `RULE_NAMES` that the folder holds. */
-export const readFolderRules = Effect.fnUntraced(function* (
-  path: string,
-  names: ReadonlyArray<string>,
-): Step<FolderRules> {
+export function* readFolderRules(path: string, names: ReadonlyArray<string>): Step<FolderRules> {
   const git = names.includes(".git") ? yield* gitFolderOf(path) : undefined
   const byRank = [
     git && join(git.common, "info/exclude"),
@@ -75,16 +73,21 @@ export const readFolderRules = Effect.fnUntraced(function* (
     if (text) files.push(ignoreFile(path, rank, text))
   }
   return { path, git, files, isRepository: REPOSITORY_MARKS.some((mark) => names.includes(mark)) }
-})
-
-/** A parent may be huge or closed to listing, so its names are tried one by one. */
-const probeFolder = Effect.fnUntraced(function* (path: string): Step<FolderRules> {
-  const names = yield* Effect.filter(RULE_NAMES, (name) => Effect.map(statusOf(toBytes(join(path, name))), Boolean))
-  return yield* readFolderRules(path, names)
-})
+}
 
 /** The folders from the top of the file system down to this one. */
-export const readChain = (folder: string) => Effect.forEach([...ancestors(folder).reverse(), folder], probeFolder)
+export function* readChain(folder: string): Step<ReadonlyArray<FolderRules>> {
+  const disk = yield* Disk
+  const chain: Array<FolderRules> = []
+  for (const path of [...ancestors(folder).reverse(), folder]) {
+    const inside = toBytes(join(path, "/"))
+    // A parent may be huge or closed to listing, so the names are tried one by one.
+    const names: Array<string> = []
+    for (const name of RULE_NAMES) if (yield* disk.status(inside + name)) names.push(name)
+    chain.push(yield* readFolderRules(path, names))
+  }
+  return chain
+}
 
 /** Git's ignore files stop at the root of a repository. Ripgrep knows of that only when it starts inside one. */
 export const descend = (files: IgnoreFiles, folder: FolderRules, inRepository: boolean): IgnoreFiles => {
@@ -107,14 +110,14 @@ export const areSameFiles = (a: IgnoreFiles = [], b: IgnoreFiles = []): boolean 
   a.length === b.length && a.every((file, index) => isSameFile(file, b[index]))
 
 /** Whether a wildcard empties the folder, as `out/*` or a lone `*` does. Dot files such as `.gitkeep` do not count. */
-export const isEmptied = Effect.fnUntraced(function* (files: IgnoreFiles | undefined, folder: string): Step<boolean> {
+export function* isEmptied(files: IgnoreFiles | undefined, folder: string): Step<boolean> {
   if (!excludes(files, join(folder, ANY_NAME), false)) return false
   // Whoever walks the folder reports that it cannot be read.
-  const entries = yield* Effect.orElseSucceed(entriesOf(toBytes(folder)), () => [])
+  const entries = yield* Effect.orElseSucceed((yield* Disk).entries(toBytes(folder)), () => [])
   return entries.every(
     (entry) => entry.name.startsWith(".") || excludes(files, join(folder, toText(entry.name)), entry.isDirectory()),
   )
-})
+}
 
 /** Ripgrep takes the parents' lines that still count as one extra file, which is the weakest of all. */
 const withParentLines = (files: IgnoreFiles, root: string): Omit<FilesAtRoot, "inRepository"> => {
@@ -130,10 +133,7 @@ const withParentLines = (files: IgnoreFiles, root: string): Omit<FilesAtRoot, "i
  * The ignore files that count in the folder where a search starts. What lies above an ignored folder has no say inside
  * it, and neither has what lies above a workspace that is in no repository.
  */
-export const filesAt = Effect.fnUntraced(function* (
-  root: string,
-  chain: ReadonlyArray<FolderRules>,
-): Step<FilesAtRoot> {
+export function* filesAt(root: string, chain: ReadonlyArray<FolderRules>): Step<FilesAtRoot> {
   const workspace = (yield* Workspace).root
   const inRepository = chain.some((folder) => folder.isRepository)
   let all: IgnoreFiles = []
@@ -148,4 +148,4 @@ export const filesAt = Effect.fnUntraced(function* (
   }
   if (root !== workspace && (yield* isEmptied(files, root))) return { files: undefined, inRepository }
   return files.length === all.length ? { files, inRepository } : { ...withParentLines(files, root), inRepository }
-})
+}

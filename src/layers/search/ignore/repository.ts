@@ -4,7 +4,7 @@ import type { PlatformError } from "@effect/platform/Error"
 import { FileSystem } from "@effect/platform/FileSystem"
 import * as Effect from "effect/Effect"
 import { type Coverage, complete, leftOut } from "../../../domain/coverage/coverage.ts"
-import { reasonOf } from "../../../domain/errors/errno.ts"
+import { hasCode, reasonOf } from "../../../domain/errors/errno.ts"
 import { toBytes } from "../../../domain/search/bytes.ts"
 import { BadIndex, type IndexFile, joinSplit, parseIndex } from "../../../domain/search/git-index.ts"
 import { TrackedPaths } from "../../../domain/search/tracked-paths.ts"
@@ -57,8 +57,12 @@ const readTracked = Effect.fnUntraced(function* (path: string): Step<TrackedPath
 const cachedTracked = Effect.fnUntraced(function* (path: string): Step<TrackedPaths, BadIndex | PlatformError> {
   const stampedAt = Date.now()
   const status = yield* (yield* Disk).status(toBytes(path))
-  // A new repository has no index yet, but it must have the folder.
-  if (!status) return yield* Effect.as((yield* FileSystem).stat(dirname(path)), NOTHING_TRACKED)
+  if (!status) {
+    const fs = yield* FileSystem
+    // A new repository has no index yet, but it must have the folder.
+    yield* Effect.catchIf(fs.stat(path), hasCode("ENOENT"), () => fs.stat(dirname(path)))
+    return NOTHING_TRACKED
+  }
   const { indexes } = yield* SearchCache
   const tracked = indexes.get(path, status) ?? (yield* readTracked(path))
   indexes.set(path, status, stampedAt, tracked)

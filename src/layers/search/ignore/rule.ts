@@ -38,11 +38,11 @@ export type Exclusion = Pick<Rule, "excluded" | "files">
 export const NOTHING_IGNORED: Rule = { excluded: "nothing", files: undefined, inRepository: false, repositories: [] }
 
 /** The rule inside the folder where a walk starts. That folder itself is never ignored. */
-export const ruleAt = Effect.fnUntraced(function* (root: string): Step<Rule> {
+export function* ruleAt(root: string): Step<Rule> {
   const chain = yield* readChain(root)
   const repositories = yield* Effect.all(chain.flatMap(({ path, git }) => (git ? [openRepository(path, git)] : [])))
   return { ...(yield* filesAt(root, chain)), excluded: "what matches", repositories }
-})
+}
 
 export const isExcluded = ({ excluded, files }: Exclusion, path: string, isFolder: boolean): boolean =>
   excluded === "what matches" ? excludes(files, path, isFolder) : excluded === "everything"
@@ -65,7 +65,7 @@ interface Subfolder {
 }
 
 /** The rule inside a folder that is not ignored by its name. None if it turns out to be a linked work tree. */
-export const ruleInside = Effect.fnUntraced(function* (rule: Rule, folder: Subfolder): Step<Option.Option<Rule>> {
+export function* ruleInside(rule: Rule, folder: Subfolder): Step<Option.Option<Rule>> {
   const { path, isExcluded, ruleNames } = folder
   if (rule.excluded === "nothing" || (ruleNames.length === 0 && !isExcluded)) return Option.some(rule)
   const found = yield* readFolderRules(path, ruleNames)
@@ -78,7 +78,7 @@ export const ruleInside = Effect.fnUntraced(function* (rule: Rule, folder: Subfo
     excluded: isExcluded && !git ? "everything" : "what matches",
     repositories: git ? [...rule.repositories, yield* openRepository(path, git)] : rule.repositories,
   })
-})
+}
 
 /** Whether `isExcluded` gives the same answers under both rules. */
 export const excludeTheSame = (a: Exclusion, b: Exclusion): boolean =>
