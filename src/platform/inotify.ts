@@ -2,7 +2,9 @@
  * Events about the entries of a folder. Only Linux's inotify on a local disk promises that a write has queued its event
  * by the time that it returns, so no other kind of watch is offered.
  */
-import { type FSWatcher, readFileSync, statfsSync, watch } from "node:fs"
+import { readFileSync, statfsSync, watch } from "node:fs"
+import * as Data from "effect/Data"
+import * as Either from "effect/Either"
 import { attempt } from "./stat.ts"
 
 /** ext, XFS, Btrfs, tmpfs, overlay, ZFS, F2FS and bcachefs. Elsewhere, another machine may write without an event. */
@@ -64,23 +66,22 @@ export interface FolderListener {
   readonly onBroken: () => void
 }
 
-export type WatchRefusal = "limit reached" | "not watchable"
+export class WatchFailed extends Data.TaggedError("WatchFailed")<{ readonly cause: NodeJS.ErrnoException }> {
+  /** The user has no watches left. */
+  get isAtLimit(): boolean {
+    return this.cause.code === "ENOSPC"
+  }
+}
 
-const isLocal = (folder: string): boolean =>
+export const isWatchable = (folder: string): boolean =>
   process.platform === "linux" && LOCAL_FILE_SYSTEMS.includes(attempt(() => statfsSync(folder).type) ?? 0)
 
-export const watchFolder = (folder: string, listener: FolderListener): FolderWatch | WatchRefusal => {
-  if (!isLocal(folder)) return "not watchable"
-  let watcher: FSWatcher
-  try {
-    watcher = watch(folder, { persistent: false }, (_, name) => {
-      detector.countEvent()
-      if (name === null) listener.onBroken()
-      else listener.onEvent(name)
-    })
-  } catch (error) {
-    return (error as NodeJS.ErrnoException).code === "ENOSPC" ? "limit reached" : "not watchable"
-  }
+const startWatch = (folder: string, listener: FolderListener): FolderWatch => {
+  const watcher = watch(folder, { persistent: false }, (_, name) => {
+    detector.countEvent()
+    if (name === null) listener.onBroken()
+    else listener.onEvent(name)
+  })
   watcher.on("error", listener.onBroken)
   return {
     close: () => {
@@ -90,3 +91,10 @@ export const watchFolder = (folder: string, listener: FolderListener): FolderWat
     },
   }
 }
+
+/** For a folder that `isWatchable`. */
+export const watchFolder = (folder: string, listener: FolderListener): Either.Either<FolderWatch, WatchFailed> =>
+  Either.try({
+    try: () => startWatch(folder, listener),
+    catch: (cause) => new WatchFailed({ cause: cause as NodeJS.ErrnoException }),
+  })

@@ -1,3 +1,4 @@
+/** The FileTree service: what has changed on disk. */
 import * as Context from "effect/Context"
 import type * as Effect from "effect/Effect"
 import type * as Scope from "effect/Scope"

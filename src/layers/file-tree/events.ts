@@ -1,7 +1,7 @@
 /** Keeps a tree's folders watched, and says where to look for changes. */
 import { type FolderListener, overflowCount } from "../../platform/inotify.ts"
 import type { Folder } from "./folder.ts"
-import type { WatchBudget } from "./watch-budget.ts"
+import type { WatchQuota } from "./watch-quota.ts"
 
 export interface Hints {
   /** Events were lost, so anything may have changed. */
@@ -13,15 +13,15 @@ export interface Hints {
 }
 
 export class FolderEvents {
-  private readonly budget: WatchBudget
+  private readonly quota: WatchQuota
   private readonly maxNames: number
   private readonly unwatched = new Set<Folder>()
   private names = new Map<Folder, Set<string>>()
   private nameCount = 0
   private overflows = overflowCount()
 
-  constructor(budget: WatchBudget, maxNames: number) {
-    this.budget = budget
+  constructor(quota: WatchQuota, maxNames: number) {
+    this.quota = quota
     this.maxNames = maxNames
   }
 
@@ -32,8 +32,8 @@ export class FolderEvents {
       onBroken: () => this.stopWatching(folder),
     }
     // If there is room, the new watch starts before the old one ends. For the same folder, the kernel then keeps it.
-    if (!this.budget.hasRoom) this.stopWatching(folder)
-    const watch = this.budget.watch(folder.path, listener)
+    if (!this.quota.hasRoom) this.stopWatching(folder)
+    const watch = this.quota.watch(folder.path, listener)
     this.stopWatching(folder)
     folder.watch = watch
     if (watch) this.unwatched.delete(folder)
@@ -56,7 +56,7 @@ export class FolderEvents {
   }
 
   private stopWatching(folder: Folder): void {
-    if (folder.watch) this.budget.release(folder.watch)
+    if (folder.watch) this.quota.release(folder.watch)
     folder.watch = undefined
     this.unwatched.add(folder)
   }

@@ -19,8 +19,7 @@ export interface Folder {
   /** By name: a subfolder, or the stamp of a file. */
   readonly entries: Map<string, Folder | Stamp>
   watch: FolderWatch | undefined
-  /** It has left the tree. */
-  gone: boolean
+  isRemoved: boolean
 }
 
 export const makeFolder = (
@@ -35,7 +34,7 @@ export const makeFolder = (
   foundAt: Date.now(),
   entries: new Map(),
   watch: undefined,
-  gone: false,
+  isRemoved: false,
 })
 
 /** A folder that was moved, with a link left in its place, is not the same. */

@@ -11,7 +11,7 @@ import { runWork } from "../../services/run-work.ts"
 import { Settings } from "../../services/settings.ts"
 import { TREE_LIMITS, type TreeLimits } from "./limits.ts"
 import { Tree } from "./tree.ts"
-import { WatchBudget } from "./watch-budget.ts"
+import { WatchQuota } from "./watch-quota.ts"
 
 interface OpenTree {
   readonly tree: Tree
@@ -44,10 +44,10 @@ const shareUpdates = Effect.fnUntraced(function* (
 
 const openTree = Effect.fnUntraced(function* (
   root: string,
-  budget: WatchBudget,
+  quota: WatchQuota,
   limits: TreeLimits,
 ): Effect.fn.Return<OpenTree, never, Scope.Scope> {
-  const tree = new Tree(root, budget, limits)
+  const tree = new Tree(root, quota, limits)
   yield* Effect.addFinalizer(() => Effect.sync(() => tree.close()))
   const refresh = yield* shareUpdates(Effect.flatMap(deliverEvents, () => runWork(tree.update())))
   return { tree, refresh }
@@ -90,8 +90,8 @@ export const makeFileTreeLayer = (limits: TreeLimits): Layer.Layer<FileTree, nev
     FileTree,
     Effect.gen(function* () {
       const { workdir } = yield* Settings
-      const budget = new WatchBudget(limits)
-      const trees = yield* RcMap.make({ lookup: (root: string) => openTree(root, budget, limits) })
+      const quota = new WatchQuota(limits)
+      const trees = yield* RcMap.make({ lookup: (root: string) => openTree(root, quota, limits) })
       return FileTree.of({
         follow: (folder, wants) => {
           const root = isWithin(workdir, folder) ? workdir : folder

@@ -1,3 +1,5 @@
+/** The bounds on what the file tree takes of memory and of the kernel's watches. */
+
 export interface TreeLimits {
   /** Files and folders that one tree holds. Changes beyond them go unseen, and a warning says so. */
   readonly entries: number

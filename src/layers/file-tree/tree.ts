@@ -13,7 +13,7 @@ import { FolderEvents, type Hints } from "./events.ts"
 import { type Folder, holdsPackages, isSameFolder, isSkipped, makeFolder, NOT_STAMPED, pathIn } from "./folder.ts"
 import type { TreeLimits } from "./limits.ts"
 import { fileStamp, RecentContent, type Stamp, writtenSince } from "./stamp.ts"
-import type { WatchBudget } from "./watch-budget.ts"
+import type { WatchQuota } from "./watch-quota.ts"
 
 export class Tree {
   readonly listeners = new Set<(change: FileChange) => void>()
@@ -30,16 +30,16 @@ export class Tree {
   private readonly linkedFolders = new Set<Stamp>()
   /** Found and not yet read. The project's own come first, so that they get the watches. */
   private readonly newFolders = { own: [] as Array<Folder>, installed: [] as Array<Folder> }
-  /** Gone, with entries that are not yet reported. */
+  /** The removal of their entries is not yet reported. */
   private readonly removedFolders: Array<Folder> = []
   private top: Folder | undefined
   private entryCount = 0
   private sawHardLinkChange = false
 
-  constructor(root: string, budget: WatchBudget, limits: TreeLimits) {
+  constructor(root: string, quota: WatchQuota, limits: TreeLimits) {
     this.root = root
     this.maxEntries = limits.entries
-    this.events = new FolderEvents(budget, limits.pendingNames)
+    this.events = new FolderEvents(quota, limits.pendingNames)
     this.recent = new RecentContent(limits.hashedBytes)
   }
 
@@ -106,10 +106,10 @@ export class Tree {
   /** Watches the folder again, and compares all that it holds or held. */
   private *scan(folder: Folder): Work<void> {
     yield
-    if (folder.gone) return
+    if (folder.isRemoved) return
     this.events.watch(folder)
     const names = new Set(folder.entries.keys())
-    // Packages are many and seldom change. While a watch guards them, their names are enough, at a tenth of the cost.
+    // Packages are many and seldom change. While they are watched, their names are enough, at a tenth of the cost.
     const namesAreEnough = folder.installed && folder.watch !== undefined
     for (const entry of entriesOf(folder.path)) {
       if (namesAreEnough && entry.isFile() && !names.has(entry.name)) this.addByName(folder, entry.name)
@@ -120,7 +120,7 @@ export class Tree {
 
   private *compareAll(folder: Folder, names: Iterable<string>): Work<void> {
     for (const name of names) {
-      if (folder.gone) return
+      if (folder.isRemoved) return
       if (!isSkipped(name)) this.compare(folder, name)
       yield
     }
@@ -159,20 +159,21 @@ export class Tree {
   }
 
   private addByName(folder: Folder, name: string): void {
-    if (!this.claimEntry()) return
+    if (!this.countEntry()) return
     folder.entries.set(name, NOT_STAMPED)
     this.report(folder, name, "created")
   }
 
   private addFile(folder: Folder, name: string, stats: Stats): void {
-    if (!this.claimEntry()) return
+    if (!this.countEntry()) return
+    // This records the content of a file that is new enough to need it.
     this.recent.differs(pathIn(folder, name), stats)
     folder.entries.set(name, fileStamp(stats))
     this.report(folder, name, "created")
   }
 
   private addFolder(parent: Folder, name: string, stats: Stats, isLink: boolean): void {
-    if (!this.claimEntry()) return
+    if (!this.countEntry()) return
     const path = pathIn(parent, name)
     const realPath = isLink || parent.realPath ? realPathOf(path) : undefined
     const installed = parent.installed || holdsPackages(name)
@@ -196,7 +197,7 @@ export class Tree {
   }
 
   private removeFolder(folder: Folder): void {
-    folder.gone = true
+    folder.isRemoved = true
     if (!this.folders.delete(folder)) return
     this.links.delete(folder)
     this.linkedFolders.delete(folder.stamp)
@@ -210,7 +211,8 @@ export class Tree {
     else if (names?.delete(name) && names.size === 0) this.links.delete(folder)
   }
 
-  private claimEntry(): boolean {
+  /** Counts one more entry. False if the tree is full. */
+  private countEntry(): boolean {
     if (this.entryCount >= this.maxEntries) {
       this.isFull = true
       return false
@@ -219,7 +221,7 @@ export class Tree {
     return true
   }
 
-  /** A linked folder is entered once, and only where it lies outside the tree. */
+  /** Whether to enter a linked folder: only once, and only if it lies outside the tree. */
   private claimLinkedFolder({ realPath, stamp }: Folder): boolean {
     if (!realPath || isWithin(this.root, realPath) || isWithin(realPath, this.root)) return false
     if (this.linkedFolders.has(stamp)) return false
