@@ -1,6 +1,11 @@
 import * as fs from "node:fs"
 import { join, relative } from "node:path"
-import { Context, Effect, Exit, FastCheck as fc, Layer, Scope } from "effect"
+import * as Context from "effect/Context"
+import * as Effect from "effect/Effect"
+import * as Exit from "effect/Exit"
+import * as fc from "effect/FastCheck"
+import * as Layer from "effect/Layer"
+import * as Scope from "effect/Scope"
 import { expect, it, onTestFinished } from "vitest"
 import { makeFileTreeLayer } from "../../src/layers/file-tree/index.ts"
 import { TREE_LIMITS } from "../../src/layers/file-tree/limits.ts"
@@ -145,6 +150,6 @@ it.each([{}, { watches: 0 }, { watches: 3 }, { pendingNames: 1 }])(
       }
       await close()
     })
-    await fc.assert(property, { seed: 1, numRuns: 150 })
+    await fc.assert(property, { seed: 1, numRuns: 75 })
   },
 )

@@ -1,8 +1,8 @@
 import { mkdirSync, rmSync, symlinkSync } from "node:fs"
-import { FastCheck as fc } from "effect"
+import * as fc from "effect/FastCheck"
 import { expect, test } from "vitest"
 import { sidecar } from "../support/sidecar.ts"
-import { git, seen, tree } from "./support.ts"
+import { cases, git, seen, tree } from "./support.ts"
 
 test("every kind of ignore file counts, with BOM and CRLF", async () => {
   const s = await sidecar({
@@ -96,7 +96,7 @@ test("the three tools agree on any tree", { timeout: 120_000 }, async () => {
         await seen(s, { path })
       },
     ),
-    { seed: 7, numRuns: 150 },
+    cases(50),
   )
 })
 

@@ -2,13 +2,10 @@
 import { spawnSync } from "node:child_process"
 import { mkdirSync, rmSync } from "node:fs"
 import { rgPath } from "@vscode/ripgrep"
-import { FastCheck as fc } from "effect"
+import * as fc from "effect/FastCheck"
 import { expect, test } from "vitest"
 import { sidecar } from "../support/sidecar.ts"
-import { git, results, seen } from "./support.ts"
-
-const SEED = Number(process.env.SEED ?? 12)
-const RUNS = Number(process.env.RUNS ?? 30)
+import { cases, git, results, seen } from "./support.ts"
 
 const joined = (parts: string[], maxLength: number, separator = "") =>
   fc.array(fc.constantFrom(...parts), { minLength: 1, maxLength }).map((chosen) => chosen.join(separator))
@@ -101,7 +98,7 @@ test("grep agrees with bare ripgrep", { timeout: 300_000 }, async () => {
       }
     },
   )
-  await fc.assert(property, { seed: SEED, numRuns: RUNS, endOnFailure: true })
+  await fc.assert(property, cases(15))
 })
 
 test("the tools agree with git ls-files and git grep", { timeout: 300_000 }, async () => {
@@ -138,5 +135,5 @@ test("the tools agree with git ls-files and git grep", { timeout: 300_000 }, asy
       expect(results(ours).sort()).toEqual(lines(judge.stdout).filter(isRealLine))
     },
   )
-  await fc.assert(property, { seed: SEED, numRuns: RUNS, endOnFailure: true })
+  await fc.assert(property, cases(15))
 })

@@ -1,6 +1,6 @@
 import { execFileSync } from "node:child_process"
 import { symlinkSync, truncateSync } from "node:fs"
-import { Effect } from "effect"
+import * as Effect from "effect/Effect"
 import { describe, expect, test } from "vitest"
 import { sidecar } from "../support/sidecar.ts"
 import { commitAll, NOTHING, results, tree, withSearch } from "./support.ts"

@@ -1,11 +1,18 @@
 import { execFileSync } from "node:child_process"
-import { Effect } from "effect"
+import * as Effect from "effect/Effect"
 import { expect } from "vitest"
 import { sidecarLayer, sidecarSettings } from "../../src/layers/sidecar.ts"
 import { Search } from "../../src/services/search.ts"
 import type { sidecar } from "../support/sidecar.ts"
 
 type Sidecar = Awaited<ReturnType<typeof sidecar>>
+
+/** For the property tests. Set RUNS=10 to run ten times as many cases, and SEED for other ones. */
+export const cases = (count: number) => ({
+  seed: Number(process.env.SEED ?? 12),
+  numRuns: count * Number(process.env.RUNS ?? 1),
+  endOnFailure: true,
+})
 
 export const NOTHING = "No matches found."
 
@@ -22,9 +29,13 @@ export const git = (cwd: string, ...args: string[]) =>
   )
 
 /** Makes a repository that tracks every file now in the folder, ignored or not. */
-export const commitAll = (cwd: string, ...initArgs: string[]) => {
-  git(cwd, "init", ...initArgs)
+export const trackAll = (cwd: string, ...initArgs: string[]) => {
+  git(cwd, "init", "--template=", ...initArgs)
   git(cwd, "add", "--force", ".")
+}
+
+export const commitAll = (cwd: string) => {
+  trackAll(cwd)
   git(cwd, "commit", "--allow-empty", "-m", "start")
 }
 

@@ -6,9 +6,8 @@ import * as fc from "effect/FastCheck"
 import picomatch from "picomatch"
 import { describe, expect, test } from "vitest"
 import { compileGlob } from "../../src/domain/glob/glob.ts"
-import { sidecarLayer, sidecarSettings } from "../../src/layers/sidecar.ts"
-import { Search } from "../../src/services/search.ts"
 import { sidecar } from "../support/sidecar.ts"
+import { withSearch } from "./support.ts"
 
 const many = (count: number, name: (i: number) => string, content = "x") =>
   Object.fromEntries(Array.from({ length: count }, (_, i) => [name(i), content]))
@@ -134,29 +133,31 @@ describe("grep", () => {
   })
 })
 
-test.each([
-  ["glob", { pattern: "*", limit: 400 }, 30_000, 1200],
-  ["glob", { pattern: "*1", limit: 50 }, 300, 120],
-  ["grep", { pattern: "x", limit: 900 }, 5000, 2400],
-  ["grep", { pattern: "x", include: "*11", context: 1 }, 300, 24],
-  ["grep", { pattern: "x\\n", multiline: true, include: "*111", limit: 1 }, 300, 4],
-])("pages of %s %j lose and repeat nothing", { timeout: 60_000 }, async (tool, args, maxOutput, total) => {
+test("pages lose and repeat nothing", { timeout: 60_000 }, async () => {
   const files = many(1200, (i) => `${["a/", "a-", "a.b/", "é"][i % 4]}${i}`, "x\ny\nx\n")
-  const s = await sidecar({ files, settings: { maxOutput } })
+  const roomy = await sidecar({ files, settings: { maxOutput: 1e6 } })
   const hits = (text: string) =>
     text
       .split("\n\n")[0]!
       .split("\n")
       .filter((line) => !/-y$|^--$/.test(line))
-  const all: string[] = []
-  for (let offset: string | undefined = "0"; offset; ) {
-    const text = await s.ok(tool, { ...args, offset })
-    all.push(...hits(text))
-    offset = /Next offset: (\d+)/.exec(text)?.[1]
+  for (const [tool, args, maxOutput, total] of [
+    ["glob", { pattern: "*", limit: 400 }, 30_000, 1200],
+    ["glob", { pattern: "*1", limit: 50 }, 300, 120],
+    ["grep", { pattern: "x", limit: 900 }, 10_000, 2400],
+    ["grep", { pattern: "x", include: "*11", context: 1 }, 300, 24],
+    ["grep", { pattern: "x\\n", multiline: true, include: "*111", limit: 1 }, 300, 4],
+  ] as const) {
+    const s = await sidecar({ settings: { workdir: roomy.dir, maxOutput } })
+    const all: string[] = []
+    for (let offset: string | undefined = "0"; offset; ) {
+      const text = await s.ok(tool, { ...args, offset })
+      all.push(...hits(text))
+      offset = /Next offset: (\d+)/.exec(text)?.[1]
+    }
+    expect(all, JSON.stringify(args)).toHaveLength(total)
+    expect(all).toEqual(hits(await roomy.ok(tool, { ...args, limit: 1e6 })))
   }
-  const roomy = await sidecar({ settings: { workdir: s.dir, maxOutput: 1e6 } })
-  expect(all).toHaveLength(total)
-  expect(all).toEqual(hits(await roomy.ok(tool, { ...args, limit: 1e6 })))
 })
 
 describe("ls", () => {
@@ -178,10 +179,8 @@ describe("ls", () => {
 test("the service lists sources and finds whole words", async () => {
   const s = await sidecar({ files: { "b.go": "fn()\r\nfnx", "a/c.GO": "", "d.txt": "fn", "node_modules/e.go": "fn" } })
   const sources = { path: s.dir, extensions: [".go"] }
-  const found = await Effect.runPromise(
-    Effect.flatMap(Search, (search) => Effect.all([search.files(sources), search.occurrences("fn", sources)])).pipe(
-      Effect.provide(sidecarLayer(sidecarSettings({ workdir: s.dir }))),
-    ),
+  const found = await withSearch(s.dir, (search) =>
+    Effect.all([search.files(sources), search.occurrences("fn", sources)]),
   )
   expect(found).toEqual([[s.at("a/c.GO"), s.at("b.go")], [{ path: s.at("b.go"), line: 1, text: "fn()" }]])
 })

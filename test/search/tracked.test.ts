@@ -1,10 +1,10 @@
 import { execFileSync } from "node:child_process"
 import { existsSync, readFileSync, rmSync, writeFileSync } from "node:fs"
 import { setTimeout as sleep } from "node:timers/promises"
-import { Effect } from "effect"
+import * as Effect from "effect/Effect"
 import { expect, test } from "vitest"
 import { sidecar } from "../support/sidecar.ts"
-import { commitAll, git, NOTHING, seen, tree, withSearch } from "./support.ts"
+import { commitAll, git, NOTHING, seen, trackAll, tree, withSearch } from "./support.ts"
 
 const RULES = { ".gitignore": "lib/\n*.log\n" }
 const TRACKED = ["a.log", "node_modules/p/é.js", "src/lib/b.ts", "src/lib/deep/c.ts", "src/main.ts"]
@@ -12,7 +12,7 @@ const UNTRACKED = tree("b.log", "lib/x", "node_modules/q/i.js", "src/lib/b.js", 
 
 const project = async (...initArgs: string[]) => {
   const s = await sidecar({ files: { ...RULES, ...tree(...TRACKED) } })
-  commitAll(s.dir, ...initArgs)
+  trackAll(s.dir, ...initArgs)
   s.write(UNTRACKED)
   return s
 }
@@ -177,19 +177,21 @@ test("a page that fills early still sees what was tracked or deleted since the l
   expect(await page()).toBe("a/b/1.log\na/c/2")
 })
 
-test.each([
-  ["glob", { pattern: "*.{log,ts}", limit: 700 }, 1],
-  ["grep", { pattern: "x", limit: 700 }, 2],
-])("pages of %s keep tracked and other files in one order", { timeout: 60_000 }, async (tool, args, perFile) => {
+test("pages keep tracked and other files in one order", { timeout: 60_000 }, async () => {
   const names = Array.from({ length: 2200 }, (_, i) => `${"d".repeat(60)}/${1000 + i}.${i % 2 ? "log" : "ts"}`)
   const files = Object.fromEntries(names.map((name) => [name, "x\nx\n"]))
   const s = await sidecar({ files: { ...RULES, ...files }, settings: { maxOutput: 100_000 } })
-  commitAll(s.dir)
-  const found: string[] = []
-  for (let offset: string | undefined = "0"; offset; ) {
-    const text = await s.ok(tool, { ...args, offset })
-    found.push(...text.split("\n\n")[0]!.split("\n"))
-    offset = /Next offset: (\d+)/.exec(text)?.[1]
+  trackAll(s.dir)
+  for (const [tool, args, perFile] of [
+    ["glob", { pattern: "*.{log,ts}", limit: 700 }, 1],
+    ["grep", { pattern: "x", limit: 700 }, 2],
+  ] as const) {
+    const found: string[] = []
+    for (let offset: string | undefined = "0"; offset; ) {
+      const text = await s.ok(tool, { ...args, offset })
+      found.push(...text.split("\n\n")[0]!.split("\n"))
+      offset = /Next offset: (\d+)/.exec(text)?.[1]
+    }
+    expect(found.map((line) => line.split(":")[0])).toEqual(names.flatMap((name) => Array(perFile).fill(name)))
   }
-  expect(found.map((line) => line.split(":")[0])).toEqual(names.flatMap((name) => Array(perFile).fill(name)))
 })
