@@ -52,6 +52,14 @@ it.each(["deep/last", "node_modules/deep/last"])("sees %s when the kernel's queu
   expect(await look()).toEqual([])
 })
 
+it("goes on when its root is removed and made again", async () => {
+  const { dir, look } = await watched({ a: "" })
+  fs.rmSync(dir, { recursive: true })
+  expect(await look()).toEqual(["deleted a"])
+  writeFiles(dir, { b: "" })
+  expect(await look()).toEqual(["created b"])
+})
+
 it("follows a linked file that lies outside, and enters no loop", async () => {
   const outside = await watched({ target: "1" })
   const { dir, look } = await watched()

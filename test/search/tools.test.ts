@@ -47,7 +47,7 @@ describe("glob", () => {
     const s = await sidecar({ files: { "a/x": "", "b/y": "" } })
     expect(await s.ok("glob", { pattern: "../b/*", path: "a" })).toBe("b/y")
     expect(await s.ok("glob", { pattern: s.at("b/*"), path: "a" })).toBe("b/y")
-    for (const pattern of ["*.{a", "*.@(a|b)", "x".repeat(2000)]) {
+    for (const pattern of ["*.{a", "a}", "a\\", "*.@(a|b)", "x".repeat(2000)]) {
       expect(await s.fails("glob", { pattern })).toContain("invalid glob")
     }
   })
@@ -99,6 +99,17 @@ describe("grep", () => {
     expect(await s.fails("ls", { path: "f" })).toContain("f is not a directory")
     expect(await s.ok("grep", { pattern: "x" })).toBe("f:1:x")
     expect(await s.ok("grep", { pattern: `x|${"ab".repeat(70_000)}` })).toBe("f:1:x")
+  })
+
+  test("a path that is a glob or a list gets advice", async () => {
+    const s = await sidecar({ files: { "src/a.ts": "x" } })
+    expect(await s.fails("grep", { pattern: "x", path: "src/*.ts" })).toContain('path="src" and include="*.ts"')
+    expect(await s.fails("grep", { pattern: "x", path: "src lib" })).toContain("for several, give their parent")
+  })
+
+  test("context that does not fit is dropped", async () => {
+    const s = await sidecar({ files: { f: `${"a".repeat(400)}\nx` }, settings: { maxOutput: 300 } })
+    expect(await s.ok("grep", { pattern: "x", context: 1 })).toBe("f:2:x\n[No room for the context: use view]")
   })
 
   test("odd names stay whole", async () => {
@@ -165,6 +176,7 @@ describe("ls", () => {
     const s = await sidecar({ files: { "a/b/c/d": "", "a/x.md": "", z: "" } })
     expect(await s.ok("ls", { depth: 0 })).toBe("./\n  a/\n    b/\n      c/\n    x.md\n  z")
     expect(await s.ok("ls", { ignore: ["*.md", "a/b", "z/"] })).toBe("./\n  a/\n  z")
+    expect(await s.fails("ls", { ignore: Array(101).fill("a") })).toContain("more than 100 globs")
   })
 
   test.each([30_000, 500])("a large folder hides no sibling in %i characters", async (maxOutput) => {
