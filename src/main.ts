@@ -28,9 +28,12 @@ fiber.addObserver((exit) => {
   process.stdout.write("", () => process.exit())
 })
 
-for (const signal of ["SIGTERM", "SIGINT", "SIGHUP"]) {
-  process.on(signal, () => {
-    setTimeout(() => process.exit(), SHUTDOWN_LIMIT_MS)
-    fiber.unsafeInterruptAsFork(FiberId.none)
-  })
-}
+// Only the first signal counts: a second interruption would cut short the waits in the finalizers.
+const signalled = new Promise((resolve) => {
+  for (const signal of ["SIGTERM", "SIGINT", "SIGHUP"]) process.on(signal, resolve)
+})
+
+void signalled.then(() => {
+  setTimeout(() => process.exit(), SHUTDOWN_LIMIT_MS)
+  fiber.unsafeInterruptAsFork(FiberId.none)
+})
