@@ -45,8 +45,13 @@ const mountTable = (): string => {
 }
 
 // The mounts and the main thread belong to the whole process, so these two cannot live in a layer.
-let isLocal: ReturnType<typeof localPaths> | undefined
+let localTest: ReturnType<typeof localPaths> | undefined
 let turnEnds: number | undefined
+
+export const isLocal = (path: string): boolean => {
+  localTest ??= localPaths(mountTable())
+  return localTest(path)
+}
 
 export const mayRunInline = (path: string): boolean => {
   if (turnEnds === undefined) {
@@ -55,7 +60,6 @@ export const mayRunInline = (path: string): boolean => {
       turnEnds = undefined
     })
   }
-  isLocal ??= localPaths(mountTable())
   return performance.now() < turnEnds && isLocal(path)
 }
 

@@ -39,6 +39,11 @@ export interface CachedListing extends Listing, Exclusion {
   readonly ruleNames: ReadonlyArray<string>
 }
 
+interface Wanted {
+  readonly largeFiles: boolean
+  readonly allFiles: boolean
+}
+
 /** Where listings come from. */
 export interface ListingSources {
   readonly disk: Disk["Type"]
@@ -97,16 +102,19 @@ export function* openFolder({ disk, listings }: ListingSources, path: BytePath):
   return { path, status, stampedAt, cached, found, ruleNames: ruleNamesAmong(found) }
 }
 
+/** The cached listing, if it was made under the same rule and holds what is wanted. */
+export const cachedListing = ({ cached }: OpenFolder, rule: Exclusion, wanted: Wanted): Listing | undefined => {
+  const holdsWanted = !wanted.allFiles && (!wanted.largeFiles || cached?.large !== undefined)
+  return cached && holdsWanted && excludeTheSame(cached, rule) ? cached : undefined
+}
+
 export function* listFolder(
   { disk, listings }: ListingSources,
   folder: OpenFolder,
   rule: Exclusion,
-  wanted: { readonly largeFiles: boolean; readonly allFiles: boolean },
+  wanted: Wanted,
 ): Step<Listing, PlatformError> {
-  const { path, cached, status, ruleNames } = folder
-  const holdsWanted = !wanted.allFiles && (!wanted.largeFiles || cached?.large !== undefined)
-  if (cached && holdsWanted && excludeTheSame(cached, rule)) return cached
-
+  const { path, status, ruleNames } = folder
   const all = yield* judgeEntries(path, folder.found ?? (yield* disk.entries(path)), rule)
   const files = all.filter(isPlainFile)
   const sizes = wanted.largeFiles ? yield* findLargeFiles(disk, path, files) : undefined

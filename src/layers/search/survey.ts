@@ -12,7 +12,15 @@ import { type BytePath, byPath, toBytes, toText } from "../../domain/search/byte
 import { Disk } from "../../platform/disk.ts"
 import { isEmptied } from "./ignore/files.ts"
 import { isTracked, type Rule, ruleAt, ruleInside, unreadIndexes } from "./ignore/rule.ts"
-import { type Entry, LARGE_BYTES, type ListingSources, listFolder, mayBeLargeBinary, openFolder } from "./listing.ts"
+import {
+  cachedListing,
+  type Entry,
+  LARGE_BYTES,
+  type ListingSources,
+  listFolder,
+  mayBeLargeBinary,
+  openFolder,
+} from "./listing.ts"
 import { SearchCache, type Step } from "./needs.ts"
 import type { SearchPlan } from "./plan.ts"
 import { isBinaryFile, readablePath } from "./reads.ts"
@@ -63,6 +71,8 @@ class Surveyor {
   private readonly rulesThatIgnored = new Set<Rule>()
   private fileCount = 0
   private readonly nextLevel: Array<Folder> = []
+  /** The folders that the glob spells out. Each is searched as if it had been given as the path. */
+  private readonly newStarts: Array<Folder> = []
   private readonly base: BytePath
   private readonly sources: ListingSources
   private readonly plan: SearchPlan
@@ -81,11 +91,13 @@ class Surveyor {
     this.nextLevel.push({ relative: "", real: this.base, rule, ...flags, followed: [] })
     while (this.nextLevel.length > 0) {
       yield* visitFolders(
+        this.plan.root.real,
         this.nextLevel.splice(0),
         (folder) => this.visit(folder),
         // Ripgrep reports the folders on its own way.
         (folder, error) => folder.isExtra && this.noteUnreadable(folder, error),
       )
+      for (const folder of this.newStarts.splice(0)) yield* this.startAt(folder)
     }
     return {
       extraFiles: this.extraFiles.sort(byPath),
@@ -102,16 +114,19 @@ class Surveyor {
   private *visit(folder: Folder): Step<void, PlatformError> {
     if (!this.isNeeded(this.base + folder.relative)) return
     const opened = yield* openFolder(this.sources, folder.real)
-    const path = toText(folder.real.slice(0, -1))
-    const inside = folder.isStart
-      ? Option.some(folder.rule)
-      : yield* ruleInside(folder.rule, { path, isExcluded: folder.isExcluded, ruleNames: opened.ruleNames })
-    if (Option.isNone(inside)) return yield* this.considerWorkTree(folder)
+    const { ruleNames } = opened
+    let { rule } = folder
+    if (!folder.isStart && (folder.isExcluded || ruleNames.length > 0)) {
+      const path = toText(folder.real.slice(0, -1))
+      const inside = yield* ruleInside(rule, { path, isExcluded: folder.isExcluded, ruleNames })
+      if (Option.isNone(inside)) return yield* this.considerWorkTree(folder)
+      rule = inside.value
+    }
 
-    const rule = inside.value
     const needsSizes = this.plan.match !== undefined && !folder.isExtra
     const wanted = { largeFiles: needsSizes, allFiles: folder.isExtra }
-    const { entries, fileCount, large = [] } = yield* listFolder(this.sources, opened, rule, wanted)
+    const listing = cachedListing(opened, rule, wanted) ?? (yield* listFolder(this.sources, opened, rule, wanted))
+    const { entries, fileCount, large = [] } = listing
     // A folder that a wildcard empties counts as ignored, so a glob may spell it out.
     const mayRestart = !folder.isStart && entries.some(({ isExcluded }) => isExcluded) && this.isSpelledOut(folder)
     if (mayRestart && (yield* isEmptied(rule.files, toText(folder.real)))) return yield* this.startAt(folder)
@@ -119,7 +134,7 @@ class Surveyor {
     this.fileCount += fileCount
     const parent = rule === folder.rule ? folder : { ...folder, rule }
     for (const entry of entries) {
-      if (entry.kind === "folder") yield* this.considerFolder(parent, entry)
+      if (entry.kind === "folder") this.considerFolder(parent, entry)
       else if (entry.kind === "link") yield* this.considerLink(parent, entry)
       else yield* this.considerFile(parent, entry)
     }
@@ -143,7 +158,7 @@ class Surveyor {
     if (spellsFile(toText(relative)) || !this.skipIfIgnored(parent, entry)) yield* this.addFile(relative)
   }
 
-  private *considerFolder(parent: Folder, entry: Entry): Step<void> {
+  private considerFolder(parent: Folder, entry: Entry): void {
     const { name, isExcluded } = entry
     const relative = `${parent.relative}${name}/`
     const isExtra = parent.isExtra || isExcluded
@@ -153,7 +168,7 @@ class Surveyor {
     }
     const { real, rule, followed } = parent
     const folder = { relative, real: `${real}${name}/`, rule, isStart: false, isExcluded, isExtra, followed }
-    if (isExcluded && this.isSpelledOut(folder)) yield* this.startAt(folder)
+    if (isExcluded && this.isSpelledOut(folder)) this.newStarts.push(folder)
     else if (!this.skipIfIgnored(parent, entry)) this.nextLevel.push(folder)
   }
 
@@ -181,7 +196,6 @@ class Surveyor {
     return this.plan.selection.spellsFolder(toText(relative))
   }
 
-  /** Searches a folder that the glob spells out as if it had been given as the path. */
   private *startAt(folder: Folder): Step<void> {
     const real = yield* Effect.either(readablePath(toText(folder.real)))
     if (real._tag === "Left") return this.noteUnreadable(folder, real.left)

@@ -73,11 +73,12 @@ function* readFolder(walk: Walk, folder: Node): Step<void, PlatformError> {
     if (++walk.examined % ENTRIES_BETWEEN_PAUSES === 0) yield* nextTurn
     const name = toText(entry.name)
     const kind = kindOf(entry)
-    if (walk.isLeftOut(inside + name, kind === "folder")) continue
-    const ignored = isIgnored(rule, inside + name, kind === "folder")
+    const entryPath = inside + name
+    if (walk.isLeftOut(entryPath, kind === "folder")) continue
+    const ignored = isIgnored(rule, entryPath, kind === "folder")
     if (ignored && name !== ".git") {
       walk.rulesThatIgnored.add(rule)
-      if (folder === walk.top) walk.ignoredAtTop.push(inside + name)
+      if (folder === walk.top) walk.ignoredAtTop.push(entryPath)
     }
     if (ignored && kind !== "folder") continue
     folder.candidates.push(makeNode(name, ignored ? "ignored" : kind, `${folder.path}${entry.name}/`, rule))
@@ -118,7 +119,7 @@ export const listTree = Effect.fnUntraced(function* (
   }
   let folders = [top]
   for (let level = 1; level <= query.depth && folders.length > 0; level++) {
-    yield* visitFolders(folders, (folder) => readFolder(walk, folder), markUnreadable)
+    yield* visitFolders(root.real, folders, (folder) => readFolder(walk, folder), markUnreadable)
     let waiting = folders
     while (waiting.length > 0) waiting = waiting.filter((folder) => showNext(walk, folder, level))
     folders = folders.flatMap(({ children }) => children.filter(({ kind }) => kind === "folder"))

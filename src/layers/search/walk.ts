@@ -2,14 +2,19 @@
 import type { PlatformError } from "@effect/platform/Error"
 import * as Effect from "effect/Effect"
 import type * as Scope from "effect/Scope"
+import { isLocal } from "../../platform/inline-io.ts"
 import type { Needs, Step } from "./needs.ts"
 
 export const ENTRIES_BETWEEN_PAUSES = 512
 /** Node has four threads for file work. More reads at once would only wait for them. */
 const FOLDERS_AT_ONCE = 4
 
-/** Visits several folders at once. A few fibers share them, since a fiber costs more than a visit on a local disk. */
+/**
+ * Visits folders below `root`. On a network mount a few fibers share them. On a local disk the reads run inline, and
+ * more than one fiber only adds work: four took a third more CPU time in 1,300 folders.
+ */
 export const visitFolders = <Folder>(
+  root: string,
   folders: ReadonlyArray<Folder>,
   visit: (folder: Folder) => Step<void, PlatformError>,
   onUnreadable: (folder: Folder, error: PlatformError) => void,
@@ -28,6 +33,7 @@ export const visitFolders = <Folder>(
       return visitTheRest()
     })
   }
+  if (isLocal(root)) return visitTheRest()
   const fibers = folders.slice(0, FOLDERS_AT_ONCE).map(visitTheRest)
   return Effect.all(fibers, { concurrency: fibers.length, discard: true })
 }

@@ -18,8 +18,8 @@ const SUFFIX = { file: "", link: "@", folder: "/", ignored: "/ (ignored)", unrea
 const label = ({ name, kind, cut }: TreeEntry): string => printable(name) + SUFFIX[kind] + (cut ? CUT : "")
 
 /** A folder's mark is not known until it is entered, so room is kept for the longest. */
-const longestLine = (entry: TreeEntry, level: number): string =>
-  `${INDENT.repeat(level)}${label(entry.kind === "folder" ? { ...entry, kind: "unreadable" } : entry)}\n`
+const longestLine = ({ name, kind }: TreeEntry, level: number): string =>
+  `${INDENT.repeat(level)}${printable(name)}${SUFFIX[kind === "folder" ? "unreadable" : kind]}\n`
 
 const lines = (entry: TreeEntry, indent: string): Array<string> => [
   indent + label(entry),
