@@ -1,5 +1,6 @@
 /** The library: the sidecar's services and layers, and what it takes to serve its tools, or your own, over MCP. */
 
+export { Budget } from "./domain/budget/budget.ts"
 export * as Param from "./domain/schema/param.ts"
 export { DiagnosticsLive } from "./layers/diagnostics/index.ts"
 export { FileTreeLive } from "./layers/file-tree/index.ts"

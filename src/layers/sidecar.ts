@@ -1,7 +1,7 @@
 /** The composition of the sidecar's services: the only module that names their live layers. */
-import { realpathSync } from "node:fs"
 import * as Layer from "effect/Layer"
 import { FileSystemLive } from "../platform/file-system.ts"
+import { realPathOrThrow } from "../platform/stat.ts"
 import type { Diagnostics } from "../services/diagnostics.ts"
 import { Settings, type SidecarSettings, withDefaultOptions, withoutOwnVariables } from "../services/settings.ts"
 import type { Symbols } from "../services/symbols.ts"
@@ -42,7 +42,7 @@ export const sidecarSettings = (given: Partial<SidecarSettings> = {}): SidecarSe
   env: withoutOwnVariables(process.env),
   ...given,
   ...withDefaultOptions(given),
-  workdir: realpathSync(given.workdir ?? "."),
+  workdir: realPathOrThrow(given.workdir ?? "."),
 })
 
 export const sidecarLayer = (settings: SidecarSettings, overrides: Overrides = {}): Layer.Layer<SidecarServices> => {

@@ -23,7 +23,9 @@ export const statOf = (path: string | Buffer): Stats | undefined =>
 /** As `statOf`, but of a link itself. */
 export const lstatOf = (path: string): Stats | undefined => attempt(() => lstatSync(path, { throwIfNoEntry: false }))
 
-export const realPathOf = (path: string): string | undefined => attempt(() => realpathSync.native(path))
+export const realPathOrThrow = (path: string): string => realpathSync.native(path)
+
+export const realPathOf = (path: string): string | undefined => attempt(() => realPathOrThrow(path))
 
 /** Empty if the folder cannot be read. */
 export const entriesOf = (folder: string): ReadonlyArray<Dirent> =>
