@@ -152,15 +152,8 @@ export class Search extends Context.Tag("bezalel/Search")<
     /** Hits with only their paths. */
     readonly glob: (pattern: string, area: Area, paging: Paging) => Effect.Effect<Page, SearchError>
     readonly grep: (query: GrepQuery, paging: Paging) => Effect.Effect<Page, SearchError>
-    readonly files: (sources: Sources) => Effect.Effect<ReadonlyArray<string>, SearchError>
+    readonly files: (sources: Sources) => Effect.Effect<Covered<string>, SearchError>
     /** Every line that holds `word` literally, as a whole word. */
-    readonly occurrences: (word: string, sources: Sources) => Effect.Effect<ReadonlyArray<Occurrence>, SearchError>
-    /** As `files`, for an answer that must say what it left out. */
-    readonly filesWithCoverage: (sources: Sources) => Effect.Effect<Covered<string>, SearchError>
-    /** As `occurrences`, for an answer that must say what it left out. */
-    readonly occurrencesWithCoverage: (
-      word: string,
-      sources: Sources,
-    ) => Effect.Effect<Covered<Occurrence>, SearchError>
+    readonly occurrences: (word: string, sources: Sources) => Effect.Effect<Covered<Occurrence>, SearchError>
   }
 >() {}

@@ -154,7 +154,7 @@ describe("the service", () => {
   test("finds a word in every text file, and names those where it cannot", async () => {
     const s = await sidecar({ files: { nul: "'\0' total", old: latin1("«total» été\n"), bin: binary("total") } })
     const [ascii, accented] = await withSearch(s.dir, (search) =>
-      Effect.forEach(["total", "été"], (word) => search.occurrencesWithCoverage(word, { path: s.dir })),
+      Effect.forEach(["total", "été"], (word) => search.occurrences(word, { path: s.dir })),
     )
     expect(ascii!.found.map(({ path }) => path)).toEqual([s.at("nul"), s.at("old")])
     expect(ascii!.coverage.gaps).toEqual([])
@@ -168,7 +168,7 @@ describe("the service", () => {
     execFileSync("bash", ["-c", `for i in {1..18}; do mkdir "${name}"; cd "${name}"; done`], { cwd: s.dir })
     const sources = { path: s.dir, extensions: [".go"] }
     const answers = await withSearch(s.dir, (search) =>
-      Effect.all([search.filesWithCoverage(sources), search.occurrencesWithCoverage("x", sources)]),
+      Effect.all([search.files(sources), search.occurrences("x", sources)]),
     )
     execFileSync("rm", ["-r", s.at(name)])
     for (const { found, coverage } of answers) {

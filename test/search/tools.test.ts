@@ -194,5 +194,8 @@ test("the service lists sources and finds whole words", async () => {
   const found = await withSearch(s.dir, (search) =>
     Effect.all([search.files(sources), search.occurrences("fn", sources)]),
   )
-  expect(found).toEqual([[s.at("a/c.GO"), s.at("b.go")], [{ path: s.at("b.go"), line: 1, text: "fn()" }]])
+  expect(found.map((one) => one.found)).toEqual([
+    [s.at("a/c.GO"), s.at("b.go")],
+    [{ path: s.at("b.go"), line: 1, text: "fn()" }],
+  ])
 })

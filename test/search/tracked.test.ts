@@ -43,9 +43,9 @@ test("the service sees tracked files, with and without extensions", async () => 
       search.occurrences("x", { path: s.dir }),
     ]),
   )
-  expect(all).toEqual(TRACKED.slice(2).map(s.at))
+  expect(all.found).toEqual(TRACKED.slice(2).map(s.at))
   expect(sources).toEqual(all)
-  expect(lines.map(({ path }) => path)).toEqual(TRACKED.map(s.at))
+  expect(lines.found.map(({ path }) => path)).toEqual(TRACKED.map(s.at))
 })
 
 test("a split index counts what was added, changed and removed since the split", async () => {

@@ -26,7 +26,7 @@ const likelyImporters = Effect.fnUntraced(function* (
   const names = [...new Set(changed.map((path) => session.traits.importName(path)))].slice(0, limits.searchedNames)
   const sources = { path: workdir, extensions: extensionsOf(session.server) }
   const hits = yield* Effect.forEach(names, (name) => search.occurrences(name, sources))
-  const naming = new Set(hits.flat().map(({ path }) => path))
+  const naming = new Set(hits.flatMap(({ found }) => found).map(({ path }) => path))
   const folders = new Set(changed.map(dirname))
   const likely = [...others.filter((path) => naming.has(path)), ...others.filter((path) => folders.has(dirname(path)))]
   return [...new Set(likely)].slice(0, limits.importers)

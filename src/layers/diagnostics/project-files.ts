@@ -10,7 +10,7 @@ const GENERATED_MARKERS = ["pyvenv.cfg", "CACHEDIR.TAG"]
 export const projectFiles = Effect.fnUntraced(function* (
   folder: string,
 ): Effect.fn.Return<Covered<string>, SearchError, Search> {
-  const { found, coverage } = yield* (yield* Search).filesWithCoverage({ path: folder })
+  const { found, coverage } = yield* (yield* Search).files({ path: folder })
   const marked = found.filter((path) => GENERATED_MARKERS.includes(basename(path))).map(dirname)
   const prefixes = marked.filter((generated) => generated !== folder).map((generated) => join(generated, "/"))
   return { found: found.filter((path) => !prefixes.some((prefix) => path.startsWith(prefix))), coverage }

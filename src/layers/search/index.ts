@@ -145,10 +145,8 @@ const make = Effect.gen(function* () {
     tree: flow(tree, run),
     glob: flow(glob, run),
     grep: flow(grep, run),
-    files: (sources) => Effect.map(run(files(sources)), ({ found }) => found),
-    occurrences: (word, sources) => Effect.map(run(occurrences(word, sources)), ({ found }) => found),
-    filesWithCoverage: flow(files, run),
-    occurrencesWithCoverage: flow(occurrences, run),
+    files: flow(files, run),
+    occurrences: flow(occurrences, run),
   })
 })
 

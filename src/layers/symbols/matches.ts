@@ -112,7 +112,7 @@ export const findSymbols = Effect.fn("Symbols.findSymbols")(function* (
   const search = yield* Search
   const parts = nameParts(query)
   const name = parts.at(-1) ?? query
-  const files = yield* search.filesWithCoverage({
+  const files = yield* search.files({
     path: request.path,
     extensions: request.servers.flatMap(extensionsOf),
   })
@@ -124,7 +124,7 @@ export const findSymbols = Effect.fn("Symbols.findSymbols")(function* (
     .sort((a, b) => a.rank - b.rank || byPlace(a.match, b.match))
   const close = ranked.filter(({ rank }) => rank < FUZZY_MATCH)
   // With no exact match, the symbol may be declared in a file that no server handles.
-  const lines = ranked[0]?.rank === 0 ? [] : yield* search.occurrences(name, { path: request.path })
+  const lines = ranked[0]?.rank === 0 ? [] : (yield* search.occurrences(name, { path: request.path })).found
   const unhandled = lines.filter(({ path }) => !present.has(path))
   return {
     matches: (close.length > 0 ? close : ranked).map(({ match }) => match),

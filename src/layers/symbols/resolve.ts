@@ -29,9 +29,8 @@ const sourcesWith = (request: LspRequest, word: string): Step<ReadonlyArray<stri
   Effect.gen(function* () {
     if (!request.isFolder) return [request.path]
     const search = yield* Search
-    return filesOf(
-      yield* search.occurrences(word, { path: request.path, extensions: request.servers.flatMap(extensionsOf) }),
-    )
+    const extensions = request.servers.flatMap(extensionsOf)
+    return filesOf((yield* search.occurrences(word, { path: request.path, extensions })).found)
   })
 
 /** Those of the files that hold the query's last qualifier, in their text or their path. */
@@ -94,8 +93,8 @@ const findUses = (lookup: Lookup, lines: ReadonlyArray<Occurrence>): Step => {
 const linesToAccountFor = ({ request, name, needed, findings }: Lookup): Step<Covered<Occurrence>> =>
   Effect.gen(function* () {
     const search = yield* Search
-    if (findings.symbols.length === 0) return yield* search.occurrencesWithCoverage(name, { path: request.path })
-    if (needed === REFERENCES) return yield* search.occurrencesWithCoverage(name, { path: request.workdir })
+    if (findings.symbols.length === 0) return yield* search.occurrences(name, { path: request.path })
+    if (needed === REFERENCES) return yield* search.occurrences(name, { path: request.workdir })
     return { found: [], coverage: complete }
   })
 
