@@ -87,7 +87,6 @@ interface HandlerOptions<R> {
   /** The tool uses these, and nothing of its caller's context but the current span. */
   readonly services: Context.Context<Exclude<R, Call>>
   readonly budget: Budget
-  /** Even a tool that changes nothing refuses an unknown argument: a note would spoil its result, as with JSON. */
   readonly refuseUnknown: boolean
 }
 

@@ -15,14 +15,14 @@ interface Post {
   readonly requests: ReadonlyArray<JSONRPCRequest>
   readonly isBatch: boolean
   readonly caller: Caller
-  readonly cancellations: CancellationInbox
+  readonly inbox: CancellationInbox
   readonly response: ServerResponse
 }
 
 const event = (message: unknown): string => `event: message\ndata: ${JSON.stringify(message)}\n\n`
 
 /** Answers in plain JSON, unless there is progress to send, nothing to answer, or the client takes nothing else. */
-export const exchange = (server: SharedServer, { requests, isBatch, caller, cancellations, response }: Post): void => {
+export const exchange = (server: SharedServer, { requests, isBatch, caller, inbox, response }: Post): void => {
   const accept = response.req.headers.accept ?? ""
   const takesStream = accept.includes(EVENT_STREAM)
   const takesJson = !takesStream || /application\/json|\*/.test(accept)
@@ -57,7 +57,7 @@ export const exchange = (server: SharedServer, { requests, isBatch, caller, canc
   }
 
   // First, so that a request which is already cancelled never starts.
-  cancellations.listen(cancel)
+  inbox(cancel)
   for (const request of [...unanswered]) {
     stops.set(request, server(request, { caller, notify, answer: (answer) => settle(request, answer) }))
   }

@@ -6,7 +6,6 @@ import * as Effect from "effect/Effect"
 import * as Runtime from "effect/Runtime"
 import type * as Scope from "effect/Scope"
 import { openFileLimit } from "../platform/open-file-limit.ts"
-import { shielded } from "./shield.ts"
 
 export class CannotListen extends Data.TaggedError("CannotListen")<{
   readonly host: string | undefined
@@ -82,11 +81,9 @@ export const listen = (
       yield* Effect.timeoutOption(Effect.interruptible(Effect.promise(() => closed)), "500 millis")
       server.closeAllConnections()
     })
-    return yield* Effect.acquireRelease(
-      Effect.async<AddressInfo, CannotListen>((resume) => {
-        server.on("error", (cause) => resume(new CannotListen({ host, port, cause })))
-        server.listen({ host, port }, () => resume(Effect.succeed(server.address() as AddressInfo)))
-      }),
-      () => shielded(stop),
-    )
+    const start = Effect.async<AddressInfo, CannotListen>((resume) => {
+      server.on("error", (cause) => resume(new CannotListen({ host, port, cause })))
+      server.listen({ host, port }, () => resume(Effect.succeed(server.address() as AddressInfo)))
+    })
+    return yield* Effect.acquireRelease(start, () => stop)
   })

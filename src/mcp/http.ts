@@ -93,7 +93,7 @@ export const mcpEndpoint = (protocol: Protocol, readBody: BodyReader): McpEndpoi
     if (Array.isArray(body) && body.length > MAX_BATCH) return sendJson(response, 400, BATCH_TOO_LONG)
 
     const caller: Caller = { toolbox, ...callHeaders(request) }
-    const post = { caller, response, cancellations: inbox }
+    const post = { caller, response, inbox }
     const revision = header(request, "mcp-protocol-version")
     const method = header(request, "mcp-method")
     const name = header(request, "mcp-name")

@@ -35,7 +35,7 @@ export const KEY_REFUSALS = {
     "too many calls with idempotency keys are running. Nothing was run: try again shortly with the same key.",
 }
 
-export class KeyRefused extends Data.TaggedError("KeyRefused")<{ readonly reason: keyof typeof KEY_REFUSALS }> {
+class KeyRefused extends Data.TaggedError("KeyRefused")<{ readonly reason: keyof typeof KEY_REFUSALS }> {
   override get message(): string {
     return KEY_REFUSALS[this.reason]
   }

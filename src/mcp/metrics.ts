@@ -1,11 +1,7 @@
 /** The metrics of one server's calls, and the Prometheus text format. */
 import * as MetricBoundaries from "effect/MetricBoundaries"
-import type * as MetricHook from "effect/MetricHook"
+import * as MetricHook from "effect/MetricHook"
 import * as MetricKey from "effect/MetricKey"
-import type * as MetricPair from "effect/MetricPair"
-import * as MetricRegistry from "effect/MetricRegistry"
-import * as MetricState from "effect/MetricState"
-import * as Option from "effect/Option"
 
 export const METRICS_TYPE = "text/plain; version=0.0.4; charset=utf-8"
 
@@ -20,31 +16,14 @@ export interface Gauge {
   readonly samples: ReadonlyArray<readonly [labels: Labels, value: number]>
 }
 
-const CALLS = MetricKey.counter("bezalel_tool_calls_total", { description: "Tool calls that have ended." })
-const ERRORS = MetricKey.counter("bezalel_tool_errors_total", { description: "Tool calls that gave an error." })
-const CANCELLATIONS = MetricKey.counter("bezalel_tool_cancellations_total", {
-  description: "Tool calls whose caller left or cancelled.",
-})
-const DURATION = MetricKey.histogram(
-  "bezalel_tool_duration_seconds",
-  MetricBoundaries.fromIterable([0.001, 0.005, 0.025, 0.1, 0.5, 2.5, 10, 60]),
-  "How long tool calls took.",
-)
-const IN_FLIGHT = MetricKey.gauge("bezalel_tool_calls_in_flight", { description: "Tool calls under way." })
-const MEMORY = MetricKey.gauge("process_resident_memory_bytes", { description: "Resident memory." })
-
-const FAMILIES = [
-  [CALLS, "counter"],
-  [ERRORS, "counter"],
-  [CANCELLATIONS, "counter"],
-  [DURATION, "histogram"],
-  [IN_FLIGHT, "gauge"],
-  [MEMORY, "gauge"],
-] as const
+const ERRORS = MetricKey.counter("bezalel_tool_errors_total")
+const CANCELLATIONS = MetricKey.counter("bezalel_tool_cancellations_total")
+const BUCKETS = MetricBoundaries.fromIterable([0.001, 0.005, 0.025, 0.1, 0.5, 2.5, 10, 60])
+const DURATION = MetricKey.histogram("bezalel_tool_duration_seconds", BUCKETS)
 
 const escapeLabel = (text: string): string => text.replace(/[\\"]/g, "\\$&").replaceAll("\n", "\\n")
 
-const sample = (name: string, labels: Labels, value: number | bigint): string => {
+const sample = (name: string, labels: Labels, value: number): string => {
   const pairs = Object.entries(labels).map(([key, text]) => `${key}="${escapeLabel(text)}"`)
   return pairs.length > 0 ? `${name}{${pairs.join(",")}} ${value}\n` : `${name} ${value}\n`
 }
@@ -52,65 +31,59 @@ const sample = (name: string, labels: Labels, value: number | bigint): string =>
 const family = (name: string, type: string, help: string, samples: ReadonlyArray<string>): string =>
   `# HELP ${name} ${help}\n# TYPE ${name} ${type}\n${samples.join("")}`
 
-const samplesOf = ({ metricKey: { name, tags }, metricState: state }: MetricPair.MetricPair.Untyped): Array<string> => {
-  const labels = Object.fromEntries(tags.map(({ key, value }) => [key, value]))
-  if (MetricState.isCounterState(state)) return [sample(name, labels, state.count)]
-  if (MetricState.isGaugeState(state)) return [sample(name, labels, state.value)]
-  if (!MetricState.isHistogramState(state)) return []
-  const buckets = state.buckets.map(([bound, count]) =>
-    sample(`${name}_bucket`, { ...labels, le: bound === Infinity ? "+Inf" : `${bound}` }, count),
-  )
-  return [...buckets, sample(`${name}_sum`, labels, state.sum), sample(`${name}_count`, labels, state.count)]
-}
-
-const renderGauge = ({ name, help, samples }: Gauge): string => {
+const gauge = ({ name, help, samples }: Gauge): string => {
   const lines = samples.map(([labels, value]) => sample(name, labels, value))
   return family(name, "gauge", help, lines)
 }
 
-type ToolMetrics = Readonly<
-  Record<"calls" | "error" | "cancelled", MetricHook.MetricHook.Counter<number>> & {
-    duration: MetricHook.MetricHook.Histogram
-  }
->
+class ToolMetrics {
+  readonly error = MetricHook.counter(ERRORS)
+  readonly cancelled = MetricHook.counter(CANCELLATIONS)
+  /** Its count is that of all the calls. */
+  readonly duration = MetricHook.histogram(DURATION)
+}
 
-/** It has a registry of its own: `Metric.counter` and the like write to a global one, which embedded servers share. */
+const durationSamples = ([tool, { duration }]: [string, ToolMetrics]): Array<string> => {
+  const { buckets, sum, count } = duration.get()
+  const lines = buckets.map(([bound, calls]) =>
+    sample(`${DURATION.name}_bucket`, { tool, le: bound === Infinity ? "+Inf" : `${bound}` }, calls),
+  )
+  return [...lines, sample(`${DURATION.name}_sum`, { tool }, sum), sample(`${DURATION.name}_count`, { tool }, count)]
+}
+
+/** Not `Metric.counter` and the like: they write to a global registry, which embedded servers would share. */
 export class CallMetrics {
-  readonly #registry = MetricRegistry.make()
-  readonly #inFlight = this.#registry.getGauge(IN_FLIGHT)
   readonly #byTool = new Map<string, ToolMetrics>()
+  #inFlight = 0
 
   started(): void {
-    this.#inFlight.modify(1)
+    this.#inFlight++
   }
 
   /** `tool` must come from a bounded set, never straight from a caller. */
   ended(tool: string, outcome: Outcome, seconds: number): void {
-    const metrics = this.#byTool.get(tool) ?? this.#register(tool)
-    this.#inFlight.modify(-1)
-    metrics.calls.update(1)
-    metrics.duration.update(seconds)
+    const metrics = this.#byTool.get(tool) ?? new ToolMetrics()
+    this.#byTool.set(tool, metrics)
+    this.#inFlight--
     if (outcome !== "ok") metrics[outcome].update(1)
+    metrics.duration.update(seconds)
   }
 
   render(gauges: ReadonlyArray<Gauge>): string {
-    this.#registry.getGauge(MEMORY).update(process.memoryUsage.rss())
-    const snapshot = this.#registry.snapshot()
-    const own = FAMILIES.map(([{ name, description }, type]) => {
-      const samples = snapshot.filter(({ metricKey }) => metricKey.name === name).flatMap(samplesOf)
-      return family(name, type, Option.getOrThrow(description), samples)
-    })
-    return [...own, ...gauges.map(renderGauge)].join("")
-  }
-
-  #register(tool: string): ToolMetrics {
-    const metrics = {
-      calls: this.#registry.getCounter(MetricKey.tagged(CALLS, "tool", tool)),
-      error: this.#registry.getCounter(MetricKey.tagged(ERRORS, "tool", tool)),
-      cancelled: this.#registry.getCounter(MetricKey.tagged(CANCELLATIONS, "tool", tool)),
-      duration: this.#registry.getHistogram(MetricKey.tagged(DURATION, "tool", tool)),
+    const tools = [...this.#byTool]
+    const counter = (name: string, field: keyof ToolMetrics, help: string): string => {
+      const lines = tools.map(([tool, metrics]) => sample(name, { tool }, metrics[field].get().count))
+      return family(name, "counter", help, lines)
     }
-    this.#byTool.set(tool, metrics)
-    return metrics
+    const memory = process.memoryUsage.rss()
+    return [
+      counter("bezalel_tool_calls_total", "duration", "Tool calls that have ended."),
+      counter(ERRORS.name, "error", "Tool calls that gave an error."),
+      counter(CANCELLATIONS.name, "cancelled", "Tool calls whose caller left or cancelled."),
+      family(DURATION.name, "histogram", "How long tool calls took.", tools.flatMap(durationSamples)),
+      gauge({ name: "bezalel_tool_calls_in_flight", help: "Tool calls under way.", samples: [[{}, this.#inFlight]] }),
+      gauge({ name: "process_resident_memory_bytes", help: "Resident memory.", samples: [[{}, memory]] }),
+      ...gauges.map(gauge),
+    ].join("")
   }
 }

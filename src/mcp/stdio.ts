@@ -6,7 +6,6 @@ import { serveStdio as serveConnection } from "@modelcontextprotocol/server/stdi
 import * as Effect from "effect/Effect"
 import { idOf, type RequestId, rpcError } from "./json-rpc.ts"
 import { type Identity, MAX_MESSAGE_BYTES, makeProtocol } from "./protocol.ts"
-import { shielded } from "./shield.ts"
 import type { Toolbox } from "./toolbox.ts"
 
 const ID_AT_START = /^[^[{]*\{[^[{]*"id"\s*:\s*(\d+|"[\w.:-]*")/
@@ -98,7 +97,7 @@ export const serveStdio = (
       output.on("error", stop)
     }).pipe(
       Effect.ensuring(Effect.promise(transport.close)),
-      Effect.ensuring(shielded(protocol.drain)),
+      Effect.ensuring(protocol.drain),
       Effect.ensuring(Effect.timeoutOption(Effect.interruptible(flushed), "1 second")),
     )
   })

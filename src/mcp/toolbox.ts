@@ -9,7 +9,14 @@ import type { Call } from "../services/call.ts"
 import { type CallRules, type ErrorFormat, type Handler, handleCall, toContent, toolHandler } from "./call-path.ts"
 import { makeKeyStore } from "./idempotency.ts"
 import { CallMetrics } from "./metrics.ts"
-import type { CallRequest, CallResult, Listing, Tool, ToolFailure } from "./tool.ts"
+import {
+  type CallRequest,
+  type CallResult,
+  InvalidArguments,
+  type Listing,
+  type Tool,
+  type ToolFailure,
+} from "./tool.ts"
 
 /** The tools that one caller can see and call. A transport serves this and knows nothing else. */
 export interface Toolbox {
@@ -29,21 +36,6 @@ export interface ToolboxOptions {
 }
 
 export const SHUTTING_DOWN = "the server is shutting down and stopped this call, which may have had a partial effect."
-
-class UnknownTool extends Data.TaggedError("UnknownTool")<{
-  readonly tool: string
-  readonly known: ReadonlyArray<Listing>
-}> {
-  override get message(): string {
-    return `Unknown tool: ${excerpt(this.tool, 80)}. There are: ${this.known.map(({ name }) => name).join(", ")}`
-  }
-}
-
-class ReadOnlyServer extends Data.TaggedError("ReadOnlyServer")<{ readonly tool: string }> {
-  override get message(): string {
-    return `${this.tool} is not available: this server is read-only (--read-only).`
-  }
-}
 
 class InternalError extends Data.TaggedError("InternalError")<{ readonly cause: unknown }> {
   override get message(): string {
@@ -78,11 +70,13 @@ export const makeToolbox = <R>(
     const isOffered = ({ annotations }: Listing): boolean => !readOnly || annotations?.readOnlyHint === true
     const listings = tools.map((tool) => tool.listing).filter(isOffered)
 
-    const findTool = (name: string): Effect.Effect<Handler, UnknownTool | ReadOnlyServer> => {
+    const findTool = (name: string): Effect.Effect<Handler, InvalidArguments> => {
       const tool = byName.get(name)
-      if (!tool) return new UnknownTool({ tool: name, known: listings })
-      if (!isOffered(tool.listing)) return new ReadOnlyServer({ tool: name })
-      return Effect.succeed(toolHandler(tool, { services, budget, refuseUnknown }))
+      if (tool && isOffered(tool.listing)) return Effect.succeed(toolHandler(tool, { services, budget, refuseUnknown }))
+      const problem = tool
+        ? `${name} is not available: this server is read-only (--read-only).`
+        : `Unknown tool: ${excerpt(name, 80)}. There are: ${listings.map((each) => each.name).join(", ")}`
+      return new InvalidArguments({ problem })
     }
 
     const rules: CallRules<ToolFailure> = {

@@ -15,11 +15,12 @@ import { DRAIN_SECONDS, makeProtocol } from "../mcp/protocol.ts"
 import { dashboardRoutes } from "./dashboard/index.ts"
 import { adminRoutes, metricsRoute } from "./http/admin.ts"
 import { authenticate, memoryRoute } from "./http/agent.ts"
-import { json, type Reply, type Request, type Route, type RouteError, type RouteServices, route } from "./http/route.ts"
+import { json, type Reply, type Request, type Route, type RouteError, route } from "./http/route.ts"
 import { pageRoutes } from "./pages/index.ts"
+import type { PlaneServices } from "./services/index.ts"
 import { PlaneSettings } from "./services/settings.ts"
 import { shuttingDown } from "./tools/failures.ts"
-import { type GatewayServices, makeGateway } from "./tools/gateway.ts"
+import { makeGateway } from "./tools/gateway.ts"
 
 export interface Router {
   readonly handle: RequestHandler
@@ -39,14 +40,12 @@ const IDENTITY = {
     "with `error` and `code`. If it says `transient`, the work may have run: check before you repeat it.",
 }
 
-const OPERATOR_STATUS = { invalid: 400, not_found: 404, conflict: 409 }
+const STATUS = { invalid: 400, unauthorized: 401, not_found: 404, conflict: 409, too_large: 413 }
 
 const problem = (status: number, code: string, error: string): Reply => json({ error, code }, status)
 
 const explain = (error: RouteError): Effect.Effect<Reply> => {
-  if (error._tag === "Refused") return Effect.succeed(problem(error.status, error.code, error.message))
-  if (error._tag === "OperatorError")
-    return Effect.succeed(problem(OPERATOR_STATUS[error.kind], error.kind, error.message))
+  if (error._tag === "Refused") return Effect.succeed(problem(STATUS[error.code], error.code, error.message))
   return Effect.as(
     Effect.logError(error.message),
     problem(503, "storage_unavailable", "the plane cannot use its storage: its log has the cause"),
@@ -106,7 +105,7 @@ const dispatch = (
 export const makeRouter = Effect.fnUntraced(function* ({
   allowedOrigins,
   metricsToken,
-}: RouterOptions): Effect.fn.Return<Router, never, RouteServices | GatewayServices | Scope.Scope> {
+}: RouterOptions): Effect.fn.Return<Router, never, PlaneServices | Scope.Scope> {
   const publicUrl = new URL((yield* PlaneSettings).publicUrl)
   const origins = [publicUrl.origin, ...allowedOrigins]
   const gateway = yield* makeGateway
@@ -114,7 +113,7 @@ export const makeRouter = Effect.fnUntraced(function* ({
   const readBody = makeBodyReader()
   const mcp = mcpEndpoint(protocol, readBody)
   const inFlight = yield* FiberSet.make()
-  const fork = yield* FiberSet.runtime(inFlight)<RouteServices>()
+  const fork = yield* FiberSet.runtime(inFlight)<PlaneServices>()
   const routes: ReadonlyArray<Route> = [
     route("GET", "/health", () => Effect.succeed(json({ status: "ok" }))),
     memoryRoute(gateway),
@@ -135,7 +134,7 @@ export const makeRouter = Effect.fnUntraced(function* ({
     response: ServerResponse,
     prefix: string,
     path: string,
-  ): Effect.Effect<void, RouteError, RouteServices> => {
+  ): Effect.Effect<void, RouteError, PlaneServices> => {
     if (path === "/mcp")
       return Effect.flatMap(authenticate(request), (agent) =>
         Effect.promise(() => mcp(request, response, gateway.toolbox(agent), agent.id)),

@@ -4,7 +4,6 @@ import * as Deferred from "effect/Deferred"
 import * as Effect from "effect/Effect"
 import * as ExecutionStrategy from "effect/ExecutionStrategy"
 import * as Layer from "effect/Layer"
-import * as Option from "effect/Option"
 import * as Scope from "effect/Scope"
 import type { StorageError } from "../domain/errors/storage.ts"
 import { type Address, type CannotListen, listen, type RequestHandler } from "../mcp/http-server.ts"
@@ -25,9 +24,9 @@ export const servePlane = Effect.fnUntraced(function* <E, R>(
   const router = yield* Deferred.make<Router>()
   const ready = Effect.runPromise(router)
   const handle: RequestHandler = async (request, response) => (await ready).handle(request, response)
-  const drain = Effect.flatMap(
-    Deferred.poll(router),
-    Option.match({ onNone: () => Effect.void, onSome: Effect.flatMap((built) => built.drain) }),
+  const drain = Effect.whenEffect(
+    Effect.flatMap(router, (built) => built.drain),
+    Deferred.isDone(router),
   )
   const listening = yield* Scope.fork(yield* Effect.scope, ExecutionStrategy.sequential)
   const bound = yield* Scope.extend(listen(address, handle, drain), listening)

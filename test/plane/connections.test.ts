@@ -12,6 +12,7 @@ import * as TestClock from "effect/TestClock"
 import * as TestContext from "effect/TestContext"
 import { describe, expect, it, onTestFinished } from "vitest"
 import { Budget } from "../../src/domain/budget/budget.ts"
+import { AuditLive } from "../../src/plane/layers/audit.ts"
 import { ConnectionsLive } from "../../src/plane/layers/connections/index.ts"
 import { PlaneStoreLive } from "../../src/plane/layers/store.ts"
 import { UsageLive } from "../../src/plane/layers/usage/index.ts"
@@ -33,6 +34,7 @@ const plane = async (url: string, plans: Plan[] = []) => {
   const connections = [{ ...upstream(url, "shop"), tools: new Map([...allowed, ["refund", "approve"] as const]) }]
   const runtime = ManagedRuntime.make(
     Layer.merge(ConnectionsLive, UsageLive).pipe(
+      Layer.provide(AuditLive),
       Layer.provide(PlaneStoreLive),
       Layer.provide(settings({ stateDir: sandbox().root, connections, plans })),
       Layer.provideMerge(TestContext.TestContext),
@@ -210,7 +212,7 @@ describe("approvals", () => {
     expect(results.filter(({ code }) => code !== "approval_used")).toEqual([args])
     expect(server.calls).toHaveLength(1)
     expect(await run(approvals.list)).toMatchObject([{ state: "used", arguments: args }])
-    expect(await run(Effect.flip(approvals.decide(approvalId, "approve")))).toMatchObject({ kind: "conflict" })
+    expect(await run(Effect.flip(approvals.decide(approvalId, "approve")))).toMatchObject({ code: "conflict" })
   })
 
   it("can be denied, and expire after 24 hours", async () => {

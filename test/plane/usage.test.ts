@@ -13,6 +13,7 @@ import * as TestClock from "effect/TestClock"
 import * as TestContext from "effect/TestContext"
 import type { YieldWrap } from "effect/Utils"
 import { describe, expect, it } from "vitest"
+import { AuditLive } from "../../src/plane/layers/audit.ts"
 import { PlaneStore, PlaneStoreLive } from "../../src/plane/layers/store.ts"
 import { UsageLive } from "../../src/plane/layers/usage/index.ts"
 import { resetAfter } from "../../src/plane/layers/usage/periods.ts"
@@ -36,6 +37,7 @@ const test = (name: string, plans: Plan[], body: () => Generator<YieldWrap<Step>
       yield* Effect.addFinalizer(() => Effect.sync(() => rmSync(stateDir, { recursive: true })))
       const rest = { maxOutput: 30_000, workspaces: [], connections: [] }
       const live = UsageLive.pipe(
+        Layer.provideMerge(AuditLive),
         Layer.provideMerge(PlaneStoreLive),
         Layer.provideMerge(Layer.succeed(PlaneSettings, { ...rest, stateDir, publicUrl: "https://plane.test", plans })),
         Layer.merge(Logger.remove(Logger.defaultLogger)),

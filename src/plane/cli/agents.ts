@@ -1,5 +1,4 @@
 /** `bezalel plane agent …`. They work on the database, which a running plane consults on every request. */
-
 import { FileSystem } from "@effect/platform/FileSystem"
 import * as Clock from "effect/Clock"
 import * as Console from "effect/Console"

@@ -1,15 +1,30 @@
 /** `bezalel plane`: runs the plane until it is told to stop. */
+
+import { join } from "node:path"
 import * as Effect from "effect/Effect"
 import { httpAddress } from "../../cli/address.ts"
+import { usageErrorAbout } from "../../cli/errors.ts"
 import { keepHeapSmall } from "../../cli/heap.ts"
 import { loggingLayer } from "../../cli/logging.ts"
 import type { Inputs } from "../../cli/sources.ts"
-import { findMetricsToken, findToken, hideTokenFlags } from "../../cli/token.ts"
+import { findMetricsToken, findToken, hideTokenFlags, tokenInFile } from "../../cli/token.ts"
 import { tracingLayer } from "../../cli/tracing.ts"
+import { makeSecret } from "../../domain/secrets/tokens.ts"
+import { createSecretFile } from "../../platform/secret-file.ts"
 import { version } from "../../version.ts"
 import { servePlane } from "../serve-http.ts"
-import { storedAdminToken } from "./admin-token.ts"
 import { loadPlaneConfig, type PlaneConfig } from "./settings.ts"
+
+/** The operator's token when none is given: made at the first start, and kept in the state folder. */
+const storedAdminToken = Effect.fnUntraced(function* (stateDir: string) {
+  const file = join(stateDir, "admin-token")
+  yield* Effect.tryPromise({
+    try: () => createSecretFile(file, `${makeSecret("bzladmin_")}\n`),
+    catch: usageErrorAbout(`cannot write the admin token to ${file}`),
+  })
+  yield* Effect.logInfo("BEZALEL_ADMIN_TOKEN is not set: the admin token is in a file", { file })
+  return yield* tokenInFile("the admin token in", file)
+})
 
 const run = Effect.fnUntraced(function* (
   { given, port, untrustedFile, settings: settingsAt }: PlaneConfig,

@@ -1,5 +1,4 @@
 /** The sections that mint, hand over, list and revoke agents. */
-
 import { randomUUID } from "node:crypto"
 import { type Content, type Html, markup } from "../pages/html.ts"
 import { setupPrompt } from "../pages/setup.ts"

@@ -15,17 +15,13 @@ export const exactJson = (value: unknown): string =>
       .join(""),
   )
 
-export const approvalsSection = (
-  view: View,
-  approvals: ReadonlyArray<Approval>,
-  nameOf: (agentId: string) => string,
-): Html => {
+export const approvalsSection = (view: View, approvals: ReadonlyArray<Approval>): Html => {
   const card = (approval: Approval): Html => {
     const { id, slug, state, agentId, owner, createdAt, expiresAt } = approval
     const buttons = markup`<div class="row"><button name="decision" value="approve" class="primary">Approve</button>
 <button name="decision" value="deny" class="bad">Deny</button><small>expires ${time(expiresAt)}</small></div>`
     return markup`<article><strong>${slug}</strong> ${badge(state === "pending" ? "warn" : "soft", state)}<br>
-<small>Asked by <bdi>${nameOf(agentId)}</bdi> (${agentId}) of <bdi>${owner}</bdi> at ${time(createdAt)} · ${id}</small>
+<small>Asked by <bdi>${view.nameOf(agentId)}</bdi> (${agentId}) of <bdi>${owner}</bdi> at ${time(createdAt)} · ${id}</small>
 <pre>${exactJson(approval.arguments)}</pre>${state === "pending" && form(view, `/approvals/${encodeURIComponent(id)}`, buttons)}</article>`
   }
   const pending = approvals.filter(({ state }) => state === "pending")

@@ -3,11 +3,12 @@ import * as Clock from "effect/Clock"
 import * as Effect from "effect/Effect"
 import type { StorageError } from "../../domain/errors/storage.ts"
 import { tokenMatcher } from "../../mcp/auth.ts"
-import { formBody, type Request, type Route, type RouteServices, redirect, route } from "../http/route.ts"
+import { formBody, type Request, type Route, redirect, route } from "../http/route.ts"
 import { Admin } from "../services/admin.ts"
 import { Agents } from "../services/agents.ts"
 import { Approvals } from "../services/approvals.ts"
-import { invalidRequest, type OperatorError } from "../services/failure.ts"
+import { invalidRequest, type Refused } from "../services/failure.ts"
+import type { PlaneServices } from "../services/index.ts"
 import { type Notice, SESSION_SECONDS, type Session, Sessions } from "../services/sessions.ts"
 import { mintRequest } from "./agents.ts"
 import { overviewPage, refusalPage, signInPage } from "./overview.ts"
@@ -40,7 +41,7 @@ const formRoute = (path: string, handle: (submission: Submission) => ReturnType<
 /** A form that changes something. What came of it is shown on the next page. */
 const action = (
   path: string,
-  act: (submission: Submission) => Effect.Effect<Notice, OperatorError | StorageError, RouteServices>,
+  act: (submission: Submission) => Effect.Effect<Notice, Refused | StorageError, PlaneServices>,
 ): Route =>
   formRoute(path, (submission) =>
     act(submission).pipe(

@@ -1,11 +1,12 @@
 /** The dashboard's two pages: the sign-in form, and everything else. */
 import * as Clock from "effect/Clock"
 import * as Effect from "effect/Effect"
-import type { Reply, Request, RouteError, RouteServices } from "../http/route.ts"
+import type { Reply, Request, RouteError } from "../http/route.ts"
 import { type Html, markup } from "../pages/html.ts"
 import { Agents } from "../services/agents.ts"
 import { Approvals } from "../services/approvals.ts"
 import { Audit } from "../services/audit.ts"
+import type { PlaneServices } from "../services/index.ts"
 import type { Notice, Session } from "../services/sessions.ts"
 import { PlaneSettings } from "../services/settings.ts"
 import { Usage } from "../services/usage.ts"
@@ -42,15 +43,11 @@ const noticeOf = (notice: Notice, publicUrl: string): Html => {
     : markup`<p class="notice bad" role="alert">${notice.message}</p>`
 }
 
-export const overviewPage: (
-  request: Request,
-  home: string,
-  session: Session,
-) => Effect.Effect<Reply, RouteError, RouteServices> = Effect.fn("dashboard.overview")(function* (
+export const overviewPage = Effect.fn("dashboard.overview")(function* (
   { query, raw }: Request,
   home: string,
   session: Session,
-) {
+): Effect.fn.Return<Reply, RouteError, PlaneServices> {
   const settings = yield* PlaneSettings
   const before = Number(query.get("before"))
   const { agents, approvals, owners, health, events } = yield* Effect.all({
@@ -63,9 +60,9 @@ export const overviewPage: (
       limit: EVENTS_PER_PAGE + 1,
     }),
   })
-  const view: View = { home, query, csrf: session.csrf, now: yield* Clock.currentTimeMillis }
   const names = new Map(agents.map(({ id, name }) => [id, name]))
   const nameOf = (id: string): string => names.get(id) ?? id
+  const view: View = { home, query, csrf: session.csrf, now: yield* Clock.currentTimeMillis, nameOf }
   // Taken last, and not by HEAD: a token must not be spent on a page that nobody sees.
   const notices = raw.method === "GET" ? session.notices.splice(0) : []
   const refused = notices.find((notice) => notice.kind === "problem")?.form ?? new URLSearchParams()
@@ -77,12 +74,12 @@ export const overviewPage: (
     markup`<header><h1>Bezalel</h1><nav>${links}</nav>${form(view, "/sign-out", markup`<button>Sign out</button>`)}</header>
 <main>${[
       notices.map((notice) => noticeOf(notice, settings.publicUrl)),
-      approvalsSection(view, approvals, nameOf),
+      approvalsSection(view, approvals),
       mintSection(view, settings.workspaces, refused),
       agentsSection(view, agents),
       usageSection(view, owners),
       workspacesSection(view, health),
-      auditSection(view, events, nameOf),
+      auditSection(view, events),
       hint(markup`Times are in UTC. <a href="${settings.publicUrl}/docs">Manual</a>`),
     ]}</main>`,
   )

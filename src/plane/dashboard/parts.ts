@@ -7,6 +7,8 @@ export interface View {
   readonly csrf: string
   readonly query: URLSearchParams
   readonly now: number
+  /** An agent's name, or the id itself if it is no agent's. */
+  readonly nameOf: (id: string) => string
 }
 
 export const withQuery = (path: string, query: URLSearchParams): string => (query.size > 0 ? `${path}?${query}` : path)

@@ -61,12 +61,12 @@ export const workspacesSection = (view: View, workspaces: ReadonlyArray<Workspac
 }
 
 /** `events` holds one more than a page if there are older ones. */
-export const auditSection = (view: View, events: ReadonlyArray<AuditEvent>, nameOf: (id: string) => string): Html => {
+export const auditSection = (view: View, events: ReadonlyArray<AuditEvent>): Html => {
   const shown = events.slice(0, EVENTS_PER_PAGE)
   const rows = shown.map(({ at, owner, agentId, action, subject, outcome, ms }) => [
     time(at, "second"),
-    markup`<bdi>${agentId ? nameOf(agentId) : markup`<em>operator</em>`}</bdi> <small>${owner}</small>`,
-    markup`<code>${action}</code> <small>${subject && nameOf(subject)}</small>`,
+    markup`<bdi>${agentId ? view.nameOf(agentId) : markup`<em>operator</em>`}</bdi> <small>${owner}</small>`,
+    markup`<code>${action}</code> <small>${subject && view.nameOf(subject)}</small>`,
     [
       badge(outcome === "ok" ? "good" : "bad", outcome),
       ms !== undefined && markup` <small>${count(Math.round(ms))}&nbsp;ms</small>`,

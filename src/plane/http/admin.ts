@@ -1,7 +1,5 @@
 /** The operator's routes, behind the admin token. */
 import * as Effect from "effect/Effect"
-import * as Either from "effect/Either"
-import { decoder } from "../../domain/schema/decode.ts"
 import * as Param from "../../domain/schema/param.ts"
 import { bearerToken, tokenMatcher } from "../../mcp/auth.ts"
 import { type CallMetrics, METRICS_TYPE } from "../../mcp/metrics.ts"
@@ -9,22 +7,15 @@ import { Admin } from "../services/admin.ts"
 import { Agents } from "../services/agents.ts"
 import { Approvals } from "../services/approvals.ts"
 import { Audit } from "../services/audit.ts"
-import { invalidRequest, OperatorError } from "../services/failure.ts"
+import { decodeRequest, Refused } from "../services/failure.ts"
 import { Usage } from "../services/usage.ts"
-import { json, jsonBody, Refused, type Route, route } from "./route.ts"
+import { json, jsonBody, type Route, route } from "./route.ts"
 
 const AUDIT_PAGE = { usual: 100, most: 1000 }
 
-const decoderOf = <F extends Param.Fields>(
-  fields: F,
-): ((raw: unknown) => Effect.Effect<Param.Args<F>, OperatorError>) => {
-  const decode = decoder(Param.object(fields))
-  return (raw) => Either.mapLeft(decode(raw), (cause) => invalidRequest(cause.message, cause))
-}
+const decisionBody = Param.object({ decision: Param.choice(["approve", "deny"], "") })
 
-const decisionBody = decoderOf({ decision: Param.choice(["approve", "deny"], "") })
-
-const auditQuery = decoderOf({
+const auditQuery = Param.object({
   owner: Param.optional(Param.text("")),
   before: Param.optional(Param.integer("")),
   limit: Param.optional(Param.integer("", { min: 1, max: AUDIT_PAGE.most })),
@@ -49,14 +40,12 @@ const routes: ReadonlyArray<Route> = [
   route("GET", "/admin/approvals/:id", ({ params: { id } }) =>
     Effect.gen(function* () {
       const approval = (yield* (yield* Approvals).list).find((each) => each.id === id)
-      return approval
-        ? json(approval)
-        : yield* new OperatorError({ kind: "not_found", problem: "no approval has this id" })
+      return approval ? json(approval) : yield* new Refused({ code: "not_found", problem: "no approval has this id" })
     }),
   ),
   route("POST", "/admin/approvals/:id", (request) =>
     Effect.gen(function* () {
-      const { decision } = yield* decisionBody(yield* jsonBody(request))
+      const { decision } = yield* decodeRequest(decisionBody, yield* jsonBody(request))
       return json(yield* (yield* Approvals).decide(request.params.id ?? "", decision))
     }),
   ),
@@ -73,26 +62,23 @@ const routes: ReadonlyArray<Route> = [
   ),
   route("GET", "/admin/audit", ({ query }) =>
     Effect.gen(function* () {
-      const { limit = AUDIT_PAGE.usual, ...filter } = yield* auditQuery(Object.fromEntries(query))
+      const { limit = AUDIT_PAGE.usual, ...filter } = yield* decodeRequest(auditQuery, Object.fromEntries(query))
       return json({ events: yield* (yield* Audit).events({ ...filter, limit }) })
     }),
   ),
 ]
 
+const notAdmin = (): Refused =>
+  new Refused({
+    code: "unauthorized",
+    problem: "unauthorized: send the admin token as 'Authorization: Bearer <token>'",
+  })
+
 const adminOnly = (inner: Route): Route => ({
   ...inner,
   handle: (request) =>
     Effect.flatMap(Admin, ({ accepts }) => accepts(bearerToken(request.raw))).pipe(
-      Effect.filterOrFail(
-        (accepted) => accepted,
-        () =>
-          new Refused({
-            status: 401,
-            code: "unauthorized",
-            problem: "unauthorized: send the admin token as 'Authorization: Bearer <token>'",
-          }),
-      ),
-      Effect.flatMap(() => inner.handle(request)),
+      Effect.flatMap((accepted) => (accepted ? inner.handle(request) : notAdmin())),
       Effect.catchTag("TooManyGuesses", ({ message, seconds }) =>
         Effect.succeed(json({ error: message, code: "too_many_guesses" }, 429, { "retry-after": String(seconds) })),
       ),

@@ -7,9 +7,9 @@ import { callHeaders } from "../../mcp/http.ts"
 import { textOf } from "../../mcp/tool.ts"
 import { LIMITS } from "../../memory/services/memory.ts"
 import { type Agent, Agents } from "../services/agents.ts"
-import type { FailureCode } from "../services/failure.ts"
+import { type FailureCode, Refused } from "../services/failure.ts"
 import type { Gateway } from "../tools/gateway.ts"
-import { jsonBody, Refused, type Reply, type Route, route } from "./route.ts"
+import { jsonBody, type Reply, type Route, route } from "./route.ts"
 
 /** JSON can spell one byte in six. */
 const MAX_BODY_BYTES = LIMITS.documentBytes * 7
@@ -28,19 +28,14 @@ const STATUS: Readonly<Partial<Record<FailureCode, number>>> = {
   internal_error: 500,
 }
 
-export const authenticate = (request: IncomingMessage): Effect.Effect<Agent, Refused | StorageError, Agents> =>
-  Effect.flatMap(Agents, (agents) => agents.authenticate(bearerToken(request) ?? "")).pipe(
-    Effect.filterOrFail(
-      (agent) => agent !== undefined,
-      () =>
-        new Refused({
-          status: 401,
-          code: "unauthorized",
-          problem:
-            "unauthorized: send an agent's token, neither revoked nor expired, as 'Authorization: Bearer <token>'",
-        }),
-    ),
-  )
+export const authenticate = Effect.fnUntraced(function* (
+  request: IncomingMessage,
+): Effect.fn.Return<Agent, Refused | StorageError, Agents> {
+  const agent = yield* (yield* Agents).authenticate(bearerToken(request) ?? "")
+  if (agent) return agent
+  const problem = "unauthorized: send an agent's token, neither revoked nor expired, as 'Authorization: Bearer <token>'"
+  return yield* new Refused({ code: "unauthorized", problem })
+})
 
 const failed = (body: string): Pick<Reply, "status" | "headers"> => {
   const { code, billing } = JSON.parse(body) as { code: FailureCode; billing?: { retryAfterSeconds: number | null } }

@@ -1,22 +1,13 @@
 /** What a route of the plane is: an Effect from a request to a reply, over the plane's services. */
+import { isUtf8 } from "node:buffer"
 import type { IncomingMessage, OutgoingHttpHeaders } from "node:http"
-import * as Data from "effect/Data"
 import * as Effect from "effect/Effect"
 import type { StorageError } from "../../domain/errors/storage.ts"
 import { isRecord } from "../../domain/schema/json.ts"
-import type { Admin } from "../services/admin.ts"
-import type { Agents } from "../services/agents.ts"
-import type { Approvals } from "../services/approvals.ts"
-import type { Audit } from "../services/audit.ts"
-import type { OperatorError } from "../services/failure.ts"
-import type { Sessions } from "../services/sessions.ts"
-import type { PlaneSettings } from "../services/settings.ts"
-import type { Usage } from "../services/usage.ts"
-import type { Workspaces } from "../services/workspaces.ts"
+import { invalidRequest, Refused } from "../services/failure.ts"
+import type { PlaneServices } from "../services/index.ts"
 
 const MAX_BODY_BYTES = 64 * 1024
-
-export type RouteServices = PlaneSettings | Admin | Agents | Approvals | Audit | Sessions | Usage | Workspaces
 
 export interface Request {
   /** Without the query, the prefix or a slash at the end. */
@@ -38,22 +29,10 @@ export interface Reply {
   readonly headers?: OutgoingHttpHeaders | undefined
 }
 
-/** The router answers it, like the other errors of a route, with JSON: `error` and `code`. */
-export class Refused extends Data.TaggedError("Refused")<{
-  readonly status: number
-  readonly code: "invalid" | "unauthorized" | "not_found" | "too_large"
-  readonly problem: string
-  readonly cause?: unknown
-}> {
-  override get message(): string {
-    return this.problem
-  }
-}
-
-export type RouteError = Refused | OperatorError | StorageError
+export type RouteError = Refused | StorageError
 
 /** The router has already refused a request from a foreign origin. A route checks its own credentials. */
-export interface Route<R = RouteServices> {
+export interface Route<R = PlaneServices> {
   /** GET also answers HEAD. */
   readonly method: "GET" | "POST" | "PUT" | "DELETE"
   /** Such as `/skills/:name`. The first route that matches is taken. */
@@ -83,23 +62,15 @@ export const json = (body: unknown, status = 200, headers?: OutgoingHttpHeaders)
 export const redirect = (location: string, headers?: OutgoingHttpHeaders): Reply =>
   text("", 303, { ...headers, location })
 
-const badBody = (problem: string, cause?: unknown): Refused =>
-  new Refused({ status: 400, code: "invalid", problem, cause })
-
-const textBody = ({ readBody }: Request, limit: number): Effect.Effect<string, Refused> =>
-  Effect.flatMap(
-    Effect.tryPromise({
-      try: () => readBody(limit),
-      catch: (cause) => badBody("the body did not arrive whole", cause),
-    }),
-    (bytes) =>
-      bytes
-        ? Effect.try({
-            try: () => new TextDecoder("utf-8", { fatal: true }).decode(bytes),
-            catch: (cause) => badBody("the body is not UTF-8", cause),
-          })
-        : new Refused({ status: 413, code: "too_large", problem: `the body is over ${limit} bytes` }),
-  )
+const textBody = Effect.fnUntraced(function* ({ readBody }: Request, limit: number): Effect.fn.Return<string, Refused> {
+  const bytes = yield* Effect.tryPromise({
+    try: () => readBody(limit),
+    catch: (cause) => invalidRequest("the body did not arrive whole", cause),
+  })
+  if (!bytes) return yield* new Refused({ code: "too_large", problem: `the body is over ${limit} bytes` })
+  if (!isUtf8(bytes)) return yield* invalidRequest("the body is not UTF-8")
+  return new TextDecoder().decode(bytes)
+})
 
 export const formBody = (request: Request): Effect.Effect<URLSearchParams, Refused> =>
   Effect.map(textBody(request, MAX_BODY_BYTES), (body) => new URLSearchParams(body))
@@ -109,7 +80,7 @@ export const jsonBody = (request: Request, limit = MAX_BODY_BYTES): Effect.Effec
   textBody(request, limit).pipe(
     Effect.tryMap({
       try: (body): unknown => JSON.parse(body.trim() || "{}"),
-      catch: (cause) => badBody("the body is not JSON", cause),
+      catch: (cause) => invalidRequest("the body is not JSON", cause),
     }),
-    Effect.filterOrFail(isRecord, () => badBody("the body must be a JSON object")),
+    Effect.filterOrFail(isRecord, () => invalidRequest("the body must be a JSON object")),
   )

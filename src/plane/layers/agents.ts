@@ -5,7 +5,6 @@ import * as Clock from "effect/Clock"
 import * as Effect from "effect/Effect"
 import * as Either from "effect/Either"
 import * as Layer from "effect/Layer"
-import { decoder } from "../../domain/schema/decode.ts"
 import { isRecord } from "../../domain/schema/json.ts"
 import * as Param from "../../domain/schema/param.ts"
 import { hashSecret, makeSecret } from "../../domain/secrets/tokens.ts"
@@ -15,7 +14,7 @@ import { sendSignal } from "../../platform/signal-file.ts"
 import type { Sql } from "../../platform/sqlite/connection.ts"
 import { type Agent, Agents, principalOf, SCOPES, stateOf } from "../services/agents.ts"
 import { Audit } from "../services/audit.ts"
-import { invalidRequest, OperatorError } from "../services/failure.ts"
+import { decodeRequest, invalidRequest, Refused } from "../services/failure.ts"
 import { label } from "../services/names.ts"
 import { DEFAULT_OWNER, PlaneSettings, type Upstream } from "../services/settings.ts"
 import { PlaneStore } from "./store.ts"
@@ -60,42 +59,36 @@ const fields = {
   expiresAt: Param.optional(Param.string("")),
   memoryOf: Param.optional(label),
 }
-const decode = decoder(Param.object(fields))
 
 type NewAgent = Pick<Agent, "name" | "owner" | "scopes" | "workspace" | "expiresAt"> & {
   readonly memoryOf: string | undefined
 }
 
-const checkExpiry = (expiresAt: string, now: number): Either.Either<string, OperatorError> =>
-  parseIsoTime(expiresAt).pipe(
-    Either.mapLeft((cause) => invalidRequest(`expiresAt ${cause.message}`, cause)),
-    Either.filterOrLeft(
-      (end) => end > now,
-      () => invalidRequest("expiresAt must be in the future"),
-    ),
-    Either.map((end) => new Date(end).toISOString()),
-  )
-
 const checkRequest = Effect.fnUntraced(function* (
   request: unknown,
   workspaces: ReadonlyArray<Upstream>,
   now: number,
-): Effect.fn.Return<NewAgent, OperatorError> {
+): Effect.fn.Return<NewAgent, Refused> {
   const unknown = isRecord(request) && Object.keys(request).find((key) => !Object.hasOwn(fields, key))
   if (unknown)
     return yield* invalidRequest(`unknown field ${excerpt(unknown, 40)}: there are ${Object.keys(fields).join(", ")}`)
-  const given = yield* Either.mapLeft(decode(request), (cause) => invalidRequest(cause.message, cause))
+  const given = yield* decodeRequest(Param.object(fields), request)
   const { owner = DEFAULT_OWNER, workspace } = given
   if (workspace !== undefined && !workspaces.some((each) => each.owner === owner && each.name === workspace))
     return yield* invalidRequest(
       `the owner ${owner} has no workspace named ${excerpt(workspace, 128)} in the config file`,
     )
-  const expiresAt = given.expiresAt && (yield* checkExpiry(given.expiresAt, now))
-  return { ...given, owner, scopes: [...new Set(given.scopes)], expiresAt }
+  const wanted = { ...given, owner, scopes: [...new Set(given.scopes)] }
+  if (given.expiresAt === undefined) return wanted
+  const end = yield* Either.mapLeft(parseIsoTime(given.expiresAt), (cause) =>
+    invalidRequest(`expiresAt ${cause.message}`, cause),
+  )
+  if (end <= now) return yield* invalidRequest("expiresAt must be in the future")
+  return { ...wanted, expiresAt: new Date(end).toISOString() }
 })
 
 /** A name is a principal only once, so that no agent gets another's private memory unless the operator says so. */
-const insert = (sql: Sql, wanted: NewAgent, tokenHash: string, now: number): Either.Either<Agent, OperatorError> => {
+const insert = (sql: Sql, wanted: NewAgent, tokenHash: string, now: number): Either.Either<Agent, Refused> => {
   const { name, owner, scopes, workspace = null, expiresAt = null, memoryOf } = wanted
   const id = `agt_${randomBytes(8).toString("hex")}`
   const earlier = memoryOf === undefined ? undefined : findAgent(sql, "id", memoryOf)
@@ -151,10 +144,7 @@ export const AgentsLive: Layer.Layer<Agents, never, PlaneStore | PlaneSettings |
           agent: findAgent(sql, "id", id),
         }))
         if (!agent)
-          return yield* new OperatorError({
-            kind: "not_found",
-            problem: "no agent has this id: list the agents to find it",
-          })
+          return yield* new Refused({ code: "not_found", problem: "no agent has this id: list the agents to find it" })
         if (changes > 0) yield* record("agent.revoke", agent)
         // A checkpoint waits for the disk, which commits here do not: a power cut must not bring the token back.
         yield* store.direct((sql) => sql.exec("PRAGMA wal_checkpoint(PASSIVE)"))

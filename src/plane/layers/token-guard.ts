@@ -1,5 +1,4 @@
 /** Ends an agent's calls when its token is revoked, by this process or another, or expires. */
-
 import * as Deferred from "effect/Deferred"
 import * as Effect from "effect/Effect"
 import * as FiberSet from "effect/FiberSet"

@@ -1,8 +1,9 @@
 /** The public pages. They name the public URL, and nothing else of the configuration or the request. */
 import * as Effect from "effect/Effect"
 import { version } from "../../version.ts"
-import { json, markdown, Refused, type Reply, type Request, type Route, route, text } from "../http/route.ts"
+import { json, markdown, type Reply, type Request, type Route, route, text } from "../http/route.ts"
 import { SCOPES } from "../services/agents.ts"
+import { Refused } from "../services/failure.ts"
 import { PlaneSettings } from "../services/settings.ts"
 import { frame } from "./document.ts"
 import { Html, markup } from "./html.ts"
@@ -57,7 +58,7 @@ const skillPage = (request: Request): Effect.Effect<Reply, Refused, PlaneSetting
   const scope = SCOPES.find((name) => name === request.params.name?.replace(/\.md$/, ""))
   return scope
     ? page(request, (base) => skill(base, scope))
-    : new Refused({ status: 404, code: "not_found", problem: `no such skill: the skills are ${SCOPES.join(", ")}` })
+    : new Refused({ code: "not_found", problem: `no such skill: the skills are ${SCOPES.join(", ")}` })
 }
 
 const statusPage = Effect.fn("pages.status")(function* (request: Request) {

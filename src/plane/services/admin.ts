@@ -9,7 +9,6 @@ export class TooManyGuesses extends Data.TaggedError("TooManyGuesses")<{ readonl
   }
 }
 
-/** The operator's token. */
 export class Admin extends Context.Tag("bezalel/plane/Admin")<
   Admin,
   {

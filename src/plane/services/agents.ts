@@ -2,7 +2,7 @@
 import * as Context from "effect/Context"
 import type * as Effect from "effect/Effect"
 import type { StorageError } from "../../domain/errors/storage.ts"
-import type { CallFailed, OperatorError } from "./failure.ts"
+import type { CallFailed, Refused } from "./failure.ts"
 
 export const SCOPES = ["workspace", "memory", "connectors"] as const
 export type AgentScope = (typeof SCOPES)[number]
@@ -35,10 +35,10 @@ export class Agents extends Context.Tag("bezalel/plane/Agents")<
     /** Takes `{name, scopes, owner?, workspace?, expiresAt?, memoryOf?}` as it was sent, and checks it. The token is not kept. */
     readonly create: (
       request: unknown,
-    ) => Effect.Effect<{ readonly agent: Agent; readonly token: string }, OperatorError | StorageError>
+    ) => Effect.Effect<{ readonly agent: Agent; readonly token: string }, Refused | StorageError>
     /** Newest first, revoked ones included. */
     readonly list: Effect.Effect<ReadonlyArray<Agent>, StorageError>
-    readonly revoke: (id: string) => Effect.Effect<Agent, OperatorError | StorageError>
+    readonly revoke: (id: string) => Effect.Effect<Agent, Refused | StorageError>
     /** Undefined for a token that is unknown, revoked or expired. */
     readonly authenticate: (token: string) => Effect.Effect<Agent | undefined, StorageError>
   }

@@ -2,7 +2,7 @@
 import * as Context from "effect/Context"
 import type * as Effect from "effect/Effect"
 import type { StorageError } from "../../domain/errors/storage.ts"
-import type { OperatorError } from "./failure.ts"
+import type { Refused } from "./failure.ts"
 
 export interface Approval {
   readonly id: string
@@ -21,6 +21,6 @@ export class Approvals extends Context.Tag("bezalel/plane/Approvals")<
   {
     /** Pending ones first, then the newest. */
     readonly list: Effect.Effect<ReadonlyArray<Approval>, StorageError>
-    readonly decide: (id: string, decision: "approve" | "deny") => Effect.Effect<Approval, OperatorError | StorageError>
+    readonly decide: (id: string, decision: "approve" | "deny") => Effect.Effect<Approval, Refused | StorageError>
   }
 >() {}

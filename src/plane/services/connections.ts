@@ -21,7 +21,7 @@ export interface Action {
   readonly onProgress?: ((progress: Progress) => void) | undefined
 }
 
-/** The owner's own MCP servers. Only the tools that the settings list exist here. */
+/** Only the tools that the settings list exist here. */
 export class Connections extends Context.Tag("bezalel/plane/Connections")<
   Connections,
   {

@@ -1,5 +1,8 @@
 /** The errors that the plane shows to agents and to the operator. */
 import * as Data from "effect/Data"
+import * as Either from "effect/Either"
+import { decoder } from "../../domain/schema/decode.ts"
+import type { Param } from "../../domain/schema/param.ts"
 
 export type FailureCode =
   | "unauthorized"
@@ -40,9 +43,9 @@ export class CallFailed extends Data.TaggedError("CallFailed")<{
   }
 }
 
-/** What the operator asked for cannot be done. */
-export class OperatorError extends Data.TaggedError("OperatorError")<{
-  readonly kind: "invalid" | "not_found" | "conflict"
+/** An HTTP request, a form or a command is refused. The router answers with JSON: `error` and `code`. */
+export class Refused extends Data.TaggedError("Refused")<{
+  readonly code: "invalid" | "unauthorized" | "not_found" | "conflict" | "too_large"
   readonly problem: string
   readonly cause?: unknown
 }> {
@@ -51,5 +54,9 @@ export class OperatorError extends Data.TaggedError("OperatorError")<{
   }
 }
 
-export const invalidRequest = (problem: string, cause?: Error): OperatorError =>
-  new OperatorError({ kind: "invalid", problem, cause })
+export const invalidRequest = (problem: string, cause?: unknown): Refused =>
+  new Refused({ code: "invalid", problem, cause })
+
+/** Checks what the operator sent. `root` names the value in a refusal. */
+export const decodeRequest = <A>(param: Param<A>, raw: unknown, root = ""): Either.Either<A, Refused> =>
+  Either.mapLeft(decoder(param, root)(raw), (cause) => invalidRequest(cause.message, cause))

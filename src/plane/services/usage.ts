@@ -2,7 +2,7 @@
 import * as Context from "effect/Context"
 import type * as Effect from "effect/Effect"
 import type { StorageError } from "../../domain/errors/storage.ts"
-import type { CallFailed, OperatorError } from "./failure.ts"
+import type { CallFailed, Refused } from "./failure.ts"
 import type { Allowance, Period } from "./settings.ts"
 
 export interface AllowanceUsage {
@@ -37,7 +37,7 @@ export class Usage extends Context.Tag("bezalel/plane/Usage")<
       work: Effect.Effect<A, CallFailed, R>,
     ) => Effect.Effect<A, CallFailed, R>
     /** Takes the body of `PUT /admin/owners/:id` as it was sent, and checks it. */
-    readonly setOwner: (id: string, request: unknown) => Effect.Effect<OwnerUsage, OperatorError | StorageError>
+    readonly setOwner: (id: string, request: unknown) => Effect.Effect<OwnerUsage, Refused | StorageError>
     readonly owner: (id: string) => Effect.Effect<OwnerUsage, StorageError>
     /** The owners that have been set or have used something. */
     readonly owners: Effect.Effect<ReadonlyArray<OwnerUsage>, StorageError>

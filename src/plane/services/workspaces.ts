@@ -12,7 +12,6 @@ export interface WorkspaceHealth {
   readonly problem?: string | undefined
 }
 
-/** The sidecars behind the plane. */
 export class Workspaces extends Context.Tag("bezalel/plane/Workspaces")<
   Workspaces,
   {

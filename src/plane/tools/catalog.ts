@@ -3,6 +3,7 @@ import * as Effect from "effect/Effect"
 import { defineTool, type ServicesOf, type Tool } from "../../mcp/tool.ts"
 import { memoryTools } from "../../memory/tools/index.ts"
 import { type AgentScope, CurrentAgent, principalOf } from "../services/agents.ts"
+import type { PlaneServices } from "../services/index.ts"
 import type { Allowance } from "../services/settings.ts"
 import { connectorTools, jsonResult } from "./connectors.ts"
 
@@ -18,12 +19,8 @@ const healthCheck = defineTool({
     }),
 })
 
-export type ToolServices = ServicesOf<
-  typeof healthCheck | (typeof memoryTools)[number] | (typeof connectorTools)[number]
->
-
 export interface OwnTool {
-  readonly tool: Tool<ToolServices>
+  readonly tool: Tool<PlaneServices | ServicesOf<(typeof memoryTools)[number]> | CurrentAgent>
   /** Absent: every agent has it. */
   readonly scope?: AgentScope
   readonly allowances: ReadonlyArray<Allowance>

@@ -97,19 +97,14 @@ const execute = defineTool({
   },
   handler: (args) =>
     Effect.gen(function* () {
-      const [connections, usage, agent, { budget, report }] = yield* Effect.all([
-        Connections,
-        Usage,
-        CurrentAgent,
-        Call,
-      ])
+      const [connections, agent, { budget, report }] = yield* Effect.all([Connections, CurrentAgent, Call])
       const runFork = Runtime.runFork(yield* Effect.runtime<never>())
       const action = connections.execute(agent, {
         ...args,
         arguments: args.arguments ?? {},
         onProgress: (progress) => void runFork(report(progress)),
       })
-      const { content, isError } = yield* usage.metered(agent.owner, ["app_actions"], action)
+      const { content, isError } = yield* (yield* Usage).metered(agent.owner, ["app_actions"], action)
       if (!isError) return fitContent(content, budget)
       const reason = budget
         .share(1 / 2)

@@ -11,23 +11,20 @@ import { CallMetrics } from "../../mcp/metrics.ts"
 import type { Listing } from "../../mcp/tool.ts"
 import type { Toolbox } from "../../mcp/toolbox.ts"
 import { Caller } from "../../memory/services/memory.ts"
-import type { Call } from "../../services/call.ts"
 import { type Agent, type AgentScope, CurrentAgent, principalOf } from "../services/agents.ts"
 import type { CallFailed } from "../services/failure.ts"
+import type { PlaneServices } from "../services/index.ts"
 import { PlaneSettings } from "../services/settings.ts"
 import { Workspaces } from "../services/workspaces.ts"
-import { type OwnTool, ownTools, SIDECAR_TOOLS, type ToolServices } from "./catalog.ts"
+import { type OwnTool, ownTools, SIDECAR_TOOLS } from "./catalog.ts"
 import { failureResult, jsonErrors, missingScope, shuttingDown, sidecarFailure, unknownTool } from "./failures.ts"
-import { type HookServices, makeHooks } from "./hooks.ts"
+import { makeHooks } from "./hooks.ts"
 import { makeOwnerKeys } from "./keys.ts"
 
 export interface Gateway {
   readonly toolbox: (agent: Agent) => Toolbox
   readonly metrics: CallMetrics
 }
-
-type SharedServices = Exclude<ToolServices, Call | Caller | CurrentAgent>
-export type GatewayServices = SharedServices | HookServices | Workspaces
 
 const hasScope = ({ scopes }: Agent, scope: AgentScope | undefined): boolean =>
   scope === undefined || scopes.includes(scope)
@@ -53,7 +50,7 @@ const findSidecarTool = Effect.fnUntraced(function* (
 })
 
 const findOwnTool = (
-  shared: Context.Context<SharedServices>,
+  shared: Context.Context<PlaneServices>,
   budget: Budget,
   agent: Agent,
   { tool, scope, ignoresArguments }: OwnTool,
@@ -68,8 +65,8 @@ const findOwnTool = (
   return Effect.succeed(ignoresArguments ? (request) => handler({ ...request, args: {} }) : handler)
 }
 
-export const makeGateway: Effect.Effect<Gateway, never, GatewayServices | Scope.Scope> = Effect.gen(function* () {
-  const services = yield* Effect.context<SharedServices>()
+export const makeGateway: Effect.Effect<Gateway, never, PlaneServices | Scope.Scope> = Effect.gen(function* () {
+  const services = yield* Effect.context<PlaneServices>()
   const budget = new Budget((yield* PlaneSettings).maxOutput)
   const workspaces = yield* Workspaces
   const keysOf = yield* makeOwnerKeys()

@@ -10,8 +10,6 @@ import { Usage } from "../services/usage.ts"
 import { ownTools } from "./catalog.ts"
 import { outcomeOf } from "./failures.ts"
 
-export type HookServices = PlaneSettings | Usage | Audit | TokenGuard
-
 type HooksOf = (agent: Agent, request: CallRequest) => CallHooks<CallFailed>
 
 /** A token is too long to match, so one that is sent as a tool's name stays out of the log. */
@@ -24,7 +22,7 @@ const slugOf = (connections: ReadonlyArray<Connection>, agent: Agent, request: C
   return connections.some((each) => each.owner === agent.owner && toolOfSlug(each, slug)) ? slug : undefined
 }
 
-export const makeHooks: Effect.Effect<HooksOf, never, HookServices> = Effect.map(
+export const makeHooks: Effect.Effect<HooksOf, never, PlaneSettings | Usage | Audit | TokenGuard> = Effect.map(
   Effect.all([PlaneSettings, Usage, Audit, TokenGuard]),
   ([{ connections }, usage, audit, tokenGuard]) =>
     (agent, request) => {

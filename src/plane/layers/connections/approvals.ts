@@ -10,8 +10,9 @@ import type { Sql } from "../../../platform/sqlite/connection.ts"
 import type { Database } from "../../../platform/sqlite/database.ts"
 import type { Agent } from "../../services/agents.ts"
 import type { Approval, Approvals } from "../../services/approvals.ts"
+import type { Audit } from "../../services/audit.ts"
 import type { Action } from "../../services/connections.ts"
-import { CallFailed, OperatorError } from "../../services/failure.ts"
+import { CallFailed, Refused } from "../../services/failure.ts"
 
 const DAY_MS = 24 * 3600_000
 const LIMITS = { pendingPerAgent: 50, pendingPerOwner: 500, argumentBytes: 64 * 1024, listedPast: 200, keptDays: 7 }
@@ -119,7 +120,7 @@ interface ApprovalStore {
   readonly refund: (id: string) => Effect.Effect<void>
 }
 
-export const makeApprovalStore = (database: Database): ApprovalStore => {
+export const makeApprovalStore = (database: Database, audit: Audit["Type"]): ApprovalStore => {
   const withNow = <A>(run: Database["write"], body: (sql: Sql, now: number) => A): Effect.Effect<A, StorageError> =>
     Effect.flatMap(Clock.currentTimeMillis, (now) => run((sql) => body(sql, now)))
 
@@ -145,18 +146,21 @@ export const makeApprovalStore = (database: Database): ApprovalStore => {
 
   const decide: Approvals["Type"]["decide"] = (id, decision) =>
     Effect.flatten(
-      withNow(database.write, (sql, now): Effect.Effect<Approval, OperatorError> => {
+      withNow(database.write, (sql, now): Effect.Effect<Approval, Refused> => {
         const row = find(sql, id)
-        if (!row) return new OperatorError({ kind: "not_found", problem: `there is no approval ${excerpt(id, 80)}` })
+        if (!row) return new Refused({ code: "not_found", problem: `there is no approval ${excerpt(id, 80)}` })
         const state = stateOf(row, now)
         const wanted = decision === "approve" ? "approved" : "denied"
         // A grant can be withdrawn until it is used. A denial is final.
         if (state !== "pending" && state !== "approved" && state !== wanted)
-          return new OperatorError({ kind: "conflict", problem: `this approval is ${state}: the agent must ask again` })
+          return new Refused({ code: "conflict", problem: `this approval is ${state}: the agent must ask again` })
         setState(sql, id, wanted)
         return Effect.succeed(toApproval({ ...row, state: wanted }, now))
       }),
-    ).pipe(Effect.zipLeft(flush))
+    ).pipe(
+      Effect.zipLeft(flush),
+      Effect.tap(({ owner }) => audit.record({ owner, action: `approval.${decision}`, subject: id, outcome: "ok" })),
+    )
 
   return {
     operator: { list, decide },

@@ -2,7 +2,7 @@
 import type { CallToolResult, Tool } from "@modelcontextprotocol/client"
 import * as Effect from "effect/Effect"
 import type * as Scope from "effect/Scope"
-import type { Action } from "../../services/connections.ts"
+import type { CallRequest } from "../../../mcp/tool.ts"
 import type { Connection } from "../../services/settings.ts"
 import { beforeCall, type UpstreamError } from "../upstream/errors.ts"
 import { makeHttpClient } from "../upstream/http-client.ts"
@@ -17,7 +17,7 @@ export interface ConnectionClient {
   readonly connection: Connection
   readonly ready: Effect.Effect<unknown, UpstreamError>
   readonly tools: Effect.Effect<ReadonlyArray<Tool>, UpstreamError>
-  readonly call: (tool: string, action: Action) => Effect.Effect<CallToolResult, UpstreamError>
+  readonly call: (request: CallRequest) => Effect.Effect<CallToolResult, UpstreamError>
 }
 
 interface SharedSession {
@@ -83,20 +83,10 @@ export const makeClient = Effect.fnUntraced(function* (
       withSession((session) => withTimeout(SECONDS.listing)(fromPromise(session.list))),
       beforeCall,
     ),
-    call: (tool, action) =>
+    call: (request) =>
       withSession((session) =>
-        withIdleTimeout(SECONDS.idle, action.arguments, (resetTimeout) =>
-          fromPromise((signal) =>
-            session.call(
-              tool,
-              action.arguments,
-              (progress) => {
-                resetTimeout()
-                action.onProgress?.(progress)
-              },
-              signal,
-            ),
-          ),
+        withIdleTimeout(SECONDS.idle, request, (report) =>
+          fromPromise((signal) => session.call(request, report, signal)),
         ),
       ),
   }

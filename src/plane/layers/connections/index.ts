@@ -7,6 +7,7 @@ import { excerpt } from "../../../domain/text/clip.ts"
 import type { CallResult, Content } from "../../../mcp/tool.ts"
 import type { Agent } from "../../services/agents.ts"
 import { Approvals } from "../../services/approvals.ts"
+import { Audit } from "../../services/audit.ts"
 import { type Action, Connections, type ConnectorTool } from "../../services/connections.ts"
 import { CallFailed } from "../../services/failure.ts"
 import { PlaneSettings, type Policy, toolOfSlug } from "../../services/settings.ts"
@@ -35,10 +36,8 @@ const notAllowed = (name: string): CallFailed =>
     error: `'${excerpt(name, 100)}' is not available to this agent. connectors__list_tools gives the slugs that are.`,
   })
 
-const explained = <A>(
-  { connection }: ConnectionClient,
-  work: Effect.Effect<A, UpstreamError>,
-): Effect.Effect<A, CallFailed> => Effect.mapError(work, (error) => toCallFailed("Connection", connection, error))
+const explained = <A>(client: ConnectionClient, work: Effect.Effect<A, UpstreamError>): Effect.Effect<A, CallFailed> =>
+  Effect.mapError(work, (error) => toCallFailed("Connection", client.connection.name, error))
 
 const toolsOf = (client: ConnectionClient): Effect.Effect<ReadonlyArray<ConnectorTool>, CallFailed> =>
   Effect.map(explained(client, client.tools), (tools) =>
@@ -63,11 +62,11 @@ const resultOf = ({ content = [], structuredContent, isError = false }: CallTool
   return { content: parts, isError }
 }
 
-export const ConnectionsLive: Layer.Layer<Connections | Approvals, never, PlaneSettings | PlaneStore> =
+export const ConnectionsLive: Layer.Layer<Connections | Approvals, never, PlaneSettings | PlaneStore | Audit> =
   Layer.scopedContext(
     Effect.gen(function* () {
       const clients = yield* Effect.forEach((yield* PlaneSettings).connections, makeClient)
-      const approvals = makeApprovalStore(yield* PlaneStore)
+      const approvals = makeApprovalStore(yield* PlaneStore, yield* Audit)
       const owned = (agent: Agent): ReadonlyArray<ConnectionClient> =>
         clients.filter((client) => client.connection.owner === agent.owner)
 
@@ -85,7 +84,7 @@ export const ConnectionsLive: Layer.Layer<Connections | Approvals, never, PlaneS
           const error = `The arguments nest over ${MAX_NESTING} levels deep. Nothing was run.`
           return yield* new CallFailed({ code: "invalid_arguments", error })
         }
-        const call = client.call(tool, action)
+        const call = client.call({ name: tool, args: action.arguments, onProgress: action.onProgress })
         if (policy === "allow") return resultOf(yield* explained(client, call))
         yield* approvals.check(agent, action)
         // The approval is spent as late as possible, so that a cancellation or a kill during the handshake costs nothing.

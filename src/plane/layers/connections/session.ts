@@ -8,10 +8,12 @@ import {
   isJSONRPCRequest,
   ProtocolError,
   SdkHttpError,
+  type Progress as SdkProgress,
   StreamableHTTPClientTransport,
   type Tool,
 } from "@modelcontextprotocol/client"
 import { idOf } from "../../../mcp/json-rpc.ts"
+import type { CallRequest } from "../../../mcp/tool.ts"
 import type { Progress } from "../../../services/call.ts"
 import { version } from "../../../version.ts"
 import type { Upstream } from "../../services/settings.ts"
@@ -24,13 +26,12 @@ const CLOSE_TIMEOUT_MS = 1000
 const STREAM_ENDED = "the stream ended without an answer"
 const WITHOUT_BODY: ReadonlySet<number> = new Set([204, 205, 304])
 
-/** Each promise rejects with a `UpstreamError`. */
+/** Each promise rejects with an `UpstreamError`. */
 export interface Session {
   readonly list: (signal: AbortSignal) => Promise<ReadonlyArray<Tool>>
   readonly call: (
-    name: string,
-    args: Readonly<Record<string, unknown>>,
-    onProgress: (progress: Progress) => void,
+    request: CallRequest,
+    report: (progress: Progress) => void,
     signal: AbortSignal,
   ) => Promise<CallToolResult>
   readonly close: () => Promise<void>
@@ -116,23 +117,15 @@ const connect = async (
       tools = (await redacted(client.listTools(undefined, { signal, cacheMode: "bypass" }))).tools
       return tools
     },
-    call: (name, args, onProgress, signal) => {
+    call: ({ name, args }, report, signal) => {
       // Without the output schema: a result that breaks it is still the result of work that was done.
       const inputSchema = tools.find((tool) => tool.name === name)?.inputSchema ?? { type: "object" }
       const own = { ...args }
       transport.signals.set(own, signal)
-      return redacted(
-        client.callTool(
-          { name, arguments: own },
-          {
-            signal,
-            timeout: NO_TIMEOUT,
-            toolDefinition: { name, inputSchema },
-            onprogress: ({ message = "", progress, total }) =>
-              onProgress({ message: redact(message), done: progress, total }),
-          },
-        ),
-      )
+      const onprogress = ({ message = "", progress, total }: SdkProgress): void =>
+        report({ message: redact(message), done: progress, total })
+      const options = { signal, timeout: NO_TIMEOUT, toolDefinition: { name, inputSchema }, onprogress }
+      return redacted(client.callTool({ name, arguments: own }, options))
     },
     close: async () => {
       const timer = setTimeout(() => void transport.close(), CLOSE_TIMEOUT_MS)

@@ -1,4 +1,4 @@
-/** HTTP to one upstream over kept-resetTimeout sockets. It knows whether a request was sent, and follows no redirect. */
+/** HTTP to one upstream over kept-alive sockets. It knows whether a request was sent, and follows no redirect. */
 import * as http from "node:http"
 import * as Redacted from "effect/Redacted"
 import type { Upstream } from "../../services/settings.ts"
@@ -17,7 +17,7 @@ interface HttpRequest {
 }
 
 export interface HttpClient {
-  /** Rejects with a `UpstreamError`. */
+  /** Rejects with an `UpstreamError`. */
   readonly send: (outgoing: HttpRequest) => Promise<http.IncomingMessage>
   readonly close: () => void
 }
@@ -69,7 +69,7 @@ export const makeHttpClient = ({ url, token }: Upstream, onClose: () => void = (
 export const isEventStream = ({ headers }: http.IncomingMessage): boolean =>
   /^text\/event-stream/i.test(headers["content-type"] ?? "")
 
-/** An answer's bytes, up to the limit. Throws a `UpstreamError`. */
+/** An answer's bytes, up to the limit. Throws an `UpstreamError`. */
 export async function* bodyOf(response: http.IncomingMessage): AsyncGenerator<Buffer> {
   let size = 0
   try {

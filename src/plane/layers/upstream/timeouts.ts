@@ -1,5 +1,7 @@
 /** How long a call to an upstream is waited for. */
 import * as Effect from "effect/Effect"
+import type { CallRequest } from "../../../mcp/tool.ts"
+import type { Progress } from "../../../services/call.ts"
 import { UpstreamError } from "./errors.ts"
 
 const WAIT_ARGUMENTS = ["timeout", "auto_background_after"]
@@ -15,11 +17,11 @@ const requestedWait = (args: Readonly<Record<string, unknown>>): number => {
   return Math.max(0, ...seconds.filter((value) => !Number.isNaN(value)))
 }
 
-/** Gives up on work that has not called `resetTimeout` for `idleSeconds` more than the call's own wait. */
+/** Gives up on work that has reported no progress for `idleSeconds` more than the call's own wait. */
 export const withIdleTimeout = <A>(
   idleSeconds: number,
-  args: Readonly<Record<string, unknown>>,
-  work: (resetTimeout: () => void) => Effect.Effect<A, UpstreamError>,
+  { args, onProgress }: CallRequest,
+  work: (report: (progress: Progress) => void) => Effect.Effect<A, UpstreamError>,
 ): Effect.Effect<A, UpstreamError> =>
   Effect.clockWith((clock) => {
     const start = clock.unsafeCurrentTimeMillis()
@@ -33,10 +35,11 @@ export const withIdleTimeout = <A>(
         ? Effect.zipRight(Effect.sleep(left), expiry)
         : new UpstreamError({ kind: "timeout", mayHaveRun: true })
     })
-    const resetTimeout = (): void => {
+    const report = (progress: Progress): void => {
       lastProgress = clock.unsafeCurrentTimeMillis()
+      onProgress?.(progress)
     }
-    return Effect.raceFirst(Effect.interruptible(work(resetTimeout)), Effect.interruptible(expiry))
+    return Effect.raceFirst(Effect.interruptible(work(report)), Effect.interruptible(expiry))
   })
 
 /** For work that changes nothing, such as a listing. */

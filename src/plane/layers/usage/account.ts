@@ -1,9 +1,10 @@
 /** An owner's terms and counts, and what the operator may change of them. */
 import * as Either from "effect/Either"
-import * as ParseResult from "effect/ParseResult"
 import * as Schema from "effect/Schema"
+import { decoder } from "../../../domain/schema/decode.ts"
+import { isRecord } from "../../../domain/schema/json.ts"
 import { parseIsoTime } from "../../../domain/time/iso-time.ts"
-import { invalidRequest, type OperatorError } from "../../services/failure.ts"
+import { invalidRequest, type Refused } from "../../services/failure.ts"
 import type { Allowance, Plan } from "../../services/settings.ts"
 import type { Tally } from "./periods.ts"
 
@@ -25,64 +26,68 @@ export interface Account {
 
 export const NEW_ACCOUNT: Account = { standing: "active", topUpBalance: 0, tallies: {} }
 
-export const planName = (account: Account, plans: ReadonlyArray<Plan>): string | null =>
-  account.plan === undefined ? (plans[0]?.name ?? null) : account.plan
+/** One reserved unit: of the periods that hold `at`, or of the top-up balance. */
+export interface Unit {
+  readonly allowance: Allowance
+  readonly at: number
+  readonly topUp: boolean
+}
 
-export const planOf = (account: Account, plans: ReadonlyArray<Plan>): Plan | undefined =>
-  plans.find(({ name }) => name === planName(account, plans))
+/** The units of one running call. */
+export interface Reservation {
+  units: ReadonlyArray<Unit>
+}
+
+/** An owner at one moment. */
+export interface Owner {
+  readonly account: Account
+  readonly planName: string | null
+  /** Undefined if the config has no plan of that name. */
+  readonly plan: Plan | undefined
+  readonly running: ReadonlySet<Reservation>
+  /** Stands in for the links that the account lacks. */
+  readonly dashboardUrl: string
+  readonly now: number
+}
 
 export const capacityOf = (account: Account): number => account.maxRunningCalls ?? DEFAULT_MAX_RUNNING_CALLS
 
 const timeOf = (text: string): number | undefined => Either.getOrUndefined(parseIsoTime(text))
 
-const Count = Schema.Int.pipe(Schema.nonNegative())
-const Link = Schema.String.pipe(
-  Schema.maxLength(2000),
-  Schema.filter((text) => /^https?:\/\//i.test(text) && URL.canParse(text)),
-)
+const mustBe = <A, I>(expected: string, schema: Schema.Schema<A, I>): Schema.Schema<A, I> =>
+  schema.annotations({ message: () => ({ message: `must be ${expected}.`, override: true }) })
+
+const Time = Schema.String.pipe(Schema.filter((text) => timeOf(text) !== undefined))
+const isLink = (text: string): boolean => text.length <= 2000 && /^https?:\/\//i.test(text) && URL.canParse(text)
+const Link = mustBe("an http or https URL, or null", Schema.NullOr(Schema.String.pipe(Schema.filter(isLink))))
 
 const Change = Schema.Struct({
-  plan: Schema.NullOr(Schema.String),
-  standing: Schema.Literal(...STANDINGS),
-  graceEndsAt: Schema.NullOr(Schema.String.pipe(Schema.filter((text) => timeOf(text) !== undefined))),
-  topUpBalance: Count,
-  maxRunningCalls: Schema.NullOr(Count.pipe(Schema.positive())),
-  billingUrl: Schema.NullOr(Link),
-  upgradeUrl: Schema.NullOr(Link),
+  plan: mustBe("a plan's name, or null", Schema.NullOr(Schema.String)),
+  standing: mustBe(`one of ${STANDINGS.join(", ")}`, Schema.Literal(...STANDINGS)),
+  graceEndsAt: mustBe("a time with its zone, such as 2030-01-31T00:00:00Z, or null", Schema.NullOr(Time)),
+  topUpBalance: mustBe("a whole number, 0 or more", Schema.NonNegativeInt),
+  maxRunningCalls: mustBe("a whole number, 1 or more, or null", Schema.NullOr(Schema.Int.pipe(Schema.positive()))),
+  billingUrl: Link,
+  upgradeUrl: Link,
 })
 
-const EXPECTED: Readonly<Record<keyof typeof Change.Type, string>> = {
-  plan: "a plan's name, or null",
-  standing: `one of ${STANDINGS.join(", ")}`,
-  graceEndsAt: "a time with its zone, such as 2030-01-31T00:00:00Z, or null",
-  topUpBalance: "a whole number, 0 or more",
-  maxRunningCalls: "a whole number, 1 or more, or null",
-  billingUrl: "an http or https URL, or null",
-  upgradeUrl: "an http or https URL, or null",
-}
+const decode = decoder({ schema: Schema.partialWith(Change, { exact: true }) })
 
-const decode = Schema.decodeUnknownEither(Schema.partialWith(Change, { exact: true }), { onExcessProperty: "error" })
-
-const NOT_AN_OBJECT = `the body must be a JSON object with any of ${Object.keys(EXPECTED).join(", ")}.`
-
-const explain = (error: ParseResult.ParseError): string => {
-  const key = ParseResult.ArrayFormatter.formatErrorSync(error)[0]?.path[0]
-  if (typeof key !== "string") return NOT_AN_OBJECT
-  if (!Object.hasOwn(EXPECTED, key)) return `unknown key ${JSON.stringify(key)}: ${NOT_AN_OBJECT}`
-  return `${key} must be ${EXPECTED[key as keyof typeof EXPECTED]}.`
-}
+const NOT_AN_OBJECT = `the body must be a JSON object with any of ${Object.keys(Change.fields).join(", ")}.`
 
 /** Applies the body of `PUT /admin/owners/:id`. Keys that it leaves out keep their values. */
 export const applyChange = (
   account: Account,
   request: unknown,
   plans: ReadonlyArray<Plan>,
-): Either.Either<Account, OperatorError> => {
-  const invalid = (problem: string, cause?: Error): Either.Either<never, OperatorError> =>
+): Either.Either<Account, Refused> => {
+  const invalid = (problem: string, cause?: Error): Either.Either<never, Refused> =>
     Either.left(invalidRequest(problem, cause))
-  if (Array.isArray(request)) return invalid(NOT_AN_OBJECT)
+  if (!isRecord(request)) return invalid(NOT_AN_OBJECT)
+  const unknown = Object.keys(request).find((key) => !Object.hasOwn(Change.fields, key))
+  if (unknown !== undefined) return invalid(`unknown key ${JSON.stringify(unknown)}: ${NOT_AN_OBJECT}`)
   const decoded = decode(request)
-  if (Either.isLeft(decoded)) return invalid(explain(decoded.left), decoded.left)
+  if (Either.isLeft(decoded)) return invalid(decoded.left.message, decoded.left)
   const change = decoded.right
   const names = plans.map(({ name }) => name)
   if (typeof change.plan === "string" && !names.includes(change.plan))

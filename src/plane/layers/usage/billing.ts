@@ -1,7 +1,7 @@
 /** The nine refusals: each one's billing object and message. */
 import { type BillingCode, CallFailed } from "../../services/failure.ts"
 import type { Allowance, Period } from "../../services/settings.ts"
-import { type Account, capacityOf } from "./account.ts"
+import { capacityOf, type Owner } from "./account.ts"
 
 const LONGEST_RETRYABLE_SECONDS = 300
 /** For what may end at any moment: a running call, or a lock. */
@@ -12,14 +12,6 @@ const LABELS: Readonly<Record<Allowance, { readonly name: string; readonly unit:
   tool_calls: { name: "Tool calls", unit: "calls" },
   app_actions: { name: "App actions", unit: "actions" },
   memory_writes: { name: "Memory writes", unit: "writes" },
-}
-
-export interface RefusedOwner {
-  readonly account: Account
-  readonly plan: string | null
-  /** Stands in for the links that the account lacks. */
-  readonly dashboardUrl: string
-  readonly now: number
 }
 
 interface AllowanceState {
@@ -46,22 +38,16 @@ const refusal = (
   return new CallFailed({ code: kind, error, billing })
 }
 
-const billingUrl = ({ account, dashboardUrl }: RefusedOwner): string => account.billingUrl ?? dashboardUrl
-const links = (owner: RefusedOwner): Fields => ({
+const billingUrl = ({ account, dashboardUrl }: Owner): string => account.billingUrl ?? dashboardUrl
+const links = (owner: Owner): Fields => ({
   billingUrl: billingUrl(owner),
   upgradeUrl: owner.account.upgradeUrl ?? billingUrl(owner),
 })
 
-const planLimit = (
-  owner: RefusedOwner,
-  reason: string,
-  wait: number | null,
-  error: string,
-  fields: Fields,
-): CallFailed =>
+const planLimit = (owner: Owner, reason: string, wait: number | null, error: string, fields: Fields): CallFailed =>
   refusal("plan_limit", reason, wait, error, {
     ...fields,
-    plan: owner.plan,
+    plan: owner.planName,
     requested: 1,
     remaining: 0,
     ...(owner.account.graceEndsAt ? { graceEndsAt: owner.account.graceEndsAt } : {}),
@@ -78,10 +64,10 @@ const usageFields = ({ allowance, used, limit, resetsAt }: AllowanceState): Fiel
   limit,
   resetsAt,
 })
-const describeAllowance = ({ plan }: RefusedOwner, { allowance, limit, per }: AllowanceState): string =>
-  `The ${allowance} allowance of the '${plan}' plan (${limit} per ${per})`
+const describeAllowance = ({ planName }: Owner, { allowance, limit, per }: AllowanceState): string =>
+  `The ${allowance} allowance of the '${planName}' plan (${limit} per ${per})`
 
-export const allowanceUsedUp = (owner: RefusedOwner, state: AllowanceState): CallFailed => {
+export const allowanceUsedUp = (owner: Owner, state: AllowanceState): CallFailed => {
   const wait = Math.ceil((Date.parse(state.resetsAt) - owner.now) / 1000)
   const next =
     wait <= LONGEST_RETRYABLE_SECONDS
@@ -91,36 +77,36 @@ export const allowanceUsedUp = (owner: RefusedOwner, state: AllowanceState): Cal
   return planLimit(owner, "allowance_used_up", wait, error, usageFields(state))
 }
 
-export const heldByRunningRequests = (owner: RefusedOwner, state: AllowanceState): CallFailed => {
+export const heldByRunningRequests = (owner: Owner, state: AllowanceState): CallFailed => {
   const error = `${describeAllowance(owner, state)} has only units that running calls hold. Try again when they have ended.`
   return planLimit(owner, "held_by_running_requests", SOON_SECONDS, error, usageFields(state))
 }
 
-export const notInPlan = (owner: RefusedOwner, allowance: Allowance): CallFailed => {
-  const error = `The '${owner.plan}' plan includes no ${allowance}. Ask the operator for a plan that does.`
+export const notInPlan = (owner: Owner, allowance: Allowance): CallFailed => {
+  const error = `The '${owner.planName}' plan includes no ${allowance}. Ask the operator for a plan that does.`
   return planLimit(owner, "not_in_plan", null, error, { ...allowanceFields(allowance), limit: 0 })
 }
 
-export const capacityReached = (owner: RefusedOwner, running: number): CallFailed => {
+export const capacityReached = (owner: Owner, running: number): CallFailed => {
   const limit = capacityOf(owner.account)
   const error = `This owner's limit on running calls (${limit}) is reached. Try again when one has ended.`
   const fields = { feature: "running_calls", name: "Running calls", unit: "calls", used: running, limit }
   return planLimit(owner, "capacity_reached", SOON_SECONDS, error, fields)
 }
 
-const paymentRequired = (owner: RefusedOwner, reason: string, error: string, fields: Fields): CallFailed =>
-  refusal("payment_required", reason, null, error, { plan: owner.plan, ...fields })
+const paymentRequired = (owner: Owner, reason: string, error: string, fields: Fields): CallFailed =>
+  refusal("payment_required", reason, null, error, { plan: owner.planName, ...fields })
 
-export const noPlan = (owner: RefusedOwner): CallFailed =>
+export const noPlan = (owner: Owner): CallFailed =>
   paymentRequired(owner, "no_plan", "This owner has no plan. Ask the operator to set one.", links(owner))
 
-export const planInactive = (owner: RefusedOwner): CallFailed => {
-  const error = `The '${owner.plan}' plan is no longer active for this owner. Ask the operator for an active plan.`
+export const planInactive = (owner: Owner): CallFailed => {
+  const error = `The '${owner.planName}' plan is no longer active for this owner. Ask the operator for an active plan.`
   return paymentRequired(owner, "plan_inactive", error, links(owner))
 }
 
-export const pastDue = (owner: RefusedOwner): CallFailed => {
-  const error = `Payment for the '${owner.plan}' plan is past due. Ask the operator to settle it.`
+export const pastDue = (owner: Owner): CallFailed => {
+  const error = `Payment for the '${owner.planName}' plan is past due. Ask the operator to settle it.`
   return paymentRequired(owner, "past_due", error, { billingUrl: billingUrl(owner) })
 }
 

@@ -5,21 +5,19 @@ import * as Either from "effect/Either"
 import * as Exit from "effect/Exit"
 import * as Layer from "effect/Layer"
 import type { StorageError } from "../../../domain/errors/storage.ts"
-import { decoder } from "../../../domain/schema/decode.ts"
 import type { Sql } from "../../../platform/sqlite/connection.ts"
-import { type CallFailed, invalidRequest } from "../../services/failure.ts"
+import { Audit } from "../../services/audit.ts"
+import { type CallFailed, decodeRequest } from "../../services/failure.ts"
 import { label } from "../../services/names.ts"
 import { type Allowance, PlaneSettings } from "../../services/settings.ts"
 import { type OwnerUsage, Usage } from "../../services/usage.ts"
 import { PlaneStore } from "../store.ts"
-import { type Account, applyChange, NEW_ACCOUNT, planName } from "./account.ts"
+import { type Account, applyChange, NEW_ACCOUNT, type Owner, type Reservation } from "./account.ts"
 import { billingBusy, billingUnavailable } from "./billing.ts"
-import { type Reservation, refundUnits, reserve, type UsageContext, usageOf } from "./ledger.ts"
+import { charge, findRefusal, nextUnit, usageOf } from "./ledger.ts"
 
 /** How long a call waits for another process to unlock the database. */
 const LOCK_WAIT = "2 seconds"
-
-const ownerName = decoder(label, "owner")
 
 interface Row {
   readonly owner: string
@@ -40,19 +38,22 @@ const ranNothing = (exit: Exit.Exit<unknown, CallFailed>): boolean =>
 const make = Effect.gen(function* () {
   const { plans, publicUrl } = yield* PlaneSettings
   const store = yield* PlaneStore
+  const audit = yield* Audit
   const clock = yield* Effect.clock
   const reservations = new Map<string, Set<Reservation>>()
+  const dashboardUrl = `${publicUrl}/dashboard`
 
-  const contextOf = (owner: string): UsageContext => ({
-    plans,
-    dashboardUrl: `${publicUrl}/dashboard`,
-    now: clock.unsafeCurrentTimeMillis(),
-    running: reservations.get(owner) ?? new Set(),
-  })
+  const ownerOf = (id: string, account: Account): Owner => {
+    const { plan: planName = plans[0]?.name ?? null } = account
+    const plan = plans.find(({ name }) => name === planName)
+    const running = reservations.get(id) ?? new Set()
+    return { account, planName, plan, running, dashboardUrl, now: clock.unsafeCurrentTimeMillis() }
+  }
 
   const report = (id: string, account: Account): OwnerUsage => {
+    const owner = ownerOf(id, account)
     const { tallies: _, ...terms } = account
-    return { id, ...terms, plan: planName(account, plans), allowances: usageOf(account, contextOf(id)) }
+    return { id, ...terms, plan: owner.planName, allowances: usageOf(owner) }
   }
 
   const release = (owner: string, reservation: Reservation): void => {
@@ -66,20 +67,23 @@ const make = Effect.gen(function* () {
 
   /** The reservation is made inside the transaction, so that no other call sees the count without it. */
   const take = (
-    owner: string,
+    id: string,
     wanted: ReadonlyArray<Allowance>,
     reservation: Reservation,
   ): Effect.Effect<void, CallFailed> =>
     write((sql) => {
-      release(owner, reservation)
-      return Either.map(reserve(load(sql, owner), wanted, contextOf(owner)), ({ account, units }) => {
-        save(sql, owner, account)
-        reservation.units = units
-        reservations.set(owner, (reservations.get(owner) ?? new Set<Reservation>()).add(reservation))
-      })
+      release(id, reservation)
+      const owner = ownerOf(id, load(sql, id))
+      const refusal = plans.length > 0 && findRefusal(owner, wanted)
+      if (refusal) return Either.left(refusal)
+      const units = wanted.map((allowance) => nextUnit(owner, allowance))
+      save(sql, id, charge(owner.account, units, 1))
+      reservation.units = units
+      reservations.set(id, (reservations.get(id) ?? new Set<Reservation>()).add(reservation))
+      return Either.void
     }).pipe(
       Effect.catchAll((error) => {
-        release(owner, reservation)
+        release(id, reservation)
         const busy = error._tag === "TimeoutException" || error._tag === "StorageBusy"
         const refusal = busy ? billingBusy() : billingUnavailable()
         // Without plans nothing is limited, so the call runs even though it is not counted.
@@ -92,7 +96,7 @@ const make = Effect.gen(function* () {
   const refund = (owner: string, reservation: Reservation): Effect.Effect<void> => {
     const { units } = reservation
     return write((sql) => {
-      save(sql, owner, refundUnits(load(sql, owner), units))
+      save(sql, owner, charge(load(sql, owner), units, -1))
       release(owner, reservation)
     }).pipe(
       // The wait's limit works by interruption, which a finalizer has turned off.
@@ -113,14 +117,14 @@ const make = Effect.gen(function* () {
           ),
       ),
     setOwner: Effect.fn("Usage.setOwner")(function* (id, request) {
-      yield* Either.mapLeft(ownerName(id), (cause) => invalidRequest(cause.message, cause))
+      yield* decodeRequest(label, id, "owner")
       const changed = yield* store.write((sql) =>
         Either.map(applyChange(load(sql, id), request, plans), (account) => {
           save(sql, id, account)
           return report(id, account)
         }),
       )
-      return yield* changed
+      return yield* Effect.tap(changed, () => audit.record({ owner: id, action: "owner.set", outcome: "ok" }))
     }),
     owner: (id) => store.read((sql) => report(id, load(sql, id))),
     owners: store.read((sql) =>
@@ -131,4 +135,4 @@ const make = Effect.gen(function* () {
   })
 })
 
-export const UsageLive: Layer.Layer<Usage, never, PlaneSettings | PlaneStore> = Layer.effect(Usage, make)
+export const UsageLive: Layer.Layer<Usage, never, PlaneSettings | PlaneStore | Audit> = Layer.effect(Usage, make)

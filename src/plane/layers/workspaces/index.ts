@@ -33,7 +33,8 @@ export const WorkspacesLive: Layer.Layer<Workspaces, never, PlaneSettings> = Lay
       const sidecar = sidecars.find(
         ({ upstream }) => upstream.owner === owner && (workspace === undefined || upstream.name === workspace),
       )
-      if (sidecar) return Effect.mapError(use(sidecar), (error) => toCallFailed("Workspace", sidecar.upstream, error))
+      if (sidecar)
+        return Effect.mapError(use(sidecar), (error) => toCallFailed("Workspace", sidecar.upstream.name, error))
       const which = workspace === undefined ? "" : ` named '${workspace}'`
       return new CallFailed({
         code: "no_workspace",

@@ -1,6 +1,6 @@
 /** One JSON-RPC request to a sidecar, which needs no session: a POST, cancelled by closing it. */
-
 import type { IncomingMessage } from "node:http"
+import { text } from "node:stream/consumers"
 import * as Effect from "effect/Effect"
 import { createParser } from "eventsource-parser"
 import { isRecord } from "../../../domain/schema/json.ts"
@@ -12,10 +12,10 @@ const HEADERS = { "content-type": "application/json", accept: "application/json,
 
 type Fields = Record<string, unknown>
 
-export type Rpc = (
+type Rpc = (
   method: string,
   params: Fields,
-  onProgress?: (progress: Progress) => void,
+  report?: (progress: Progress) => void,
 ) => Effect.Effect<Fields, UpstreamError>
 
 const numeric = (value: unknown): number | undefined => (typeof value === "number" ? value : undefined)
@@ -26,45 +26,37 @@ const progressOf = ({ message, progress, total }: Fields): Progress => ({
   total: numeric(total),
 })
 
-/** Gives `receive` each message of an answer, until `isDone`. */
-const readMessages = async (
-  response: IncomingMessage,
-  receive: (json: string) => void,
-  isDone: () => boolean,
-): Promise<void> => {
-  if (!isEventStream(response)) {
-    const chunks: Array<Buffer> = []
-    for await (const chunk of bodyOf(response)) chunks.push(chunk)
-    return receive(Buffer.concat(chunks).toString())
-  }
-  const decoder = new TextDecoder()
-  const parser = createParser({ onEvent: ({ data }) => data && receive(data) })
-  for await (const chunk of bodyOf(response)) {
-    parser.feed(decoder.decode(chunk, { stream: true }))
-    // Reading a finished stream to its end keeps the socket.
-    if (isDone() && !response.complete) break
-  }
-}
-
 export const makeRpc = (http: HttpClient, redact: (json: string) => string): Rpc => {
   let lastId = 0
-  const send: Rpc = (method, params, onProgress) => {
+  const send: Rpc = (method, params, report) => {
     const id = ++lastId
+    let result: Fields | undefined
+
+    const receive = (json: string): void => {
+      const message: Fields = JSON.parse(redact(json))
+      if (message.method === "notifications/progress" && isRecord(message.params)) report?.(progressOf(message.params))
+      else if (isRecord(message.error)) throw rpcError(message.error.code, String(message.error.message))
+      else if (message.id === id && isRecord(message.result)) result = message.result
+    }
+
+    const readEvents = async (response: IncomingMessage): Promise<void> => {
+      const decoder = new TextDecoder()
+      const parser = createParser({ onEvent: ({ data }) => data && receive(data) })
+      for await (const chunk of bodyOf(response)) {
+        parser.feed(decoder.decode(chunk, { stream: true }))
+        // Reading a finished stream to its end keeps the socket.
+        if (result && !response.complete) break
+      }
+    }
+
     const post = async (body: string, signal: AbortSignal): Promise<Fields> => {
       const response = await http.send({ method: "POST", headers: HEADERS, body, signal })
       if (response.statusCode !== 200) {
         response.destroy()
         throw statusError(response.statusCode ?? 0)
       }
-      let result: Fields | undefined
-      const receive = (json: string): void => {
-        const message: Fields = JSON.parse(redact(json))
-        if (message.method === "notifications/progress" && isRecord(message.params))
-          onProgress?.(progressOf(message.params))
-        else if (isRecord(message.error)) throw rpcError(message.error.code, String(message.error.message))
-        else if (message.id === id && isRecord(message.result)) result = message.result
-      }
-      await readMessages(response, receive, () => result !== undefined)
+      if (isEventStream(response)) await readEvents(response)
+      else receive(await text(bodyOf(response)))
       if (result) return result
       throw new UpstreamError({ kind: isEventStream(response) ? "lost" : "invalid", mayHaveRun: true })
     }

@@ -84,14 +84,11 @@ export const makeSidecar = Effect.fnUntraced(function* (
     ),
     scope,
   )
-  const check = Effect.suspend(() =>
-    isFrozen
-      ? Effect.zipRight(
-          Effect.forkIn(Effect.ignore(probe), scope),
-          new UpstreamError({ kind: "timeout", mayHaveRun: false }),
-        )
-      : Effect.tapError(withTimeout(SECONDS.health)(probe), noteHealth),
-  )
+  const check = Effect.suspend((): Sidecar["check"] => {
+    if (!isFrozen) return Effect.tapError(withTimeout(SECONDS.health)(probe), noteHealth)
+    const timeout = new UpstreamError({ kind: "timeout", mayHaveRun: false })
+    return Effect.zipRight(Effect.forkIn(Effect.ignore(probe), scope), timeout)
+  })
 
   const tools = Effect.suspend(() => {
     const last = lastTools
@@ -101,26 +98,20 @@ export const makeSidecar = Effect.fnUntraced(function* (
   })
 
   // A refused connection is not a failure here: a sidecar that is shutting down still finishes its calls.
-  const heartbeat = Effect.catchIf(
-    probe,
-    (error) => !isTimeout(error),
-    () => Effect.void,
-  )
-  const failWhenFrozen = Effect.retry(heartbeat, { times: 1 }).pipe(
+  const failWhenFrozen = probe.pipe(
+    Effect.catchAll((error) => (isTimeout(error) ? error : Effect.void)),
+    Effect.retry({ times: 1 }),
     Effect.delay(SECONDS.heartbeat * 1000),
     Effect.forever,
     Effect.mapError(() => new UpstreamError({ kind: "timeout", mayHaveRun: true })),
     Effect.interruptible,
   )
 
-  const call: Sidecar["call"] = ({ name, args, onProgress }, meta) =>
-    withIdleTimeout(SECONDS.idle, args, (resetTimeout) => {
+  const call: Sidecar["call"] = (request, meta) =>
+    withIdleTimeout(SECONDS.idle, request, (report) => {
       // Progress is asked for even when the agent wants none: it tells a long call from a stuck one.
-      const answer = rpc("tools/call", { name, arguments: args, _meta: { ...meta, progressToken: 1 } }, (progress) => {
-        resetTimeout()
-        onProgress?.(progress)
-      })
-      return Effect.raceFirst(answer, failWhenFrozen)
+      const params = { name: request.name, arguments: request.args, _meta: { ...meta, progressToken: 1 } }
+      return Effect.raceFirst(rpc("tools/call", params, report), failWhenFrozen)
     }).pipe(
       Effect.flatMap(({ content, isError }) =>
         isContent(content)

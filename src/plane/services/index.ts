@@ -1,0 +1,14 @@
+/** All that the routes and the tools may use. */
+import type { Memory } from "../../memory/services/memory.ts"
+import type { Admin } from "./admin.ts"
+import type { Agents, TokenGuard } from "./agents.ts"
+import type { Approvals } from "./approvals.ts"
+import type { Audit } from "./audit.ts"
+import type { Connections } from "./connections.ts"
+import type { Sessions } from "./sessions.ts"
+import type { PlaneSettings } from "./settings.ts"
+import type { Usage } from "./usage.ts"
+import type { Workspaces } from "./workspaces.ts"
+
+export type PlaneServices =
+  Admin | Agents | Approvals | Audit | Connections | Memory | PlaneSettings | Sessions | TokenGuard | Usage | Workspaces
