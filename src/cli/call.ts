@@ -1,9 +1,8 @@
 /** `bezalel call TOOL JSON`: one call to a running server, found by the same settings that would start it. */
-import type { IncomingMessage } from "node:http"
+import type { IncomingMessage, RequestOptions } from "node:http"
 import { buffer, text } from "node:stream/consumers"
 import type { FileSystem } from "@effect/platform/FileSystem"
 import * as Console from "effect/Console"
-import * as Data from "effect/Data"
 import * as Effect from "effect/Effect"
 import { isRecord } from "../domain/schema/json.ts"
 import * as Param from "../domain/schema/param.ts"
@@ -12,16 +11,9 @@ import { withoutCredentials } from "../domain/web/url.ts"
 import type { CallResult } from "../mcp/tool.ts"
 import { ownAddress } from "./address.ts"
 import { UsageError, usageErrorAbout } from "./errors.ts"
-import { loadSidecarConfig, sidecarFlags } from "./sidecar-settings.ts"
+import { loadSidecarConfig, tokenFlags } from "./sidecar-settings.ts"
 import { type Inputs, settingsFrom } from "./sources.ts"
 import { findToken } from "./token.ts"
-
-/** The server answered with an error result. */
-class ToolFailed extends Data.TaggedError("ToolFailed")<{ readonly text: string }> {
-  override get message(): string {
-    return this.text
-  }
-}
 
 const readArguments = (json: string): Effect.Effect<Record<string, unknown>, UsageError> =>
   Effect.tryPromise({
@@ -35,15 +27,12 @@ const readArguments = (json: string): Effect.Effect<Record<string, unknown>, Usa
   })
 
 /** `fetch` is not used: it gives up after five minutes, and a call may take longer. */
-const post = async (
-  url: URL,
-  headers: Record<string, string>,
-  body: string,
-  signal: AbortSignal,
-): Promise<CallResult> => {
+const post = async (url: URL, body: string, options: RequestOptions): Promise<CallResult> => {
   const { request } = await (url.protocol === "https:" ? import("node:https") : import("node:http"))
   const response = await new Promise<IncomingMessage>((resolve, reject) => {
-    request(url, { method: "POST", headers, signal }, resolve).on("error", reject).end(body)
+    request(url, { ...options, method: "POST" }, resolve)
+      .on("error", reject)
+      .end(body)
   })
   const answer = await text(response)
   const { result }: { result?: CallResult } = response.statusCode === 200 ? JSON.parse(answer) : {}
@@ -51,15 +40,9 @@ const post = async (
   return result
 }
 
-const serverFields = {
-  url: Param.string(""),
-  "auth-token": sidecarFlags["auth-token"],
-  "auth-token-file": sidecarFlags["auth-token-file"],
-}
-
 /** Given a URL and a token, nothing else matters: the server's own settings may be broken, or for another machine. */
 const findServer = Effect.fnUntraced(function* (inputs: Inputs) {
-  const given = yield* settingsFrom(serverFields, inputs)
+  const given = yield* settingsFrom({ url: Param.string(""), ...tokenFlags }, inputs)
   const { url } = given.values
   const auth = url === undefined ? undefined : yield* findToken("auth-token", given, inputs.cwd)
   if (url !== undefined && auth) return { address: url, token: auth.token }
@@ -70,7 +53,7 @@ const findServer = Effect.fnUntraced(function* (inputs: Inputs) {
 export const call = Effect.fnUntraced(function* (
   inputs: Inputs,
   [name, json = "{}"]: ReadonlyArray<string>,
-): Effect.fn.Return<void, UsageError | ToolFailed, FileSystem> {
+): Effect.fn.Return<void, UsageError, FileSystem> {
   const args = yield* readArguments(json)
   const { address, token } = yield* findServer(inputs)
   const url = URL.parse(address)
@@ -87,12 +70,12 @@ export const call = Effect.fnUntraced(function* (
   }
   const body = JSON.stringify({ jsonrpc: "2.0", id: 1, method: "tools/call", params: { name, arguments: args } })
   const { content, isError } = yield* Effect.tryPromise({
-    try: (signal) => post(url, headers, body, signal),
+    try: (signal) => post(url, body, { headers, signal }),
     catch: usageErrorAbout(`cannot call ${withoutCredentials(url)}`),
   })
   const shown = content
     .map((part) => (part.type === "text" ? part.text : `data:${part.mimeType};base64,${part.data}`))
     .join("\n")
-  if (isError) return yield* new ToolFailed({ text: shown })
+  if (isError) return yield* new UsageError({ problem: shown })
   yield* Console.log(shown.replace(/\n$/, ""))
 })

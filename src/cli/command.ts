@@ -82,11 +82,7 @@ export const runCommand = Effect.fnUntraced(function* (
   if (words[0] === "--version") return yield* Console.log(version)
   const { argv, heldBack } = yield* prepareWords(root, words)
   const ownInputs = (): Inputs => ({ flags: heldBack, env, cwd: cwd() })
-  const run = Command.run(build(root, ownInputs), {
-    name: root.name,
-    version,
-    executable: root.name,
-  })
+  const run = Command.run(build(root, ownInputs), { name: root.name, version, executable: root.name })
   // The library skips two words, as for process.argv.
   yield* run(["", "", ...argv]).pipe(
     Effect.mapError((cause) =>

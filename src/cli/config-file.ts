@@ -4,6 +4,7 @@ import { extname, join, resolve } from "node:path"
 import type { PlatformError } from "@effect/platform/Error"
 import { FileSystem } from "@effect/platform/FileSystem"
 import * as Effect from "effect/Effect"
+import * as Record from "effect/Record"
 import { isRecord } from "../domain/schema/json.ts"
 import { statOf } from "../platform/stat.ts"
 import { firstLine, UsageError, usageErrorAbout } from "./errors.ts"
@@ -72,18 +73,15 @@ export const readText = Effect.fnUntraced(function* (
   return legacyHookDecode(bytes)
 })
 
-const readValues = Effect.fnUntraced(function* (path: string) {
+const parseFile = Effect.fnUntraced(function* (path: string) {
   const parse = parsers[extname(path).slice(1).toLowerCase()]
   if (!parse) return yield* new UsageError({ problem: "its name must end in .yaml, .yml, .json or .toml" })
   // The YAML parser does not end a line at a lone CR, so a first comment would hide every setting.
   const text = (yield* readText(path)).replace(/\r(?!\n)/g, "\n")
   const parsed = (yield* Effect.tryPromise({ try: () => parse(text), catch: (cause) => cause })) ?? {}
   if (!isRecord(parsed)) return yield* new UsageError({ problem: "it must hold keys and values" })
-  return Object.fromEntries(Object.entries(parsed).map(([key, value]) => [key.toLowerCase(), value]))
+  return { path, values: Record.mapKeys(parsed, (key) => key.toLowerCase()) }
 })
 
 export const readConfigFile = (path: string): Effect.Effect<ConfigFile, UsageError, FileSystem> =>
-  Effect.mapBoth(readValues(path), {
-    onSuccess: (values) => ({ path, values }),
-    onFailure: usageErrorAbout(`config file ${path}`),
-  })
+  Effect.mapError(parseFile(path), usageErrorAbout(`config file ${path}`))

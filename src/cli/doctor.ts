@@ -19,7 +19,7 @@ import { tracingProtocol } from "./tracing.ts"
 
 type Row = readonly [name: string, value: string, note?: string]
 
-const MISSING = "PROBLEM: not found"
+const HIDDEN = "set, not shown"
 
 const table = (title: string, rows: ReadonlyArray<Row>): string => {
   const width = Math.min(40, Math.max(...rows.map(([, value]) => value.length)))
@@ -29,9 +29,7 @@ const table = (title: string, rows: ReadonlyArray<Row>): string => {
   ].join("\n")
 }
 
-const describeValue = (value: unknown): string => (Array.isArray(value) ? value.join(",") || "none" : String(value))
-
-const describeToken = (token: string | undefined): string => (token === undefined ? "none" : "set, not shown")
+const describeValue = (value: unknown): string => String(value ?? "") || "none"
 
 const describeSource = ({ values, sources, file }: SidecarConfig["given"], name: string): string => {
   const source = sources[name as keyof typeof sources]
@@ -48,10 +46,10 @@ const settingRows = (config: SidecarConfig): ReadonlyArray<Row> => {
     host: config.host ?? "all interfaces",
     port: config.port,
     workdir: settings.workdir,
-    "auth-token": describeToken(config.token),
-    "auth-token-file": values["auth-token-file"] ?? "none",
-    "metrics-token": describeToken(config.metricsToken),
-    "metrics-token-file": values["metrics-token-file"] ?? "none",
+    "auth-token": config.token && HIDDEN,
+    "auth-token-file": values["auth-token-file"],
+    "metrics-token": config.metricsToken && HIDDEN,
+    "metrics-token-file": values["metrics-token-file"],
     stdio: config.stdio,
     ...Record.mapEntries(options, (_, key) => [flagName(key), settings[key]]),
     "allowed-origins": config.allowedOrigins,
@@ -59,11 +57,7 @@ const settingRows = (config: SidecarConfig): ReadonlyArray<Row> => {
     "log-format": values["log-format"] ?? "text",
     lsp: settings.lsp?.map(({ name }) => name) ?? "those on PATH",
   }
-  return Object.entries(inForce).map(([name, value]) => [
-    name,
-    describeValue(value),
-    `(${describeSource(given, name)})`,
-  ])
+  return Record.collect(inForce, (name, value): Row => [name, describeValue(value), `(${describeSource(given, name)})`])
 }
 
 const folderRow = (name: string, path: string, severity: string): Effect.Effect<Row, never, FileSystem> =>
@@ -76,7 +70,7 @@ export const doctor = Effect.fnUntraced(function* (inputs: Inputs): Effect.fn.Re
   const { env, workdir } = config.settings
   const program = (name: string, command: string, note = ""): Row => {
     const path = which(command, env)
-    return [name, path ?? command, path ? note : MISSING]
+    return [name, path ?? command, path ? note : "PROBLEM: not found"]
   }
   const ripgrep = yield* Effect.promise(() =>
     ripgrepPath().then(

@@ -3,7 +3,7 @@ import * as Param from "../domain/schema/param.ts"
 import { memoryCommand } from "../memory/cli/commands.ts"
 import { planeCommand } from "../plane/cli/commands.ts"
 import { type CommandSpec, lazily } from "./command.ts"
-import { sidecarFlags } from "./sidecar-settings.ts"
+import { sidecarFlags, tokenFlags } from "./sidecar-settings.ts"
 import { configFlag } from "./sources.ts"
 
 const flags = { ...configFlag, ...sidecarFlags }
@@ -29,8 +29,7 @@ export const root: CommandSpec = {
         url: Param.string("The server (default: the one that these settings would start)"),
         host: Param.string("The server's host"),
         port: flags.port,
-        "auth-token": flags["auth-token"],
-        "auth-token-file": flags["auth-token-file"],
+        ...tokenFlags,
         "idempotency-key": Param.string("Makes the call safe to repeat"),
       },
       run: lazily(async () => (await import("./call.ts")).call),

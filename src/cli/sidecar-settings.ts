@@ -39,12 +39,16 @@ const origin = Param.matching(
   (value) => value === "*" || URL.parse(value)?.origin === value,
 )
 
+export const tokenFlags = {
+  "auth-token": Param.string("The bearer token that callers must send"),
+  "auth-token-file": Param.path("A file that holds the token"),
+}
+
 export const sidecarFlags = {
   host: Param.string("The address to listen on (default: all interfaces with a token, 127.0.0.1 without)"),
   port: Param.integer(`The port to listen on (default: ${DEFAULT_PORT})`, { max: 65_535 }),
   workdir: Param.path("The workspace (default: the current folder)"),
-  "auth-token": Param.string("The bearer token that callers must send"),
-  "auth-token-file": Param.path("A file that holds the token"),
+  ...tokenFlags,
   "metrics-token": Param.string("A bearer token that opens only /metrics"),
   "metrics-token-file": Param.path("A file that holds the metrics token"),
   stdio: Param.boolean("Serve on standard input and output"),

@@ -2,8 +2,8 @@
 import * as Data from "effect/Data"
 import * as Effect from "effect/Effect"
 import * as Either from "effect/Either"
-import type * as Param from "../domain/schema/param.ts"
-import { toolArguments } from "../domain/schema/tool-arguments.ts"
+import { decoder } from "../domain/schema/decode.ts"
+import * as Param from "../domain/schema/param.ts"
 import type { Progress } from "../services/call.ts"
 
 export type Content =
@@ -74,12 +74,14 @@ interface Definition<F extends Param.Fields, R> {
 
 export const defineTool = <F extends Param.Fields, R>(definition: Definition<F, R>): Tool<R> => {
   const { name, description, access, parameters, handler } = definition
-  const { json, decode } = toolArguments(parameters)
+  // An object inside the arguments refuses an unknown field. The call path judges those at the top.
+  const input = Param.object(parameters, { allowUnknown: true })
+  const decode = decoder(input, "", { onExcessProperty: "error" })
   return {
     listing: {
       name,
       description,
-      inputSchema: json,
+      inputSchema: input.json,
       annotations: { readOnlyHint: access === "read", destructiveHint: access === "destroy" },
     },
     accepts: new Set(Object.entries(parameters).flatMap(([key, { alias }]) => (alias ? [key, alias] : [key]))),

@@ -22,14 +22,14 @@ const makeFolders = (top: string, name: string): void => {
   }
 }
 
-/** Saves `content` as `name` below `top`. Gives false, and changes nothing, if other content is there and must stay. */
-export const saveInside = (top: string, name: string, content: Buffer, mayReplace: boolean): boolean => {
+/** Saves `content` as `name` below `top`. Throws, and changes nothing, if other content is there and must stay. */
+export const saveInside = (top: string, name: string, content: Buffer, mayReplace: boolean): void => {
   makeFolders(top, name)
   const file = join(top, name)
   const found = fs.lstatSync(file, { throwIfNoEntry: false })
-  if (found?.isFile() && found.size === content.length && fs.readFileSync(file).equals(content)) return true
+  if (found?.isFile() && found.size === content.length && fs.readFileSync(file).equals(content)) return
   if (found?.isDirectory()) throw new Error(`${file} is a folder`)
-  if (found && !mayReplace) return false
+  if (found && !mayReplace) throw new Error(`${file} exists with other content; --force replaces it`)
   // A rename leaves no half-written file, and replaces a link instead of writing through it.
   const staged = join(dirname(file), `.export-${process.pid}`)
   try {
@@ -38,5 +38,4 @@ export const saveInside = (top: string, name: string, content: Buffer, mayReplac
   } finally {
     fs.rmSync(staged, { force: true })
   }
-  return true
 }

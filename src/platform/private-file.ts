@@ -16,17 +16,12 @@ export const readPrivateFile = (file: string): string =>
 export const replacePrivateFile = (file: string, text: string): void => {
   const staged = `${file}.new`
   fs.rmSync(staged, { force: true })
-  fs.writeFileSync(staged, text, { mode: 0o600, flag: "wx" })
-  flush(staged)
+  fs.writeFileSync(staged, text, { mode: 0o600, flag: "wx", flush: true })
   fs.renameSync(staged, file)
-  flush(dirname(file))
-}
-
-const flush = (path: string): void => {
-  const descriptor = fs.openSync(path, "r")
+  const folder = fs.openSync(dirname(file), "r")
   try {
-    fs.fsyncSync(descriptor)
+    fs.fsyncSync(folder)
   } finally {
-    fs.closeSync(descriptor)
+    fs.closeSync(folder)
   }
 }

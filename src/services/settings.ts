@@ -97,8 +97,4 @@ const OWN_VARIABLE = /^(BEZALEL_|BEZIAL_|OTEL_EXPORTER_OTLP_(TRACES_)?HEADERS$)/
 
 /** The environment for child processes. */
 export const withoutOwnVariables = (env: NodeJS.ProcessEnv): Record<string, string> =>
-  Object.fromEntries(
-    Object.entries(env).filter(
-      (entry): entry is [string, string] => entry[1] !== undefined && !OWN_VARIABLE.test(entry[0]),
-    ),
-  )
+  Record.filter(env, (value, name): value is string => value !== undefined && !OWN_VARIABLE.test(name))

@@ -6,28 +6,19 @@ import type * as Schema from "effect/Schema"
 import type { ParseOptions } from "effect/SchemaAST"
 import { UNKNOWN_ARGUMENT } from "./field-names.ts"
 
-export class InvalidValue extends Data.TaggedError("InvalidValue")<{
-  /** Where the fault is, such as `edits[1].old_string`. Empty for the value as a whole. */
-  readonly path: string
-  /** Such as "is required". */
-  readonly problem: string
+class InvalidValue extends Data.TaggedError("InvalidValue")<{
+  readonly root: string
   readonly cause: ParseResult.ParseIssue
 }> {
+  /** Such as "edits[1].old_string is required". */
   override get message(): string {
-    const { path, problem } = this
+    const [first] = ParseResult.ArrayFormatter.formatIssueSync(this.cause)
+    const steps = first?.path.map((key) => (typeof key === "number" ? `[${key}]` : `.${String(key)}`)) ?? []
+    const path = (this.root + steps.join("")).replace(/^\./, "")
+    const problem = first?._tag === "Missing" ? "is required" : (first?.message ?? "")
     if (path === "") return problem
     return problem.startsWith(UNKNOWN_ARGUMENT) ? `${path} has an ${problem}` : `${path} ${problem}`
   }
-}
-
-export type Decoder<A> = (raw: unknown) => Either.Either<A, InvalidValue>
-
-const invalidValue = (cause: ParseResult.ParseIssue, root: string): InvalidValue => {
-  const [first] = ParseResult.ArrayFormatter.formatIssueSync(cause)
-  const steps = first?.path.map((key) => (typeof key === "number" ? `[${key}]` : `.${String(key)}`)) ?? []
-  const path = (root + steps.join("")).replace(/^\./, "")
-  const problem = first?._tag === "Missing" ? "is required" : (first?.message ?? "")
-  return new InvalidValue({ path, problem, cause })
 }
 
 /** `root` names the value in a failure. */
@@ -35,7 +26,7 @@ export const decoder = <A, I>(
   { schema }: { readonly schema: Schema.Schema<A, I> },
   root = "",
   options?: ParseOptions,
-): Decoder<A> => {
+): ((raw: unknown) => Either.Either<A, InvalidValue>) => {
   const decode = ParseResult.decodeUnknownEither(schema, options)
-  return (raw) => Either.mapLeft(decode(raw), (issue) => invalidValue(issue, root))
+  return (raw) => Either.mapLeft(decode(raw), (cause) => new InvalidValue({ root, cause }))
 }

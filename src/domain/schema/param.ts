@@ -2,6 +2,9 @@
  * Parameters, for tools and for settings. Each pairs a lenient decoder (a model or a variable gives "20" for 20) with the
  * plain JSON Schema that is published for it, in the few keywords that every model provider accepts.
  */
+import { flow, identity } from "effect/Function"
+import { isBoolean, isString } from "effect/Predicate"
+import * as Record from "effect/Record"
 import * as Schema from "effect/Schema"
 import { problemWithNames } from "./field-names.ts"
 import { fromJsonText, isRecord } from "./json.ts"
@@ -37,42 +40,35 @@ type Coerce = (raw: unknown) => unknown
 const coerced = <A, I>(schema: Schema.Schema<A, I>, coerce: Coerce): Schema.Schema<A, unknown> =>
   Schema.transform(Schema.Unknown, schema, { strict: false, decode: coerce, encode: (value) => value })
 
-const param = <A>(
-  json: JsonSchema,
-  expected: string,
-  is: (value: unknown) => value is A,
-  coerce: Coerce,
-): Param<A> => ({
-  json,
-  required: true,
-  schema: coerced(Schema.declare(is, { message: () => `must be ${expected}` }), coerce),
+const typed = (type: JsonSchema["type"], description: string, more?: Partial<JsonSchema>): JsonSchema => ({
+  type,
+  ...more,
+  ...(description && { description }),
 })
 
-const isString = (value: unknown): value is string => typeof value === "string"
+const param = <A>(json: JsonSchema, expected: string, is: (value: unknown) => boolean, coerce: Coerce): Param<A> => {
+  const schema = Schema.declare((value): value is A => is(value), { message: () => `must be ${expected}` })
+  return { json, required: true, schema: coerced(schema, coerce) }
+}
+
 /** Any other number has lost its spelling when the JSON was parsed: 1.10 would become "1.1". */
 const numberAsText = (raw: unknown): unknown => (Number.isSafeInteger(raw) ? String(raw) : raw)
 const lowerCased = (raw: unknown): unknown => (isString(raw) ? raw.toLowerCase() : raw)
-const described = (description: string): { description?: string } => (description ? { description } : {})
 
 /** A command, pattern, name or URL: an empty one counts as missing. */
 export const string = (description: string): Param<string> =>
-  param({ type: "string", ...described(description) }, "a string", isString, numberAsText)
+  param(typed("string", description), "a string", isString, numberAsText)
 
 /** Makes "" a value, where it would stand for an absent argument. */
 export const orEmpty = <A>(inner: Param<A>): Param<A> => ({ ...inner, keepsEmpty: true })
 
 /** Text to write, match or type, which may be empty. A number is refused: 1.0 would be written as "1". */
 export const text = (description: string): Param<string> =>
-  orEmpty(param({ type: "string", ...described(description) }, "a string", isString, (raw) => raw))
+  orEmpty(param(typed("string", description), "a string", isString, identity))
 
 /** A string that passes `test`; `expected` completes the sentence "it must be". */
 export const matching = (description: string, expected: string, test: (value: string) => boolean): Param<string> =>
-  param(
-    { type: "string", ...described(description) },
-    expected,
-    (value): value is string => isString(value) && test(value),
-    numberAsText,
-  )
+  param(typed("string", description), expected, (value) => isString(value) && test(value), numberAsText)
 
 export const path = (description: string): Param<string> =>
   matching(
@@ -82,12 +78,7 @@ export const path = (description: string): Param<string> =>
   )
 
 export const boolean = (description: string): Param<boolean> =>
-  param(
-    { type: "boolean", ...described(description) },
-    "true or false",
-    (value): value is boolean => typeof value === "boolean",
-    (raw) => fromJsonText(lowerCased(raw)),
-  )
+  param(typed("boolean", description), "true or false", isBoolean, flow(lowerCased, fromJsonText))
 
 interface Range {
   readonly min?: number
@@ -96,17 +87,13 @@ interface Range {
   readonly unit?: string
 }
 
-const describeRange = ({ min = 0, max, unit }: Range): string => {
-  const bounds = max === undefined ? `of at least ${min}` : `from ${min} to ${max}`
-  return unit ? `${bounds}, in ${unit}` : bounds
-}
-
 const numeric =
   (type: "integer" | "number", noun: string, is: (value: unknown) => boolean) =>
-  (description: string, range: Range = {}): Param<number> => {
-    const { min = 0, max = Infinity } = range
-    const isInRange = (value: unknown): value is number => is(value) && Number(value) >= min && Number(value) <= max
-    return param({ type, ...described(description) }, `${noun} ${describeRange(range)}`, isInRange, fromJsonText)
+  (description: string, { min = 0, max = Infinity, unit }: Range = {}): Param<number> => {
+    const bounds = max === Infinity ? `of at least ${min}` : `from ${min} to ${max}`
+    const expected = unit ? `${noun} ${bounds}, in ${unit}` : `${noun} ${bounds}`
+    const isInRange = (value: unknown): boolean => is(value) && Number(value) >= min && Number(value) <= max
+    return param(typed(type, description), expected, isInRange, fromJsonText)
   }
 
 /** Not negative, unless `min` says otherwise. */
@@ -115,15 +102,15 @@ export const number = numeric("number", "a number", Number.isFinite)
 
 export const choice = <const A extends string>(values: ReadonlyArray<A>, description: string): Param<A> =>
   param(
-    { type: "string", enum: values, ...described(description) },
+    typed("string", description, { enum: values }),
     `one of ${values.join(", ")}`,
-    (value): value is A => values.includes(value as A),
+    (value) => values.includes(value as A),
     lowerCased,
   )
 
 /** A single item stands for a list of one. */
 export const list = <A>(item: Param<A>, description: string): Param<ReadonlyArray<A>> => ({
-  json: { type: "array", items: item.json, ...described(description) },
+  json: typed("array", description, { items: item.json }),
   required: true,
   schema: coerced(Schema.Array(item.schema), (raw) => {
     const parsed = fromJsonText(raw)
@@ -142,18 +129,18 @@ export const commaList = <A>(item: Param<A>, description: string): Param<Readonl
 
 /** An object of any shape, passed on as it is. */
 export const record = (description: string): Param<Record<string, unknown>> =>
-  param({ type: "object", ...described(description) }, "an object", isRecord, fromJsonText)
+  param(typed("object", description), "an object", isRecord, fromJsonText)
 
 /** An object with these fields. It refuses any other field if its decoder asks for that, unless `allowUnknown` is set. */
 export const object = <F extends Fields>(fields: F, { allowUnknown = false } = {}): Param<Args<F>> => {
   const entries = Object.entries(fields)
+  const properties = Record.map(fields, ({ json }) => json)
   const required = entries.filter(([, field]) => field.required).map(([name]) => name)
   const struct = Schema.Struct(
-    Object.fromEntries(
-      entries.map(([name, field]) => {
-        const schema = field.schema as Schema.Schema<unknown>
-        return [name, field.required ? schema : Schema.optionalWith(schema, { exact: true })]
-      }),
+    Record.map(fields as Fields, ({ required, schema }) =>
+      required
+        ? (schema as Schema.Schema<unknown>)
+        : Schema.optionalWith(schema as Schema.Schema<unknown>, { exact: true }),
     ),
   )
   const givenFields = (raw: Record<string, unknown>): Record<string, unknown> => {
@@ -168,11 +155,7 @@ export const object = <F extends Fields>(fields: F, { allowUnknown = false } = {
     problemWithNames(raw, fields, !allowUnknown && onExcessProperty === "error"),
   )
   return {
-    json: {
-      type: "object",
-      properties: Object.fromEntries(entries.map(([name, field]) => [name, field.json])),
-      ...(required.length > 0 && { required }),
-    },
+    json: { type: "object", properties, ...(required.length > 0 && { required }) },
     required: true,
     schema: Schema.compose(
       withKnownNames(record("").schema),

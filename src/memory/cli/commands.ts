@@ -65,10 +65,7 @@ export const memoryCommand: CommandSpec = {
       name: "import",
       description: "Write a folder's Markdown and text files as documents. Unchanged ones get no new version.",
       operands: ["DIR"],
-      flags: {
-        ...transfer,
-        prefix: Param.string("A folder name to put before each document's path"),
-      },
+      flags: { ...transfer, prefix: Param.string("A folder name to put before each document's path") },
       run: lazily(async () => (await import("./import.ts")).importFolder),
     },
     {

@@ -1,23 +1,17 @@
 /** Opens the memory for a command. */
-
 import * as Effect from "effect/Effect"
 import { UsageError } from "../../cli/errors.ts"
 import { logFields, loggingLayer } from "../../cli/logging.ts"
-import { decoded, type Inputs } from "../../cli/sources.ts"
-import * as Param from "../../domain/schema/param.ts"
+import { type Inputs, settingsFrom } from "../../cli/sources.ts"
 import { statOf } from "../../platform/stat.ts"
 import { memoryLayer } from "../layers/memory.ts"
-import { permissionsOf, rootOf } from "./settings.ts"
-
-const logFlags = Param.object({
-  "log-level": Param.optional(logFields["log-level"]),
-  "log-format": Param.optional(logFields["log-format"]),
-})
+import { optionsOf, rootOf } from "./settings.ts"
 
 export const withMemory = Effect.fnUntraced(function* <A, E, R>(inputs: Inputs, work: Effect.Effect<A, E, R>) {
-  const logging = loggingLayer(yield* decoded(logFlags, "", inputs.flags))
-  const memory = memoryLayer({ root: rootOf(inputs), permissions: yield* permissionsOf(inputs) })
-  return yield* work.pipe(Effect.provide(memory), Effect.provide(logging))
+  // The sidecar's variables do not apply here.
+  const logging = yield* settingsFrom(logFields, { ...inputs, env: {} })
+  const memory = memoryLayer(yield* optionsOf(inputs))
+  return yield* work.pipe(Effect.provide(memory), Effect.provide(loggingLayer(logging.values)))
 })
 
 /** On a mistyped root, a command that only reads would make an empty store and report success. */

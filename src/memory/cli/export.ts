@@ -1,9 +1,10 @@
 /** `bezalel memory export DIR`: saves the latest version of each document as a plain file. */
 
-import { join, resolve } from "node:path"
+import { resolve } from "node:path"
 import { FileSystem } from "@effect/platform/FileSystem"
 import * as Console from "effect/Console"
 import * as Effect from "effect/Effect"
+import * as Either from "effect/Either"
 import * as Option from "effect/Option"
 import * as Stream from "effect/Stream"
 import { firstLine, UsageError, usageErrorAbout } from "../../cli/errors.ts"
@@ -41,13 +42,8 @@ const everything = (memory: Memory["Type"], only: string | undefined): Selection
 
 /** Saves one document as `name`, and gives whether that worked. What the user should know goes to stderr. */
 const save = Effect.fnUntraced(function* (top: string, name: string, { path, content }: Document, force: boolean) {
-  const problem = yield* Effect.match(
-    Effect.try(() => saveInside(top, name, Buffer.from(content), force)),
-    {
-      onSuccess: (saved) => (saved ? undefined : `${join(top, name)} exists with other content; --force replaces it`),
-      onFailure: ({ cause }) => firstLine(cause),
-    },
-  )
+  const saved = Either.try({ try: () => saveInside(top, name, Buffer.from(content), force), catch: firstLine })
+  const problem = Either.isLeft(saved) ? saved.left : undefined
   if (problem) yield* Console.error(`skipped ${JSON.stringify(path)}: ${problem}`)
   else if (name !== path) yield* Console.error(`saved ${JSON.stringify(path)} as ${name}`)
   yield* nextTurn

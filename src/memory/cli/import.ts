@@ -12,7 +12,7 @@ import { type Dirent, readAtMost, sortedEntries } from "../../platform/folder-tr
 import { nextTurn } from "../../services/call.ts"
 import { inBulk } from "../layers/memory.ts"
 import { type Actor, LIMITS, Memory } from "../services/memory.ts"
-import { actorOf, flag, permissionsOf, rootOf } from "./settings.ts"
+import { actorOf, flag, optionsOf } from "./settings.ts"
 
 const TEXT_EXTENSIONS = new Set(["", ".md", ".markdown", ".mdx", ".txt", ".text", ".rst", ".adoc", ".org"])
 
@@ -75,14 +75,10 @@ const store = Effect.fnUntraced(function* (actor: Actor, files: Iterable<Found>)
   yield* memory.list(actor, { prefix: "." })
   const count = { written: 0, unchanged: 0, skipped: 0, failed: 0 }
   const refused = ({ message }: Error): Effect.Effect<Skipped> => Effect.succeed({ skipped: message, failed: true })
+  const write = (file: { readonly path: string; readonly content: string }) =>
+    Effect.catchTags(memory.write(actor, { ...file, ifChanged: true }), { Denied: refused, BadArgument: refused })
   for (const file of distinct(files)) {
-    const outcome =
-      "content" in file
-        ? yield* Effect.catchTags(memory.write(actor, { ...file, ifChanged: true }), {
-            Denied: refused,
-            BadArgument: refused,
-          })
-        : file
+    const outcome = "content" in file ? yield* write(file) : file
     if ("skipped" in outcome) {
       count.skipped++
       if (outcome.failed) count.failed++
@@ -102,7 +98,7 @@ export const importFolder = Effect.fnUntraced(function* (inputs: Inputs, [name =
     try: () => sortedEntries(folder),
     catch: usageErrorAbout(`cannot read the folder ${name}`),
   })
-  const options = { root: rootOf(inputs), permissions: yield* permissionsOf(inputs) }
+  const options = yield* optionsOf(inputs)
   const files = walk(folder, entries, flag(inputs, "prefix") ?? "", options.root)
   const { written, unchanged, skipped, failed } = yield* inBulk(options, store(actor, files))
   yield* Console.log(

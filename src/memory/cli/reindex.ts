@@ -8,9 +8,7 @@ import { requireRoot, withMemory } from "./engine.ts"
 
 export const reindex = Effect.fnUntraced(function* (inputs: Inputs) {
   yield* requireRoot(inputs)
-  const { documents, facts } = yield* withMemory(
-    inputs,
-    Effect.flatMap(Memory, (memory) => memory.reindex),
-  )
+  const rebuild = Effect.flatMap(Memory, (memory) => memory.reindex)
+  const { documents, facts } = yield* withMemory(inputs, rebuild)
   yield* Console.log(`Indexed ${plural(facts, "fact")} in ${plural(documents, "document")}.`)
 })

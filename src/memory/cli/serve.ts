@@ -6,15 +6,15 @@ import { version } from "../../version.ts"
 import { Caller } from "../services/memory.ts"
 import { memoryIdentity, memoryToolbox } from "../tools/index.ts"
 import { withMemory } from "./engine.ts"
-import { permissionsOf, rootOf, tokenCheck } from "./settings.ts"
+import { optionsOf, tokenCheck } from "./settings.ts"
 
 export const serve = Effect.fnUntraced(function* (inputs: Inputs) {
   const current = yield* tokenCheck(inputs)
   const { principal, space } = yield* current
-  const permissions = yield* permissionsOf(inputs)
+  const { root, permissions } = yield* optionsOf(inputs)
   const serving = Effect.gen(function* () {
     const toolbox = yield* memoryToolbox()
-    yield* Effect.logInfo("serving memory on stdio", { version, root: rootOf(inputs), principal, space, permissions })
+    yield* Effect.logInfo("serving memory on stdio", { version, root, principal, space, permissions })
     yield* serveStdio(memoryIdentity, toolbox)
   })
   yield* withMemory(inputs, serving.pipe(Effect.scoped, Effect.provideService(Caller, { current })))

@@ -3,11 +3,11 @@ import * as Effect from "effect/Effect"
 import * as Either from "effect/Either"
 import * as Schema from "effect/Schema"
 import { decoder } from "../../domain/schema/decode.ts"
-import { isRecord } from "../../domain/schema/json.ts"
+import { fromJsonText, isRecord } from "../../domain/schema/json.ts"
 import { changeStamp, readPrivateFile, replacePrivateFile } from "../../platform/private-file.ts"
 import { openDatabase } from "../../platform/sqlite/database.ts"
 import { realPathOf } from "../../platform/stat.ts"
-import { KeyFileUnusable, type KeyRecord } from "../services/keys.ts"
+import { KeyError, type KeyRecord } from "../services/keys.ts"
 
 const FORMAT = 1
 
@@ -18,9 +18,9 @@ export interface StoredKey extends KeyRecord {
 type StoredKeys = ReadonlyArray<StoredKey>
 
 export interface KeyFile {
-  readonly read: Effect.Effect<StoredKeys, KeyFileUnusable>
+  readonly read: Effect.Effect<StoredKeys, KeyError>
   /** Applies a change while no other process can, and gives the records after it. */
-  readonly update: (change: (keys: StoredKeys) => StoredKeys) => Effect.Effect<StoredKeys, KeyFileUnusable>
+  readonly update: (change: (keys: StoredKeys) => StoredKeys) => Effect.Effect<StoredKeys, KeyError>
 }
 
 const Time = Schema.String.pipe(Schema.filter((text) => !Number.isNaN(Date.parse(text)) || "must be a date"))
@@ -38,48 +38,43 @@ const Key = Schema.Struct({
 
 const decodeKeys = decoder({ schema: Schema.Array(Key) }, "keys")
 
-type Outcome = Either.Either<StoredKeys, KeyFileUnusable>
+/** Throws if the file cannot be used. */
+const load = (file: string): StoredKeys => {
+  const text = readPrivateFile(file).trim()
+  if (text === "") return []
+  const parsed = fromJsonText(text)
+  if (parsed === text) throw new Error("it is not valid JSON. Restore it, or remove it and make new keys")
+  if (!isRecord(parsed) || parsed.version !== FORMAT)
+    throw new Error(`it is not in format version ${FORMAT}, the one that this program reads`)
+  return Either.getOrThrowWith(decodeKeys(parsed.keys), (error) => error)
+}
 
 export const keyFile = (file: string): KeyFile => {
-  const unusable = (reason: string, cause?: unknown): KeyFileUnusable => new KeyFileUnusable({ file, reason, cause })
-  const failed = (cause: unknown): KeyFileUnusable => unusable((cause as Error).message, cause)
-
-  const load = (): Outcome =>
-    Either.gen(function* () {
-      const text = yield* Either.try({ try: () => readPrivateFile(file).trim(), catch: failed })
-      if (text === "") return []
-      const parsed = yield* Either.try({
-        try: (): unknown => JSON.parse(text),
-        catch: (cause) => unusable("it is not valid JSON. Restore it, or remove it and make new keys", cause),
-      })
-      if (!isRecord(parsed) || parsed.version !== FORMAT)
-        return yield* Either.left(unusable(`it is not in format version ${FORMAT}, the one that this program reads`))
-      return yield* Either.mapLeft(decodeKeys(parsed.keys), failed)
-    })
-
-  const save = (target: string, keys: StoredKeys): Outcome => {
-    const text = `${JSON.stringify({ version: FORMAT, keys }, null, 2)}\n`
-    return Either.map(Either.try({ try: () => replacePrivateFile(target, text), catch: failed }), () => keys)
-  }
-
+  const failed = (cause: unknown): KeyError =>
+    new KeyError({ about: "file", problem: `cannot use the key file ${file}: ${(cause as Error).message}`, cause })
   let cached: { readonly stamp: string; readonly keys: StoredKeys } | undefined
+  const read = (): StoredKeys => {
+    // Every change makes the file longer, so it changes the stamp.
+    const stamp = changeStamp(file)
+    if (cached?.stamp !== stamp) cached = { stamp, keys: load(file) }
+    return cached.keys
+  }
   return {
-    read: Effect.gen(function* () {
-      // Every change makes the file longer, so it changes the stamp.
-      const stamp = yield* Effect.try({ try: () => changeStamp(file), catch: failed })
-      if (cached?.stamp !== stamp) cached = { stamp, keys: yield* load() }
-      return cached.keys
-    }),
+    read: Effect.try({ try: read, catch: failed }),
     update: Effect.fnUntraced(function* (change) {
       // Replacing a link would leave a revoked key valid for those who read its target.
       const target = realPathOf(file) ?? file
+      const save = (): StoredKeys => {
+        const keys = change(load(file))
+        replacePrivateFile(target, `${JSON.stringify({ version: FORMAT, keys }, null, 2)}\n`)
+        return keys
+      }
       // An empty database is a lock that a kill frees. It lies beside the key file, which several roots may share.
-      const outcome = yield* openDatabase({ file: `${target}.lock`, formats: [], durable: false }).pipe(
-        Effect.flatMap((lock) => lock.write(() => Either.flatMap(load(), (keys) => save(target, change(keys))))),
+      return yield* openDatabase({ file: `${target}.lock`, formats: [], durable: false }).pipe(
+        Effect.flatMap((lock) => Effect.flatten(lock.write(() => Either.try(save)))),
         Effect.scoped,
         Effect.mapError(failed),
       )
-      return yield* outcome
     }),
   }
 }

@@ -8,17 +8,7 @@ import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
 import { hashSecret, makeSecret } from "../../domain/secrets/tokens.ts"
 import { tokenMatcher } from "../../mcp/auth.ts"
-import {
-  type Claims,
-  KEY_PREFIX,
-  type KeyRecord,
-  Keys,
-  MIN_SECRET_LENGTH,
-  NoSuchKey,
-  SecretUnusable,
-  SIGNED_PREFIX,
-  TokenRefused,
-} from "../services/keys.ts"
+import { type Claims, KeyError, type KeyRecord, Keys } from "../services/keys.ts"
 import { keyFile, type StoredKey } from "./keys-file.ts"
 
 export interface KeysOptions {
@@ -26,20 +16,28 @@ export interface KeysOptions {
   readonly signingSecret?: string | undefined
 }
 
+const KEY_PREFIX = "bzk_"
+const SIGNED_PREFIX = "bzs_"
+const MIN_SECRET_LENGTH = 16
 const ID_LENGTH = 12
 
 const now = Effect.map(Clock.currentTimeMillis, (time) => new Date(time).toISOString())
 const withoutHash = ({ hash: _, ...record }: StoredKey): KeyRecord => record
-const refuse = (reason: string): Effect.Effect<never, TokenRefused> => Effect.fail(new TokenRefused({ reason }))
+const refuse = (reason: string): KeyError => new KeyError({ about: "token", problem: `the token ${reason}` })
 
 export const keysLayer = ({ file, signingSecret }: KeysOptions): Layer.Layer<Keys> =>
   Layer.sync(Keys, () => {
     const records = keyFile(file)
 
-    const signed = (body: string): Effect.Effect<string, SecretUnusable> =>
-      signingSecret && signingSecret.trim().length >= MIN_SECRET_LENGTH
-        ? Effect.succeed(`${body}.${createHmac("sha256", signingSecret).update(body).digest("base64url")}`)
-        : Effect.fail(new SecretUnusable({ missing: !signingSecret }))
+    const signed = (body: string): Effect.Effect<string, KeyError> => {
+      if (signingSecret && signingSecret.trim().length >= MIN_SECRET_LENGTH)
+        return Effect.succeed(`${body}.${createHmac("sha256", signingSecret).update(body).digest("base64url")}`)
+      const fault = signingSecret ? `is under ${MIN_SECRET_LENGTH} characters` : "is not set"
+      return new KeyError({
+        about: "secret",
+        problem: `BEZIAL_SIGNING_SECRET ${fault}, and ${SIGNED_PREFIX} tokens need it`,
+      })
+    }
 
     const signedClaims = Effect.fnUntraced(function* (token: string) {
       const [body = ""] = token.split(".", 1)
@@ -74,9 +72,11 @@ export const keysLayer = ({ file, signingSecret }: KeysOptions): Layer.Layer<Key
         const matches = (key: StoredKey): boolean => key.id === idOrKey || key.hash === hash
         const revokedAt = yield* now
         const revoke = (key: StoredKey): StoredKey => (matches(key) && !key.revokedAt ? { ...key, revokedAt } : key)
-        if (!(yield* records.read).some(matches)) return yield* new NoSuchKey({ file })
-        const revoked = (yield* records.update((keys) => keys.map(revoke))).find(matches)
-        return revoked ? withoutHash(revoked) : yield* new NoSuchKey({ file })
+        const known = (yield* records.read).some(matches)
+        const revoked = known && (yield* records.update((keys) => keys.map(revoke))).find(matches)
+        if (revoked) return withoutHash(revoked)
+        const problem = `no such key in ${file}. Give the key itself, or an id from: bezalel memory key list`
+        return yield* new KeyError({ about: "file", problem })
       }),
 
       sign: Effect.fn("Keys.sign")(({ principal, spaces, expiresAt }) =>
@@ -84,6 +84,7 @@ export const keysLayer = ({ file, signingSecret }: KeysOptions): Layer.Layer<Key
       ),
 
       authenticate: Effect.fn("Keys.authenticate")(function* (token) {
+        if (token === "") return yield* refuse("is not set")
         const { principal, spaces, expiresAt }: Claims = token.startsWith(SIGNED_PREFIX)
           ? yield* signedClaims(token)
           : yield* keyClaims(token)

@@ -3,10 +3,6 @@ import * as Context from "effect/Context"
 import * as Data from "effect/Data"
 import type * as Effect from "effect/Effect"
 
-export const KEY_PREFIX = "bzk_"
-export const SIGNED_PREFIX = "bzs_"
-export const MIN_SECRET_LENGTH = 16
-
 export interface Claims {
   readonly principal: string
   readonly spaces: ReadonlyArray<string>
@@ -20,47 +16,33 @@ export interface KeyRecord extends Claims {
   readonly revokedAt?: string | undefined
 }
 
-export class TokenRefused extends Data.TaggedError("TokenRefused")<{ readonly reason: string }> {
-  override get message(): string {
-    return `the token ${this.reason}. Make one with: bezalel memory key create --principal NAME`
-  }
-}
-
-export class NoSuchKey extends Data.TaggedError("NoSuchKey")<{ readonly file: string }> {
-  override get message(): string {
-    return `no such key in ${this.file}. Give the key itself, or an id from: bezalel memory key list`
-  }
-}
-
-export class KeyFileUnusable extends Data.TaggedError("KeyFileUnusable")<{
-  readonly file: string
-  readonly reason: string
+/** The token is refused, or the key file or the signing secret cannot be used. */
+export class KeyError extends Data.TaggedError("KeyError")<{
+  readonly about: "token" | "file" | "secret"
+  readonly problem: string
   readonly cause?: unknown
 }> {
   override get message(): string {
-    return `cannot use the key file ${this.file}: ${this.reason}`
+    return this.problem + ADVICE[this.about]
   }
 }
 
-export class SecretUnusable extends Data.TaggedError("SecretUnusable")<{ readonly missing: boolean }> {
-  override get message(): string {
-    const fault = this.missing ? "is not set" : `is under ${MIN_SECRET_LENGTH} characters`
-    return `BEZIAL_SIGNING_SECRET ${fault}, and ${SIGNED_PREFIX} tokens need it. Make one with: openssl rand -hex 32`
-  }
+const ADVICE = {
+  token: ". Make one with: bezalel memory key create --principal NAME",
+  file: "",
+  secret: ". Make one with: openssl rand -hex 32",
 }
-
-export type AuthenticationError = TokenRefused | KeyFileUnusable | SecretUnusable
 
 export class Keys extends Context.Tag("bezalel/memory/Keys")<
   Keys,
   {
     /** The only time that the key is seen. */
-    readonly create: (claims: Claims) => Effect.Effect<{ key: string; record: KeyRecord }, KeyFileUnusable>
-    readonly list: Effect.Effect<ReadonlyArray<KeyRecord>, KeyFileUnusable>
+    readonly create: (claims: Claims) => Effect.Effect<{ key: string; record: KeyRecord }, KeyError>
+    readonly list: Effect.Effect<ReadonlyArray<KeyRecord>, KeyError>
     /** Safe to repeat. */
-    readonly revoke: (idOrKey: string) => Effect.Effect<KeyRecord, KeyFileUnusable | NoSuchKey>
-    readonly sign: (claims: Claims & { readonly expiresAt: string }) => Effect.Effect<string, SecretUnusable>
+    readonly revoke: (idOrKey: string) => Effect.Effect<KeyRecord, KeyError>
+    readonly sign: (claims: Claims & { readonly expiresAt: string }) => Effect.Effect<string, KeyError>
     /** Cheap enough for every call: the key file is read again only when it has changed. */
-    readonly authenticate: (token: string) => Effect.Effect<Claims, AuthenticationError>
+    readonly authenticate: (token: string) => Effect.Effect<Claims, KeyError>
   }
 >() {}

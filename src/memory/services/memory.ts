@@ -7,7 +7,7 @@ import type * as Effect from "effect/Effect"
 import type * as Stream from "effect/Stream"
 import type { Budget } from "../../domain/budget/budget.ts"
 import type { StorageError } from "../../domain/errors/storage.ts"
-import type { Fact, FileMap, Graph, Recalled } from "./fact-index.ts"
+import type { Fact, FileMap, Graph, Recalled } from "./facts.ts"
 import type { IndexUnusable, MemoryError } from "./memory-errors.ts"
 
 export const LIMITS = {
@@ -82,20 +82,15 @@ export interface Content extends Written, Paged {
   readonly content: string
 }
 
-export interface Listed {
-  readonly path: string
-  readonly version: number
-  readonly owner: string
-  readonly visibility: Visibility
-  readonly bytes: number
-  readonly updatedAt: string
-}
-
 export interface AccessList {
   readonly path: string
   readonly owner: string
   readonly visibility: Visibility
   readonly grants: ReadonlyArray<string>
+}
+
+export interface Listed extends Omit<AccessList, "grants">, Pick<Version, "version" | "bytes"> {
+  readonly updatedAt: string
 }
 
 export interface AuditEvent {

@@ -1,49 +1,39 @@
 /** A connection to SQLite. What is particular to the driver stays in this file. */
 import { createRequire } from "node:module"
 import type { DatabaseSyncInstance, StatementSyncInstance } from "@photostructure/sqlite"
+import * as Record from "effect/Record"
+import { memoized } from "../../domain/memoized.ts"
 
 /** No booleans, no undefined. A whole number beyond 32 bits is bound as REAL. A NUL in text becomes U+FFFD. */
-export type SqlValue = string | number | bigint | null
+type SqlValue = string | number | bigint | null
 export type SqlParams = Readonly<Record<string, SqlValue>> | ReadonlyArray<SqlValue>
 
 /** Statements are prepared once for each text, so values belong in parameters. Named ones may be left unused. */
 export interface Sql {
   readonly get: <Row>(sql: string, params?: SqlParams) => Row | undefined
   readonly all: <Row>(sql: string, params?: SqlParams) => Array<Row>
-  readonly run: (
-    sql: string,
-    params?: SqlParams,
-  ) => { readonly changes: number; readonly lastInsertRowid: number | bigint }
+  readonly run: (sql: string, params?: SqlParams) => ReturnType<StatementSyncInstance["run"]>
   readonly exec: (script: string) => void
 }
 
 export interface Connection {
   readonly sql: Sql
-  readonly isOpen: () => boolean
-  readonly inTransaction: () => boolean
+  readonly database: Pick<DatabaseSyncInstance, "isOpen" | "isTransaction">
   readonly close: () => void
 }
 
 /** The driver ends text at a NUL, so "a\0b" would find the row "a". */
 const withoutNul = (value: SqlValue): SqlValue => (typeof value === "string" ? value.replaceAll("\0", "\ufffd") : value)
 
-const bound = (params: SqlParams = []): ReadonlyArray<unknown> => {
-  if (Array.isArray(params)) return params.map(withoutNul)
-  const named: Record<string, SqlValue> = {}
-  for (const [name, value] of Object.entries(params)) named[name] = withoutNul(value)
-  return [named]
-}
+const bound = (params: SqlParams = []): ReadonlyArray<unknown> =>
+  Array.isArray(params) ? params.map(withoutNul) : [Record.map(params as Record<string, SqlValue>, withoutNul)]
 
 const statements = (database: DatabaseSyncInstance): Sql => {
-  const prepared = new Map<string, StatementSyncInstance>()
-  const prepare = (sql: string): StatementSyncInstance => {
-    const known = prepared.get(sql)
-    if (known) return known
+  const prepare = memoized((sql: string): StatementSyncInstance => {
     const statement = database.prepare(sql)
     statement.setAllowUnknownNamedParameters(true)
-    prepared.set(sql, statement)
     return statement
-  }
+  })
   return {
     get: (sql, params) => prepare(sql).get(...bound(params)),
     all: (sql, params) => prepare(sql).all(...bound(params)),
@@ -67,12 +57,7 @@ export const driverFile = (): string => driver?.file ?? findDriver()
 export const connect = async (file: string): Promise<Connection> => {
   driver ??= { file: findDriver(), module: await import("@photostructure/sqlite") }
   const database = new driver.module.DatabaseSync(file, { timeout: 0 })
-  return {
-    sql: statements(database),
-    isOpen: () => database.isOpen,
-    inTransaction: () => database.isTransaction,
-    close: () => database.close(),
-  }
+  return { sql: statements(database), database, close: () => database.close() }
 }
 
 /** The extended codes that callers tell from their primary code. */

@@ -65,27 +65,23 @@ const retryWhileBusy = <A>(file: string, attempt: () => A, busySince?: number): 
 const formatOf = (sql: Sql): number => sql.get<{ user_version: number }>("PRAGMA user_version")?.user_version ?? 0
 
 /** Runs `work` with commits that do not wait for the disk, and then waits for all of them. */
-export const flushedOnce = <A, E, R>(
-  database: Database,
-  work: Effect.Effect<A, E, R>,
-): Effect.Effect<A, E | StorageError, R> =>
-  database
-    .direct((sql) => sql.exec("PRAGMA synchronous = NORMAL"))
-    .pipe(
-      Effect.zipRight(work),
-      Effect.zipLeft(database.direct((sql) => sql.exec("PRAGMA synchronous = FULL"))),
-      // One commit that waits flushes the whole log. This one rewrites the header as it is.
-      Effect.zipLeft(database.write((sql) => sql.exec(`PRAGMA user_version = ${formatOf(sql)}`))),
-    )
+export const flushedOnce = Effect.fnUntraced(function* <A, E>(database: Database, work: Effect.Effect<A, E>) {
+  yield* database.direct((sql) => sql.exec("PRAGMA synchronous = NORMAL"))
+  const result = yield* work
+  yield* database.direct((sql) => sql.exec("PRAGMA synchronous = FULL"))
+  // One commit that waits flushes the whole log. This one rewrites the header as it is.
+  yield* database.write((sql) => sql.exec(`PRAGMA user_version = ${formatOf(sql)}`))
+  return result
+})
 
-const transaction = <A>({ sql, inTransaction }: Connection, begin: string, body: (sql: Sql) => A): A => {
+const transaction = <A>({ sql, database }: Connection, begin: string, body: (sql: Sql) => A): A => {
   sql.exec(begin)
   try {
     const result = body(sql)
     sql.exec("COMMIT")
     return result
   } finally {
-    if (inTransaction()) sql.exec("ROLLBACK")
+    if (database.isTransaction) sql.exec("ROLLBACK")
   }
 }
 
@@ -93,7 +89,7 @@ const makeDatabase = (connection: Connection, file: string, durable: boolean): D
   const inode = inodeOf(file)
   const direct: Run = (body) =>
     retryWhileBusy(file, () => {
-      if (!connection.isOpen()) throw sqliteError("SQLITE_MISUSE", "it is closed")
+      if (!connection.database.isOpen) throw sqliteError("SQLITE_MISUSE", "it is closed")
       return body(connection.sql)
     })
   const refuseIfDeleted = (): void => {

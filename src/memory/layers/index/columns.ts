@@ -2,9 +2,11 @@
 import type { Sql } from "../../../platform/sqlite/connection.ts"
 import { Mark } from "../../domain/rank.ts"
 import { lastApplied } from "./progress.ts"
-import { jsonList, lastFact } from "./tables.ts"
+import { lastFact, tuples } from "./tables.ts"
 
 const LOAD_STEP = 16_384
+
+type Span = [document: number, validFrom: number, validTo: number, length: number, traits: number]
 
 /** The same column if it holds `size` items, or else a larger copy. */
 export const withCapacity = <A extends Uint8Array | Uint16Array | Uint32Array | Float64Array>(
@@ -36,11 +38,7 @@ export class Columns {
     const last = lastFact(index)
     for (const name of ["document", "validFrom", "validTo", "length", "traits", "mark"] as const)
       Object.assign(this, { [name]: withCapacity(this[name], last + 1) })
-    const ends = jsonList<[number, number]>(
-      index,
-      "SELECT group_concat(json_array(n, died)) AS value FROM spans WHERE ended > ?",
-      [this.#endsSeen ?? seq],
-    )
+    const ends = tuples<[number, number]>(index, "n, died", "spans WHERE ended > ?", [this.#endsSeen ?? seq])
     for (const [fact, validTo] of ends) this.validTo[fact] = validTo
     this.#endsSeen = seq
     if (this.last < last) this.#load(index)
@@ -51,12 +49,8 @@ export class Columns {
   }
 
   #load(index: Sql): void {
-    const spans = jsonList<[number, number, number, number, number]>(
-      index,
-      `SELECT group_concat(json_array(document, born, coalesce(died, 0), length, traits)) AS value
-       FROM spans WHERE n > ? AND n <= ?`,
-      [this.last, this.last + LOAD_STEP],
-    )
+    const columns = "document, born, coalesce(died, 0), length, traits"
+    const spans = tuples<Span>(index, columns, "spans WHERE n > ? AND n <= ?", [this.last, this.last + LOAD_STEP])
     for (const [document, validFrom, validTo, length, traits] of spans) {
       const fact = ++this.last
       this.document[fact] = document
@@ -73,19 +67,13 @@ export class Columns {
     const changed = `SELECT fact, 'none' AS state FROM changes WHERE seq > :seq AND kind = 'mark'
       UNION ALL ${all} WHERE document IN (SELECT document FROM changes WHERE seq > :seq)`
     const seq = this.#marksSeen
-    const marks = new Map(
-      jsonList<[string, keyof typeof Mark]>(
-        store,
-        `SELECT group_concat(json_array(fact, state)) AS value FROM (${seq === undefined ? all : changed})`,
-        seq === undefined ? [] : { seq },
-      ),
-    )
+    const source = seq === undefined ? `(${all})` : `(${changed})`
+    const marks = new Map(tuples<[string, keyof typeof Mark]>(store, "fact, state", source, { seq: seq ?? 0 }))
     if (marks.size === 0) return
-    const numbers = jsonList<[number, string]>(
-      index,
-      "SELECT group_concat(json_array(n, id)) AS value FROM facts WHERE id IN (SELECT value FROM json_each(?))",
-      [JSON.stringify([...marks.keys()])],
-    )
+    const ids = JSON.stringify([...marks.keys()])
+    const numbers = tuples<[number, string]>(index, "n, id", "facts WHERE id IN (SELECT value FROM json_each(?))", [
+      ids,
+    ])
     for (const [fact, id] of numbers) this.mark[fact] = Mark[marks.get(id) ?? "none"]
   }
 }

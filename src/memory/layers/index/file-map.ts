@@ -2,7 +2,7 @@
 import type { Budget } from "../../../domain/budget/budget.ts"
 import { referencesOf } from "../../domain/links.ts"
 import { Trait } from "../../domain/rank.ts"
-import type { FileMap, MappedDocument } from "../../services/fact-index.ts"
+import type { FileMap, MappedDocument } from "../../services/facts.ts"
 import { asListItem, cursorOf, documentsFrom, meterForItems, type Position } from "./pages.ts"
 import { factRows } from "./tables.ts"
 import type { View } from "./view.ts"

@@ -7,18 +7,18 @@ import type { StorageError } from "../../../domain/errors/storage.ts"
 import { type Database, openDatabase } from "../../../platform/sqlite/database.ts"
 import { createAgainIfDeleted, deleteDatabase, inodeOf } from "../../../platform/sqlite/files.ts"
 import { FORMAT_1 } from "./tables.ts"
+import { type Cache, newCache } from "./view.ts"
 
-export interface IndexFile<Cache> {
+export interface IndexFile {
   /** The file that is there now, with its cache. One caller at a time. */
   readonly current: Effect.Effect<{ readonly database: Database; readonly cache: Cache }, StorageError>
   readonly discard: Effect.Effect<void, StorageError>
 }
 
-export const indexFile = Effect.fnUntraced(function* <Cache>(
+export const indexFile = Effect.fnUntraced(function* (
   root: string,
   store: Database,
-  newCache: () => Cache,
-): Effect.fn.Return<IndexFile<Cache>, never, Scope.Scope> {
+): Effect.fn.Return<IndexFile, never, Scope.Scope> {
   const file = join(root, "index.db")
   let open: { database: Database; cache: Cache; inode: bigint | undefined } | undefined
   let scope = yield* Scope.make()

@@ -1,12 +1,12 @@
 /** The graph of facts. Those that share a tag, value or name link to one node, so edges grow only as facts do. */
 import type { Budget } from "../../../domain/budget/budget.ts"
+import { memoized } from "../../../domain/memoized.ts"
 import { nameTerm } from "../../domain/analysis.ts"
 import { linkKey, linkName, referencesOf } from "../../domain/links.ts"
-import { memoized } from "../../domain/memoized.ts"
 import { factOf } from "../../domain/rank.ts"
-import type { Graph, GraphEdge, GraphNode } from "../../services/fact-index.ts"
+import type { Graph, GraphEdge, GraphNode } from "../../services/facts.ts"
 import { asListItem, cursorOf, documentsFrom, factsFrom, meterForItems, type Position } from "./pages.ts"
-import { type FactRow, jsonList } from "./tables.ts"
+import { type FactRow, tuples } from "./tables.ts"
 import type { View } from "./view.ts"
 
 const documentNode = (path: string): GraphNode => ({ id: `document:${path}`, type: "document", label: path, path })
@@ -15,13 +15,14 @@ const node = (type: GraphNode["type"], label: string): GraphNode => ({ id: `${ty
 /** The document in view whose path ends with the target, the shortest first. */
 const resolve = (view: View, target: string): GraphNode => {
   const key = `/${linkKey(target).replace(/^\.?\//, "")}`
-  const found = jsonList<[number, string]>(
-    view.index,
-    `SELECT group_concat(json_array(id, path)) AS value FROM (SELECT id, path FROM documents d
-       WHERE space = ? AND name = ? AND EXISTS (SELECT 1 FROM layouts WHERE document = d.id AND at <= ?)
-       ORDER BY length(path), path)`,
-    [view.space, linkName(target), view.time],
-  ).find(([id, path]) => view.readable[id] && `/${linkKey(path)}`.endsWith(key))
+  const source = `(SELECT id, path FROM documents d WHERE space = ? AND name = ?
+    AND EXISTS (SELECT 1 FROM layouts WHERE document = d.id AND at <= ?) ORDER BY length(path), path)`
+  const named = tuples<[number, string]>(view.index, "id, path", source, [
+    view.access.space,
+    linkName(target),
+    view.time,
+  ])
+  const found = named.find(([id, path]) => view.readable[id] && `/${linkKey(path)}`.endsWith(key))
   return found ? documentNode(found[1]) : node("link", target)
 }
 
@@ -31,7 +32,7 @@ type Reference = { readonly end: GraphNode } & Pick<GraphEdge, "type" | "label">
 const referenceFinder = (view: View): ((fact: FactRow) => ReadonlyArray<Reference>) => {
   const targetOf = memoized((target: string) => resolve(view, target))
   const isShared = memoized((name: string) => {
-    const postings = view.postings.of(view.index, view.space, nameTerm(name))
+    const postings = view.postings.of(view.index, view.access.space, nameTerm(name))
     return postings.filter((entry) => view.visible[factOf(entry)]).length > 1
   })
   return ({ text, code }) => {
@@ -62,11 +63,7 @@ export const graph = (view: View, start: Position, budget: Budget): Graph => {
     edges.push(...newEdges)
     return true
   }
-  const page = (next?: Position): Graph => ({
-    nodes: [...nodes.values()],
-    edges,
-    ...(next && { nextCursor: cursorOf(next) }),
-  })
+  const page = (next?: Position): Graph => ({ nodes: [...nodes.values()], edges, nextCursor: next && cursorOf(next) })
 
   for (const { layout, skip } of documentsFrom(view, start)) {
     const { path } = layout

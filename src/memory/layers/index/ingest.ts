@@ -1,10 +1,10 @@
 /** Applies the store's new versions to the index. A batch and its progress commit together, so a kill loses nothing. */
 import { hash } from "node:crypto"
+import { memoized } from "../../../domain/memoized.ts"
 import type { Sql } from "../../../platform/sqlite/connection.ts"
 import { analyse, contextTerms } from "../../domain/analysis.ts"
 import { type ParsedFact, parseFacts, sectionPath } from "../../domain/facts.ts"
 import { linkName } from "../../domain/links.ts"
-import { memoized } from "../../domain/memoized.ts"
 import { posting } from "../../domain/rank.ts"
 import { advance, nextBatch } from "./progress.ts"
 import { blockOf, type FactRow, factRows, jsonList, lastFact, layoutsAt, NOW, type Place } from "./tables.ts"
@@ -23,12 +23,6 @@ interface Comparable {
   readonly text: string
   readonly context: string
   readonly code: boolean | number
-}
-
-/** What the facts of one section share. */
-interface Context {
-  readonly key: string
-  readonly terms: ReadonlyMap<string, number>
 }
 
 /** Rows that wait to be inserted, each table's in one statement. */
@@ -97,7 +91,7 @@ const addPostings = ({ postings }: Batch, space: string, fact: number, terms: Re
 const addVersion = (index: Sql, batch: Batch, added: Version): void => {
   const { seq, document, version, at, space, path, content } = added
   const { facts: parsed, sections } = parseFacts(content)
-  const contextOf = memoized((section: number): Context => {
+  const contextOf = memoized((section: number): { key: string; terms: ReadonlyMap<string, number> } => {
     const titles = sectionPath(sections, section).map(({ title }) => title)
     return { key: titles.length > 0 ? digest(titles, 20) : "", terms: contextTerms(path, titles) }
   })
@@ -120,14 +114,8 @@ const addVersion = (index: Sql, batch: Batch, added: Version): void => {
     }
     const n = ++batch.last
     const { terms, length, traits } = analyse(fact, contextOf(section).terms)
-    batch.facts.push([
-      n,
-      before?.id ?? newId(normalizedText(fact)),
-      context,
-      before?.since ?? at,
-      Number(fact.code),
-      text,
-    ])
+    const id = before?.id ?? newId(normalizedText(fact))
+    batch.facts.push([n, id, context, before?.since ?? at, Number(fact.code), text])
     batch.spans.push([n, document, at, length, traits])
     addPostings(batch, space, n, terms)
     return [n, line, section]
@@ -135,12 +123,8 @@ const addVersion = (index: Sql, batch: Batch, added: Version): void => {
 
   if (version === 1) batch.documents.push([document, space, path, linkName(path)])
   batch.layouts.push([document, at, version, JSON.stringify(sections), JSON.stringify(places)])
-  if (ended.size > 0)
-    index.run("UPDATE spans SET died = ?, ended = ? WHERE n IN (SELECT value FROM json_each(?))", [
-      at,
-      seq,
-      JSON.stringify([...ended]),
-    ])
+  const end = "UPDATE spans SET died = ?, ended = ? WHERE n IN (SELECT value FROM json_each(?))"
+  if (ended.size > 0) index.run(end, [at, seq, JSON.stringify([...ended])])
 }
 
 const flush = (index: Sql, batch: Batch): void => {

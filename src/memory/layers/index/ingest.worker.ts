@@ -13,7 +13,7 @@ const { root, parentDriver } = workerInput<{ readonly root: string; readonly par
 const work = Effect.gen(function* () {
   const storeDatabase = yield* openStore(root)
   const store = yield* storeDatabase.direct((sql) => sql)
-  const file = yield* indexFile(root, storeDatabase, () => undefined)
+  const file = yield* indexFile(root, storeDatabase)
   const { database } = yield* file.current
   yield* database.write((index) => matchesStore(index, store) && ingest(index, store))
 })

@@ -4,7 +4,7 @@ import type { Budget, Meter } from "../../../domain/budget/budget.ts"
 import { formatResult, LIMITS } from "../../services/memory.ts"
 import { badCursor, type Checked } from "../store/arguments.ts"
 import { READABLE } from "../store/schema.ts"
-import { type FactRow, factRows, jsonList, type Layout, layoutsAt } from "./tables.ts"
+import { type FactRow, factRows, type Layout, layoutsAt, tuples } from "./tables.ts"
 import { IN_SCOPE, type View } from "./view.ts"
 
 const DOCUMENT_STEP = 32
@@ -15,6 +15,8 @@ export interface Position {
   readonly path: string
   readonly skip: number
 }
+
+export type PageOfView<Page> = (view: View, start: Position, budget: Budget) => Page
 
 export const cursorOf = ({ path, skip }: Position): string => `${skip}:${path}`
 
@@ -38,18 +40,15 @@ const LARGEST_FRAME = formatResult({
 
 export const meterForItems = (budget: Budget): Meter => budget.less(LARGEST_FRAME).meter()
 
+/** The unary plus makes SQLite start its search at the cursor, and not at the start of the scope. */
+const NEXT_DOCUMENTS = `(SELECT id, path FROM documents d WHERE ${READABLE} AND +${IN_SCOPE}
+  AND d.path >= max(:from, :scope) AND d.id <> :seen ORDER BY d.path LIMIT ${DOCUMENT_STEP})`
+
 export function* documentsFrom(view: View, start: Position): Generator<{ layout: Layout; skip: number }> {
   let from = start.path
   let seen = 0
   while (true) {
-    // The unary plus makes SQLite start its search at the cursor, and not at the start of the scope.
-    const documents = jsonList<[number, string]>(
-      view.store,
-      `SELECT group_concat(json_array(id, path)) AS value FROM (SELECT id, path FROM documents d
-         WHERE ${READABLE} AND +${IN_SCOPE} AND d.path >= max(:from, :scope) AND d.id <> :seen
-         ORDER BY d.path LIMIT ${DOCUMENT_STEP})`,
-      { ...view.access, from, seen },
-    )
+    const documents = tuples<[number, string]>(view.store, "id, path", NEXT_DOCUMENTS, { ...view.access, from, seen })
     if (documents.length === 0) return
     for (const [id, path] of documents) {
       const layout = layoutsAt(view.index, [id], view.time).get(id)

@@ -1,4 +1,5 @@
 /** Reads postings: for a term, the facts that hold it. A full block never changes, so those of common terms are cached. */
+import { LRUCache } from "lru-cache"
 import type { Sql } from "../../../platform/sqlite/connection.ts"
 import { factOf } from "../../domain/rank.ts"
 import { blockOf, jsonList, lastFact } from "./tables.ts"
@@ -8,8 +9,7 @@ const MIN_CACHED_ENTRIES = 1024
 const MAX_CACHED_ENTRIES = 4_000_000
 
 export class Postings {
-  readonly #cached = new Map<string, { blocks: number; entries: Uint32Array }>()
-  #size = 0
+  readonly #cached = new LRUCache<string, { blocks: number; entries: Uint32Array }>({ maxSize: MAX_CACHED_ENTRIES })
 
   /** In rising order. Hidden facts are included. */
   of(index: Sql, space: string, term: string): Uint32Array {
@@ -26,23 +26,8 @@ export class Postings {
     entries.set(known)
     entries.set(rest, known.length)
     const inFullBlocks = entries.findLastIndex((entry) => blockOf(factOf(entry)) < openBlock) + 1
-    if (inFullBlocks >= MIN_CACHED_ENTRIES)
-      this.#cache(key, openBlock, inFullBlocks === known.length ? known : entries.slice(0, inFullBlocks))
+    if (inFullBlocks >= MIN_CACHED_ENTRIES && openBlock > blocks)
+      this.#cached.set(key, { blocks: openBlock, entries: entries.slice(0, inFullBlocks) }, { size: inFullBlocks })
     return entries
-  }
-
-  #cache(key: string, blocks: number, entries: Uint32Array): void {
-    this.#drop(key)
-    this.#cached.set(key, { blocks, entries })
-    this.#size += entries.length
-    for (const oldest of this.#cached.keys()) {
-      if (this.#size <= MAX_CACHED_ENTRIES) break
-      this.#drop(oldest)
-    }
-  }
-
-  #drop(key: string): void {
-    this.#size -= this.#cached.get(key)?.entries.length ?? 0
-    this.#cached.delete(key)
   }
 }

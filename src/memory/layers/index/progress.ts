@@ -1,6 +1,6 @@
 /** How far the index has followed the store's change log. */
 import type { Sql } from "../../../platform/sqlite/connection.ts"
-import { jsonList, scalar } from "./tables.ts"
+import { scalar, tuples } from "./tables.ts"
 
 const BATCH_CHANGES = 256
 const BATCH_BYTES = 128 * 1024
@@ -32,12 +32,9 @@ export const nextBatch = (index: Sql, store: Sql): { from: number; to: number; o
   const from = lastApplied(index)
   let to = from
   let bytes = 0
-  for (const [seq, size] of jsonList<[number, number | null]>(
-    store,
-    `SELECT group_concat(json_array(seq, bytes)) AS value FROM (SELECT seq, bytes FROM changes
-       LEFT JOIN versions USING (document, version) WHERE seq > ? ORDER BY seq LIMIT ${BATCH_CHANGES})`,
-    [from],
-  )) {
+  const changes = `(SELECT seq, bytes FROM changes LEFT JOIN versions USING (document, version)
+    WHERE seq > ? ORDER BY seq LIMIT ${BATCH_CHANGES})`
+  for (const [seq, size] of tuples<[number, number | null]>(store, "seq, bytes", changes, [from])) {
     to = seq
     bytes += size ?? 0
     if (bytes > BATCH_BYTES) break

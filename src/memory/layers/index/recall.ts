@@ -1,11 +1,13 @@
 /** Finds facts by a query or by their id. */
+import * as Either from "effect/Either"
 import { analyseQuery } from "../../domain/analysis.ts"
 import { sectionPath } from "../../domain/facts.ts"
 import { Mark, rank } from "../../domain/rank.ts"
-import type { Fact, Reader, Recalled, RecallRequest } from "../../services/fact-index.ts"
-import { iso } from "../store/access.ts"
+import type { Fact, Recalled } from "../../services/facts.ts"
+import { NotFound } from "../../services/memory-errors.ts"
+import { iso, type Member, type Outcome } from "../store/access.ts"
 import { type FactRow, factRows, type Layout, layoutsAt, NOW, type Place, scalar } from "./tables.ts"
-import { accessOf, type Snapshot, viewOf } from "./view.ts"
+import type { Snapshot, View } from "./view.ts"
 
 const EXTRACT_FACTS = 5
 const SCORE_DIGITS = 4
@@ -43,9 +45,9 @@ const extract = (facts: ReadonlyArray<Fact>): NonNullable<Recalled["synthesis"]>
   citations: facts.map(({ id, path, line, version }) => ({ id, path, line, version })),
 })
 
-export const recall = (snapshot: Snapshot, request: RecallRequest): Recalled => {
-  const { index, columns, visible, time } = viewOf(snapshot, request, request.includeArchived)
-  const { terms, asksWhen } = analyseQuery(request.query)
+export const recall = (view: View, query: string, limit: number, synthesize: boolean): Recalled => {
+  const { index, columns, visible, time } = view
+  const { terms, asksWhen } = analyseQuery(query)
   const documentOf = (fact: number): number => columns.document[fact] ?? 0
   let layouts = new Map<number, Layout>()
 
@@ -59,25 +61,27 @@ export const recall = (snapshot: Snapshot, request: RecallRequest): Recalled => 
       return [...sections.values()]
     })
   }
-  const postings = terms.map((term) => snapshot.postings.of(index, request.space, term))
-  const ranked = rank({ ...columns, visible }, { postings, asksWhen, limit: request.limit, sectionsOf })
+  const postings = terms.map((term) => view.postings.of(index, view.access.space, term))
+  const ranked = rank({ ...columns, visible }, { postings, asksWhen, limit, sectionsOf })
 
   const scores = new Map(ranked.map(({ fact, score }) => [fact, Number(score.toPrecision(SCORE_DIGITS))]))
   const facts = factRows(index, [...scores.keys()]).flatMap((row) => {
     const layout = layouts.get(documentOf(row.n))
     const place = layout?.places.find(([fact]) => fact === row.n)
-    return layout && place ? [{ ...describe(snapshot, row, layout, place), score: scores.get(row.n) ?? 0 }] : []
+    return layout && place ? [{ ...describe(view, row, layout, place), score: scores.get(row.n) ?? 0 }] : []
   })
-  return request.synthesize ? { facts, synthesis: extract(facts.slice(0, EXTRACT_FACTS)) } : { facts }
+  return synthesize ? { facts, synthesis: extract(facts.slice(0, EXTRACT_FACTS)) } : { facts }
 }
 
-export const find = (snapshot: Snapshot, reader: Reader, id: string): Fact | undefined => {
+/** An unknown id and an unreadable document fail alike. */
+export const find = (snapshot: Snapshot, member: Member, id: string): Outcome<Fact> => {
+  const missing = (): Outcome<never> => Either.left(new NotFound({ kind: "fact", key: id }))
   const { index, store, columns, readers } = snapshot
   const n = scalar<number>(index, "SELECT max(n) AS value FROM facts WHERE id = ?", [id]) ?? 0
   const document = columns.document[n] ?? 0
-  if (!readers.readable(store, accessOf(snapshot, reader))[document]) return undefined
+  if (!readers.readable(store, { ...member, scope: "" })[document]) return missing()
   const [row] = factRows(index, [n])
   const layout = layoutsAt(index, [document], (columns.validTo[n] || NOW) - 1).get(document)
   const place = layout?.places.find(([fact]) => fact === n)
-  return row && layout && place && describe(snapshot, row, layout, place)
+  return row && layout && place ? Either.right(describe(snapshot, row, layout, place)) : missing()
 }

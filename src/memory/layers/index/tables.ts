@@ -55,6 +55,10 @@ export const scalar = <A>(sql: Sql, query: string, params?: SqlParams): A | unde
 export const jsonList = <A>(sql: Sql, query: string, params?: SqlParams): Array<A> =>
   JSON.parse(`[${scalar<string>(sql, query, params) ?? ""}]`)
 
+/** The `columns` of each row of `source`, as an array. */
+export const tuples = <Row>(sql: Sql, columns: string, source: string, params?: SqlParams): Array<Row> =>
+  jsonList(sql, `SELECT group_concat(json_array(${columns})) AS value FROM ${source}`, params)
+
 export const lastFact = (index: Sql): number => scalar<number>(index, "SELECT max(n) AS value FROM spans") ?? 0
 
 /** Where a fact is in one version of its document. */

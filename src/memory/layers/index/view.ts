@@ -1,10 +1,11 @@
 /** What one reader sees. Who may read what comes from the store alone, and is never older than the index. */
+import { LRUCache } from "lru-cache"
 import type { Sql } from "../../../platform/sqlite/connection.ts"
 import { Mark } from "../../domain/rank.ts"
-import type { ViewRequest } from "../../services/fact-index.ts"
+import type { Member } from "../store/access.ts"
 import { READABLE } from "../store/schema.ts"
-import { type Columns, withCapacity } from "./columns.ts"
-import type { Postings } from "./postings.ts"
+import { Columns, withCapacity } from "./columns.ts"
+import { Postings } from "./postings.ts"
 import { lastChange } from "./progress.ts"
 import { jsonList, NOW } from "./tables.ts"
 
@@ -13,18 +14,29 @@ const MAX_CACHED_READERS = 64
 /** Whether the path of the `documents` row `d` starts with :scope. No UTF-8 holds the byte FF. */
 export const IN_SCOPE = "d.path >= :scope AND d.path < :scope || x'ff'"
 
-export interface Snapshot {
-  readonly index: Sql
-  readonly store: Sql
+/** What a process keeps of one index file between calls. */
+export interface Cache {
   readonly columns: Columns
   readonly readers: Readers
   readonly postings: Postings
-  /** The access rules are off. */
-  readonly allowAll: boolean
+}
+
+export const newCache = (): Cache => ({ columns: new Columns(), readers: new Readers(), postings: new Postings() })
+
+export interface Snapshot extends Cache {
+  readonly index: Sql
+  readonly store: Sql
+}
+
+export interface Bounds {
+  /** Milliseconds since the epoch. */
+  readonly asOf?: number | undefined
+  /** A path prefix. */
+  readonly scope?: string | undefined
+  readonly includeArchived?: boolean | undefined
 }
 
 export interface View extends Snapshot {
-  readonly space: string
   readonly time: number
   /** The parameters of READABLE and IN_SCOPE. */
   readonly access: Access
@@ -34,11 +46,11 @@ export interface View extends Snapshot {
   readonly visible: Uint8Array
 }
 
-type Access = { readonly space: string; readonly principal: string; readonly all: number; readonly scope: string }
+type Access = Member & { readonly scope: string }
 
 /** The readable documents of recent readers. Only those that changed since are asked about again. */
-export class Readers {
-  readonly #recent = new Map<string, { seq: number; readable: Uint8Array }>()
+class Readers {
+  readonly #recent = new LRUCache<string, { seq: number; readable: Uint8Array }>({ max: MAX_CACHED_READERS })
 
   readable(store: Sql, access: Access): Uint8Array {
     const key = JSON.stringify(access)
@@ -57,26 +69,15 @@ export class Readers {
     const size = ids.reduce((most, id) => Math.max(most, id), 0) + 1
     const readable = withCapacity(known?.readable ?? new Uint8Array(), size)
     for (const id of ids) readable[Math.abs(id)] = Number(id > 0)
-
-    this.#recent.delete(key)
     this.#recent.set(key, { seq, readable })
-    const [oldest = key] = this.#recent.keys()
-    if (this.#recent.size > MAX_CACHED_READERS) this.#recent.delete(oldest)
     return readable
   }
 }
 
-export const accessOf = ({ allowAll }: Snapshot, { space, principal, scope = "" }: ViewRequest): Access => ({
-  space,
-  principal,
-  all: Number(allowAll),
-  scope,
-})
-
-export const viewOf = (snapshot: Snapshot, request: ViewRequest, includeArchived = false): View => {
-  const access = accessOf(snapshot, request)
+export const viewOf = (snapshot: Snapshot, member: Member, bounds: Bounds): View => {
+  const { asOf: time = NOW, scope = "", includeArchived } = bounds
+  const access = { ...member, scope }
   const readable = snapshot.readers.readable(snapshot.store, access)
-  const time = request.asOf ?? NOW
   const { last, document, validFrom, validTo, mark } = snapshot.columns
   const visible = new Uint8Array(last + 1)
   for (let fact = 1; fact <= last; fact++) {
@@ -85,5 +86,5 @@ export const viewOf = (snapshot: Snapshot, request: ViewRequest, includeArchived
     const isWanted = includeArchived || mark[fact] !== Mark.archived
     if (isValid && isWanted && readable[document[fact] ?? 0]) visible[fact] = 1
   }
-  return { ...snapshot, space: request.space, time, access, readable, visible }
+  return { ...snapshot, time, access, readable, visible }
 }

@@ -22,23 +22,20 @@ export interface DocumentRow {
 
 /** What a call tries to do, as the audit will show it. */
 export type AuditEntry = Omit<AuditEvent, "at" | "principalId" | "outcome">
+export type DocumentEntry = AuditEntry & { readonly path: string }
 
-/** One call of a member: the store, and the call's entry in the audit. */
-export interface MemberCall {
+/** A member's transaction that holds the write lock. */
+export interface Change {
+  readonly sql: Sql
   readonly member: Member
-  readonly read: <A>(body: (sql: Sql) => Either.Either<A, Refusal>) => Effect.Effect<A, MemoryError>
-  /** `body` refuses before it changes anything. `now` is read once the write lock is held. */
-  readonly write: <A>(body: (sql: Sql, now: number) => Either.Either<A, Refusal>) => Effect.Effect<A, MemoryError>
-  /** Puts the call in the audit as done, in the transaction that did it. */
-  readonly record: (sql: Sql, at: number, outcome?: Partial<AuditEntry>) => void
+  /** Read once the lock is held. */
+  readonly now: number
+  /** Puts the call in the audit as done. */
+  readonly record: (outcome?: Partial<AuditEntry>) => void
 }
 
-/** Runs `work` for a member of the space, and records a refusal. */
-export type Authorize = <A>(
-  actor: Actor,
-  entry: AuditEntry,
-  work: (call: MemberCall) => Effect.Effect<A, MemoryError>,
-) => Effect.Effect<A, MemoryError>
+export type Outcome<A> = Either.Either<A, Refusal>
+type Answer<A> = Effect.Effect<A, MemoryError>
 
 /** Milliseconds since the epoch, as ISO 8601. */
 export const iso = (at: number): string => new Date(at).toISOString()
@@ -50,14 +47,14 @@ export const anyDocument = (sql: Sql, member: Member, path: string): (DocumentRo
     path,
   })
 
-export const readable = (sql: Sql, member: Member, path: string): Either.Either<DocumentRow, NotFound> => {
+const readable = (sql: Sql, member: Member, path: string): Outcome<DocumentRow> => {
   const document = anyDocument(sql, member, path)
   return document?.readable ? Either.right(document) : Either.left(new NotFound({ kind: "document", key: path }))
 }
 
 export const owns = (member: Member, { owner }: DocumentRow): boolean => member.all === 1 || owner === member.principal
 
-export const owned = (sql: Sql, member: Member, path: string): Either.Either<DocumentRow, NotFound | Denied> =>
+export const owned = ({ sql, member }: Change, path: string): Outcome<DocumentRow> =>
   Either.filterOrLeft(
     readable(sql, member, path),
     (document) => owns(member, document),
@@ -83,35 +80,58 @@ const denialReason = (error: MemoryError): string | undefined => {
 
 const isMember = ({ space, spaces }: Actor): boolean => !spaces || spaces.includes(space) || spaces.includes("*")
 
-const startCall = (store: Database, member: Member, entry: AuditEntry): MemberCall => ({
-  member,
-  read: (body) => Effect.flatten(store.read(body)),
-  write: (body) =>
-    Clock.clockWith((clock) => Effect.flatten(store.write((sql) => body(sql, clock.unsafeCurrentTimeMillis())))),
-  record: (sql, at, outcome) => insertEvent(sql, member, at, "ok", { ...entry, ...outcome }),
-})
+/** The way into the store: each method checks that the actor is a member of the space, and records a refusal. */
+export class Gate {
+  readonly store: Database
+  readonly #allowAll: boolean
 
-const recordDenial = ({ write, member }: MemberCall, entry: AuditEntry, error: MemoryError): Effect.Effect<void> => {
-  const reason = denialReason(error)
-  if (reason === undefined) return Effect.void
-  return write((sql, now) => Either.right(insertEvent(sql, member, now, "denied", { ...entry, reason }))).pipe(
-    Effect.catchAll((fault) => Effect.logWarning(`a denial is missing from the audit: ${fault.message}`)),
-  )
+  constructor(store: Database, permissions: Permissions) {
+    this.store = store
+    this.#allowAll = permissions === "allow-all"
+  }
+
+  enter<A>(actor: Actor, entry: AuditEntry, work: (member: Member) => Answer<A>): Answer<A> {
+    return Effect.gen(this, function* () {
+      const principal = yield* Check.name("principal", actor.principal)
+      const space = yield* Check.space(actor.space)
+      const stored = actor.tenant === undefined ? space : `${encodeURIComponent(actor.tenant)}/${space}`
+      const member: Member = { principal, space: stored, all: this.#allowAll ? 1 : 0 }
+      const outcome =
+        member.all || isMember(actor)
+          ? work(member)
+          : Effect.fail(new Denied({ reason: `${principal} is not a member of the space ${space}` }))
+      return yield* Effect.tapError(outcome, (error) => this.#recordDenial(member, entry, error))
+    })
+  }
+
+  /** `body` gets the document at the entry's path, if the actor may read it. */
+  read<A>(actor: Actor, entry: DocumentEntry, body: (sql: Sql, document: DocumentRow) => Outcome<A>): Answer<A> {
+    return this.enter(actor, entry, (member) =>
+      this.store
+        .read((sql) => Either.flatMap(readable(sql, member, entry.path), (document) => body(sql, document)))
+        .pipe(Effect.flatten),
+    )
+  }
+
+  /** `body` refuses before it changes anything. */
+  write<A>(actor: Actor, entry: AuditEntry, body: (change: Change) => Outcome<A>): Answer<A> {
+    return this.enter(actor, entry, (member) =>
+      this.#locked((sql, now) => {
+        const record: Change["record"] = (outcome) => insertEvent(sql, member, now, "ok", { ...entry, ...outcome })
+        return body({ sql, member, now, record })
+      }).pipe(Effect.flatten),
+    )
+  }
+
+  #locked<A>(body: (sql: Sql, now: number) => A): Answer<A> {
+    return Clock.clockWith((clock) => this.store.write((sql) => body(sql, clock.unsafeCurrentTimeMillis())))
+  }
+
+  #recordDenial(member: Member, entry: AuditEntry, error: MemoryError): Effect.Effect<void> {
+    const reason = denialReason(error)
+    if (reason === undefined) return Effect.void
+    return this.#locked((sql, now) => insertEvent(sql, member, now, "denied", { ...entry, reason })).pipe(
+      Effect.catchAll((fault) => Effect.logWarning(`a denial is missing from the audit: ${fault.message}`)),
+    )
+  }
 }
-
-export const authorizer = (store: Database, permissions: Permissions): Authorize =>
-  Effect.fnUntraced(function* (actor, entry, work) {
-    const principal = yield* Check.name("principal", actor.principal)
-    const space = yield* Check.space(actor.space)
-    const member: Member = {
-      principal,
-      space: actor.tenant === undefined ? space : `${encodeURIComponent(actor.tenant)}/${space}`,
-      all: permissions === "allow-all" ? 1 : 0,
-    }
-    const call = startCall(store, member, entry)
-    const outcome =
-      member.all || isMember(actor)
-        ? work(call)
-        : Effect.fail(new Denied({ reason: `${principal} is not a member of the space ${space}` }))
-    return yield* Effect.tapError(outcome, (error) => recordDenial(call, entry, error))
-  })

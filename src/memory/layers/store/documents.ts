@@ -7,7 +7,7 @@ import { head } from "../../../domain/text/clip.ts"
 import type { Sql } from "../../../platform/sqlite/connection.ts"
 import type { Content, DocumentMethods, Listed, Version, Written } from "../../services/memory.ts"
 import { Denied, NotFound } from "../../services/memory-errors.ts"
-import { type Authorize, anyDocument, type DocumentRow, iso, type MemberCall, owned, owns, readable } from "./access.ts"
+import { anyDocument, type Change, type DocumentRow, type Gate, iso, type Outcome, owned, owns } from "./access.ts"
 import * as Check from "./arguments.ts"
 import { largestPage, PAGE_ROWS, pageOf, SCAN_ROWS, scan } from "./paging.ts"
 import { READABLE } from "./schema.ts"
@@ -32,25 +32,18 @@ export const versionOf = ({ version, at, author, bytes, restored_from }: Version
   ...(restored_from !== null && { restoredFrom: restored_from }),
 })
 
-const storedVersion = (sql: Sql, { id, path }: Latest, version: number): Either.Either<ContentRow, NotFound> =>
+const storedVersion = (sql: Sql, { id, path }: Latest, version: number): Outcome<ContentRow> =>
   Either.fromNullable(
     sql.get<ContentRow>("SELECT * FROM versions WHERE document = ? AND version = ?", [id, version]),
     () => new NotFound({ kind: "version", key: `${version} of ${path}` }),
   )
 
-const create = (sql: Sql, { member }: MemberCall, path: string): Latest => {
+const create = ({ sql, member }: Change, path: string): Latest => {
   const insert = "INSERT INTO documents (space, path, owner, version) VALUES (:space, :path, :principal, 0)"
   return { id: Number(sql.run(insert, { ...member, path }).lastInsertRowid), path, version: 0 }
 }
 
-const append = (
-  sql: Sql,
-  call: MemberCall,
-  now: number,
-  to: Latest,
-  content: string,
-  restoredFrom?: number,
-): Written => {
+const append = ({ sql, member, now, record }: Change, to: Latest, content: string, restoredFrom?: number): Written => {
   const { id, path } = to
   const last = sql.get<VersionRow>("SELECT at FROM versions WHERE document = ? AND version = ?", [id, to.version])
   const row: VersionRow = {
@@ -58,7 +51,7 @@ const append = (
     // Later than this document's last version, even if the clock went back. Other documents are not
     // compared: a hidden one would then change the time that a reader sees.
     at: last ? Math.max(now, last.at + 1) : now,
-    author: call.member.principal,
+    author: member.principal,
     bytes: Buffer.byteLength(content),
     restored_from: restoredFrom ?? null,
   }
@@ -69,7 +62,7 @@ const append = (
   })
   sql.run("UPDATE documents SET version = ? WHERE id = ?", [row.version, id])
   sql.run("INSERT INTO changes (kind, document, version) VALUES ('version', ?, ?)", [id, row.version])
-  call.record(sql, now, { path, version: row.version })
+  record({ path, version: row.version })
   return { path, ...versionOf(row) }
 }
 
@@ -103,34 +96,30 @@ const HISTORY = `
   ORDER BY version LIMIT ${PAGE_ROWS}`
 
 /** `afterWrite` runs once a new version is stored. */
-export const documentMethods = (authorize: Authorize, afterWrite: Effect.Effect<void>): DocumentMethods => ({
+export const documentMethods = (gate: Gate, afterWrite: Effect.Effect<unknown>): DocumentMethods => ({
   add: Effect.fn("Memory.add")(function* (actor, request) {
     const text = yield* Check.content("text", yield* Check.notEmpty("text", request.text))
-    const written = yield* authorize(actor, { action: "add" }, (call) =>
-      call.write((sql, now) => {
-        // Random, since a counter would tell how many documents others have added.
-        const path = `notes/${iso(now).slice(0, 10)}-${randomBytes(8).toString("hex")}.md`
-        return Either.right(append(sql, call, now, create(sql, call, path), text))
-      }),
-    )
+    const written = yield* gate.write(actor, { action: "add" }, (change) => {
+      // Random, since a counter would tell how many documents others have added.
+      const path = `notes/${iso(change.now).slice(0, 10)}-${randomBytes(8).toString("hex")}.md`
+      return Either.right(append(change, create(change, path), text))
+    })
     return yield* Effect.as(afterWrite, written)
   }),
 
   write: Effect.fn("Memory.write")(function* (actor, request) {
     const path = yield* Check.path(request.path)
     const content = yield* Check.content("content", request.content)
-    const written = yield* authorize(actor, { action: "write", path }, (call) =>
-      call.write((sql, now) =>
-        Either.gen(function* () {
-          const document = anyDocument(sql, call.member, path)
-          if (document && !owns(call.member, document))
-            return yield* Either.left(new Denied({ reason: `${path} has another owner. Write to another path` }))
-          const latest =
-            document && request.ifChanged ? yield* storedVersion(sql, document, document.version) : undefined
-          if (latest?.content === content) return { path, ...versionOf(latest), unchanged: true as const }
-          return append(sql, call, now, document ?? create(sql, call, path), content)
-        }),
-      ),
+    const written = yield* gate.write(actor, { action: "write", path }, (change) =>
+      Either.gen(function* () {
+        const { sql, member } = change
+        const document = anyDocument(sql, member, path)
+        if (document && !owns(member, document))
+          return yield* Either.left(new Denied({ reason: `${path} has another owner. Write to another path` }))
+        const latest = document && request.ifChanged ? yield* storedVersion(sql, document, document.version) : undefined
+        if (latest?.content === content) return { path, ...versionOf(latest), unchanged: true as const }
+        return append(change, document ?? create(change, path), content)
+      }),
     )
     return yield* Effect.as(afterWrite, written)
   }),
@@ -138,12 +127,10 @@ export const documentMethods = (authorize: Authorize, afterWrite: Effect.Effect<
   restore: Effect.fn("Memory.restore")(function* (actor, request) {
     const path = yield* Check.path(request.path)
     const version = yield* Check.count("version", request.version)
-    const written = yield* authorize(actor, { action: "restore", path, version }, (call) =>
-      call.write((sql, now) =>
-        Either.flatMap(owned(sql, call.member, path), (document) =>
-          Either.map(storedVersion(sql, document, version), (old) =>
-            append(sql, call, now, document, old.content, version),
-          ),
+    const written = yield* gate.write(actor, { action: "restore", path, version }, (change) =>
+      Either.flatMap(owned(change, path), (document) =>
+        Either.map(storedVersion(change.sql, document, version), (old) =>
+          append(change, document, old.content, version),
         ),
       ),
     )
@@ -155,16 +142,17 @@ export const documentMethods = (authorize: Authorize, afterWrite: Effect.Effect<
     const asked = yield* Check.optional(request.version, (version) => Check.count("version", version))
     const [version = asked, offset = 0] = yield* Check.numberCursor(request.cursor, 2)
     if (asked !== undefined && version !== asked) return yield* Check.badCursor
-    return yield* authorize(actor, { action: "read", path }, (call) =>
-      Effect.gen(function* () {
-        const document = yield* call.read((sql) => readable(sql, call.member, path))
-        const row = yield* call.read((sql) => storedVersion(sql, document, version ?? document.version))
-        if (offset > row.content.length) return yield* Check.badCursor
-        if (document.owner !== call.member.principal)
-          yield* call.write((sql, now) => Either.right(call.record(sql, now, { version: row.version })))
-        return contentPage(path, row, offset, request.budget)
-      }),
+    const entry = { action: "read", path }
+    const { owner, ...row } = yield* gate.read(actor, entry, (sql, document) =>
+      Either.map(storedVersion(sql, document, version ?? document.version), (row) => ({
+        ...row,
+        owner: document.owner,
+      })),
     )
+    if (offset > row.content.length) return yield* Check.badCursor
+    if (owner !== actor.principal)
+      yield* gate.write(actor, entry, ({ record }) => Either.right(record({ version: row.version })))
+    return contentPage(path, row, offset, request.budget)
   }),
 
   list: Effect.fn("Memory.list")(function* (actor, { cursor = "", budget, ...request }) {
@@ -172,32 +160,23 @@ export const documentMethods = (authorize: Authorize, afterWrite: Effect.Effect<
     const start = Buffer.from(cursor, "base64url").toString()
     const cursorAt = (path: string): string => Buffer.from(path).toString("base64url")
     if (cursorAt(start) !== cursor) return yield* Check.badCursor
-    const rows = yield* authorize(actor, { action: "list" }, (call) =>
-      scan(call, start, (sql, after) => {
-        const range = { ...call.member, prefix, after }
+    const rows = yield* gate.enter(actor, { action: "list" }, (member) =>
+      scan(gate.store, start, (sql, after) => {
+        const range = { ...member, prefix, after }
         const next = sql.get<{ path: string }>(CHUNK_END, range)?.path
         return { rows: sql.all<ListRow>(LIST, { ...range, end: next ?? null }), next }
       }),
     )
-    return pageOf(
-      rows.map(({ at, ...row }): Listed => ({ ...row, updatedAt: iso(at) })),
-      budget,
-      (documents) => ({ documents }),
-      (last) => cursorAt(last.path),
-    )
+    const listed = rows.map(({ at, ...row }): Listed => ({ ...row, updatedAt: iso(at) }))
+    return pageOf(listed, budget, (documents, last) => ({ documents, nextCursor: last && cursorAt(last.path) }))
   }),
 
-  history: Effect.fn("Memory.history")(function* (actor, request) {
+  history: Effect.fn("Memory.history")(function* (actor, { cursor, budget, ...request }) {
     const path = yield* Check.path(request.path)
-    const [after = 0] = yield* Check.numberCursor(request.cursor, 1)
-    const rows = yield* authorize(actor, { action: "history", path }, ({ read, member }) =>
-      read((sql) => Either.map(readable(sql, member, path), ({ id }) => sql.all<VersionRow>(HISTORY, [id, after]))),
+    const [after = 0] = yield* Check.numberCursor(cursor, 1)
+    const all = yield* gate.read(actor, { action: "history", path }, (sql, { id }) =>
+      Either.right(sql.all<VersionRow>(HISTORY, [id, after]).map(versionOf)),
     )
-    return pageOf(
-      rows.map(versionOf),
-      request.budget,
-      (versions) => ({ path, versions }),
-      (last) => String(last.version),
-    )
+    return pageOf(all, budget, (versions, last) => ({ path, versions, nextCursor: last && String(last.version) }))
   }),
 })

@@ -2,11 +2,13 @@
 import * as Effect from "effect/Effect"
 import * as Either from "effect/Either"
 import { Budget } from "../../../domain/budget/budget.ts"
-import type { Sql } from "../../../platform/sqlite/connection.ts"
-import type { Fact, FactIndex, PageRequest } from "../../services/fact-index.ts"
-import { type Actor, type FactMethods, LIMITS, type View } from "../../services/memory.ts"
-import { Denied, type MemoryError, NotFound } from "../../services/memory-errors.ts"
-import { type AuditEntry, type Authorize, type MemberCall, owned } from "./access.ts"
+import type { Fact } from "../../services/facts.ts"
+import { type Actor, type FactMethods, LIMITS, type Method, type View } from "../../services/memory.ts"
+import { Denied, type MemoryError } from "../../services/memory-errors.ts"
+import type { Code, FactIndex } from "../index/index.ts"
+import { type PageOfView, positionOf } from "../index/pages.ts"
+import { type Bounds, viewOf } from "../index/view.ts"
+import { type AuditEntry, type Change, type Gate, type Outcome, owned } from "./access.ts"
 import * as Check from "./arguments.ts"
 import { pageOf } from "./paging.ts"
 
@@ -15,6 +17,7 @@ const DEFAULT_FACTS = 10
 const DEFAULT_VIEW_BUDGET = new Budget(1_000_000)
 
 type State = "pinned" | "archived"
+type Action = "pin" | "unpin" | "forget" | "restore_fact"
 
 interface MarkChange {
   /** The mark that the action sets or clears. */
@@ -23,7 +26,7 @@ interface MarkChange {
   readonly conflict?: string
 }
 
-const MARKS: Record<"pin" | "unpin" | "forget" | "restore_fact", MarkChange> = {
+const MARKS: Record<Action, MarkChange> = {
   pin: { state: "pinned", conflict: "a forgotten fact cannot be pinned. Call bezial_restore_fact first" },
   forget: { state: "archived", conflict: "a pinned fact cannot be forgotten. Call bezial_unpin first" },
   unpin: { state: "pinned" },
@@ -31,62 +34,47 @@ const MARKS: Record<"pin" | "unpin" | "forget" | "restore_fact", MarkChange> = {
 }
 
 const changeMark = (
-  sql: Sql,
+  { sql, now, record }: Change,
   key: readonly [document: number, fact: string],
   { state, conflict }: MarkChange,
   reason: string | undefined,
-  now: number,
-): Either.Either<void, Denied> => {
+): Outcome<void> => {
   const held = sql.get<{ state: State }>("SELECT state FROM marks WHERE document = ? AND fact = ?", key)
   if (conflict && held && held.state !== state) return Either.left(new Denied({ reason: conflict }))
   if (conflict) sql.run("INSERT OR REPLACE INTO marks VALUES (?, ?, ?, ?, ?)", [...key, state, reason ?? null, now])
   else sql.run("DELETE FROM marks WHERE document = ? AND fact = ? AND state = ?", [...key, state])
   sql.run("INSERT INTO changes (kind, document, fact) VALUES ('mark', ?, ?)", key)
-  return Either.void
+  return Either.right(record())
 }
 
-const checkView = ({ asOf, scope }: View): Check.Checked<{ asOf: number | undefined; scope: string | undefined }> =>
+const checkView = ({ asOf, scope }: View): Check.Checked<Bounds> =>
   Either.all({
     asOf: Check.optional(asOf, (time) => Check.time("asOf", time)),
     scope: Check.optional(scope, (prefix) => Check.prefix("scope", prefix)),
   })
 
-export const factMethods = (authorize: Authorize, index: FactIndex["Type"]): FactMethods => {
-  const view = <Page>(
-    actor: Actor,
-    action: string,
-    request: View,
-    ask: (request: PageRequest) => Effect.Effect<Page, MemoryError>,
-  ): Effect.Effect<Page, MemoryError> =>
-    Effect.flatMap(checkView(request), (bounds) =>
-      authorize(actor, { action }, ({ member }) =>
-        ask({ ...member, ...bounds, cursor: request.cursor, budget: request.budget ?? DEFAULT_VIEW_BUDGET }),
-      ),
-    )
+export const factMethods = (gate: Gate, index: FactIndex): FactMethods => {
+  const view = <Page>(action: string, pageFrom: (code: Code) => PageOfView<Page>): Method<View, Page> =>
+    Effect.fn(`Memory.${action}`)(function* (actor, { cursor, budget = DEFAULT_VIEW_BUDGET, ...request }) {
+      const bounds = yield* checkView(request)
+      const start = yield* positionOf(cursor)
+      return yield* gate.enter(actor, { action }, (member) =>
+        index.query((code, snapshot) => pageFrom(code)(viewOf(snapshot, member, bounds), start, budget)),
+      )
+    })
 
-  const mark = Effect.fn("Memory.mark")(function* (
-    actor: Actor,
-    action: keyof typeof MARKS,
-    id: string,
-    reason?: string,
-  ): Effect.fn.Return<Fact, MemoryError> {
+  const mark = Effect.fn("Memory.mark")(function* (actor: Actor, action: Action, id: string, reason?: string) {
     const factId = yield* Check.name("factId", id)
     const entry: AuditEntry = { action, factId, reason }
-    const find = ({ member }: MemberCall): Effect.Effect<Fact, MemoryError> =>
-      Effect.flatMap(index.find(member, factId), (fact) =>
-        fact ? Effect.succeed(fact) : new NotFound({ kind: "fact", key: factId }),
-      )
+    const find: Effect.Effect<Fact, MemoryError> = gate.enter(actor, entry, (member) =>
+      Effect.flatten(index.query(({ find }, snapshot) => find(snapshot, member, factId))),
+    )
     // Two steps, so that the audit names the document only once the caller is known to read it.
-    const { path } = yield* authorize(actor, entry, find)
-    return yield* authorize(actor, { ...entry, path }, (call) => {
-      const change = call.write((sql, now) =>
-        owned(sql, call.member, path).pipe(
-          Either.flatMap(({ id }) => changeMark(sql, [id, factId], MARKS[action], reason, now)),
-          Either.map(() => call.record(sql, now)),
-        ),
-      )
-      return Effect.andThen(change, () => find(call))
-    })
+    const { path } = yield* find
+    yield* gate.write(actor, { ...entry, path }, (change) =>
+      Either.flatMap(owned(change, path), ({ id }) => changeMark(change, [id, factId], MARKS[action], reason)),
+    )
+    return yield* find
   })
 
   return {
@@ -97,19 +85,20 @@ export const factMethods = (authorize: Authorize, index: FactIndex["Type"]): Fac
       const limit = yield* Check.count("limit", request.limit ?? DEFAULT_FACTS, LIMITS.recalledFacts)
       const bounds = yield* checkView(request)
       const [offset = 0] = yield* Check.numberCursor(cursor, 1)
-      const synthesize = request.synthesize && offset === 0
-      const { facts, ...rest } = yield* authorize(actor, { action: "recall" }, ({ member }) =>
-        index.recall({ ...member, ...bounds, query, limit, includeArchived, synthesize }),
+      const synthesize = request.synthesize === true && offset === 0
+      const { facts, ...rest } = yield* gate.enter(actor, { action: "recall" }, (member) =>
+        index.query(({ recall }, snapshot) =>
+          recall(viewOf(snapshot, member, { ...bounds, includeArchived }), query, limit, synthesize),
+        ),
       )
-      return pageOf(
-        facts.slice(offset),
-        budget,
-        (shown) => ({ facts: shown, ...rest }),
-        (_, shown) => String(offset + shown.length),
-      )
+      return pageOf(facts.slice(offset), budget, (shown, last) => ({
+        facts: shown,
+        ...rest,
+        nextCursor: last && String(offset + shown.length),
+      }))
     }),
-    fileMap: Effect.fn("Memory.fileMap")((actor, request) => view(actor, "file_map", request, index.fileMap)),
-    factGraph: Effect.fn("Memory.factGraph")((actor, request) => view(actor, "fact_graph", request, index.graph)),
+    fileMap: view("file_map", (code) => code.fileMap),
+    factGraph: view("fact_graph", (code) => code.graph),
     pin: (actor, { factId }) => mark(actor, "pin", factId),
     unpin: (actor, { factId }) => mark(actor, "unpin", factId),
     restoreFact: (actor, { factId }) => mark(actor, "restore_fact", factId),

@@ -20,27 +20,21 @@ const NEXT = `
 /** Where the next batch starts: in this document, from this version on. */
 type Position = { readonly space: string; readonly path: string; readonly after: number }
 
-const storedVersionOf = (row: Row): StoredVersion => {
-  const { space, path, owner, content } = row
-  return { space, path, owner, ...versionOf(row), content }
-}
-
 export const walk =
   (store: Database): Maintenance["walk"] =>
   ({ space: only, allVersions = false } = {}) => {
-    // A document that is written meanwhile must not come twice as the latest.
-    const positionAfter = ({ space, path, version }: Row): Position => ({
-      space,
-      path,
-      after: allVersions ? version + 1 : Number.MAX_SAFE_INTEGER,
-    })
     const readBatch = Effect.fnUntraced(function* (from: Position) {
       yield* nextTurn
-      const rows = yield* store.read((sql) =>
-        sql.all<Row>(NEXT, { ...from, only: only ?? null, every: Number(allVersions) }),
+      const parameters = { ...from, only: only ?? null, every: Number(allVersions) }
+      const rows = yield* store.read((sql) => sql.all<Row>(NEXT, parameters))
+      const next = Option.map(Option.fromNullable(rows[BATCH - 1]), ({ space, path, version }) =>
+        // A document that is written meanwhile must not come twice as the latest.
+        ({ space, path, after: allVersions ? version + 1 : Number.MAX_SAFE_INTEGER }),
       )
-      return [rows, Option.map(Option.fromNullable(rows[BATCH - 1]), positionAfter)] as const
+      return [rows, next] as const
     })
-    const batches = Stream.paginateEffect({ space: only ?? "", path: "", after: 1 }, readBatch)
-    return Stream.mapConcat(batches, (rows) => rows.map(storedVersionOf))
+    return Stream.paginateEffect({ space: only ?? "", path: "", after: 1 }, readBatch).pipe(
+      Stream.flattenIterables,
+      Stream.map(({ space, path, owner, content, ...row }) => ({ space, path, owner, ...versionOf(row), content })),
+    )
   }
