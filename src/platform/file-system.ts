@@ -92,15 +92,16 @@ const withInline = (fs: FileSystem): FileSystem => {
 /** Known by identity, since a mock is a copy of the service with some methods replaced. It holds no server's state. */
 const liveMethods = new WeakSet<object>()
 
-const markAsLive = (fs: FileSystem): FileSystem => {
-  for (const method of Object.values(fs)) liveMethods.add(method)
-  return fs
-}
-
 /** Whether a FileSystem method is the live one, which nobody has replaced. */
 export const isLive = (method: object): boolean => liveMethods.has(method)
 
-export const FileSystemLive: Layer.Layer<FileSystem> = Layer.effect(
-  FileSystem,
-  Effect.map(FileSystem, (fs) => markAsLive(withInline(fs))),
-).pipe(Layer.provide(NodeFileSystem.layer))
+const make = Effect.gen(function* () {
+  const fs = withInline(yield* FileSystem)
+  for (const method of Object.values(fs)) liveMethods.add(method)
+  return fs
+})
+
+export const FileSystemLive: Layer.Layer<FileSystem> = Layer.provide(
+  Layer.effect(FileSystem, make),
+  NodeFileSystem.layer,
+)

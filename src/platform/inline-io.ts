@@ -2,10 +2,10 @@
  * Decides when a small file operation may run on the main thread. On a local disk it takes a few microseconds, and a
  * trip to the thread pool ten times that; on a network mount it could block every other call.
  */
-import { readFileSync } from "node:fs"
 import { type PlatformError, SystemError } from "@effect/platform/Error"
 import * as Effect from "effect/Effect"
 import { hasCode } from "../domain/errors/errno.ts"
+import { textOf } from "./stat.ts"
 
 /** Reads and writes up to this size are small. */
 export const INLINE_BYTES: number = 256 * 1024
@@ -18,15 +18,14 @@ const LOCAL = /^(ext[234]|xfs|btrfs|zfs|f2fs|bcachefs|overlay|tmpfs|rootfs)$/
 export const localPaths = (table: string): ((path: string) => boolean) => {
   const mounts = table
     .split("\n")
+    .filter((line) => line !== "")
     .map((line) => line.split(" "))
     .map(([, point = "", type = ""]) => ({
       prefix: point
         .replace(/\\(\d{3})/g, (_, octal: string) => String.fromCharCode(Number.parseInt(octal, 8)))
         .replace(/\/?$/, "/"),
       local: LOCAL.test(type),
-      valid: type !== "",
     }))
-    .filter(({ valid }) => valid)
     // The deepest mount counts, and of two at one place the later.
     .reverse()
     .sort((a, b) => b.prefix.length - a.prefix.length)
@@ -36,20 +35,12 @@ export const localPaths = (table: string): ((path: string) => boolean) => {
   }
 }
 
-const mountTable = (): string => {
-  try {
-    return readFileSync("/proc/self/mounts", "utf8")
-  } catch {
-    return ""
-  }
-}
-
 // The mounts and the main thread belong to the whole process, so these two cannot live in a layer.
 let localTest: ReturnType<typeof localPaths> | undefined
 let turnEnds: number | undefined
 
 export const isLocal = (path: string): boolean => {
-  localTest ??= localPaths(mountTable())
+  localTest ??= localPaths(textOf("/proc/self/mounts") ?? "")
   return localTest(path)
 }
 

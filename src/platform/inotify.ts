@@ -3,8 +3,6 @@
  * by the time that it returns, so no other kind of watch is offered.
  */
 import { readFileSync, statfsSync, watch } from "node:fs"
-import * as Data from "effect/Data"
-import * as Either from "effect/Either"
 import { attempt } from "./stat.ts"
 
 /** ext, XFS, Btrfs, tmpfs, overlay, ZFS, F2FS and bcachefs. Elsewhere, another machine may write without an event. */
@@ -66,35 +64,23 @@ export interface FolderListener {
   readonly onBroken: () => void
 }
 
-export class WatchFailed extends Data.TaggedError("WatchFailed")<{ readonly cause: NodeJS.ErrnoException }> {
-  /** The user has no watches left. */
-  get isAtLimit(): boolean {
-    return this.cause.code === "ENOSPC"
-  }
-}
-
-export const isWatchable = (folder: string): boolean =>
-  process.platform === "linux" && LOCAL_FILE_SYSTEMS.includes(attempt(() => statfsSync(folder).type) ?? 0)
-
-const startWatch = (folder: string, listener: FolderListener): FolderWatch => {
-  const watcher = watch(folder, { persistent: false }, (_, name) => {
-    detector.countEvent()
-    if (name === null) listener.onBroken()
-    else listener.onEvent(name)
-  })
-  watcher.on("error", listener.onBroken)
-  return {
-    close: () => {
+/** Undefined if the folder cannot have a watch, and "at limit" if that is because the user has none left. */
+export const watchFolder = (folder: string, listener: FolderListener): FolderWatch | "at limit" | undefined => {
+  try {
+    if (process.platform !== "linux" || !LOCAL_FILE_SYSTEMS.includes(statfsSync(folder).type)) return undefined
+    const watcher = watch(folder, { persistent: false }, (_, name) => {
+      detector.countEvent()
+      if (name === null) listener.onBroken()
+      else listener.onEvent(name)
+    })
+    watcher.on("error", listener.onBroken)
+    const close = (): void => {
       // The kernel queues an event for a watch that ends. Node does not deliver it, but it takes a place.
       detector.countEvent()
       watcher.close()
-    },
+    }
+    return { close }
+  } catch (error) {
+    return (error as NodeJS.ErrnoException).code === "ENOSPC" ? "at limit" : undefined
   }
 }
-
-/** For a folder that `isWatchable`. */
-export const watchFolder = (folder: string, listener: FolderListener): Either.Either<FolderWatch, WatchFailed> =>
-  Either.try({
-    try: () => startWatch(folder, listener),
-    catch: (cause) => new WatchFailed({ cause: cause as NodeJS.ErrnoException }),
-  })

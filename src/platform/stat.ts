@@ -5,7 +5,7 @@
 import { hash } from "node:crypto"
 import { type Dirent, lstatSync, readdirSync, readFileSync, realpathSync, type Stats, statSync } from "node:fs"
 
-export type { Dirent, Stats }
+export type { Stats }
 
 /** Undefined if the action throws. */
 export const attempt = <A>(action: () => A): A | undefined => {

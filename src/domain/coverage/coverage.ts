@@ -1,7 +1,7 @@
 /** What an answer left out, and why. Search, diagnostics, references and rename all report it in this form. */
+import { groupBy } from "effect/Array"
 
-/** Why a search passed over a path. */
-export type SkipCause =
+export type GapCause =
   | "ignored"
   | "binary"
   | "link"
@@ -9,9 +9,6 @@ export type SkipCause =
   | "not UTF-8"
   /** The search of a file was given up. */
   | "unfinished"
-
-export type GapCause =
-  | SkipCause
   /** A source file for which no language server gave diagnostics. */
   | "not checked"
   /** A place that holds a symbol's name, but that no language server listed or changed. */
@@ -54,15 +51,9 @@ export const leftOut = (cause: GapCause, paths: ReadonlyArray<string>, detail?: 
 export const withWarnings = (warnings: Iterable<string>): Coverage => ({ gaps: [], warnings: [...warnings] })
 
 const mergeGaps = (gaps: ReadonlyArray<Gap>): ReadonlyArray<Gap> => {
-  const groups = new Map<string, Array<Gap>>()
-  for (const gap of gaps) {
-    const key = `${gap.cause}\0${gap.detail ?? ""}`
-    const group = groups.get(key)
-    if (group) group.push(gap)
-    else groups.set(key, [gap])
-  }
-  return [...groups.values()].map((group) => ({
-    ...(group[0] as Gap),
+  const groups = groupBy(gaps, ({ cause, detail }) => `${cause}\0${detail ?? ""}`)
+  return Object.values(groups).map((group) => ({
+    ...group[0],
     count: group.reduce((sum, gap) => sum + gap.count, 0),
     ...(group.some((gap) => gap.atLeast) && { atLeast: true }),
     places: group.flatMap((gap) => gap.places),

@@ -8,8 +8,8 @@ interface Wording {
   readonly advice: string
   /** The most places that are named, however much room there is. */
   readonly named: number
-  /** Notes with this start share one line. */
-  readonly sharedStart?: string
+  /** Such notes share one line. */
+  readonly isSkip?: boolean
 }
 
 const skipped = (noun: string, advice: string): Wording => ({
@@ -19,7 +19,7 @@ const skipped = (noun: string, advice: string): Wording => ({
   },
   advice,
   named: 3,
-  sharedStart: "Skipped ",
+  isSkip: true,
 })
 
 const WORDING: Readonly<Record<GapCause, Wording>> = {
@@ -83,17 +83,11 @@ const describeGap = (gap: Gap, { display, budget }: CoverageStyle): string => {
 /** One line for each note, and none for a complete answer. Each gap and warning gets an equal share of the budget. */
 export const renderCoverage = ({ gaps, warnings }: Coverage, style: CoverageStyle): ReadonlyArray<string> => {
   const budget = style.budget.share(1 / (gaps.length + warnings.length)).less(FRAME)
-  const shared = new Map<string, Array<string>>()
-  const single: Array<string> = []
-  for (const gap of gaps) {
-    const text = describeGap(gap, { ...style, budget })
-    const start = WORDING[gap.cause].sharedStart
-    if (start === undefined) single.push(text)
-    else shared.set(start, [...(shared.get(start) ?? []), text])
-  }
+  const describe = (gap: Gap): string => describeGap(gap, { ...style, budget })
+  const skips = gaps.filter(({ cause }) => WORDING[cause].isSkip)
   const notes = [
-    ...[...shared].map(([start, texts]) => start + texts.join("; ")),
-    ...single,
+    ...(skips.length > 0 ? [`Skipped ${skips.map(describe).join("; ")}`] : []),
+    ...gaps.filter((gap) => !skips.includes(gap)).map(describe),
     ...warnings.map((warning) => excerpt(`Partial: ${warning}`, budget.chars)),
   ]
   return notes.map((note) => `[${note}]`)

@@ -38,16 +38,6 @@ export const parseIgnoreRules = (text: string): ReadonlyArray<IgnoreRule> =>
     .split(/\r?\n/)
     .flatMap(parseLine)
 
-/** The rule that decides about a path, which is relative to the ignore file's folder. */
-export const decidingRule = (
-  rules: ReadonlyArray<IgnoreRule>,
-  path: string,
-  isFolder: boolean,
-): IgnoreRule | undefined => {
-  const name = nameOf(path)
-  return rules.findLast((rule) => (isFolder || !rule.foldersOnly) && rule.matches(rule.anchored ? path : name))
-}
-
 /** The line that says the same as `rule` from further up, where `prefix` leads to the rule's folder. */
 export const rebased = (rule: IgnoreRule, prefix: string): string =>
   `${rule.negated ? "!" : ""}${rule.anchored ? `${escapeGlob(prefix)}/` : "**/"}${rule.glob}${rule.foldersOnly ? "/" : ""}`

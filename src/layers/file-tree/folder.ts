@@ -19,23 +19,14 @@ export interface Folder {
   /** By name: a subfolder, or the stamp of a file. */
   readonly entries: Map<string, Folder | Stamp>
   watch: FolderWatch | undefined
-  isRemoved: boolean
 }
 
-export const makeFolder = (
-  place: Pick<Folder, "path" | "realPath" | "isLink" | "installed">,
-  stats: Stats,
-): Folder => ({
-  path: place.path,
-  realPath: place.realPath,
-  isLink: place.isLink,
-  installed: place.installed,
-  stamp: folderStamp(stats),
-  foundAt: Date.now(),
-  entries: new Map(),
-  watch: undefined,
-  isRemoved: false,
-})
+type Place = Pick<Folder, "path" | "realPath" | "isLink" | "installed">
+
+export const makeFolder = ({ path, realPath, isLink, installed }: Place, stats: Stats): Folder => {
+  const stamp = folderStamp(stats)
+  return { path, realPath, isLink, installed, stamp, foundAt: Date.now(), entries: new Map(), watch: undefined }
+}
 
 /** A folder that was moved, with a link left in its place, is not the same. */
 export const isSameFolder = (folder: Folder, stats: Stats, isLink: boolean): boolean =>

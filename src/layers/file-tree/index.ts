@@ -13,11 +13,6 @@ import { TREE_LIMITS, type TreeLimits } from "./limits.ts"
 import { Tree } from "./tree.ts"
 import { WatchQuota } from "./watch-quota.ts"
 
-interface OpenTree {
-  readonly tree: Tree
-  readonly refresh: Effect.Effect<void>
-}
-
 /** Between two turns of the event loop lies a whole poll phase, in which Node reads the kernel's queue to its end. */
 const deliverEvents: Effect.Effect<void> = Effect.zipRight(nextTurn, nextTurn)
 
@@ -42,17 +37,6 @@ const shareUpdates = Effect.fnUntraced(function* (
   )
 })
 
-const openTree = Effect.fnUntraced(function* (
-  root: string,
-  quota: WatchQuota,
-  limits: TreeLimits,
-): Effect.fn.Return<OpenTree, never, Scope.Scope> {
-  const tree = new Tree(root, quota, limits)
-  yield* Effect.addFinalizer(() => Effect.sync(() => tree.close()))
-  const refresh = yield* shareUpdates(Effect.flatMap(deliverEvents, () => runWork(tree.update())))
-  return { tree, refresh }
-})
-
 /** Two changes to one path, as one. */
 const mergeChanges = (before: FileChange | undefined, next: FileChange): FileChange => {
   if (before?.kind === "created" && next.kind === "changed") return before
@@ -63,9 +47,9 @@ const mergeChanges = (before: FileChange | undefined, next: FileChange): FileCha
 }
 
 const openFeed = Effect.fnUntraced(function* (
-  { tree, refresh }: OpenTree,
+  tree: Tree,
+  refresh: Effect.Effect<void>,
   wants: (change: FileChange) => boolean,
-  limits: TreeLimits,
 ): Effect.fn.Return<ChangeFeed, never, Scope.Scope> {
   const pending = new Map<string, FileChange>()
   const listener = (change: FileChange): void => {
@@ -81,7 +65,7 @@ const openFeed = Effect.fnUntraced(function* (
     pending.clear()
     return changes
   })
-  const tooLarge = `changes are followed in only ${limits.entries} files and folders: after a change, use lsp_restart`
+  const tooLarge = `changes are followed in only ${tree.maxEntries} files and folders: after a change, use lsp_restart`
   return { refresh, take, warnings: () => (tree.isFull ? [tooLarge] : []) }
 })
 
@@ -90,12 +74,17 @@ export const makeFileTreeLayer = (limits: TreeLimits): Layer.Layer<FileTree, nev
     FileTree,
     Effect.gen(function* () {
       const { workdir } = yield* Settings
-      const quota = new WatchQuota(limits)
-      const trees = yield* RcMap.make({ lookup: (root: string) => openTree(root, quota, limits) })
+      const quota = new WatchQuota(limits.watches)
+      const openTree = Effect.fnUntraced(function* (root: string) {
+        const tree = new Tree(root, quota, limits)
+        yield* Effect.addFinalizer(() => Effect.sync(() => tree.close()))
+        return { tree, refresh: yield* shareUpdates(Effect.flatMap(deliverEvents, () => runWork(tree.update()))) }
+      })
+      const trees = yield* RcMap.make({ lookup: openTree })
       return FileTree.of({
         follow: (folder, wants) => {
           const root = isWithin(workdir, folder) ? workdir : folder
-          return Effect.flatMap(RcMap.get(trees, root), (tree) => openFeed(tree, wants, limits))
+          return Effect.flatMap(RcMap.get(trees, root), ({ tree, refresh }) => openFeed(tree, refresh, wants))
         },
       })
     }),

@@ -4,6 +4,9 @@ import { contentHashOf, type Stats } from "../../platform/stat.ts"
 /** A hash of a file's identity, size and times. */
 export type Stamp = number
 
+/** The largest file that is compared by content while its timestamps are too new to trust. */
+const MAX_HASHED_BYTES = 8 * 2 ** 20
+
 const numbers = new Float64Array(4)
 const words = new Int32Array(numbers.buffer)
 
@@ -35,11 +38,6 @@ export const writtenSince = (stats: Stats, time: number): boolean => {
 /** The content of files that were so new when last seen that another write could leave their stamps as they are. */
 export class RecentContent {
   private readonly hashes = new Map<string, string | undefined>()
-  private readonly maxBytes: number
-
-  constructor(maxBytes: number) {
-    this.maxBytes = maxBytes
-  }
 
   /** Whether the file was recent at the last look, and has other content now. Call it at every look at a file. */
   differs(path: string, stats: Stats): boolean {
@@ -47,7 +45,7 @@ export class RecentContent {
     const isRecent = writtenSince(stats, Date.now())
     if (!wasRecent && !isRecent) return false
     const before = this.hashes.get(path)
-    const now = stats.size > this.maxBytes ? undefined : contentHashOf(path)
+    const now = stats.size > MAX_HASHED_BYTES ? undefined : contentHashOf(path)
     if (isRecent) this.hashes.set(path, now)
     else this.hashes.delete(path)
     return wasRecent && (now === undefined || now !== before)

@@ -19,10 +19,10 @@ export class Tree {
   readonly listeners = new Set<(change: FileChange) => void>()
   /** The tree has reached its limit of entries, and changes in a part of it go unseen. */
   isFull = false
+  readonly maxEntries: number
   private readonly root: string
-  private readonly maxEntries: number
   private readonly events: FolderEvents
-  private readonly recent: RecentContent
+  private readonly recent = new RecentContent()
   private readonly folders = new Set<Folder>()
   /** Names that can change with no event in their folder: symbolic links, and files with several hard links. */
   private readonly links = new Map<Folder, Set<string>>()
@@ -40,7 +40,6 @@ export class Tree {
     this.root = root
     this.maxEntries = limits.entries
     this.events = new FolderEvents(quota, limits.pendingNames)
-    this.recent = new RecentContent(limits.hashedBytes)
   }
 
   /** Reports every change whose event Node has delivered, or that gives no event. Run one update at a time. */
@@ -48,10 +47,9 @@ export class Tree {
     const hints = this.events.take()
     this.sawHardLinkChange = false
     this.checkRoot()
-    if (hints.everywhere) yield* this.scanAll()
-    else yield* this.followHints(hints)
-    // The file's other names may lie among installed packages, where links are too many to check each time.
-    if (this.sawHardLinkChange && !hints.everywhere) yield* this.scanAll()
+    if (!hints.everywhere) yield* this.followHints(hints)
+    // A changed file's other names may lie among installed packages, where links are too many to check each time.
+    if (hints.everywhere || this.sawHardLinkChange) for (const folder of [...this.folders]) yield* this.scan(folder)
     yield* this.emptyRemovedFolders()
     yield* this.readNewFolders()
   }
@@ -70,10 +68,6 @@ export class Tree {
       this.top = makeFolder({ path: this.root, realPath: undefined, isLink: false, installed: false }, stats)
       this.enter(this.top)
     }
-  }
-
-  private *scanAll(): Work<void> {
-    for (const folder of [...this.folders]) yield* this.scan(folder)
   }
 
   private *followHints({ unwatched, names }: Hints): Work<void> {
@@ -106,13 +100,13 @@ export class Tree {
   /** Watches the folder again, and compares all that it holds or held. */
   private *scan(folder: Folder): Work<void> {
     yield
-    if (folder.isRemoved) return
+    if (!this.folders.has(folder)) return
     this.events.watch(folder)
     const names = new Set(folder.entries.keys())
     // Packages are many and seldom change. While they are watched, their names are enough, at a tenth of the cost.
     const namesAreEnough = folder.installed && folder.watch !== undefined
     for (const entry of entriesOf(folder.path)) {
-      if (namesAreEnough && entry.isFile() && !names.has(entry.name)) this.addByName(folder, entry.name)
+      if (namesAreEnough && entry.isFile() && !names.has(entry.name)) this.addFile(folder, entry.name)
       else names.add(entry.name)
     }
     yield* this.compareAll(folder, names)
@@ -120,7 +114,7 @@ export class Tree {
 
   private *compareAll(folder: Folder, names: Iterable<string>): Work<void> {
     for (const name of names) {
-      if (folder.isRemoved) return
+      if (!this.folders.has(folder)) return
       if (!isSkipped(name)) this.compare(folder, name)
       yield
     }
@@ -137,7 +131,8 @@ export class Tree {
     const known = folder.entries.get(name)
     if (stats?.isFile() && typeof known === "number") {
       const changed = this.updateFile(folder, name, known, stats)
-      if (changed && isLink) this.reportTarget(folder, path)
+      const target = changed && isLink && realPathOf(path)
+      if (target) this.emit({ path: target, kind: "changed", installed: folder.installed })
       if (changed && isHardLinked && !folder.installed) this.sawHardLinkChange = true
       return
     }
@@ -158,17 +153,12 @@ export class Tree {
     return contentDiffers || stampDiffers
   }
 
-  private addByName(folder: Folder, name: string): void {
-    if (!this.countEntry()) return
-    folder.entries.set(name, NOT_STAMPED)
-    this.report(folder, name, "created")
-  }
-
-  private addFile(folder: Folder, name: string, stats: Stats): void {
+  /** With no stats, the file is known by name only. */
+  private addFile(folder: Folder, name: string, stats?: Stats): void {
     if (!this.countEntry()) return
     // This records the content of a file that is new enough to need it.
-    this.recent.differs(pathIn(folder, name), stats)
-    folder.entries.set(name, fileStamp(stats))
+    if (stats) this.recent.differs(pathIn(folder, name), stats)
+    folder.entries.set(name, stats ? fileStamp(stats) : NOT_STAMPED)
     this.report(folder, name, "created")
   }
 
@@ -197,7 +187,6 @@ export class Tree {
   }
 
   private removeFolder(folder: Folder): void {
-    folder.isRemoved = true
     if (!this.folders.delete(folder)) return
     this.links.delete(folder)
     this.linkedFolders.delete(folder.stamp)
@@ -213,12 +202,10 @@ export class Tree {
 
   /** Counts one more entry. False if the tree is full. */
   private countEntry(): boolean {
-    if (this.entryCount >= this.maxEntries) {
-      this.isFull = true
-      return false
-    }
-    this.entryCount++
-    return true
+    const hasRoom = this.entryCount < this.maxEntries
+    if (hasRoom) this.entryCount++
+    else this.isFull = true
+    return hasRoom
   }
 
   /** Whether to enter a linked folder: only once, and only if it lies outside the tree. */
@@ -234,11 +221,6 @@ export class Tree {
     const { realPath, installed } = folder
     this.emit({ path: pathIn(folder, name), kind, installed, isFolderLink })
     if (realPath) this.emit({ path: join(realPath, name), kind, installed, isFolderLink })
-  }
-
-  private reportTarget({ installed }: Folder, link: string): void {
-    const path = realPathOf(link)
-    if (path) this.emit({ path, kind: "changed", installed })
   }
 
   private emit(change: FileChange): void {

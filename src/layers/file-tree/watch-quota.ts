@@ -1,36 +1,28 @@
 /** Hands out inotify watches, and always leaves some for other programs of the same user. */
-import * as Either from "effect/Either"
-import {
-  type FolderListener,
-  type FolderWatch,
-  isWatchable,
-  userWatchLimit,
-  watchFolder,
-} from "../../platform/inotify.ts"
-import type { TreeLimits } from "./limits.ts"
+import { type FolderListener, type FolderWatch, userWatchLimit, watchFolder } from "../../platform/inotify.ts"
+
+/** The share of the user's inotify watches to take. The rest is for other programs, such as a dev server. */
+const WATCH_SHARE = 0.25
 
 export class WatchQuota {
   /** Oldest first. */
   private readonly held = new Map<FolderWatch, FolderListener>()
-  private readonly limits: TreeLimits
-  private maxWatches: number | undefined
+  private maxWatches: number
 
-  constructor(limits: TreeLimits) {
-    this.limits = limits
+  constructor(most: number) {
+    this.maxWatches = Math.min(most, Math.floor(userWatchLimit() * WATCH_SHARE))
   }
 
   get hasRoom(): boolean {
-    this.maxWatches ??= Math.min(this.limits.watches, Math.floor(userWatchLimit() * this.limits.watchShare))
     return this.held.size < this.maxWatches
   }
 
   /** Undefined if the folder gets no watch. */
   watch(folder: string, listener: FolderListener): FolderWatch | undefined {
-    if (!this.hasRoom || !isWatchable(folder)) return undefined
-    const started = watchFolder(folder, listener)
-    if (Either.isRight(started)) this.held.set(started.right, listener)
-    else if (started.left.isAtLimit) this.giveBackHalf()
-    return Either.getOrUndefined(started)
+    const watch = this.hasRoom ? watchFolder(folder, listener) : undefined
+    if (watch === "at limit") return void this.giveBackHalf()
+    if (watch) this.held.set(watch, listener)
+    return watch
   }
 
   release(watch: FolderWatch): void {

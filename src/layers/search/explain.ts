@@ -2,7 +2,7 @@
 import * as Duration from "effect/Duration"
 import * as Effect from "effect/Effect"
 import * as Option from "effect/Option"
-import { type Coverage, combine, complete, leftOut, withWarnings } from "../../domain/coverage/coverage.ts"
+import { type Coverage, combine, complete, isComplete, leftOut, withWarnings } from "../../domain/coverage/coverage.ts"
 import { type BytePath, byPath, toText } from "../../domain/search/bytes.ts"
 import {
   goesBeyondAscii,
@@ -43,12 +43,6 @@ const NOT_UTF8: string = [
   String.raw`\x1B\$[@B]`,
 ].join("|")
 
-interface Found {
-  readonly paths: ReadonlyArray<BytePath>
-  /** Whether every file was looked at. */
-  readonly isWhole: boolean
-}
-
 const isSmall = (survey: Survey | undefined): boolean =>
   !survey || survey.fileCount + survey.extraFiles.length <= SMALL_TREE_FILES
 
@@ -64,11 +58,11 @@ export const passedOver = ({ survey, binaries = [] }: Scan): Coverage => {
   ])
 }
 
-/** Runs a finished search again with another pattern, for the first few text files that match in the time allowed. */
+/** Runs a finished search again with another pattern. Its gap names the first few text files that match in time. */
 const probe = Effect.fnUntraced(function* (
   { plan, survey, duration }: Scan,
   pattern: Omit<Match, "context" | "filesOnly">,
-): Step<Found, RunError> {
+): Step<Coverage, RunError> {
   const paths = new Set<BytePath>()
   const collect: RowSink = Effect.fnUntraced(function* (rows) {
     for (const { path } of rows) {
@@ -90,32 +84,21 @@ const probe = Effect.fnUntraced(function* (
     ? Duration.infinity
     : Math.max(MIN_PROBE_MS, Duration.toMillis(duration) * PROBE_SHARE)
   const ended = yield* Effect.zipRight(walk, extras).pipe(Effect.timeout(allowed), Effect.option)
-  return { paths: [...paths], isWhole: Option.isSome(ended) && paths.size < MAX_FOUND }
+  const atLeast = Option.isNone(ended) || paths.size >= MAX_FOUND
+  if (paths.size === 0 && !atLeast) return complete
+  const places = asSortedText([...paths]).map((path) => ({ path }))
+  return { gaps: [{ cause: "not UTF-8", count: paths.size, atLeast, places }], warnings: [] }
 })
-
-const asEncodingGap = ({ paths, isWhole }: Found): Coverage => {
-  if (paths.length === 0 && isWhole) return complete
-  const places = asSortedText(paths).map((path) => ({ path }))
-  return { gaps: [{ cause: "not UTF-8", count: paths.length, atLeast: !isWhole, places }], warnings: [] }
-}
 
 /** The text files that are not UTF-8, for a pattern that goes beyond ASCII. */
-export const notUtf8 = Effect.fnUntraced(function* (scan: Scan): Step<Coverage, RunError> {
-  return asEncodingGap(yield* probe(scan, { regex: `(?-u:${NOT_UTF8})`, flags: [] }))
-})
+export const notUtf8 = (scan: Scan): ReturnType<typeof probe> => probe(scan, { regex: `(?-u:${NOT_UTF8})`, flags: [] })
 
 /** The files where an ASCII pattern does match once they are decoded. `.` matches no byte that is invalid in UTF-8. */
 const matchOnceDecoded = Effect.fnUntraced(function* (scan: Scan, match: Match): Step<Coverage, RunError> {
   if (!isSmall(scan.survey)) return complete
   const probes = [probe(scan, { ...match, encoding: UTF16 })]
   if (/[.\\[]/.test(match.regex)) probes.push(probe(scan, { ...match, encoding: "utf-8" }))
-  return combine((yield* Effect.all(probes, { concurrency: "unbounded" })).map(asEncodingGap))
-})
-
-const crlfWarning = Effect.fnUntraced(function* (scan: Scan, encoding: string | undefined): Step<Coverage, RunError> {
-  const { paths, isWhole } = yield* probe(scan, { regex: String.raw`\r$`, flags: [], encoding })
-  if (paths.length === 0 && isWhole) return complete
-  return withWarnings([String.raw`\n does not match the line ends of CRLF files: write \r?\n`])
+  return combine(yield* Effect.all(probes, { concurrency: "unbounded" }))
 })
 
 /** The files that the pattern could not match, because of their encoding or their line ends. */
@@ -128,7 +111,11 @@ export const unmatchable = Effect.fnUntraced(function* (
   if (match.encoding === undefined) {
     parts.push(yield* goesBeyondAscii(query) ? notUtf8(scan) : matchOnceDecoded(scan, match))
   }
-  if (mayMissCrlf(query)) parts.push(yield* crlfWarning(scan, match.encoding))
+  if (mayMissCrlf(query)) {
+    const crlfFiles = yield* probe(scan, { regex: String.raw`\r$`, flags: [], encoding: match.encoding })
+    if (!isComplete(crlfFiles))
+      parts.push(withWarnings([String.raw`\n does not match the line ends of CRLF files: write \r?\n`]))
+  }
   // The default engine refuses such a pattern, but PCRE2 does not.
   if (match.flags.includes("--pcre2") && namesLineFeed(query) && !spansLines(query)) {
     parts.push(withWarnings([String.raw`\n matches a line break only with multiline`]))

@@ -5,16 +5,17 @@
 import type { PlatformError } from "@effect/platform/Error"
 import { type BytePath, toText } from "../../domain/search/bytes.ts"
 import type { StampedCache } from "../../domain/search/stamped-cache.ts"
-import type { Disk, FolderEntry, Status } from "../../platform/disk.ts"
+import type { Disk, FolderEntry } from "../../platform/disk.ts"
 import { nextTurn } from "../../services/call.ts"
-import { type Exclusion, excludeTheSame, isExcluded, ruleNamesAmong } from "./ignore/rule.ts"
+import { type Exclusion, excludeTheSame, isExcluded, type Rule, ruleInside, ruleNamesAmong } from "./ignore/rule.ts"
 import type { Step } from "./needs.ts"
-import { ENTRIES_BETWEEN_PAUSES } from "./walk.ts"
+import { kindOf } from "./walk.ts"
 
 /** A binary file of this size is not even read: it could take long, and ripgrep holds a whole line in memory. */
 export const LARGE_BYTES: number = 1024 * 1024
 /** A file that was written this recently may still grow large. */
 const GROWING_MS = 5000
+const ENTRIES_BETWEEN_PAUSES = 512
 
 /** Source files are text nearly always, so their size is not worth a system call. No result depends on this guess. */
 const SOURCE_NAME = /\.(?:[cm]?[jt]sx?|[chs]|[ch]pp|cc|cs|go|java|kt|php|py|rb|rs|swift|css|html|md|ya?ml)$/
@@ -27,45 +28,13 @@ export interface Entry {
   readonly isExcluded: boolean
 }
 
-interface Listing {
+export interface Listing extends Exclusion {
+  readonly ruleNames: ReadonlyArray<string>
   /** Folders, links and excluded files. The other files are left out, unless they were asked for. */
   readonly entries: ReadonlyArray<Entry>
   readonly fileCount: number
   /** Large files that are not excluded. Absent if sizes were not asked for. */
   readonly large: ReadonlyArray<BytePath> | undefined
-}
-
-export interface CachedListing extends Listing, Exclusion {
-  readonly ruleNames: ReadonlyArray<string>
-}
-
-interface Wanted {
-  readonly largeFiles: boolean
-  readonly allFiles: boolean
-}
-
-/** Where listings come from. */
-export interface ListingSources {
-  readonly disk: Disk["Type"]
-  readonly listings: StampedCache<CachedListing>
-}
-
-/** A folder whose entries are not judged yet. That needs the rule inside it, which depends on `ruleNames`. */
-interface OpenFolder {
-  /** Real. It ends in a slash. */
-  readonly path: BytePath
-  readonly ruleNames: ReadonlyArray<string>
-  readonly status: Status | undefined
-  readonly stampedAt: number
-  /** One of these two is set. */
-  readonly cached: CachedListing | undefined
-  readonly found: ReadonlyArray<FolderEntry> | undefined
-}
-
-const kindOf = (entry: FolderEntry): Entry["kind"] | undefined => {
-  if (entry.isFile()) return "file"
-  if (entry.isDirectory()) return "folder"
-  return entry.isSymbolicLink() ? "link" : undefined
 }
 
 function* judgeEntries(path: BytePath, found: ReadonlyArray<FolderEntry>, rule: Exclusion): Step<Array<Entry>> {
@@ -93,35 +62,46 @@ function* findLargeFiles(disk: Disk["Type"], folder: BytePath, files: ReadonlyAr
   return { large, mayGrow }
 }
 
-export function* openFolder({ disk, listings }: ListingSources, path: BytePath): Step<OpenFolder, PlatformError> {
-  const stampedAt = Date.now()
-  const status = yield* disk.status(path)
-  const cached = status && listings.get(path, status)
-  if (cached) return { path, status, stampedAt, cached, found: undefined, ruleNames: cached.ruleNames }
-  const found = yield* disk.entries(path)
-  return { path, status, stampedAt, cached, found, ruleNames: ruleNamesAmong(found) }
+export interface FolderToList {
+  /** Ends in a slash. */
+  readonly real: BytePath
+  /** The rule that holds where the folder lies, or inside it if `isStart`. */
+  readonly rule: Rule
+  /** It is the root, or it is searched as if it were. */
+  readonly isStart: boolean
+  readonly isExcluded: boolean
+  /** Ripgrep's walk does not come here, so all its files are listed. */
+  readonly isExtra: boolean
 }
 
-/** The cached listing, if it was made under the same rule and holds what is wanted. */
-export const cachedListing = ({ cached }: OpenFolder, rule: Exclusion, wanted: Wanted): Listing | undefined => {
-  const holdsWanted = !wanted.allFiles && (!wanted.largeFiles || cached?.large !== undefined)
-  return cached && holdsWanted && excludeTheSame(cached, rule) ? cached : undefined
-}
-
+/** The folder's listing and the rule inside it. Undefined for a linked work tree. */
 export function* listFolder(
-  { disk, listings }: ListingSources,
-  folder: OpenFolder,
-  rule: Exclusion,
-  wanted: Wanted,
-): Step<Listing, PlatformError> {
-  const { path, status, ruleNames } = folder
-  const all = yield* judgeEntries(path, folder.found ?? (yield* disk.entries(path)), rule)
-  const files = all.filter(isPlainFile)
-  const sizes = wanted.largeFiles ? yield* findLargeFiles(disk, path, files) : undefined
-  const listing = { entries: all.filter((entry) => !isPlainFile(entry)), fileCount: files.length, large: sizes?.large }
-  if (status && !sizes?.mayGrow) {
-    // The whole rule would keep old indexes in memory.
-    listings.set(path, status, folder.stampedAt, { ...listing, ruleNames, files: rule.files, excluded: rule.excluded })
-  }
-  return wanted.allFiles ? { ...listing, entries: all } : listing
+  disk: Disk["Type"],
+  listings: StampedCache<Listing>,
+  folder: FolderToList,
+  needsSizes: boolean,
+): Step<{ readonly listing: Listing; readonly rule: Rule } | undefined, PlatformError> {
+  const { real, isStart, isExcluded, isExtra } = folder
+  const stampedAt = Date.now()
+  const status = yield* disk.status(real)
+  const cached = status && listings.get(real, status)
+  const found = cached ? undefined : yield* disk.entries(real)
+  const ruleNames = cached?.ruleNames ?? ruleNamesAmong(found ?? [])
+  const keepsRule = isStart || (!isExcluded && ruleNames.length === 0)
+  const rule = keepsRule
+    ? folder.rule
+    : yield* ruleInside(folder.rule, toText(real.slice(0, -1)), isExcluded, ruleNames)
+  if (!rule) return undefined
+  if (cached && !isExtra && (cached.large || !needsSizes) && excludeTheSame(cached, rule))
+    return { listing: cached, rule }
+
+  const all = yield* judgeEntries(real, found ?? (yield* disk.entries(real)), rule)
+  const plain = all.filter(isPlainFile)
+  const sizes = needsSizes ? yield* findLargeFiles(disk, real, plain) : undefined
+  const entries = all.filter((entry) => !isPlainFile(entry))
+  // The whole rule would keep old indexes in memory.
+  const { files, excluded } = rule
+  const listing = { entries, fileCount: plain.length, large: sizes?.large, ruleNames, files, excluded }
+  if (status && !sizes?.mayGrow) listings.set(real, status, stampedAt, listing)
+  return { listing: isExtra ? { ...listing, entries: all } : listing, rule }
 }

@@ -9,7 +9,7 @@ import type { TrackedPaths } from "../../domain/search/tracked-paths.ts"
 import type { Disk } from "../../platform/disk.ts"
 import type { Workspace } from "../../services/files.ts"
 import type { Scratch } from "../../services/scratch.ts"
-import type { CachedListing } from "./listing.ts"
+import type { Listing } from "./listing.ts"
 import type { Corrections } from "./survey.ts"
 
 const MAX_CACHED_INDEXES = 1000
@@ -20,7 +20,7 @@ export class SearchCache extends Context.Tag("bezalel/SearchCache")<
   SearchCache,
   {
     readonly indexes: StampedCache<TrackedPaths>
-    readonly listings: StampedCache<CachedListing>
+    readonly listings: StampedCache<Listing>
     /** By search, what its last survey found. */
     readonly corrections: Map<string, Corrections>
   }
@@ -28,7 +28,7 @@ export class SearchCache extends Context.Tag("bezalel/SearchCache")<
 
 export const SearchCacheLive: Layer.Layer<SearchCache> = Layer.sync(SearchCache, () => ({
   indexes: new StampedCache<TrackedPaths>(MAX_CACHED_INDEXES),
-  listings: new StampedCache<CachedListing>(MAX_CACHED_FOLDERS),
+  listings: new StampedCache<Listing>(MAX_CACHED_FOLDERS),
   corrections: new Map(),
 }))
 

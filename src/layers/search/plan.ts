@@ -1,13 +1,12 @@
 /** A search, and the arguments that make ripgrep do it. */
-import { join } from "node:path"
 import * as Effect from "effect/Effect"
-import type * as Scope from "effect/Scope"
 import { escapeGlob } from "../../domain/glob/glob.ts"
-import { type BytePath, toBytes, toText } from "../../domain/search/bytes.ts"
+import { type BytePath, toText } from "../../domain/search/bytes.ts"
 import type { Pattern } from "../../domain/search/pattern.ts"
 import { Scratch } from "../../services/scratch.ts"
 import { SearchFailed } from "../../services/search.ts"
 import { ALWAYS_EXCLUDED } from "./ignore/files.ts"
+import type { Step } from "./needs.ts"
 import type { Root } from "./root.ts"
 import type { Selection } from "./selection.ts"
 
@@ -43,19 +42,6 @@ export const inBatches = (paths: ReadonlyArray<string>): ReadonlyArray<ReadonlyA
   return batches
 }
 
-type Flags = Effect.Effect<ReadonlyArray<string>, SearchFailed, Scratch | Scope.Scope>
-
-const ignoreFileFlags = (lines: ReadonlyArray<string>): Flags =>
-  lines.length === 0
-    ? Effect.succeed([])
-    : Effect.flatMap(Scratch, (scratch) => scratch.lend("ignore", lines.join("\n"))).pipe(
-        Effect.mapBoth({
-          onSuccess: (path) => [`--ignore-file=${path}`],
-          onFailure: (cause) =>
-            new SearchFailed({ reason: `${cause.reason}. Give the server a writable TMPDIR.`, cause }),
-        }),
-      )
-
 const ruleFlags = ({ rule }: Root): ReadonlyArray<string> => {
   if (rule.excluded === "nothing") return ["--no-ignore"]
   const flags = ["--no-ignore-global", "--no-ignore-messages", ...ALWAYS_EXCLUDED.map((name) => `--glob=!${name}`)]
@@ -69,18 +55,26 @@ const ruleFlags = ({ rule }: Root): ReadonlyArray<string> => {
 const fitsGlob = (glob: string): boolean => !/[\r\n]|\s$|\\\/$/.test(glob)
 
 /** The flags for ripgrep's walk of the root. */
-export const walkFlags = ({ root, selection }: SearchPlan, exclusions: ReadonlyArray<BytePath>): Flags =>
-  Effect.gen(function* () {
-    const globs = exclusions.map((path) => escapeGlob(toText(path))).filter(fitsGlob)
-    const [asArguments = [], ...overflow] = inBatches(globs)
-    return [
-      "--hidden",
-      ...ruleFlags(root),
-      ...(yield* ignoreFileFlags([...(root.rule.parentLines ?? []), ...overflow.flat()])),
-      ...selection.names.flatMap((name) => [`--type-add=wanted:${name}`, "--type=wanted"]),
-      ...asArguments.map((glob) => `--glob=!${glob}`),
-    ]
-  })
+export function* walkFlags(
+  { root, selection }: SearchPlan,
+  exclusions: ReadonlyArray<BytePath>,
+): Step<ReadonlyArray<string>, SearchFailed> {
+  const globs = exclusions.map((path) => escapeGlob(toText(path))).filter(fitsGlob)
+  const [asArguments = [], ...overflow] = inBatches(globs)
+  const flags = [
+    "--hidden",
+    ...ruleFlags(root),
+    ...selection.names.flatMap((name) => [`--type-add=wanted:${name}`, "--type=wanted"]),
+    ...asArguments.map((glob) => `--glob=!${glob}`),
+  ]
+  const lines = [...(root.rule.parentLines ?? []), ...overflow.flat()]
+  if (lines.length === 0) return flags
+  const ignoreFile = yield* Effect.mapError(
+    (yield* Scratch).lend("ignore", lines.join("\n")),
+    (cause) => new SearchFailed({ reason: `${cause.reason}. Give the server a writable TMPDIR.`, cause }),
+  )
+  return [...flags, `--ignore-file=${ignoreFile}`]
+}
 
 /** The flags for what ripgrep prints. No file gives more than `maxHits`. */
 export const outputFlags = (match: Match | undefined, maxHits: number): ReadonlyArray<string> => {
@@ -94,14 +88,4 @@ export const outputFlags = (match: Match | undefined, maxHits: number): Readonly
     // A parallel run buffers each file's output whole.
     `--max-count=${Math.min(maxHits, Number.MAX_SAFE_INTEGER)}`,
   ]
-}
-
-/** A test of whether the plan's glob selects a path from ripgrep. The rows of one file follow each other. */
-export const selector = ({ root, selection }: SearchPlan): ((path: BytePath) => boolean) => {
-  const below = root.isFolder ? toBytes(join(root.real, "/")).length : 0
-  let last = { path: "", selected: false }
-  return (path) => {
-    if (path !== last.path) last = { path, selected: selection.matches(toText(path.slice(below))) }
-    return last.selected
-  }
 }

@@ -31,24 +31,8 @@ export class PatternRefused extends Data.TaggedError("PatternRefused")<{ readonl
 
 export type RunError = SearchFailed | PatternRefused
 
-interface Run<R> {
-  readonly args: ReadonlyArray<string>
-  /** Absolute paths. */
-  readonly targets: ReadonlyArray<string>
-  readonly regex?: string | undefined
-  /** Takes the next piece of output, decoded as Latin-1. False stops the run. */
-  readonly read: (chunk: string) => Effect.Effect<boolean, never, R>
-}
-
 /** Standard input has no size limit, as an argument has. But ripgrep reads each of its lines as one pattern. */
 export const needsArgument = (regex: string): boolean => /[\r\n]/.test(regex)
-
-const patternSource = (
-  regex: string | undefined,
-): { readonly args: ReadonlyArray<string>; readonly input?: string } => {
-  if (regex === undefined) return { args: [] }
-  return needsArgument(regex) ? { args: ["--regexp", regex] } : { args: ["--file=-"], input: `${regex}\n` }
-}
 
 /** The gap that a line of standard error reports, if it is about one path. */
 const gapOf = (line: string): Coverage | undefined => {
@@ -58,10 +42,14 @@ const gapOf = (line: string): Coverage | undefined => {
   return path ? leftOut("unreadable", [path], reason?.replace(/ \(os error \d+\)$/, "")) : undefined
 }
 
-/** Gives the paths that ripgrep could not search. */
-export const ripgrep = Effect.fnUntraced(function* <R>(run: Run<R>): Effect.fn.Return<Coverage, RunError, R> {
+/** Gives the paths that ripgrep could not search. `read` takes the next piece of output, and false stops the run. */
+export const ripgrep = Effect.fnUntraced(function* <R>(
+  args: ReadonlyArray<string>,
+  regex: string | undefined,
+  read: (chunk: string) => Effect.Effect<boolean, never, R>,
+): Effect.fn.Return<Coverage, RunError, R> {
   const runPromise = Runtime.runPromise(yield* Effect.runtime<R>())
-  const read = (chunk: string): Promise<boolean> => runPromise(run.read(chunk))
+  const onOutput = (chunk: string): Promise<boolean> => runPromise(read(chunk))
   const gaps: Array<Coverage> = []
   let stderr = ""
   const onErrorLine = (line: string): void => {
@@ -69,13 +57,13 @@ export const ripgrep = Effect.fnUntraced(function* <R>(run: Run<R>): Effect.fn.R
     if (gap) gaps.push(gap)
     else stderr = STDERR_KEPT.clipMiddle(`${stderr}${line}\n`, () => "\n")
   }
-  const source = patternSource(run.regex)
-  const args = [...run.args, ...source.args, "--", ...run.targets]
+  const input = regex === undefined || needsArgument(regex) ? undefined : `${regex}\n`
+  const pattern = regex === undefined ? [] : input ? ["--file=-"] : ["--regexp", regex]
   const exit = yield* Effect.tryPromise({
-    try: (signal) => runRipgrep({ args, input: source.input, read, onErrorLine }, signal),
+    try: (signal) => runRipgrep({ args: [...pattern, ...args], input, read: onOutput, onErrorLine }, signal),
     catch: (cause) => new SearchFailed({ reason: (cause as Error).message, cause }),
   })
   if (exit === 0 || exit === 1 || (exit === 2 && gaps.length > 0)) return combine(gaps)
-  if (exit === 2 && run.regex !== undefined) return yield* new PatternRefused({ stderr })
+  if (exit === 2 && regex !== undefined) return yield* new PatternRefused({ stderr })
   return yield* new SearchFailed({ reason: `ripgrep ended with ${exit}. ${excerpt(stderr, 300)}` })
 })

@@ -2,13 +2,14 @@
  * The rows of one ripgrep command. Its sorted walk has a single thread, so a parallel run goes first: few rows are
  * sorted here, and many mean that a sorted run will fill the page early.
  */
+import { join } from "node:path"
 import * as Effect from "effect/Effect"
 import type { Coverage } from "../../domain/coverage/coverage.ts"
-import { type BytePath, byPath } from "../../domain/search/bytes.ts"
+import { type BytePath, byPath, toBytes, toText } from "../../domain/search/bytes.ts"
 import type { Disk } from "../../platform/disk.ts"
 import type { Paging } from "../../services/search.ts"
 import { lineReader, pathReader, type Row } from "./output.ts"
-import { outputFlags, type SearchPlan, selector } from "./plan.ts"
+import { outputFlags, type SearchPlan } from "./plan.ts"
 import { isBinaryFile } from "./reads.ts"
 import { type RunError, ripgrep } from "./ripgrep.ts"
 
@@ -55,12 +56,17 @@ export const eachTextRow = ({ match }: SearchPlan, binaries: Array<BytePath>, ta
 export const streamRows = (command: Command, sink: RowSink): Effect.Effect<Coverage, RunError, Disk> =>
   Effect.suspend(() => {
     const { plan, paging, flags, targets } = command
-    const { match } = plan
-    const isSelected = selector(plan)
+    const { root, selection, match } = plan
+    const below = root.isFolder ? toBytes(join(root.real, "/")).length : 0
+    // The rows of one file follow each other.
+    let last = { path: "", isSelected: false }
+    const isSelected = ({ path }: Row): boolean => {
+      if (path !== last.path) last = { path, isSelected: selection.matches(toText(path.slice(below))) }
+      return last.isSelected
+    }
     const rowsIn = match && !match.filesOnly ? lineReader() : pathReader()
-    const read = (chunk: string) => sink(rowsIn(chunk).filter(({ path }) => isSelected(path)))
-    const args = [...flags, ...outputFlags(match, paging.offset + paging.limit + 1)]
-    return ripgrep({ args, targets, regex: match?.regex, read })
+    const args = [...outputFlags(match, paging.offset + paging.limit + 1), ...flags, "--", ...targets]
+    return ripgrep(args, match?.regex, (chunk) => sink(rowsIn(chunk).filter(isSelected)))
   })
 
 /** All rows in order, from a parallel run. Undefined if they are too many to hold. */

@@ -8,11 +8,11 @@ import { type BytePath, byPath, toBytes, toText } from "../../domain/search/byte
 import type { Page, Paging } from "../../services/search.ts"
 import { SearchCache, type Step } from "./needs.ts"
 import { fileRow, type Row } from "./output.ts"
-import { Pager } from "./pager.ts"
-import { inBatches, type Match, outputFlags, type SearchPlan, walkFlags } from "./plan.ts"
+import { ONE_PAGE, Pager } from "./pager.ts"
+import { inBatches, type SearchPlan, walkFlags } from "./plan.ts"
 import { isBinaryFile } from "./reads.ts"
-import { type RunError, ripgrep } from "./ripgrep.ts"
-import { type AllRows, eachRow, eachTextRow, fewRows, sortedRows } from "./rows.ts"
+import type { RunError } from "./ripgrep.ts"
+import { type AllRows, eachRow, eachTextRow, fewRows, sortedRows, streamRows } from "./rows.ts"
 import { type Corrections, type Survey, surveyFolders } from "./survey.ts"
 
 const MAX_REMEMBERED_SEARCHES = 50
@@ -154,29 +154,25 @@ const scanFolder = Effect.fnUntraced(function* (plan: SearchPlan, paging: Paging
   return { ...(yield* readPage(plan, paging, survey)), survey }
 })
 
-/** Says only whether the file matches. Ripgrep then ends a line at each NUL, so its memory stays small. */
-const scanHugeBinary = Effect.fnUntraced(function* (path: string, match: Match): Step<Coverage, RunError> {
-  let output = ""
-  const read = (chunk: string) => {
-    output = chunk
-    return Effect.succeed(false)
-  }
-  const args = [...outputFlags({ ...match, filesOnly: true }, 1), "--binary"]
-  const failures = yield* ripgrep({ args, targets: [path], regex: match.regex, read })
-  return combine([failures, leftOut("binary", output ? [path] : [], "it matches, but is too large to show lines from")])
-})
-
 /** A file that is given as the path is searched even if it is binary. */
 const scanFile = Effect.fnUntraced(function* (plan: SearchPlan, paging: Paging): Step<Findings, RunError> {
   const { root, match } = plan
   const pager = new Pager(paging, match?.context ?? 0)
-  if (match && root.size > MAX_BINARY_SHOWN && (yield* isBinaryFile(toBytes(root.real), match.encoding))) {
-    return { page: pager.page(yield* scanHugeBinary(root.real, match)) }
-  }
+  const command = { plan, paging, flags: [], targets: [root.real] }
+  const isHugeBinary =
+    match && root.size > MAX_BINARY_SHOWN && (yield* isBinaryFile(toBytes(root.real), match.encoding))
   const addToPage = eachRow((row) => pager.add(row))
-  return {
-    page: pager.page(yield* sortedRows({ plan, paging, flags: [], targets: [root.real] }, undefined, addToPage)),
-  }
+  if (!isHugeBinary) return { page: pager.page(yield* streamRows(command, addToPage)) }
+
+  // Asked only whether the file matches, ripgrep ends a line at each NUL, so its memory stays small.
+  const asking = { ...plan, match: { ...match, filesOnly: true } }
+  const found = yield* fewRows({ ...command, plan: asking, paging: ONE_PAGE, flags: ["--binary"] })
+  const unshown = leftOut(
+    "binary",
+    found?.rows.length ? [root.real] : [],
+    "it matches, but is too large to show lines from",
+  )
+  return { page: pager.page(combine([found?.coverage ?? complete, unshown])) }
 })
 
 export const scan = Effect.fnUntraced(function* (plan: SearchPlan, paging: Paging): Step<Scan, RunError> {

@@ -5,22 +5,13 @@
 import { join } from "node:path"
 import type { PlatformError } from "@effect/platform/Error"
 import * as Effect from "effect/Effect"
-import * as Option from "effect/Option"
 import { type Coverage, combine, leftOut } from "../../domain/coverage/coverage.ts"
 import { reasonOf } from "../../domain/errors/errno.ts"
 import { type BytePath, byPath, toBytes, toText } from "../../domain/search/bytes.ts"
 import { Disk } from "../../platform/disk.ts"
 import { isEmptied } from "./ignore/files.ts"
-import { isTracked, type Rule, ruleAt, ruleInside, unreadIndexes } from "./ignore/rule.ts"
-import {
-  cachedListing,
-  type Entry,
-  LARGE_BYTES,
-  type ListingSources,
-  listFolder,
-  mayBeLargeBinary,
-  openFolder,
-} from "./listing.ts"
+import { isTracked, type Rule, ruleAt, unreadIndexes } from "./ignore/rule.ts"
+import { type Entry, type FolderToList, LARGE_BYTES, listFolder, mayBeLargeBinary } from "./listing.ts"
 import { SearchCache, type Step } from "./needs.ts"
 import type { SearchPlan } from "./plan.ts"
 import { isBinaryFile, readablePath } from "./reads.ts"
@@ -44,196 +35,152 @@ export interface Survey extends Corrections {
   readonly coverage: Coverage
 }
 
-interface Folder {
-  /** From the root. Empty, or it ends in a slash. */
+interface Folder extends FolderToList {
+  /** From the root. Empty, or it ends in a slash. Below a link, it does not lead to `real`. */
   readonly relative: BytePath
-  /** Ends in a slash. It differs from the root and `relative` below a link. */
-  readonly real: BytePath
-  /** The rule that holds where the folder lies, or inside it if `isStart`. */
-  readonly rule: Rule
-  /** It is the root, or it is searched as if it were. */
-  readonly isStart: boolean
-  readonly isExcluded: boolean
-  /** Ripgrep's walk does not come here. */
-  readonly isExtra: boolean
   /** The links that were followed on the way. None is followed twice, so a loop ends. */
   readonly followed: ReadonlyArray<BytePath>
 }
 
-class Surveyor {
-  private readonly extraFiles: Array<BytePath> = []
-  private readonly workTrees: Array<BytePath> = []
-  private readonly unselected: Array<BytePath> = []
-  private readonly largeBinaries: Array<BytePath> = []
-  private readonly ignored: Array<BytePath> = []
-  private readonly links: Array<BytePath> = []
-  private readonly unreadable: Array<Coverage> = []
-  private readonly rulesThatIgnored = new Set<Rule>()
-  private fileCount = 0
-  private readonly nextLevel: Array<Folder> = []
+/** The plan's root is a folder. `isNeeded` is asked just before each folder is visited. */
+export function* surveyFolders(
+  { root, selection, match }: SearchPlan,
+  isNeeded: (folder: BytePath) => boolean,
+): Step<Survey> {
+  const disk = yield* Disk
+  const { listings } = yield* SearchCache
+  const { matches, leadsInto, spellsFile, spellsFolder } = selection
+  const base = toBytes(join(root.real, "/"))
+  const extraFiles: Array<BytePath> = []
+  const workTrees: Array<BytePath> = []
+  const unselected: Array<BytePath> = []
+  const largeBinaries: Array<BytePath> = []
+  const ignored: Array<BytePath> = []
+  const links: Array<BytePath> = []
+  const unreadable: Array<Coverage> = []
+  const rulesThatIgnored = new Set<Rule>()
+  let fileCount = 0
+  const nextLevel: Array<Folder> = [
+    { relative: "", real: base, rule: root.rule, isStart: true, isExcluded: false, isExtra: false, followed: [] },
+  ]
   /** The folders that the glob spells out. Each is searched as if it had been given as the path. */
-  private readonly newStarts: Array<Folder> = []
-  private readonly base: BytePath
-  private readonly sources: ListingSources
-  private readonly plan: SearchPlan
-  private readonly isNeeded: (folder: BytePath) => boolean
+  const newStarts: Array<Folder> = []
 
-  constructor(sources: ListingSources, plan: SearchPlan, isNeeded: (folder: BytePath) => boolean) {
-    this.base = toBytes(join(plan.root.real, "/"))
-    this.sources = sources
-    this.plan = plan
-    this.isNeeded = isNeeded
-  }
-
-  *run(): Step<Survey> {
-    const { rule } = this.plan.root
-    const flags = { isStart: true, isExcluded: false, isExtra: false }
-    this.nextLevel.push({ relative: "", real: this.base, rule, ...flags, followed: [] })
-    while (this.nextLevel.length > 0) {
-      yield* visitFolders(
-        this.plan.root.real,
-        this.nextLevel.splice(0),
-        (folder) => this.visit(folder),
-        // Ripgrep reports the folders on its own way.
-        (folder, error) => folder.isExtra && this.noteUnreadable(folder, error),
-      )
-      for (const folder of this.newStarts.splice(0)) yield* this.startAt(folder)
+  function* visit(folder: Folder): Step<void, PlatformError> {
+    const { relative } = folder
+    if (!isNeeded(base + relative)) return
+    const needsSizes = match !== undefined && !folder.isExtra
+    const listed = yield* listFolder(disk, listings, folder, needsSizes)
+    const mayRestart = !folder.isStart && spellsFolder(toText(relative))
+    if (!listed) {
+      if (mayRestart) return yield* startAt(folder)
+      workTrees.push(base + relative)
+      ignored.push(base + relative)
+      return
     }
-    return {
-      extraFiles: this.extraFiles.sort(byPath),
-      // The first ones are sure to fit ripgrep's arguments, where they are stronger than any ignore file.
-      exclusions: [...this.workTrees.sort(), ...this.largeBinaries.sort(), ...this.unselected.sort()],
-      largeBinaries: this.largeBinaries,
-      ignored: this.ignored,
-      links: this.links,
-      fileCount: this.fileCount,
-      coverage: combine([...this.unreadable, unreadIndexes(this.rulesThatIgnored)]),
-    }
-  }
-
-  private *visit(folder: Folder): Step<void, PlatformError> {
-    if (!this.isNeeded(this.base + folder.relative)) return
-    const opened = yield* openFolder(this.sources, folder.real)
-    const { ruleNames } = opened
-    let { rule } = folder
-    if (!folder.isStart && (folder.isExcluded || ruleNames.length > 0)) {
-      const path = toText(folder.real.slice(0, -1))
-      const inside = yield* ruleInside(rule, { path, isExcluded: folder.isExcluded, ruleNames })
-      if (Option.isNone(inside)) return yield* this.considerWorkTree(folder)
-      rule = inside.value
-    }
-
-    const needsSizes = this.plan.match !== undefined && !folder.isExtra
-    const wanted = { largeFiles: needsSizes, allFiles: folder.isExtra }
-    const listing = cachedListing(opened, rule, wanted) ?? (yield* listFolder(this.sources, opened, rule, wanted))
-    const { entries, fileCount, large = [] } = listing
+    const { listing, rule } = listed
     // A folder that a wildcard empties counts as ignored, so a glob may spell it out.
-    const mayRestart = !folder.isStart && entries.some(({ isExcluded }) => isExcluded) && this.isSpelledOut(folder)
-    if (mayRestart && (yield* isEmptied(rule.files, toText(folder.real)))) return yield* this.startAt(folder)
+    const mayBeEmptied = mayRestart && listing.entries.some(({ isExcluded }) => isExcluded)
+    if (mayBeEmptied && (yield* isEmptied(rule.files, toText(folder.real)))) return yield* startAt(folder)
 
-    this.fileCount += fileCount
+    fileCount += listing.fileCount
     const parent = rule === folder.rule ? folder : { ...folder, rule }
-    for (const entry of entries) {
-      if (entry.kind === "folder") this.considerFolder(parent, entry)
-      else if (entry.kind === "link") yield* this.considerLink(parent, entry)
-      else yield* this.considerFile(parent, entry)
+    for (const entry of listing.entries) {
+      if (entry.kind === "folder") considerFolder(parent, entry)
+      else if (entry.kind === "link") yield* considerLink(parent, entry)
+      else yield* considerFile(parent, entry)
     }
-    for (const name of needsSizes ? large : []) {
-      const relative = folder.relative + name
-      if (this.plan.selection.matches(toText(relative))) yield* this.skipIfBinary(relative)
-      else this.unselected.push(this.base + relative)
+    for (const name of (needsSizes && listing.large) || []) {
+      if (matches(toText(relative + name))) yield* skipIfBinary(relative + name)
+      else unselected.push(base + relative + name)
     }
   }
 
-  private *considerWorkTree(folder: Folder): Step<void> {
-    if (this.isSpelledOut(folder)) return yield* this.startAt(folder)
-    this.workTrees.push(this.base + folder.relative)
-    this.ignored.push(this.base + folder.relative)
-  }
-
-  private *considerFile(parent: Folder, entry: Entry): Step<void> {
+  function* considerFile(parent: Folder, entry: Entry): Step<void> {
     const relative = parent.relative + entry.name
-    const { matches, spellsFile } = this.plan.selection
     if (!matches(toText(relative))) return
-    if (spellsFile(toText(relative)) || !this.skipIfIgnored(parent, entry)) yield* this.addFile(relative)
+    if (spellsFile(toText(relative)) || !skipIfIgnored(parent, entry)) yield* addFile(relative)
   }
 
-  private considerFolder(parent: Folder, entry: Entry): void {
+  function considerFolder(parent: Folder, entry: Entry): void {
     const { name, isExcluded } = entry
     const relative = `${parent.relative}${name}/`
     const isExtra = parent.isExtra || isExcluded
-    if (!this.plan.selection.leadsInto(toText(relative))) {
-      if (!isExtra) this.unselected.push(this.base + relative)
+    if (!leadsInto(toText(relative))) {
+      if (!isExtra) unselected.push(base + relative)
       return
     }
     const { real, rule, followed } = parent
     const folder = { relative, real: `${real}${name}/`, rule, isStart: false, isExcluded, isExtra, followed }
-    if (isExcluded && this.isSpelledOut(folder)) this.newStarts.push(folder)
-    else if (!this.skipIfIgnored(parent, entry)) this.nextLevel.push(folder)
+    if (isExcluded && spellsFolder(toText(relative))) newStarts.push(folder)
+    else if (!skipIfIgnored(parent, entry)) nextLevel.push(folder)
   }
 
-  private *considerLink(parent: Folder, entry: Entry): Step<void> {
+  function* considerLink(parent: Folder, entry: Entry): Step<void> {
     const relative = parent.relative + entry.name
     const text = toText(relative)
     const link = parent.real + entry.name
-    const { matches, leadsInto, spellsFile, spellsFolder } = this.plan.selection
     if (!matches(text) && !leadsInto(`${text}/`)) return
-    const target = yield* this.sources.disk.status(link)
+    const target = yield* disk.status(link)
     const isFolder = target?.isDirectory() === true
     // Any link can be listed, but only a file has text.
-    const canBeResult = this.plan.match === undefined || target?.isFile() === true
+    const canBeResult = match === undefined || target?.isFile() === true
 
-    if (canBeResult && spellsFile(text)) return yield* this.addFile(relative)
+    if (canBeResult && spellsFile(text)) return yield* addFile(relative)
     if (isFolder && spellsFolder(`${text}/`) && !parent.followed.includes(link)) {
       const followed = [...parent.followed, link]
-      return yield* this.startAt({ ...parent, relative: `${relative}/`, real: link, followed })
+      return yield* startAt({ ...parent, relative: `${relative}/`, real: link, followed })
     }
     const mightMatch = (canBeResult && matches(text)) || (isFolder && leadsInto(`${text}/`))
-    if (mightMatch && !this.skipIfIgnored(parent, entry)) this.links.push(this.base + relative)
+    if (mightMatch && !skipIfIgnored(parent, entry)) links.push(base + relative)
   }
 
-  private isSpelledOut({ relative }: Folder): boolean {
-    return this.plan.selection.spellsFolder(toText(relative))
-  }
-
-  private *startAt(folder: Folder): Step<void> {
+  function* startAt(folder: Folder): Step<void> {
     const real = yield* Effect.either(readablePath(toText(folder.real)))
-    if (real._tag === "Left") return this.noteUnreadable(folder, real.left)
+    if (real._tag === "Left") return noteUnreadable(folder, real.left)
     const rule = folder.rule.excluded === "nothing" ? folder.rule : yield* ruleAt(real.right)
-    this.nextLevel.push({ ...folder, real: toBytes(join(real.right, "/")), rule, isStart: true, isExtra: true })
+    nextLevel.push({ ...folder, real: toBytes(join(real.right, "/")), rule, isStart: true, isExtra: true })
   }
 
-  private *addFile(relative: BytePath): Step<void> {
-    const status =
-      this.plan.match && mayBeLargeBinary(relative) ? yield* this.sources.disk.status(this.base + relative) : undefined
-    const isSkipped = status && status.size >= LARGE_BYTES && (yield* this.skipIfBinary(relative))
-    if (!isSkipped) this.extraFiles.push(this.base + relative)
+  function* addFile(relative: BytePath): Step<void> {
+    const status = match && mayBeLargeBinary(relative) ? yield* disk.status(base + relative) : undefined
+    const isSkipped = status && status.size >= LARGE_BYTES && (yield* skipIfBinary(relative))
+    if (!isSkipped) extraFiles.push(base + relative)
   }
 
   /** True if the file is binary. It is then noted. */
-  private *skipIfBinary(relative: BytePath): Step<boolean> {
-    const isBinary = yield* isBinaryFile(this.base + relative, this.plan.match?.encoding)
-    if (isBinary) this.largeBinaries.push(this.base + relative)
+  function* skipIfBinary(relative: BytePath): Step<boolean> {
+    const isBinary = yield* isBinaryFile(base + relative, match?.encoding)
+    if (isBinary) largeBinaries.push(base + relative)
     return isBinary
   }
 
   /** True if the entry is ignored. It is then noted. */
-  private skipIfIgnored({ relative, real, rule }: Folder, { name, kind, isExcluded }: Entry): boolean {
+  function skipIfIgnored({ relative, real, rule }: Folder, { name, kind, isExcluded }: Entry): boolean {
     if (!isExcluded || isTracked(rule, toText(real + name), kind === "folder")) return false
     // Every repository has one, and no caller means it.
     if (name === ".git") return true
-    this.ignored.push(this.base + relative + name + (kind === "folder" ? "/" : ""))
-    this.rulesThatIgnored.add(rule)
+    ignored.push(base + relative + name + (kind === "folder" ? "/" : ""))
+    rulesThatIgnored.add(rule)
     return true
   }
 
-  private noteUnreadable({ relative }: Folder, error: PlatformError): void {
-    this.unreadable.push(leftOut("unreadable", [toText(this.base + relative)], reasonOf(error)))
+  function noteUnreadable({ relative }: Folder, error: PlatformError): void {
+    unreadable.push(leftOut("unreadable", [toText(base + relative)], reasonOf(error)))
   }
-}
 
-/** The plan's root is a folder. `isNeeded` is asked just before each folder is visited. */
-export function* surveyFolders(plan: SearchPlan, isNeeded: (folder: BytePath) => boolean): Step<Survey> {
-  const sources = { disk: yield* Disk, listings: (yield* SearchCache).listings }
-  return yield* new Surveyor(sources, plan, isNeeded).run()
+  while (nextLevel.length > 0) {
+    // Ripgrep reports the unreadable folders on its own way.
+    yield* visitFolders(
+      root.real,
+      nextLevel.splice(0),
+      visit,
+      (folder, error) => folder.isExtra && noteUnreadable(folder, error),
+    )
+    for (const folder of newStarts.splice(0)) yield* startAt(folder)
+  }
+  // The first ones are sure to fit ripgrep's arguments, where they are stronger than any ignore file.
+  const exclusions = [...workTrees.sort(), ...largeBinaries.sort(), ...unselected.sort()]
+  const coverage = combine([...unreadable, unreadIndexes(rulesThatIgnored)])
+  return { extraFiles: extraFiles.sort(byPath), exclusions, largeBinaries, ignored, links, fileCount, coverage }
 }

@@ -2,12 +2,19 @@
 import type { PlatformError } from "@effect/platform/Error"
 import * as Effect from "effect/Effect"
 import type * as Scope from "effect/Scope"
-import { isLocal } from "../../platform/inline-io.ts"
+import type { FolderEntry } from "../../platform/disk.ts"
+import { isLocal, mayRunInline } from "../../platform/inline-io.ts"
+import { nextTurn } from "../../services/call.ts"
 import type { Needs, Step } from "./needs.ts"
 
-export const ENTRIES_BETWEEN_PAUSES = 512
 /** Node has four threads for file work. More reads at once would only wait for them. */
 const FOLDERS_AT_ONCE = 4
+
+export const kindOf = (entry: FolderEntry): "file" | "folder" | "link" | undefined => {
+  if (entry.isFile()) return "file"
+  if (entry.isDirectory()) return "folder"
+  return entry.isSymbolicLink() ? "link" : undefined
+}
 
 /**
  * Visits folders below `root`. On a network mount a few fibers share them. On a local disk the reads run inline, and
@@ -19,12 +26,15 @@ export const visitFolders = <Folder>(
   visit: (folder: Folder) => Step<void, PlatformError>,
   onUnreadable: (folder: Folder, error: PlatformError) => void,
 ): Effect.Effect<void, never, Needs | Scope.Scope> => {
+  const local = isLocal(root)
   let next = 0
   const visitTheRest = (): Effect.Effect<void, never, Needs | Scope.Scope> => {
     let folder: Folder
     const visits = Effect.gen(function* () {
       while (next < folders.length) {
         folder = folders[next++] as Folder
+        // Waiting for the next turn is quicker than a trip to the thread pool, whose threads compete with ripgrep.
+        if (local && !mayRunInline(root)) yield* nextTurn
         yield* visit(folder)
       }
     })
@@ -33,7 +43,7 @@ export const visitFolders = <Folder>(
       return visitTheRest()
     })
   }
-  if (isLocal(root)) return visitTheRest()
+  if (local) return visitTheRest()
   const fibers = folders.slice(0, FOLDERS_AT_ONCE).map(visitTheRest)
   return Effect.all(fibers, { concurrency: fibers.length, discard: true })
 }

@@ -4,13 +4,7 @@ import * as Effect from "effect/Effect"
 import { ANY_NAME } from "../../../domain/glob/glob.ts"
 import { ancestors } from "../../../domain/path/ancestors.ts"
 import { toBytes, toText } from "../../../domain/search/bytes.ts"
-import {
-  decidingRule,
-  type IgnoreRule,
-  nameOf,
-  parseIgnoreRules,
-  rebased,
-} from "../../../domain/search/ignore-lines.ts"
+import { type IgnoreRule, nameOf, parseIgnoreRules, rebased } from "../../../domain/search/ignore-lines.ts"
 import { Disk } from "../../../platform/disk.ts"
 import { Workspace } from "../../../services/files.ts"
 import type { Step } from "../needs.ts"
@@ -96,18 +90,15 @@ export const descend = (files: IgnoreFiles, folder: FolderRules, inRepository: b
 }
 
 export const excludes = (files: IgnoreFiles | undefined, path: string, isFolder: boolean): boolean => {
-  if (ALWAYS_EXCLUDED.includes(nameOf(path))) return true
+  const name = nameOf(path)
+  if (ALWAYS_EXCLUDED.includes(name)) return true
   for (const { folder, rules } of files?.toReversed() ?? []) {
-    const rule = decidingRule(rules(), path.slice(folder.length), isFolder)
+    const below = path.slice(folder.length)
+    const rule = rules().findLast((one) => (isFolder || !one.foldersOnly) && one.matches(one.anchored ? below : name))
     if (rule) return !rule.negated
   }
   return false
 }
-
-const isSameFile = (a: IgnoreFile, b: IgnoreFile | undefined): boolean => a.folder === b?.folder && a.text === b.text
-
-export const areSameFiles = (a: IgnoreFiles = [], b: IgnoreFiles = []): boolean =>
-  a.length === b.length && a.every((file, index) => isSameFile(file, b[index]))
 
 /** Whether a wildcard empties the folder, as `out/*` or a lone `*` does. Dot files such as `.gitkeep` do not count. */
 export function* isEmptied(files: IgnoreFiles | undefined, folder: string): Step<boolean> {

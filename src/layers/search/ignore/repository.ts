@@ -7,7 +7,7 @@ import { type Coverage, complete, leftOut } from "../../../domain/coverage/cover
 import { hasCode, reasonOf } from "../../../domain/errors/errno.ts"
 import { toBytes } from "../../../domain/search/bytes.ts"
 import { BadIndex, type IndexFile, joinSplit, parseIndex } from "../../../domain/search/git-index.ts"
-import { TrackedPaths } from "../../../domain/search/tracked-paths.ts"
+import { type TrackedPaths, trackedPaths } from "../../../domain/search/tracked-paths.ts"
 import { Disk } from "../../../platform/disk.ts"
 import { runWork } from "../../../services/run-work.ts"
 import { SearchCache, type Step } from "../needs.ts"
@@ -28,7 +28,7 @@ export interface Repository {
   readonly coverage: Coverage
 }
 
-const NOTHING_TRACKED = new TrackedPaths([])
+const NOTHING_TRACKED = trackedPaths([])
 
 /** For a folder that holds `.git`. In a submodule or a linked work tree, that is a file which names the real place. */
 export const gitFolderOf = Effect.fnUntraced(function* (top: string): Step<GitFolder> {
@@ -49,9 +49,9 @@ const readIndex = Effect.fnUntraced(function* (path: string): Step<IndexFile, Ba
 
 const readTracked = Effect.fnUntraced(function* (path: string): Step<TrackedPaths, BadIndex | PlatformError> {
   const index = yield* readIndex(path)
-  if (!index.shared) return new TrackedPaths(index.paths)
+  if (!index.shared) return trackedPaths(index.paths)
   const shared = yield* readIndex(join(dirname(path), index.shared.fileName))
-  return new TrackedPaths(yield* joinSplit(index, shared, index.shared))
+  return trackedPaths(yield* joinSplit(index, shared, index.shared))
 })
 
 const cachedTracked = Effect.fnUntraced(function* (path: string): Step<TrackedPaths, BadIndex | PlatformError> {

@@ -7,20 +7,10 @@
  * enters. All paths are real and absolute.
  */
 import * as Effect from "effect/Effect"
-import * as Option from "effect/Option"
 import { type Coverage, combine } from "../../../domain/coverage/coverage.ts"
 import { nameOf } from "../../../domain/search/ignore-lines.ts"
 import type { Step } from "../needs.ts"
-import {
-  areSameFiles,
-  descend,
-  excludes,
-  type FilesAtRoot,
-  filesAt,
-  RULE_NAMES,
-  readChain,
-  readFolderRules,
-} from "./files.ts"
+import { descend, excludes, type FilesAtRoot, filesAt, RULE_NAMES, readChain, readFolderRules } from "./files.ts"
 import { openRepository, type Repository } from "./repository.ts"
 
 /** The rule for the entries of one folder. */
@@ -49,7 +39,7 @@ export const isExcluded = ({ excluded, files }: Exclusion, path: string, isFolde
 
 /** For a folder: whether git tracks anything in it. */
 export const isTracked = ({ repositories }: Rule, path: string, isFolder: boolean): boolean =>
-  nameOf(path) !== ".git" && repositories.some(({ top, tracked }) => tracked.covers(path.slice(top.length), isFolder))
+  nameOf(path) !== ".git" && repositories.some(({ top, tracked }) => tracked(path.slice(top.length), isFolder))
 
 export const isIgnored = (rule: Rule, path: string, isFolder: boolean): boolean =>
   isExcluded(rule, path, isFolder) && !isTracked(rule, path, isFolder)
@@ -58,31 +48,31 @@ export const isIgnored = (rule: Rule, path: string, isFolder: boolean): boolean 
 export const ruleNamesAmong = (entries: ReadonlyArray<{ readonly name: string }>): ReadonlyArray<string> =>
   entries.filter(({ name }) => RULE_NAMES.includes(name)).map(({ name }) => name)
 
-interface Subfolder {
-  readonly path: string
-  readonly isExcluded: boolean
-  readonly ruleNames: ReadonlyArray<string>
-}
-
-/** The rule inside a folder that is not ignored by its name. None if it turns out to be a linked work tree. */
-export function* ruleInside(rule: Rule, folder: Subfolder): Step<Option.Option<Rule>> {
-  const { path, isExcluded, ruleNames } = folder
-  if (rule.excluded === "nothing" || (ruleNames.length === 0 && !isExcluded)) return Option.some(rule)
+/** The rule inside a folder that is not ignored by its name. Undefined if it turns out to be a linked work tree. */
+export function* ruleInside(
+  rule: Rule,
+  path: string,
+  isExcluded: boolean,
+  ruleNames: ReadonlyArray<string>,
+): Step<Rule | undefined> {
+  if (rule.excluded === "nothing" || (ruleNames.length === 0 && !isExcluded)) return rule
   const found = yield* readFolderRules(path, ruleNames)
   const { git } = found
-  if (git && git.own !== git.common) return Option.none()
-  return Option.some({
+  if (git && git.own !== git.common) return undefined
+  return {
     ...rule,
     files: rule.files && descend(rule.files, found, rule.inRepository),
     // A submodule has rules of its own, wherever it lies.
     excluded: isExcluded && !git ? "everything" : "what matches",
     repositories: git ? [...rule.repositories, yield* openRepository(path, git)] : rule.repositories,
-  })
+  }
 }
 
 /** Whether `isExcluded` gives the same answers under both rules. */
 export const excludeTheSame = (a: Exclusion, b: Exclusion): boolean =>
-  a.excluded === b.excluded && areSameFiles(a.files, b.files)
+  a.excluded === b.excluded &&
+  a.files?.length === b.files?.length &&
+  (a.files ?? []).every(({ folder, text }, at) => folder === b.files?.[at]?.folder && text === b.files[at]?.text)
 
 /** The indexes that could not be read, among the repositories of the folders where something was ignored. */
 export const unreadIndexes = (rules: Iterable<Rule>): Coverage => {
