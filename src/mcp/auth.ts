@@ -1,9 +1,10 @@
 /** Who may reach a server: bearer tokens, and the checks that keep web pages out. */
 import { hash, timingSafeEqual } from "node:crypto"
 import type { IncomingMessage, ServerResponse } from "node:http"
-import { sendJson } from "./http-server.ts"
 
 export const isLoopback = (host: string): boolean => /^(localhost|127(\.\d{1,3}){3}|::1|\[::1\])$/i.test(host)
+
+export const CHALLENGE = { "www-authenticate": 'Bearer realm="bezalel"' }
 
 export const bearerToken = (request: IncomingMessage): string | undefined =>
   /^Bearer +(.+)$/i.exec(request.headers.authorization ?? "")?.[1]
@@ -13,14 +14,6 @@ export const tokenMatcher = (expected: string): ((given: string | undefined) => 
   const digest = hash("sha256", expected, "buffer")
   return (given) => given !== undefined && timingSafeEqual(digest, hash("sha256", given, "buffer"))
 }
-
-export const refuseToken = (response: ServerResponse): void =>
-  sendJson(
-    response,
-    401,
-    { error: "unauthorized: send the token as 'Authorization: Bearer <token>'" },
-    { "www-authenticate": 'Bearer realm="bezalel"' },
-  )
 
 /** Programs send no `Origin`. A page must come from this server's own loopback origin or an allowed one. */
 export const originAllowed = (

@@ -2,7 +2,7 @@
 import type { AddressInfo } from "node:net"
 import * as Effect from "effect/Effect"
 import type * as Scope from "effect/Scope"
-import { answerCors, bearerToken, hostIsLocal, isLoopback, originAllowed, refuseToken, tokenMatcher } from "./auth.ts"
+import { answerCors, bearerToken, CHALLENGE, hostIsLocal, isLoopback, originAllowed, tokenMatcher } from "./auth.ts"
 import { makeBodyReader } from "./body.ts"
 import { mcpEndpoint } from "./http.ts"
 import { type CannotListen, listen, pathOf, type RequestHandler, send, sendJson } from "./http-server.ts"
@@ -21,6 +21,8 @@ export interface HttpOptions {
   /** Shown at /metrics, beside the counts of calls. */
   readonly gauges?: Effect.Effect<ReadonlyArray<Gauge>>
 }
+
+const UNAUTHORIZED = { error: "unauthorized: send the token as 'Authorization: Bearer <token>'" }
 
 /** Lets in any of the tokens that are set, or everyone if none is. */
 const anyTokenOf = (tokens: ReadonlyArray<string | undefined>): ((given: string | undefined) => boolean) => {
@@ -60,7 +62,7 @@ export const serveHttp = (
       if (path !== "/mcp" && path !== "/metrics")
         return sendJson(response, 404, { error: "not found: MCP is served at /mcp" })
       const opens = path === "/mcp" ? opensTools : opensMetrics
-      if (!opens(bearerToken(request))) return refuseToken(response)
+      if (!opens(bearerToken(request))) return sendJson(response, 401, UNAUTHORIZED, CHALLENGE)
       if (path === "/mcp") return mcp(request, response, toolbox)
       return Effect.runPromise(gauges).then((values) =>
         send(response, 200, METRICS_TYPE, toolbox.metrics.render(values)),

@@ -7,7 +7,7 @@ import * as Effect from "effect/Effect"
 import * as Fiber from "effect/Fiber"
 import * as FiberSet from "effect/FiberSet"
 import type * as Scope from "effect/Scope"
-import { answerCors, originAllowed } from "../mcp/auth.ts"
+import { answerCors, CHALLENGE, originAllowed } from "../mcp/auth.ts"
 import { makeBodyReader } from "../mcp/body.ts"
 import { mcpEndpoint } from "../mcp/http.ts"
 import { pathOf, type RequestHandler, send } from "../mcp/http-server.ts"
@@ -56,7 +56,7 @@ const write = (response: ServerResponse, { status, type, body, headers }: Reply)
   send(response, status, type, body, {
     "cache-control": "no-store",
     "x-content-type-options": "nosniff",
-    ...(status === 401 && { "www-authenticate": 'Bearer realm="bezalel"' }),
+    ...(status === 401 && CHALLENGE),
     ...headers,
   })
 

@@ -64,11 +64,11 @@ const dialects: Readonly<Record<string, Dialect>> = {
   lsp_symbols: { symbol: "query" },
 }
 
-/** Makes the error for a problem with one tool's arguments. */
-type Refuse = (problem: string) => Either.Either<never, InvalidArguments>
+const refuse = (problem: string): Either.Either<never, InvalidArguments> =>
+  Either.left(new InvalidArguments({ problem }))
 
 /** Gives the arguments under our names. */
-const translate = (args: Args, dialect: Dialect, refuse: Refuse): Either.Either<Args, InvalidArguments> => {
+const translate = (args: Args, dialect: Dialect): Either.Either<Args, InvalidArguments> => {
   const ours: Record<string, unknown> = { ...args }
   for (const [name, translation] of Object.entries(dialect)) {
     const value = args[name] ?? null
@@ -86,10 +86,10 @@ const translate = (args: Args, dialect: Dialect, refuse: Refuse): Either.Either<
 }
 
 /** Translates each item of `edits`, in every form that a list may be sent in. */
-const translateEdits = (args: Args, refuse: Refuse): Either.Either<Args, InvalidArguments> => {
+const translateEdits = (args: Args): Either.Either<Args, InvalidArguments> => {
   if (!args.edits) return Either.right(args)
   const items = [fromJsonText(args.edits)].flat().map(fromJsonText)
-  const translated = items.map((item) => (isRecord(item) ? translate(item, edit, refuse) : Either.right(item)))
+  const translated = items.map((item) => (isRecord(item) ? translate(item, edit) : Either.right(item)))
   return Either.map(Either.all(translated), (edits) => ({ ...args, edits }))
 }
 
@@ -100,14 +100,13 @@ export const withDialects = <R>(tool: Tool<R>): Tool<R> => {
   const understood = isWeb ? { ...dialect, ...requestParts } : dialect
   const listed = Object.keys((inputSchema as { readonly properties: object }).properties).join(", ")
   const advice = isWeb ? " It sends a plain GET: use curl in bash for more." : ""
-  const refuse: Refuse = (problem) =>
-    Either.left(new InvalidArguments({ problem: `${problem}, so nothing was done. ${name} takes ${listed}.${advice}` }))
   return {
     listing: tool.listing,
     accepts: new Set([...tool.accepts, ...Object.keys(dialect)]),
     run: (args) =>
-      translate(args, understood, refuse).pipe(
-        Either.flatMap((ours) => translateEdits(ours, refuse)),
+      translate(args, understood).pipe(
+        Either.flatMap(translateEdits),
+        Either.orElse(({ problem }) => refuse(`${problem}, so nothing was done. ${name} takes ${listed}.${advice}`)),
         Effect.flatMap(tool.run),
       ),
   }

@@ -6,15 +6,7 @@ import { UsageError, usageErrorAbout } from "../../cli/errors.ts"
 import { decoded, unknownKeys } from "../../cli/sources.ts"
 import { findToken } from "../../cli/token.ts"
 import * as Param from "../../domain/schema/param.ts"
-import { label } from "../services/names.ts"
-import {
-  ALLOWANCES,
-  DEFAULT_OWNER,
-  PERIODS,
-  type Plan,
-  type PlaneSettings,
-  type Upstream,
-} from "../services/settings.ts"
+import { ALLOWANCES, DEFAULT_OWNER, label, PERIODS, type PlaneSettings, type Upstream } from "../services/settings.ts"
 import { httpUrl } from "./flags.ts"
 
 const upstream = {
@@ -97,8 +89,6 @@ export const readPlaneSection = Effect.fnUntraced(function* (
         tools: new Map(tools),
       })),
     ),
-    plans: (yield* entriesOf("plane.plans", plans, plan)).map(
-      ([name, { allowances = {} }]): Plan => ({ name, allowances }),
-    ),
+    plans: (yield* entriesOf("plane.plans", plans, plan)).map(([name, { allowances = {} }]) => ({ name, allowances })),
   }
 })

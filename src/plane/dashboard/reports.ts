@@ -27,36 +27,27 @@ ${topUpBalance > 0 && markup`<br><small>${count(topUpBalance)} top-up units</sma
   ...ALLOWANCES.map((name) => allowanceCell(allowances.find(({ allowance }) => allowance === name))),
 ]
 
-export const usageSection = (view: View, owners: ReadonlyArray<OwnerUsage>): Html =>
-  section(
-    "usage",
-    "Usage",
-    "",
-    owners.length === 0
-      ? hint("Nothing has been used yet.")
-      : paged(view, "usage", owners, OWNERS_PER_PAGE, (shown) =>
-          table(["Owner", "Plan", ...ALLOWANCES], shown.map(ownerRow)),
-        ),
-  )
+export const usageSection = (view: View, owners: ReadonlyArray<OwnerUsage>): Html => {
+  const labels = ["Owner", "Plan", ...ALLOWANCES]
+  const list = paged(view, "usage", owners, OWNERS_PER_PAGE, (shown) => table(labels, shown.map(ownerRow)))
+  return section("usage", "Usage", "", owners.length > 0 ? list : hint("Nothing has been used yet."))
+}
 
 const tile = ({ name, owner, up, problem }: WorkspaceHealth): Html =>
   markup`<li>${up ? badge("good", "up") : badge("bad", "down")} <strong>${name}</strong> <small>${owner}</small>${problem && hint(problem)}</li>`
 
 export const workspacesSection = (view: View, workspaces: ReadonlyArray<WorkspaceHealth>): Html => {
   const downFirst = [...workspaces].sort((a, b) => Number(a.up) - Number(b.up))
+  const tiles = (shown: ReadonlyArray<WorkspaceHealth>): Html => markup`<ul class="tiles">${shown.map(tile)}</ul>`
+  const body =
+    workspaces.length === 0
+      ? hint("None is configured. Add them under plane.workspaces in the config file.")
+      : paged(view, "workspaces", downFirst, WORKSPACES_PER_PAGE, tiles)
   return section(
     "workspaces",
     "Workspaces",
     `${workspaces.filter(({ up }) => up).length} up of ${workspaces.length}`,
-    workspaces.length === 0
-      ? hint("None is configured. Add them under plane.workspaces in the config file.")
-      : paged(
-          view,
-          "workspaces",
-          downFirst,
-          WORKSPACES_PER_PAGE,
-          (shown) => markup`<ul class="tiles">${shown.map(tile)}</ul>`,
-        ),
+    body,
   )
 }
 

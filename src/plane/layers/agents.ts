@@ -15,8 +15,7 @@ import type { Sql } from "../../platform/sqlite/connection.ts"
 import { type Agent, Agents, principalOf, SCOPES, stateOf } from "../services/agents.ts"
 import { Audit } from "../services/audit.ts"
 import { decodeRequest, invalidRequest, Refused } from "../services/failure.ts"
-import { label } from "../services/names.ts"
-import { DEFAULT_OWNER, PlaneSettings, type Upstream } from "../services/settings.ts"
+import { DEFAULT_OWNER, label, PlaneSettings, type Upstream } from "../services/settings.ts"
 import { PlaneStore } from "./store.ts"
 
 /** Written after each revocation, by whichever process made it: a running plane watches it. */

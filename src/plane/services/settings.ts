@@ -1,6 +1,17 @@
 /** The plane's settings, after they have been checked. */
 import * as Context from "effect/Context"
 import type * as Redacted from "effect/Redacted"
+import * as Param from "../../domain/schema/param.ts"
+
+/** A name that the operator gives. An empty one is refused: an unset variable must not mean the default owner. */
+export const label: Param.Param<string> = {
+  ...Param.matching(
+    "",
+    "1 to 128 printable characters, with no space at either end",
+    (value) => value === value.trim() && value.length <= 128 && /^[^\p{Cc}\p{Cs}]+$/u.test(value),
+  ),
+  keepsEmpty: true,
+}
 
 /** An MCP server behind the plane. */
 export interface Upstream {

@@ -49,24 +49,8 @@ const findSidecarTool = Effect.fnUntraced(function* (
   return (request) => Effect.filterOrFail(workspaces.call(agent, request), ({ isError }) => !isError, sidecarFailure)
 })
 
-const findOwnTool = (
-  shared: Context.Context<PlaneServices>,
-  budget: Budget,
-  agent: Agent,
-  { tool, scope, ignoresArguments }: OwnTool,
-): Effect.Effect<Handler, CallFailed> => {
-  if (!hasScope(agent, scope)) return missingScope(scope)
-  const actor = { principal: principalOf(agent), space: "default", tenant: agent.owner }
-  const services = shared.pipe(
-    Context.add(CurrentAgent, agent),
-    Context.add(Caller, { current: Effect.succeed(actor) }),
-  )
-  const handler = toolHandler(tool, { services, budget, refuseUnknown: true })
-  return Effect.succeed(ignoresArguments ? (request) => handler({ ...request, args: {} }) : handler)
-}
-
 export const makeGateway: Effect.Effect<Gateway, never, PlaneServices | Scope.Scope> = Effect.gen(function* () {
-  const services = yield* Effect.context<PlaneServices>()
+  const shared = yield* Effect.context<PlaneServices>()
   const budget = new Budget((yield* PlaneSettings).maxOutput)
   const workspaces = yield* Workspaces
   const keysOf = yield* makeOwnerKeys()
@@ -74,11 +58,22 @@ export const makeGateway: Effect.Effect<Gateway, never, PlaneServices | Scope.Sc
   const metrics = new CallMetrics()
   const interrupted = failureResult(shuttingDown)
 
+  const findOwnTool = (agent: Agent, own: OwnTool): Effect.Effect<Handler, CallFailed> => {
+    if (!hasScope(agent, own.scope)) return missingScope(own.scope)
+    const actor = { principal: principalOf(agent), space: "default", tenant: agent.owner }
+    const services = shared.pipe(
+      Context.add(CurrentAgent, agent),
+      Context.add(Caller, { current: Effect.succeed(actor) }),
+    )
+    const handler = toolHandler(own.tool, { services, budget, refuseUnknown: true })
+    return Effect.succeed(own.ignoresArguments ? (request) => handler({ ...request, args: {} }) : handler)
+  }
+
   const toolbox = (agent: Agent): Toolbox => {
     const rules: CallRules<CallFailed> = {
       findTool: (name) => {
         const own = ownTools.get(name)
-        return own ? findOwnTool(services, budget, agent, own) : findSidecarTool(workspaces, agent, name)
+        return own ? findOwnTool(agent, own) : findSidecarTool(workspaces, agent, name)
       },
       isToolName: (name) => ownTools.has(name) || SIDECAR_TOOLS.has(name),
       keys: keysOf(agent),

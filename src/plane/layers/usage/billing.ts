@@ -94,20 +94,14 @@ export const capacityReached = (owner: Owner, running: number): CallFailed => {
   return planLimit(owner, "capacity_reached", SOON_SECONDS, error, fields)
 }
 
-const paymentRequired = (owner: Owner, reason: string, error: string, fields: Fields): CallFailed =>
-  refusal("payment_required", reason, null, error, { plan: owner.planName, ...fields })
-
-export const noPlan = (owner: Owner): CallFailed =>
-  paymentRequired(owner, "no_plan", "This owner has no plan. Ask the operator to set one.", links(owner))
-
-export const planInactive = (owner: Owner): CallFailed => {
-  const error = `The '${owner.planName}' plan is no longer active for this owner. Ask the operator for an active plan.`
-  return paymentRequired(owner, "plan_inactive", error, links(owner))
-}
-
-export const pastDue = (owner: Owner): CallFailed => {
-  const error = `Payment for the '${owner.planName}' plan is past due. Ask the operator to settle it.`
-  return paymentRequired(owner, "past_due", error, { billingUrl: billingUrl(owner) })
+export const paymentRequired = (owner: Owner, reason: "no_plan" | "plan_inactive" | "past_due"): CallFailed => {
+  const errors = {
+    no_plan: "This owner has no plan. Ask the operator to set one.",
+    plan_inactive: `The '${owner.planName}' plan is no longer active for this owner. Ask the operator for an active plan.`,
+    past_due: `Payment for the '${owner.planName}' plan is past due. Ask the operator to settle it.`,
+  }
+  const fields = reason === "past_due" ? { billingUrl: billingUrl(owner) } : links(owner)
+  return refusal("payment_required", reason, null, errors[reason], { plan: owner.planName, ...fields })
 }
 
 export const billingBusy = (): CallFailed => {

@@ -50,10 +50,10 @@ const findLimitReached = (owner: Owner, wanted: ReadonlyArray<Allowance>): CallF
 /** Of several causes, it gives the one that lasts longest, so that no caller waits for nothing. */
 export const findRefusal = (owner: Owner, wanted: ReadonlyArray<Allowance>): CallFailed | undefined => {
   const { account, planName, plan, now, running } = owner
-  if (planName === null) return Billing.noPlan(owner)
-  if (!plan || account.standing === "inactive") return Billing.planInactive(owner)
+  if (planName === null) return Billing.paymentRequired(owner, "no_plan")
+  if (!plan || account.standing === "inactive") return Billing.paymentRequired(owner, "plan_inactive")
   const inGrace = account.graceEndsAt && now < Date.parse(account.graceEndsAt)
-  if (account.standing === "past_due" && !inGrace) return Billing.pastDue(owner)
+  if (account.standing === "past_due" && !inGrace) return Billing.paymentRequired(owner, "past_due")
   const excluded = wanted.find((allowance) => plan.allowances[allowance]?.limit === 0)
   if (excluded) return Billing.notInPlan(owner, excluded)
 

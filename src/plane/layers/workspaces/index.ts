@@ -2,7 +2,7 @@
 import { hash } from "node:crypto"
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
-import { hasKey, IDEMPOTENCY_META_KEY } from "../../../mcp/idempotency.ts"
+import { hasKey } from "../../../mcp/idempotency.ts"
 import type { CallRequest } from "../../../mcp/tool.ts"
 import type { Agent } from "../../services/agents.ts"
 import { CallFailed } from "../../services/failure.ts"
@@ -44,15 +44,10 @@ export const WorkspacesLive: Layer.Layer<Workspaces, never, PlaneSettings> = Lay
 
     return Workspaces.of({
       tools: (agent) => withSidecar(agent, (sidecar) => sidecar.tools),
-      call: Effect.fnUntraced(function* (agent: Agent, request: CallRequest) {
-        if (RESERVED.test(request.name))
-          return yield* new CallFailed({ code: "unknown_tool", error: "No workspace has this tool: see tools/list." })
-        const meta = {
-          [IDEMPOTENCY_META_KEY]: keyOf(agent, request),
-          traceparent: typeof request.traceparent === "string" ? request.traceparent : undefined,
-        }
-        return yield* withSidecar(agent, (sidecar) => sidecar.call(request, meta))
-      }),
+      call: (agent, request) =>
+        RESERVED.test(request.name)
+          ? new CallFailed({ code: "unknown_tool", error: "No workspace has this tool: see tools/list." })
+          : withSidecar(agent, (sidecar) => sidecar.call({ ...request, idempotencyKey: keyOf(agent, request) })),
       health: Effect.forEach(sidecars, healthOf, { concurrency: "unbounded" }),
     })
   }),

@@ -2,6 +2,7 @@
 import * as Effect from "effect/Effect"
 import * as Schema from "effect/Schema"
 import type * as Scope from "effect/Scope"
+import { IDEMPOTENCY_META_KEY } from "../../../mcp/idempotency.ts"
 import type { CallRequest, CallResult, Listing } from "../../../mcp/tool.ts"
 import type { Upstream } from "../../services/settings.ts"
 import { beforeCall, invalidAnswer, redactor, UpstreamError } from "../upstream/errors.ts"
@@ -48,7 +49,7 @@ export interface Sidecar {
   readonly tools: Effect.Effect<ReadonlyArray<Listing>, UpstreamError>
   /** Asks the sidecar now. After a timeout it fails at once, until the sidecar answers again. */
   readonly check: Effect.Effect<unknown, UpstreamError>
-  readonly call: (request: CallRequest, meta: Record<string, unknown>) => Effect.Effect<CallResult, UpstreamError>
+  readonly call: (request: CallRequest) => Effect.Effect<CallResult, UpstreamError>
 }
 
 export const makeSidecar = Effect.fnUntraced(function* (
@@ -107,11 +108,13 @@ export const makeSidecar = Effect.fnUntraced(function* (
     Effect.interruptible,
   )
 
-  const call: Sidecar["call"] = (request, meta) =>
+  const call: Sidecar["call"] = (request) =>
     withIdleTimeout(SECONDS.idle, request, (report) => {
+      const traceparent = typeof request.traceparent === "string" ? request.traceparent : undefined
       // Progress is asked for even when the agent wants none: it tells a long call from a stuck one.
-      const params = { name: request.name, arguments: request.args, _meta: { ...meta, progressToken: 1 } }
-      return Effect.raceFirst(rpc("tools/call", params, report), failWhenFrozen)
+      const _meta = { [IDEMPOTENCY_META_KEY]: request.idempotencyKey, traceparent, progressToken: 1 }
+      const answer = rpc("tools/call", { name: request.name, arguments: request.args, _meta }, report)
+      return Effect.raceFirst(answer, failWhenFrozen)
     }).pipe(
       Effect.flatMap(({ content, isError }) =>
         isContent(content)
