@@ -1,8 +1,10 @@
 /** Why an edit is refused, and what the caller can do about it. */
 import * as Data from "effect/Data"
 import { MAX_FILE_BYTES } from "../files/entry.ts"
-import type { Mistake } from "./mistakes.ts"
-import { MAX_COUNTED, MAX_REPLACEMENTS, type ReplaceProblem } from "./replace.ts"
+
+export const MAX_REPLACEMENTS = 500_000
+/** Matches of text that should be unique are counted up to here. */
+export const MAX_COUNTED = 10_000
 
 export const NOT_UTF8 =
   " The file is not UTF-8, so only its ASCII can be matched. Pass its encoding to view and edit, such as encoding=shift_jis or latin1."
@@ -10,30 +12,24 @@ export const NOT_UTF8 =
 export const explainLookalike = (difference: string): string =>
   ` The text is there, but with characters that only look the same: ${difference}. Copy them exactly.`
 
-export type EditProblem = ReplaceProblem | { readonly _tag: "Identical" | "EmptyOld" }
+export const showNearest = (lines: ReadonlyArray<string>): string | undefined =>
+  lines.length > 0 ? `The nearest lines are:\n${lines.join("\n")}` : undefined
 
-const explainMistake = (mistake: Mistake): string => {
-  switch (mistake._tag) {
-    case "LineNumbers":
-      return " Its lines start with line numbers, which are not in the file: take them out of old_string and new_string."
-    case "EscapedTwice":
-      return " It is escaped twice: send real line breaks, tabs and quotes, with no backslash, in old_string and new_string."
-    case "Lookalike":
-      return explainLookalike(mistake.difference)
-    case "AlreadyMade":
-      return ` new_string is already at line ${mistake.line}, so this edit may have been made.`
-  }
-}
+export type EditProblem =
+  | { readonly _tag: "NoMatch"; readonly hint: string; readonly nearest: ReadonlyArray<string> }
+  | {
+      readonly _tag: "Ambiguous"
+      readonly count: number
+      readonly lines: Array<number>
+      readonly ignoresSpace: boolean
+    }
+  | { readonly _tag: "Identical" | "EmptyOld" | "TooMany" | "TooLarge" | "TooCostly" }
 
-const explain = ({ problem, path, needsEncoding, mistake }: EditRefused): string => {
+const explain = ({ problem, path, needsEncoding }: EditRefused): string => {
   switch (problem._tag) {
     case "NoMatch": {
-      const encoding = needsEncoding ? NOT_UTF8 : ""
-      const next =
-        problem.nearest.length > 0
-          ? `The nearest lines are:\n${problem.nearest.join("\n")}`
-          : "View the file, and copy the text without line numbers."
-      return `old_string not found in ${path}.${encoding}${mistake ? explainMistake(mistake) : ""} ${next}`
+      const next = showNearest(problem.nearest) ?? "View the file, and copy the text without line numbers."
+      return `old_string not found in ${path}.${needsEncoding ? NOT_UTF8 : ""}${problem.hint} ${next}`
     }
     case "Ambiguous": {
       const { count, lines, ignoresSpace } = problem
@@ -60,7 +56,6 @@ const explain = ({ problem, path, needsEncoding, mistake }: EditRefused): string
 export class EditRefused extends Data.TaggedError("EditRefused")<{
   readonly path: string
   readonly problem: EditProblem
-  readonly mistake: Mistake | undefined
   /** The file is not UTF-8, and no encoding was named. */
   readonly needsEncoding: boolean
   /** Counted from 1, for one of several edits. */

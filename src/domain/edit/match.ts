@@ -17,14 +17,11 @@ const CANDIDATE_COST = 32
 const SLICE_COST = 2 ** 18
 const MAX_COST = 2 ** 28
 
-interface Matcher {
-  /** Bytes that every match holds, which native code finds quickly. */
-  readonly anchor: Buffer
-  /** Checks the place where the anchor was found, and says where to look next if it is no match. */
-  readonly check: (at: number) => { readonly span?: Span; readonly cost: number; readonly next: number }
-}
+/** Checks the place where the anchor was found, and says where to look next if it is no match. */
+type Check = (at: number) => { readonly span?: Span; readonly cost: number; readonly next: number }
 
-function* search(bytes: Buffer, { anchor, check }: Matcher, limit: number, overlap: boolean): Work<Found> {
+/** `anchor` is bytes that every match holds, which native code finds quickly. */
+function* search(bytes: Buffer, anchor: Buffer, check: Check, limit: number, overlap: boolean): Work<Found> {
   const spans: Array<Span> = []
   let spent = 0
   let nextPause = SLICE_COST
@@ -56,7 +53,8 @@ const anchorLine = (lines: ReadonlyArray<string>): number => {
   return scores.reduce((best, value, index) => (value > (scores[best] ?? 0) ? index : best), 0)
 }
 
-const exactMatcher = (bytes: Buffer, text: string): Matcher => {
+/** Up to `limit` places that hold the text, in which LF also matches CRLF. */
+export const findExact = (bytes: Buffer, text: string, limit: number, overlap: boolean): Work<Found> => {
   const needle = Buffer.from(text)
   const lines = text.split("\n")
   const index = anchorLine(lines)
@@ -66,32 +64,28 @@ const exactMatcher = (bytes: Buffer, text: string): Matcher => {
   const anchor = needle.subarray(anchorAt, anchorAt + Math.min(ANCHOR_BYTES, Buffer.byteLength(line)))
   /** Whether byte `i` of the text is a line feed that may stand for CRLF. */
   const mayBeCrlf = (i: number): boolean => needle[i] === LF && needle[i - 1] !== CR
-  return {
-    anchor,
-    check: (at) => {
-      const next = at + 1
-      // Compares forwards from the anchor, and then backwards.
-      let end = at
-      for (let i = anchorAt; i < needle.length; i++, end++) {
-        if (bytes[end] === CR && mayBeCrlf(i)) end++
-        if (bytes[end] !== needle[i]) return { cost: end - at, next }
-      }
-      let start = at
-      for (let i = anchorAt; ; i--, start--) {
-        if (bytes[start - 1] === CR && mayBeCrlf(i)) start--
-        if (i === 0) return { span: { start, end }, cost: end - start, next }
-        if (bytes[start - 1] !== needle[i - 1]) return { cost: end - start, next }
-      }
-    },
+  const check: Check = (at) => {
+    const next = at + 1
+    // Compares forwards from the anchor, and then backwards.
+    let end = at
+    for (let i = anchorAt; i < needle.length; i++, end++) {
+      if (bytes[end] === CR && mayBeCrlf(i)) end++
+      if (bytes[end] !== needle[i]) return { cost: end - at, next }
+    }
+    let start = at
+    for (let i = anchorAt; ; i--, start--) {
+      if (bytes[start - 1] === CR && mayBeCrlf(i)) start--
+      if (i === 0) return { span: { start, end }, cost: end - start, next }
+      if (bytes[start - 1] !== needle[i - 1]) return { cost: end - start, next }
+    }
   }
+  return search(bytes, anchor, check, limit, overlap)
 }
 
-/** Up to `limit` places that hold the text, in which LF also matches CRLF. */
-export const findExact = (bytes: Buffer, text: string, limit: number, overlap: boolean): Work<Found> =>
-  search(bytes, exactMatcher(bytes, text), limit, overlap)
-
-const matcherIgnoringSpace = (bytes: Buffer, lines: ReadonlyArray<string>): Matcher => {
+/** Runs of whole lines that differ from `lines` only in white space at their ends. A span leaves out the last ending. */
+export function* findIgnoringSpace(bytes: Buffer, lines: ReadonlyArray<string>, limit: number): Work<Found> {
   const trimmed = lines.map(trimBlanks)
+  if (trimmed.every((line) => line === "")) return []
   const wanted = trimmed.map((line) => Buffer.from(line))
   const index = anchorLine(trimmed)
   const textStart = bomLength(bytes)
@@ -101,34 +95,25 @@ const matcherIgnoringSpace = (bytes: Buffer, lines: ReadonlyArray<string>): Matc
     const to = beforeBlanks(bytes, from, stop)
     return to - from === line?.length && line.compare(bytes, from, to) === 0
   }
-  return {
-    anchor: (wanted[index] as Buffer).subarray(0, ANCHOR_BYTES),
-    check: (at) => {
-      const next = lineEnd(bytes, at)
-      let start = lineStart(bytes, at)
-      let end = start
-      let same = true
-      let visited = 0
-      for (let i = index; same && i < wanted.length; i++, visited++) {
-        const from = end
-        end = lineEnd(bytes, from)
-        same = from < bytes.length && lineEquals(from, end, wanted[i])
-      }
-      for (let i = index - 1; same && i >= 0; i--, visited++) {
-        const to = start
-        start = lineStart(bytes, Math.max(0, to - 1))
-        same = to > 0 && lineEquals(start, to, wanted[i])
-      }
-      const cost = end - start + visited * CANDIDATE_COST
-      return same
-        ? { span: { start: Math.max(start, textStart), end: beforeEnding(bytes, end) }, cost, next }
-        : { cost, next }
-    },
+  const check: Check = (at) => {
+    const next = lineEnd(bytes, at)
+    let start = lineStart(bytes, at)
+    let end = start
+    let same = true
+    let visited = 0
+    for (let i = index; same && i < wanted.length; i++, visited++) {
+      const from = end
+      end = lineEnd(bytes, from)
+      same = from < bytes.length && lineEquals(from, end, wanted[i])
+    }
+    for (let i = index - 1; same && i >= 0; i--, visited++) {
+      const to = start
+      start = lineStart(bytes, Math.max(0, to - 1))
+      same = to > 0 && lineEquals(start, to, wanted[i])
+    }
+    const cost = end - start + visited * CANDIDATE_COST
+    if (!same) return { cost, next }
+    return { span: { start: Math.max(start, textStart), end: beforeEnding(bytes, end) }, cost, next }
   }
-}
-
-/** Runs of whole lines that differ from `lines` only in white space at their ends. A span leaves out the last ending. */
-export function* findIgnoringSpace(bytes: Buffer, lines: ReadonlyArray<string>, limit: number): Work<Found> {
-  if (lines.every((line) => trimBlanks(line) === "")) return []
-  return yield* search(bytes, matcherIgnoringSpace(bytes, lines), limit, true)
+  return yield* search(bytes, (wanted[index] as Buffer).subarray(0, ANCHOR_BYTES), check, limit, true)
 }

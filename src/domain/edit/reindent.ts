@@ -31,11 +31,7 @@ interface Pair {
 }
 
 /** The unit of the given lines, and the one that it stands for in the file. */
-const unitsOf = (
-  pairs: ReadonlyArray<Pair>,
-  newLines: ReadonlyArray<string>,
-  sample: string,
-): readonly [string, string] => {
+const unitsOf = (pairs: ReadonlyArray<Pair>, newLines: ReadonlyArray<string>, sample: string): [string, string] => {
   const given = unitOf([...pairs.map((pair) => pair.given), ...newLines.filter(hasText).map(indentOf)]) ?? "\t"
   const actual = unitOf(pairs.map((pair) => pair.actual)) ?? unitOf(sample.match(/^[ \t]+(?=[^\s*])/gm) ?? []) ?? given
   if (actual === "\t") return [given, actual]

@@ -1,16 +1,13 @@
 /** The rules of one edit: which text matches, and what exactly takes its place. */
-import { MAX_FILE_BYTES } from "../files/entry.ts"
 import { beforeEnding, CR, lineEnd, lineNumbers, lineStart } from "../text/byte-lines.ts"
 import type { Work } from "../text/work.ts"
 import { commonEnd } from "./common-ends.ts"
+import { type EditProblem, MAX_COUNTED, MAX_REPLACEMENTS } from "./errors.ts"
 import { findExact, findIgnoringSpace, type Span } from "./match.ts"
+import { explainMistake } from "./mistakes.ts"
 import { nearestLines } from "./nearest.ts"
 import { reindent, sampleAround } from "./reindent.ts"
-import { type Revision, splice } from "./splice.ts"
 
-export const MAX_REPLACEMENTS = 500_000
-/** Matches of text that should be unique are counted up to here. */
-export const MAX_COUNTED = 10_000
 const LINES_LISTED = 20
 
 export interface Edit {
@@ -19,18 +16,9 @@ export interface Edit {
   readonly all: boolean
 }
 
-export type ReplaceProblem =
-  | { readonly _tag: "NoMatch"; readonly nearest: ReadonlyArray<string> }
-  | {
-      readonly _tag: "Ambiguous"
-      readonly count: number
-      readonly lines: ReadonlyArray<number>
-      readonly ignoresSpace: boolean
-    }
-  | { readonly _tag: "TooMany" | "TooLarge" | "TooCostly" }
-
-export interface Replaced extends Revision {
-  readonly _tag: "Replaced"
+interface Replacement {
+  readonly spans: ReadonlyArray<Span>
+  readonly insertFor: (span: Span) => Buffer
   /** Whether the match differed in indentation or trailing space. */
   readonly ignoresSpace: boolean
 }
@@ -76,27 +64,13 @@ const inserter = (bytes: Buffer, text: string): ((span: Span) => Buffer) => {
   }
 }
 
-const ambiguous = (bytes: Buffer, spans: ReadonlyArray<Span>, ignoresSpace: boolean): ReplaceProblem => {
+const ambiguous = (bytes: Buffer, spans: ReadonlyArray<Span>, ignoresSpace: boolean): EditProblem => {
   const lineAt = lineNumbers(bytes)
-  return {
-    _tag: "Ambiguous",
-    count: spans.length,
-    lines: spans.slice(0, LINES_LISTED).map(({ start }) => lineAt(start)),
-    ignoresSpace,
-  }
+  const lines = spans.slice(0, LINES_LISTED).map(({ start }) => lineAt(start))
+  return { _tag: "Ambiguous", count: spans.length, lines, ignoresSpace }
 }
 
-function* replaceSpans(
-  bytes: Buffer,
-  spans: ReadonlyArray<Span>,
-  insertFor: (span: Span) => Buffer,
-  ignoresSpace: boolean,
-): Work<Replaced | ReplaceProblem> {
-  const revision = yield* splice(bytes, spans, insertFor, MAX_FILE_BYTES)
-  return revision ? { _tag: "Replaced", ...revision, ignoresSpace } : { _tag: "TooLarge" }
-}
-
-function* replaceIgnoringSpace(bytes: Buffer, { oldText, newText }: Edit): Work<Replaced | ReplaceProblem> {
+function* findInexactReplacement(bytes: Buffer, { oldText, newText }: Edit): Work<Replacement | EditProblem> {
   // A newline at either end of the text is the edge of the neighbouring line, not a blank line of its own.
   const oldStartsWithLf = oldText.startsWith("\n")
   const oldEndsWithLf = oldText.endsWith("\n")
@@ -105,7 +79,12 @@ function* replaceIgnoringSpace(bytes: Buffer, { oldText, newText }: Edit): Work<
   if (!found) return { _tag: "TooCostly" }
   if (found.length > 1) return ambiguous(bytes, found, true)
   const [lines] = found
-  if (!lines) return { _tag: "NoMatch", nearest: yield* nearestLines(bytes, oldText) }
+  if (!lines)
+    return {
+      _tag: "NoMatch",
+      hint: yield* explainMistake(bytes, oldText, newText),
+      nearest: yield* nearestLines(bytes, oldText),
+    }
 
   const span = {
     start: oldStartsWithLf ? beforeEnding(bytes, lines.start) : lines.start,
@@ -120,23 +99,24 @@ function* replaceIgnoringSpace(bytes: Buffer, { oldText, newText }: Edit): Work<
   const isOneLf = bothStartWithLf && newText === "\n"
   const after = bothEndWithLf && span.end > lines.end && !isOneLf ? "\n" : ""
   const text = before + reindent(given, actual, newLines, sample).join("\n") + after
-  return yield* replaceSpans(bytes, [span], inserter(bytes, text), true)
+  return { spans: [span], insertFor: inserter(bytes, text), ignoresSpace: true }
 }
 
-/** `oldText` is not empty. */
-export function* replace(bytes: Buffer, edit: Edit): Work<Replaced | ReplaceProblem> {
+/** An empty `oldText` is only for a new file. */
+export function* findReplacement(bytes: Buffer, edit: Edit): Work<Replacement | EditProblem> {
   const { oldText, newText, all } = edit
+  if (oldText === "") return { spans: [{ start: 0, end: 0 }], insertFor: inserter(bytes, newText), ignoresSpace: false }
   // Where one match is wanted, two that overlap are as ambiguous as two apart.
   const spans = yield* findExact(bytes, oldText, all ? MAX_REPLACEMENTS + 1 : MAX_COUNTED, !all)
   if (!spans) return { _tag: "TooCostly" }
   if (spans.length === 0) {
     const plain = { oldText: oldText.replace(/(?<!\r)\r\n/g, "\n"), newText: withLf(newText), all }
-    if (plain.oldText !== oldText) return yield* replace(bytes, plain)
-    return yield* replaceIgnoringSpace(bytes, plain)
+    if (plain.oldText !== oldText) return yield* findReplacement(bytes, plain)
+    return yield* findInexactReplacement(bytes, plain)
   }
   if (spans.length > 1 && !all) return ambiguous(bytes, spans, false)
   if (spans.length > MAX_REPLACEMENTS) return { _tag: "TooMany" }
   // An edit that differs only in its line endings is about them.
   const literal = withLf(oldText) === withLf(newText) ? Buffer.from(newText) : undefined
-  return yield* replaceSpans(bytes, spans, literal ? () => literal : inserter(bytes, newText), false)
+  return { spans, insertFor: literal ? () => literal : inserter(bytes, newText), ignoresSpace: false }
 }

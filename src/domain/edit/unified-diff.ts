@@ -58,9 +58,6 @@ interface Row {
   readonly focus: number
 }
 
-/** The rows that follow belong to a new hunk. */
-type HunkStart = Pick<Changed, "oldStart">
-
 function* lines(bytes: Buffer, sign: Row["sign"], start: number, end: number, focus = 0): Generator<Row> {
   for (let at = start; at < end; ) {
     const next = lineEnd(bytes, at)
@@ -78,20 +75,21 @@ const sharedPrefix = (a: Buffer, b: Buffer): number => {
   return same
 }
 
-function* rows(old: Buffer, revision: Revision): Generator<Row | HunkStart> {
-  const byContextLines = (from: number, move: (at: number) => number): number => {
-    let at = from
-    for (let count = 0; count < CONTEXT; count++) at = move(at)
-    return at
-  }
-  const contextEnd = (from: number): number => byContextLines(from, (at) => lineEnd(old, at))
-  let shownTo: number | undefined
+const byContextLines = (from: number, move: (at: number) => number): number => {
+  for (let count = 0; count < CONTEXT; count++) from = move(from)
+  return from
+}
+
+/** Where unchanged lines are left out, gives the offset at which the next hunk starts. */
+function* rows(old: Buffer, revision: Revision): Generator<Row | number> {
+  let shownTo = 0
+  let contextEnd = 0
   for (const block of wholeLines(old, revision)) {
     for (const { oldStart, oldEnd, newStart, newEnd } of differingLines(old, revision.bytes, block)) {
       const contextStart = byContextLines(oldStart, (at) => lineStart(old, Math.max(0, at - 1)))
-      if (shownTo === undefined || contextEnd(shownTo) < contextStart) {
-        if (shownTo !== undefined) yield* lines(old, " ", shownTo, contextEnd(shownTo))
-        yield { oldStart: contextStart }
+      if (contextEnd < contextStart) {
+        yield* lines(old, " ", shownTo, contextEnd)
+        yield contextStart
         shownTo = contextStart
       }
       const focus = sharedPrefix(old.subarray(oldStart, oldEnd), revision.bytes.subarray(newStart, newEnd))
@@ -99,9 +97,10 @@ function* rows(old: Buffer, revision: Revision): Generator<Row | HunkStart> {
       yield* lines(old, "-", oldStart, oldEnd, focus)
       yield* lines(revision.bytes, "+", newStart, newEnd, focus)
       shownTo = oldEnd
+      contextEnd = byContextLines(oldEnd, (at) => lineEnd(old, at))
     }
   }
-  if (shownTo !== undefined) yield* lines(old, " ", shownTo, contextEnd(shownTo))
+  yield* lines(old, " ", shownTo, contextEnd)
 }
 
 interface Hunk {
@@ -120,47 +119,36 @@ const range = (line: number, count: number): string => `${count === 0 ? line - 1
 const hunkText = ({ oldLine, oldCount, newLine, newCount, body }: Hunk): string =>
   body && `@@ -${range(oldLine, oldCount)} +${range(newLine, newCount)} @@\n${body}`
 
-const nextHunk = (previous: Hunk | undefined, oldLine: number): Hunk => {
-  const growth = previous ? previous.newLine + previous.newCount - previous.oldLine - previous.oldCount : 0
-  return { oldLine, newLine: oldLine + growth, oldCount: 0, newCount: 0, body: "" }
-}
-
-type RowText = (bytes: Buffer, row: Row, budget: Budget) => string
-
-const wholeRow: RowText = (bytes, { start, end }, budget) => {
+const wholeRow = (bytes: Buffer, { start, end }: Row, budget: Budget): string => {
   // No character takes more than three bytes, so a line that is cut here would not have fitted.
   const text = bytes.toString("utf8", start, Math.min(end, start + budget.chars * 3))
   return bytes[end - 1] === LF ? text : `${text}\n\\ No newline at end of file\n`
 }
 
-const shortRow: RowText = (bytes, { start, end, focus }) =>
+const shortRow = (bytes: Buffer, { start, end, focus }: Row): string =>
   `${lineExcerpt(bytes, start, end, focus, SHORT_LINE_BYTES)}\n`
 
-/** The hunks, as far as they fit. */
-const fitHunks = (
-  old: Buffer,
-  revision: Revision,
-  budget: Budget,
-  rowText: RowText,
-): { text: string; isCut: boolean } => {
+/** The text of the hunks as far as they fit, and whether that is all of them. */
+const fitHunks = (old: Buffer, revision: Revision, budget: Budget, rowText: typeof wholeRow): [string, boolean] => {
   const oldLineAt = lineNumbers(old)
   const meter = budget.meter()
-  const hunks: Array<Hunk> = []
-  let isCut = false
+  let finished = ""
+  let hunk: Hunk = { oldLine: 1, newLine: 1, oldCount: 0, newCount: 0, body: "" }
   for (const row of rows(old, revision)) {
-    if (!("sign" in row)) {
-      hunks.push(nextHunk(hunks.at(-1), oldLineAt(row.oldStart)))
+    if (typeof row === "number") {
+      finished += hunkText(hunk)
+      const oldLine = oldLineAt(row)
+      const growth = hunk.newLine + hunk.newCount - hunk.oldLine - hunk.oldCount
+      hunk = { oldLine, newLine: oldLine + growth, oldCount: 0, newCount: 0, body: "" }
       continue
     }
-    const hunk = hunks.at(-1) as Hunk
     const text = row.sign + rowText(row.sign === "+" ? revision.bytes : old, row, budget)
-    isCut = !meter.take(hunk.body === "" ? LONGEST_HEADER + text : text)
-    if (isCut) break
+    if (!meter.take(hunk.body === "" ? LONGEST_HEADER + text : text)) return [finished + hunkText(hunk), false]
     hunk.body += text
     if (row.sign !== "+") hunk.oldCount++
     if (row.sign !== "-") hunk.newCount++
   }
-  return { text: hunks.map(hunkText).join(""), isCut }
+  return [finished + hunkText(hunk), true]
 }
 
 /** As git writes it: quoted if it holds special characters, and ended by a tab if it holds a space. */
@@ -181,9 +169,9 @@ export const unifiedDiff = (path: string, old: Buffer | undefined, revision: Rev
   const before = old ?? Buffer.alloc(0)
   if (before.equals(revision.bytes)) return ""
   const header = `--- ${old ? fileName("a", path) : "/dev/null"}\n+++ ${fileName("b", path)}\n`
-  const whole = fitHunks(before, revision, budget.less(header), wholeRow)
-  if (!whole.isCut) return header + whole.text
-  const { text } = fitHunks(before, revision, budget.less(header, CUT_NOTICE, "\n"), shortRow)
+  const [whole, fits] = fitHunks(before, revision, budget.less(header), wholeRow)
+  if (fits) return header + whole
+  const [text] = fitHunks(before, revision, budget.less(header, CUT_NOTICE, "\n"), shortRow)
   const start = text === "" ? "" : header + text
   return `${budget.less("\n").head(start + CUT_NOTICE)}\n`
 }

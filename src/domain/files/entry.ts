@@ -29,8 +29,8 @@ export interface Entry {
   readonly mode: number
   /** The content, read once, up to `MAX_FILE_BYTES`. */
   readonly read: Effect.Effect<Buffer, FileError>
-  /** Hands over the content in pieces while `visit` returns true. A piece is overwritten by the next. */
-  readonly scan: (visit: (piece: Buffer) => boolean) => Effect.Effect<void, FileError>
+  /** Hands over the content in pieces until `visit` returns false. A piece is overwritten by the next. */
+  readonly scan: (visit: (piece: Buffer) => unknown) => Effect.Effect<void, FileError>
   /** The real paths of everything in a directory, at any depth. */
   readonly descendants: Effect.Effect<ReadonlyArray<string>, FileError>
   /** Fails with near names if there is no such entry. */

@@ -14,22 +14,10 @@ export class FileNotFound extends Data.TaggedError("FileNotFound")<{
   }
 }
 
-export class FileExists extends Data.TaggedError("FileExists")<{ readonly path: string }> {
-  override get message(): string {
-    return `${this.path} already exists. Delete it first, or choose another name.`
-  }
-}
-
 export class NotAFile extends Data.TaggedError("NotAFile")<{ readonly path: string; readonly kind: string }> {
   override get message(): string {
     const next = this.kind === "directory" ? "Name a file in it; ls lists them." : "Use bash for it."
     return `${this.path} is a ${this.kind}, not a regular file. ${next}`
-  }
-}
-
-export class TrailingSlash extends Data.TaggedError("TrailingSlash")<{ readonly path: string }> {
-  override get message(): string {
-    return `${this.path} ends in a slash, so it names a directory. Give the path of a file.`
   }
 }
 
@@ -39,15 +27,21 @@ export class FileTooLarge extends Data.TaggedError("FileTooLarge")<{ readonly pa
   }
 }
 
-export class ProtectedPath extends Data.TaggedError("ProtectedPath")<{ readonly path: string }> {
-  override get message(): string {
-    return `refusing to remove ${this.path}: it is the workspace, the home directory or an ancestor of one. Name the entries inside it instead.`
-  }
+const REFUSALS = {
+  exists: (path: string) => `${path} already exists. Delete it first, or choose another name.`,
+  trailingSlash: (path: string) => `${path} ends in a slash, so it names a directory. Give the path of a file.`,
+  writtenTwice: (path: string) =>
+    `${path} is changed twice, perhaps through a link. Put all its changes under one name.`,
+  protected: (path: string) =>
+    `refusing to remove ${path}: it is the workspace, the home directory or an ancestor of one. Name the entries inside it instead.`,
 }
 
-export class WrittenTwice extends Data.TaggedError("WrittenTwice")<{ readonly path: string }> {
+export class PathRefused extends Data.TaggedError("PathRefused")<{
+  readonly path: string
+  readonly reason: keyof typeof REFUSALS
+}> {
   override get message(): string {
-    return `${this.path} is changed twice, perhaps through a link. Put all its changes under one name.`
+    return REFUSALS[this.reason](this.path)
   }
 }
 
@@ -99,13 +93,4 @@ export class RestoreFailed extends Data.TaggedError("RestoreFailed")<{
 }
 
 export type FileError =
-  | FileNotFound
-  | FileExists
-  | NotAFile
-  | TrailingSlash
-  | FileTooLarge
-  | ProtectedPath
-  | WrittenTwice
-  | ChangedByAnother
-  | FileSystemFailure
-  | RestoreFailed
+  FileNotFound | NotAFile | FileTooLarge | PathRefused | ChangedByAnother | FileSystemFailure | RestoreFailed

@@ -1,5 +1,4 @@
 /** Reads one page of a file for `view`, in any encoding, and writes the lines that end it. */
-import type { Budget } from "../budget/budget.ts"
 import { imageType, type Transcoder, transcoder } from "../text/file-encoding.ts"
 import { type Encoding, nameOf } from "../text/load-encoding.ts"
 import { encodingToRead, isBinaryIn } from "../text/text-file.ts"
@@ -14,12 +13,7 @@ const FOOTER_SPACE = " ".repeat(350)
 /** As long as a line's number and the notice of its cut can be. */
 const ROW_SPACE = " ".repeat(100)
 
-export const pageLimits = (budget: Budget): Pick<PageRequest, "budget" | "width"> => {
-  const forRows = budget.less(FOOTER_SPACE)
-  const width = forRows.less(ROW_SPACE).atMost(MAX_LINE_WIDTH).chars
-  // One character may take two units, and paging must move on.
-  return { budget: forRows, width: Math.max(2, width) }
-}
+type ViewRequest = Omit<PageRequest, "width">
 
 type Viewed =
   | { readonly _tag: "Page"; readonly text: string }
@@ -43,7 +37,7 @@ const undecodedNote = ({ wellFormed, rows }: Pager, encoding: Encoding): string 
 }
 
 /** `version` is undefined if the file was not read to its end. */
-const render = (pager: Pager, { offset, column }: PageRequest, encoding: Encoding, version?: string): string => {
+const render = (pager: Pager, { offset, column }: ViewRequest, encoding: Encoding, version?: string): string => {
   const { rows, total, more } = pager
   const last = offset + rows.length
   const facts = [
@@ -68,8 +62,11 @@ interface PageReader {
   readonly finish: () => Viewed
 }
 
-export const pageReader = (request: PageRequest, fileSize: number, named: Encoding | undefined): PageReader => {
-  const pager = new Pager(request)
+export const pageReader = (request: ViewRequest, fileSize: number, named: Encoding | undefined): PageReader => {
+  const budget = request.budget.less(FOOTER_SPACE)
+  // One character may take two units, and paging must move on.
+  const width = Math.max(2, budget.less(ROW_SPACE).atMost(MAX_LINE_WIDTH).chars)
+  const pager = new Pager({ ...request, budget, width })
   const version = versioner()
   let encoding: Encoding = "utf-8"
   let transcode: Transcoder | undefined

@@ -1,10 +1,9 @@
 /** Picks one page of numbered lines out of UTF-8 that arrives in pieces, in memory that does not grow with the file. */
 import { isUtf8 } from "node:buffer"
 import type { Budget, Meter } from "../budget/budget.ts"
-import { beforeEnding, CR, LF, lineEnd } from "../text/byte-lines.ts"
+import { beforeEnding, CR, countNewlines, LF, lineEnd } from "../text/byte-lines.ts"
 import { head, tail } from "../text/clip.ts"
 import { bomLength } from "../text/file-encoding.ts"
-import { countNewlines } from "../text/lines.ts"
 
 export interface PageRequest {
   /** Lines to skip. */

@@ -1,16 +1,17 @@
 /** What `write` stores and says, and when the old file forbids it. */
 import { utf16Bom } from "../text/binary.ts"
 import { countLines } from "../text/byte-lines.ts"
-import { BinaryNotText, type CannotEncode, EncodingNeeded, UndecodedText } from "../text/encoding-errors.ts"
-import { bomLength, encodingOf } from "../text/file-encoding.ts"
+import { TextRefused } from "../text/encoding-errors.ts"
+import { bomLength, encodingOf, fromUtf8 } from "../text/file-encoding.ts"
+import { encodeText } from "../text/legacy-encoding.ts"
 import { type Encoding, nameOf } from "../text/load-encoding.ts"
-import { decode, encode, encodingToRead, isBinaryIn, isUtf16 } from "../text/text-file.ts"
+import { decode, encodingToRead, isBinaryIn, isUtf16, type TextError } from "../text/text-file.ts"
 import type { Work } from "../text/work.ts"
 import { versionLine } from "./version.ts"
 
 const BOM = "\ufeff"
 
-export interface WriteRequest {
+interface WriteRequest {
   readonly path: string
   readonly text: string
   readonly encoding: Encoding | undefined
@@ -27,20 +28,15 @@ interface Written {
   readonly summary: ReadonlyArray<string>
 }
 
-const store = (
-  path: string,
-  text: Buffer,
-  encoding: Encoding,
-  report: ReadonlyArray<string>,
-): Written | CannotEncode => {
-  const content = encode(path, text, encoding)
+const store = (path: string, text: Buffer, encoding: Encoding, report: Array<string>): Written | TextError => {
+  const content = typeof encoding === "string" ? fromUtf8(text, encoding) : encodeText(path, text.toString(), encoding)
   if (content instanceof Error) return content
   const encodingNotes = encoding === "utf-8" ? [] : [`[Stored as ${nameOf(encoding)}.]`]
   return { content, summary: [...report, ...encodingNotes, versionLine(content)] }
 }
 
 /** `lookalike` says how the name of another file differs, if it looks the same. */
-export const createFile = ({ path, text, encoding }: WriteRequest, lookalike?: string): Written | CannotEncode => {
+export const createFile = ({ path, text, encoding }: WriteRequest, lookalike?: string): Written | TextError => {
   const utf8 = Buffer.from(text)
   const notes = lookalike ? [`[Another file's name looks the same: ${lookalike}.]`] : []
   return store(path, utf8, encoding ?? "utf-8", [`Created ${path} (${countLines(utf8)} lines)`, ...notes])
@@ -59,16 +55,13 @@ const lostFormatNotes = (before: Buffer, after: Buffer): Array<string> => {
 const isOnlyForNewContent = (old: Buffer, encoding: Encoding | undefined): boolean =>
   encoding === "utf-8" || (isUtf16(encoding) && !utf16Bom(old) && !old.includes(0))
 
-export function* replaceFile(
-  request: WriteRequest,
-  { bytes, isWhole }: OldContent,
-): Work<Written | BinaryNotText | CannotEncode | EncodingNeeded | UndecodedText> {
+export function* replaceFile(request: WriteRequest, { bytes, isWhole }: OldContent): Work<Written | TextError> {
   const { path, text } = request
   const oldEncoding = encodingToRead(bytes, request.encoding)
-  if (isBinaryIn(bytes, oldEncoding)) return new BinaryNotText({ path })
+  if (isBinaryIn(bytes, oldEncoding)) return new TextRefused({ path, reason: "binary" })
   const old = yield* decode(bytes, isOnlyForNewContent(bytes, oldEncoding) ? undefined : oldEncoding)
-  if (!old.isValid && !oldEncoding) return new EncodingNeeded({ path, change: "whole" })
-  if (!old.isValid && text.includes("\ufffd")) return new UndecodedText({ path })
+  if (!old.isValid && !oldEncoding) return new TextRefused({ path, reason: "writeNeedsEncoding" })
+  if (!old.isValid && text.includes("\ufffd")) return new TextRefused({ path, reason: "undecoded" })
 
   const encoding = request.encoding ?? encodingOf(bytes)
   // Without its mark, a UTF-16 file could not be read any more.

@@ -7,23 +7,16 @@ import { MAX_FILE_BYTES } from "../files/entry.ts"
 import { atLineStart, beforeEnding, CR, lineStart } from "../text/byte-lines.ts"
 import { bomLength } from "../text/file-encoding.ts"
 import { lookalikeDifference } from "../text/lookalikes.ts"
+import type { TextFile } from "../text/text-file.ts"
 import { timeToYield, type Work } from "../text/work.ts"
+import { HunkRefused } from "./errors.ts"
 import { LineTable } from "./line-table.ts"
 import type { Hunk } from "./model.ts"
-import { type HunkProblem, type Placed, placeHunks, textOf } from "./place.ts"
+import { type NotPlaced, type Placed, placeHunks, textOf } from "./place.ts"
 
 interface Patched extends Revision {
   /** What the caller should know of hunks that did not fit just as they were written. */
   readonly notes: ReadonlyArray<string>
-}
-
-export interface Rejected {
-  /** Of the hunk, from 0. */
-  readonly index: number
-  readonly problem: HunkProblem | { readonly _tag: "TooLarge" }
-  readonly nearest?: ReadonlyArray<string>
-  /** The look-alike characters that keep the hunk from matching. */
-  readonly lookalike?: string | undefined
 }
 
 interface Replacement extends Span {
@@ -84,6 +77,7 @@ function* addReplacements(table: LineTable, placed: Placed, index: number, into:
       into.push({ index, start: table.start(first), end: table.start(line), insert: Buffer.from(added.join("")) })
     if (timeToYield(i)) yield
   }
+  yield
 }
 
 const notesOn = ({ hunk, pattern, at, nearest }: Placed, index: number, lines: number): Array<string> =>
@@ -100,23 +94,13 @@ const notesOn = ({ hunk, pattern, at, nearest }: Placed, index: number, lines: n
     hunk.miscounted && "has other line counts than its header: used its lines",
   ].flatMap((note) => (note ? [`Hunk ${index + 1} ${note}.`] : []))
 
-/** Adds hints for a hunk whose lines are not in the file. */
-function* withHints(body: Buffer, hunk: Hunk, rejected: Rejected): Work<Rejected> {
-  const { problem } = rejected
-  if (problem._tag !== "NoAnchor" && problem._tag !== "NoMatch") return rejected
+/** Has hints for a hunk whose lines are not in the file. */
+function* refusal({ path, text, isValid }: TextFile, hunk: Hunk, { index, problem }: NotPlaced): Work<HunkRefused> {
+  if (problem._tag !== "NoAnchor" && problem._tag !== "NoMatch") return new HunkRefused({ path, index, problem })
   const missing = problem._tag === "NoAnchor" ? problem.anchor : oldLines(hunk).join("\n")
-  const nearest = yield* nearestLines(body, missing)
-  return { ...rejected, nearest, lookalike: yield* lookalikeDifference(body, missing) }
-}
-
-/** In the order of the file. */
-function* replacementsOf(table: LineTable, placed: ReadonlyArray<Placed>): Work<ReadonlyArray<Replacement>> {
-  const replacements: Array<Replacement> = []
-  for (const [index, one] of placed.entries()) {
-    yield* addReplacements(table, one, index, replacements)
-    yield
-  }
-  return replacements.sort((a, b) => a.start - b.start || a.end - b.end)
+  const nearest = yield* nearestLines(text, missing)
+  const lookalike = yield* lookalikeDifference(text, missing)
+  return new HunkRefused({ path, index, problem, nearest, lookalike, atEnd: hunk.atEnd, needsEncoding: !isValid })
 }
 
 /** Nothing may follow a replacement that ends the file without a newline, so that counts as an overlap too. */
@@ -133,7 +117,8 @@ const missingEnding = (body: Buffer): string => {
   return lineBeforeHasCrlf && body.at(-1) !== CR ? "\r\n" : "\n"
 }
 
-export function* applyHunks(old: Buffer, hunks: ReadonlyArray<Hunk>): Work<Patched | Rejected> {
+export function* applyHunks(file: TextFile, hunks: ReadonlyArray<Hunk>): Work<Patched | HunkRefused> {
+  const { path, text: old } = file
   // git quotes a byte order mark as part of the first line. Where a patch does not, the mark is set aside.
   const quotesBom = hunks.some(({ rows }) => rows.find((row) => row[0] !== "+")?.[1] === "\ufeff")
   const bom = old.subarray(0, quotesBom ? 0 : bomLength(old))
@@ -142,12 +127,14 @@ export function* applyHunks(old: Buffer, hunks: ReadonlyArray<Hunk>): Work<Patch
   const table = yield* LineTable.of(addedEnding ? Buffer.concat([body, Buffer.from(addedEnding)]) : body)
 
   const placed = yield* placeHunks(table, hunks)
-  if ("problem" in placed) return yield* withHints(body, hunks[placed.index] as Hunk, placed)
-  const replacements = yield* replacementsOf(table, placed)
+  if ("problem" in placed) return yield* refusal({ ...file, text: body }, hunks[placed.index] as Hunk, placed)
+  const replacements: Array<Replacement> = []
+  for (const [index, one] of placed.entries()) yield* addReplacements(table, one, index, replacements)
+  replacements.sort((a, b) => a.start - b.start || a.end - b.end)
   const overlap = firstOverlap(replacements)
-  if (overlap) return { index: overlap.index, problem: { _tag: "Overlap" } }
+  if (overlap) return new HunkRefused({ path, index: overlap.index, problem: { _tag: "Overlap" } })
   const revision = yield* splice(table.bytes, replacements, ({ insert }) => insert, MAX_FILE_BYTES)
-  if (!revision) return { index: hunks.length - 1, problem: { _tag: "TooLarge" } }
+  if (!revision) return new HunkRefused({ path, index: hunks.length - 1, problem: { _tag: "TooLarge" } })
 
   let { bytes } = revision
   const marked = hunks.find(({ oldLacksNewline, newLacksNewline }) => oldLacksNewline || newLacksNewline)

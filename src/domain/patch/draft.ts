@@ -4,9 +4,9 @@ import type { Entry } from "../files/entry.ts"
 import type { FileError } from "../files/errors.ts"
 import { bomLength, encodingOf, toUtf8 } from "../text/file-encoding.ts"
 import { openText, storeText, type TextError } from "../text/text-file.ts"
-import type { RunWork, Work } from "../text/work.ts"
+import type { RunWork } from "../text/work.ts"
 import { applyHunks } from "./apply.ts"
-import { HunkRefused, MAX_PATCHED_BYTES, PatchConflict } from "./errors.ts"
+import { type HunkRefused, MAX_PATCHED_BYTES, PatchConflict } from "./errors.ts"
 import type { Hunk, Section } from "./model.ts"
 
 /** A file as it is after the sections so far. */
@@ -100,24 +100,6 @@ const endsOf = (state: State, section: Section, entryOf: (name: string) => Entry
   return { from: isNewFile ? undefined : from, to }
 }
 
-function* patchContent(
-  path: string,
-  stored: Buffer,
-  hunks: ReadonlyArray<Hunk>,
-): Work<{ readonly content: Buffer; readonly notes: ReadonlyArray<string> } | HunkRefused | TextError> {
-  const file = yield* openText(path, stored)
-  if (file instanceof Error) return file
-  const result = yield* applyHunks(file.text, hunks)
-  if ("problem" in result) {
-    const atEnd = hunks[result.index]?.atEnd === true
-    return new HunkRefused({ path, rejected: result, atEnd, needsEncoding: !file.isValid })
-  }
-  const content = yield* storeText(file, result)
-  if (content instanceof Error) return content
-  const encodingNotes = file.isValid ? [] : ["The file is not UTF-8. Its other bytes are kept."]
-  return { content, notes: [...encodingNotes, ...result.notes] }
-}
-
 const hasText = (bytes: Buffer): boolean => {
   const text = toUtf8(bytes, encodingOf(bytes)) ?? bytes
   return text.length > bomLength(text)
@@ -135,8 +117,11 @@ const applySection = Effect.fnUntraced(function* (state: State, section: Section
     if (state.patchedBytes > MAX_PATCHED_BYTES) return yield* new PatchConflict({ path, conflict: "large" })
   }
   if (hunks.length > 0) {
-    const { content, notes } = yield* run(patchContent(path, yield* contentOf(draft), hunks))
-    draft = { ...draft, content, notes: draft.notes.concat(notes) }
+    const file = yield* run(openText(path, yield* contentOf(draft)))
+    const patched = yield* run(applyHunks(file, hunks))
+    const content = yield* run(storeText(file, patched))
+    const encodingNotes = file.isValid ? [] : ["The file is not UTF-8. Its other bytes are kept."]
+    draft = { ...draft, content, notes: draft.notes.concat(encodingNotes, patched.notes) }
   }
 
   if (to) {

@@ -1,17 +1,7 @@
 /** Reads the `*** Begin Patch` format. */
 import { timeToYield, type Work } from "../text/work.ts"
-import {
-  BadPatch,
-  badLine,
-  changesNothing,
-  isRow,
-  linesBefore,
-  rangeOf,
-  type Section,
-  SIGN_NEEDED,
-  withoutGap,
-  withSign,
-} from "./model.ts"
+import { BadPatch, badLine, SIGN_NEEDED } from "./errors.ts"
+import { changesNothing, isRow, type Lines, linesBefore, rangeOf, type Section, withoutGap, withSign } from "./model.ts"
 
 const MARKER = /^\*\*\* (?:(Add File|Delete File|Update File|Move to):(.*)|(Begin Patch|End Patch|End of File))$/s
 
@@ -24,12 +14,7 @@ const sectionFor = (verb: string, name: string): Section => ({
 })
 
 /** Reads the hunk at `start` into the section, and gives the index after it. */
-function* readHunk(
-  lines: ReadonlyArray<string>,
-  start: number,
-  stop: number,
-  section: Section,
-): Work<number | BadPatch> {
+function* readHunk(lines: Lines, start: number, stop: number, section: Section): Work<number | BadPatch> {
   const anchors: Array<string> = []
   let range: ReturnType<typeof rangeOf>
   let at = start
@@ -55,7 +40,7 @@ function* readHunk(
 }
 
 /** Text before the first marker and after the last, such as a fence or a heredoc, is passed over. */
-export function* parseEnvelope(lines: ReadonlyArray<string>, begin: number): Work<Array<Section> | BadPatch> {
+export function* parseEnvelope(lines: Lines, begin: number): Work<Array<Section> | BadPatch> {
   const stop = lines.findLastIndex((line) => line.trim() === "*** End Patch")
   if (stop < begin)
     return new BadPatch({ problem: "it has no *** End Patch line, so it may be cut short. Send all of it." })

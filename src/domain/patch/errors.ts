@@ -1,13 +1,28 @@
-/** Why a patch that could be read does not fit the files. */
+/** Why a patch cannot be read, or does not fit the files. */
 import * as Data from "effect/Data"
-import { explainLookalike, NOT_UTF8 } from "../edit/errors.ts"
+import { explainLookalike, NOT_UTF8, showNearest } from "../edit/errors.ts"
 import { MAX_FILE_BYTES } from "../files/entry.ts"
 import { excerpt } from "../text/clip.ts"
-import type { Rejected } from "./apply.ts"
+import type { HunkProblem } from "./place.ts"
 
-const explain = ({ problem, nearest = [], lookalike }: Rejected, atEnd: boolean, needsEncoding: boolean): string => {
-  const shown =
-    nearest.length > 0 ? `The nearest lines are:\n${nearest.join("\n")}` : "View the file, and copy its lines."
+export class BadPatch extends Data.TaggedError("BadPatch")<{
+  readonly problem: string
+  /** The index of the line at fault, and its text. */
+  readonly at?: readonly [number, string | undefined]
+}> {
+  override get message(): string {
+    const place = this.at ? ` at line ${this.at[0] + 1} (${excerpt(this.at[1] ?? "", 100)})` : ""
+    return `cannot use the patch${place}: ${this.problem} Nothing was changed.`
+  }
+}
+
+export const badLine = (lines: ReadonlyArray<string>, index: number, problem: string): BadPatch =>
+  new BadPatch({ problem, at: [index, lines[index]] })
+
+export const SIGN_NEEDED = "every line of a hunk must start with a space, - or +."
+
+const explain = ({ problem, nearest = [], lookalike, atEnd, needsEncoding }: HunkRefused): string => {
+  const shown = showNearest(nearest) ?? "View the file, and copy its lines."
   const hint = lookalike ? explainLookalike(lookalike) : ""
   switch (problem._tag) {
     case "NoMatch":
@@ -31,12 +46,17 @@ const explain = ({ problem, nearest = [], lookalike }: Rejected, atEnd: boolean,
 
 export class HunkRefused extends Data.TaggedError("HunkRefused")<{
   readonly path: string
-  readonly rejected: Rejected
-  readonly atEnd: boolean
-  readonly needsEncoding: boolean
+  /** Of the hunk, from 0. */
+  readonly index: number
+  readonly problem: HunkProblem
+  readonly nearest?: ReadonlyArray<string>
+  /** The look-alike characters that keep the hunk from matching. */
+  readonly lookalike?: string | undefined
+  readonly atEnd?: boolean
+  readonly needsEncoding?: boolean
 }> {
   override get message(): string {
-    return `${this.path}, hunk ${this.rejected.index + 1}: ${explain(this.rejected, this.atEnd, this.needsEncoding)}\nNo file was changed.`
+    return `${this.path}, hunk ${this.index + 1}: ${explain(this)}\nNo file was changed.`
   }
 }
 

@@ -1,10 +1,11 @@
 /** Reads the lines of a unified diff that name a file and say what happens to it. */
+import { parsePatch } from "diff"
 import { escapeTilde } from "../path/forms.ts"
-import { type BadPatch, badLine, type Section } from "./model.ts"
+import { type BadPatch, badLine } from "./errors.ts"
+import type { Lines, Section } from "./model.ts"
 
 const DEV_NULL = "/dev/null"
 const MAX_HEADER_LENGTH = 20_000
-const ESCAPES: Readonly<Record<string, string>> = { a: "\x07", b: "\b", f: "\f", n: "\n", r: "\r", t: "\t", v: "\v" }
 const QUOTED = /^"((?:[^"\\]|\\.)*)"/
 const TIMESTAMP = /[\t ](\d{4}-\d\d-\d\d) (\d\d:\d\d:\d\d)(\.\d+)?(?: ([-+]\d\d):?(\d\d))?$/
 const EXTENDED =
@@ -16,17 +17,9 @@ const UNSUPPORTED_MODES: Readonly<Record<string, string>> = { "120000": "a symbo
 export const unsupported = (kind: string): string =>
   `it changes ${kind}, which this tool does not do. Use git apply in bash.`
 
-/** An octal escape is a byte of UTF-8, so the name is put together as bytes. */
-const unquote = (text: string): string => {
-  const inner = QUOTED.exec(text)?.[1]
-  if (inner === undefined) return text
-  const bytes = Buffer.from(inner)
-    .toString("latin1")
-    .replace(/\\([0-7]{1,3}|.)/g, (_, code: string) =>
-      /^[0-7]/.test(code) ? String.fromCharCode(Number.parseInt(code, 8)) : (ESCAPES[code] ?? code),
-    )
-  return Buffer.from(bytes, "latin1").toString()
-}
+/** The library reads git's quoted names, but only as part of a header. */
+const unquote = (text: string): string =>
+  QUOTED.test(text) ? (parsePatch(`--- ${text}\n+++ ${text}`)[0]?.oldFileName ?? text) : text
 
 /** The old name and the new. */
 type Names = readonly [string, string]
@@ -69,11 +62,11 @@ const gitNames = (text: string): Names => {
   return gap === -1 ? ["", ""] : withoutPrefixes(unquote(text.slice(0, gap)), unquote(text.slice(gap + 1)))
 }
 
-export const isNamePair = (lines: ReadonlyArray<string>, at: number): boolean =>
+export const isNamePair = (lines: Lines, at: number): boolean =>
   lines[at]?.startsWith("--- ") === true && lines[at + 1]?.startsWith("+++ ") === true
 
 /** Whether a pair is surely a header, and not a removed `-- ` line before an added `++ ` line. */
-export const namesOneFile = (lines: ReadonlyArray<string>, at: number): boolean => {
+export const namesOneFile = (lines: Lines, at: number): boolean => {
   if (!isNamePair(lines, at) || !lines[at + 2]?.startsWith("@@")) return false
   const [oldName, newName] = lines.slice(at, at + 2).map((line) => sideOf(line.slice(0, MAX_HEADER_LENGTH))) as Sides
   return oldName.absent || newName.absent || new Set(withoutPrefixes(oldName.name, newName.name)).size === 1
@@ -83,7 +76,7 @@ const isCalled = (name: string, expected: string | undefined): boolean =>
   !expected || name === expected || name.endsWith(`/${expected}`)
 
 /** git's extended header lines from `start` on, by their keys, such as `rename from`. */
-const readExtended = (lines: ReadonlyArray<string>, start: number): ReadonlyMap<string, string> => {
+const readExtended = (lines: Lines, start: number): ReadonlyMap<string, string> => {
   const fields = new Map<string, string>()
   for (;;) {
     const [, key, value = ""] = EXTENDED.exec(lines[start + fields.size] ?? "") ?? []
@@ -106,11 +99,7 @@ const movedName = (fields: ReadonlyMap<string, string>, end: "from" | "to"): str
 }
 
 /** The `---` and `+++` lines at `at`. A pair that names another file starts the next section, as after a bare rename. */
-const readPair = (
-  lines: ReadonlyArray<string>,
-  at: number,
-  expected: ReadonlyArray<string | undefined>,
-): Sides | undefined => {
+const readPair = (lines: Lines, at: number, expected: ReadonlyArray<string | undefined>): Sides | undefined => {
   if (!isNamePair(lines, at)) return undefined
   const sides = lines.slice(at, at + 2).map(sideOf) as Sides
   return sides.every(({ name, absent }, end) => absent || isCalled(name, expected[end])) ? sides : undefined
@@ -124,10 +113,7 @@ const chooseNames = (sides: Sides | undefined, fromGit: Names | undefined): Name
 }
 
 /** The section that starts at `start`, without its hunks, and the index after its header. */
-export const readHeader = (
-  lines: ReadonlyArray<string>,
-  start: number,
-): { readonly section: Section; readonly next: number } | BadPatch => {
+export const readHeader = (lines: Lines, start: number): { section: Section; next: number } | BadPatch => {
   const first = lines[start] as string
   const isGit = first.startsWith("diff --git ")
   const fields = isGit ? readExtended(lines, start + 1) : new Map<string, string>()

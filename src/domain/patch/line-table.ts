@@ -1,6 +1,5 @@
 /** A file as numbered lines, with an index that finds a run of them without reading the file again. */
-import { afterBlanks, beforeBlanks, beforeEnding, LF } from "../text/byte-lines.ts"
-import { countNewlines } from "../text/lines.ts"
+import { afterBlanks, beforeBlanks, beforeEnding, countNewlines, LF } from "../text/byte-lines.ts"
 import { timeToYield, type Work } from "../text/work.ts"
 
 const MAX_BUCKETS = 2 ** 20

@@ -1,6 +1,6 @@
 /** What a patch says, whichever format it came in. */
-import * as Data from "effect/Data"
-import { excerpt } from "../text/clip.ts"
+
+export type Lines = ReadonlyArray<string>
 
 export interface Hunk {
   /** Each starts with a space, `-` or `+`, and has no LF. It may end in CR. */
@@ -36,22 +36,6 @@ export interface Section {
 export const changesNothing = ({ from, to, executable, hunks }: Section): boolean =>
   from === to && executable === undefined && hunks.length === 0
 
-export class BadPatch extends Data.TaggedError("BadPatch")<{
-  readonly problem: string
-  /** The index of the line at fault, and its text. */
-  readonly at?: readonly [number, string | undefined]
-}> {
-  override get message(): string {
-    const place = this.at ? ` at line ${this.at[0] + 1} (${excerpt(this.at[1] ?? "", 100)})` : ""
-    return `cannot use the patch${place}: ${this.problem} Nothing was changed.`
-  }
-}
-
-export const badLine = (lines: ReadonlyArray<string>, index: number, problem: string): BadPatch =>
-  new BadPatch({ problem, at: [index, lines[index]] })
-
-export const SIGN_NEEDED = "every line of a hunk must start with a space, - or +."
-
 /** An empty line counts: it is blank context that lost its space. */
 export const isRow = (line: string | undefined): line is string =>
   line !== undefined && (line === "" || line === "\r" || " -+".includes(line[0] as string))
@@ -65,7 +49,7 @@ export const withoutGap = (lines: ReadonlyArray<string>, start: number, end: num
 }
 
 /** The numbers in the header of a hunk. */
-export interface Range {
+interface Range {
   readonly start: number
   readonly oldCount: number
   readonly newCount: number

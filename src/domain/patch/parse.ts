@@ -1,7 +1,8 @@
 /** Reads a patch in either format. */
 import { timeToYield, type Work } from "../text/work.ts"
 import { parseEnvelope } from "./envelope.ts"
-import { BadPatch, type Section } from "./model.ts"
+import { BadPatch } from "./errors.ts"
+import type { Section } from "./model.ts"
 import { parseUnified } from "./unified.ts"
 
 const MAX_PATCH_LINES = 4_000_000

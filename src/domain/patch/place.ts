@@ -16,7 +16,7 @@ export interface Placed {
 }
 
 export type HunkProblem =
-  | { readonly _tag: "NoMatch" | "NoContext" | "Overlap" | "TooCostly" }
+  | { readonly _tag: "NoMatch" | "NoContext" | "Overlap" | "TooCostly" | "TooLarge" }
   | { readonly _tag: "Applied"; readonly at: number }
   | { readonly _tag: "NoAnchor"; readonly anchor: string }
   | { readonly _tag: "Ambiguous"; readonly places: ReadonlyArray<number> }
@@ -161,7 +161,7 @@ const appliedAt = (table: LineTable, { hunk, pattern, at }: Placed, stated: numb
   return addsAtEdge ? ifResultAt(at - addedBefore) : undefined
 }
 
-interface NotPlaced {
+export interface NotPlaced {
   /** Of the hunk, from 0. */
   readonly index: number
   readonly problem: HunkProblem

@@ -8,7 +8,7 @@ import { ancestors } from "../path/ancestors.ts"
 import { isBinary, utf16Bom } from "../text/binary.ts"
 import { countLines } from "../text/byte-lines.ts"
 import { plural } from "../text/clip.ts"
-import { EncodingNeeded } from "../text/encoding-errors.ts"
+import { TextRefused } from "../text/encoding-errors.ts"
 import { isPlainUtf8 } from "../text/unknown-encoding.ts"
 import { contentOf, type Draft, type Drafts } from "./draft.ts"
 import { PatchConflict } from "./errors.ts"
@@ -28,12 +28,7 @@ interface EndState {
 }
 
 /** The changes are made in the order of these lists. */
-interface Phases {
-  readonly edits: Array<Change>
-  readonly fileRemovals: Array<Change>
-  readonly folderRemovals: Array<Change>
-  readonly newNames: Array<Change>
-}
+type Phases = Record<"edits" | "fileRemovals" | "folderRemovals" | "newNames", Array<Change>>
 
 /** The paths to lock. A link is followed where a file is only read or changed, and not where a name comes or goes. */
 export const targetsOf = (sections: ReadonlyArray<Section>): Array<Target> => {
@@ -101,7 +96,7 @@ const mustNotChangeEncoding = Effect.fnUntraced(function* (entry: Entry, content
   if (isAscii(content)) return
   const old = yield* Effect.orElseSucceed(entry.read, () => undefined)
   if (old && !isPlainUtf8(old) && !utf16Bom(old) && !isBinary(old))
-    return yield* new EncodingNeeded({ path: entry.path, change: "whole" })
+    return yield* new TextRefused({ path: entry.path, reason: "writeNeedsEncoding" })
 })
 
 /** A copy is as private as its source, and a file that is deleted and added again as private as it was. */
@@ -138,7 +133,7 @@ const planFile = Effect.fnUntraced(function* (phases: Phases, end: EndState, ent
 
 export const planPatch = Effect.fnUntraced(function* (
   drafts: Drafts,
-): Effect.fn.Return<Plan & { readonly reports: ReadonlyArray<string> }, FileError | PatchConflict | EncodingNeeded> {
+): Effect.fn.Return<Plan & { readonly reports: ReadonlyArray<string> }, FileError | PatchConflict | TextRefused> {
   const end = endStateOf(drafts)
   const phases: Phases = { edits: [], fileRemovals: [], folderRemovals: [], newNames: [] }
   const reports: Array<string> = []

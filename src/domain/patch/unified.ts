@@ -3,22 +3,9 @@
  * models often get wrong, and cannot pause.
  */
 import { timeToYield, type Work } from "../text/work.ts"
+import { BadPatch, badLine, SIGN_NEEDED } from "./errors.ts"
 import { isNamePair, namesOneFile, readHeader, unsupported } from "./headers.ts"
-import {
-  BadPatch,
-  badLine,
-  changesNothing,
-  isRow,
-  linesBefore,
-  type Range,
-  rangeOf,
-  type Section,
-  SIGN_NEEDED,
-  withoutGap,
-  withSign,
-} from "./model.ts"
-
-type Lines = ReadonlyArray<string>
+import { changesNothing, isRow, type Lines, linesBefore, rangeOf, type Section, withoutGap, withSign } from "./model.ts"
 
 const COMMIT = /^(From|commit) [0-9a-f]{40}/
 const FENCE = /^(```|~~~)/
@@ -45,7 +32,7 @@ const continuesHunk = (lines: Lines, at: number): boolean =>
   (isRow(lines[at]) || isNewlineNote(lines[at])) && !startsFile(lines, at) && !isMailSignature(lines, at)
 
 /** Where a hunk ends by its counts, if they agree with its lines. */
-function* countedEnd(lines: Lines, start: number, { oldCount, newCount }: Range): Work<number | undefined> {
+function* countedEnd(lines: Lines, start: number, oldCount: number, newCount: number): Work<number | undefined> {
   let at = start
   for (; oldCount > 0 || newCount > 0 || isNewlineNote(lines[at]); at++) {
     const line = lines[at]
@@ -64,7 +51,7 @@ function* countedEnd(lines: Lines, start: number, { oldCount, newCount }: Range)
 function* readHunk(lines: Lines, header: number, section: Section): Work<number | BadPatch> {
   const start = header + 1
   const range = rangeOf(lines[header] as string)
-  const counted = range && (yield* countedEnd(lines, start, range))
+  const counted = range && (yield* countedEnd(lines, start, range.oldCount, range.newCount))
   let end = counted ?? start
   if (counted === undefined) {
     while (continuesHunk(lines, end)) if (timeToYield(end++)) yield
@@ -85,14 +72,8 @@ function* readHunk(lines: Lines, header: number, section: Section): Work<number 
   if (rows.length === 0) return badLine(lines, header, `a hunk needs lines, and ${SIGN_NEEDED}`)
   const line = range && linesBefore(range, rows)
   const miscounted = range !== undefined && counted === undefined
-  section.hunks.push({
-    rows,
-    line,
-    oldLacksNewline,
-    newLacksNewline,
-    atEnd: oldLacksNewline || newLacksNewline,
-    miscounted,
-  })
+  const atEnd = oldLacksNewline || newLacksNewline
+  section.hunks.push({ rows, line, oldLacksNewline, newLacksNewline, atEnd, miscounted })
   return end
 }
 
@@ -137,12 +118,8 @@ export function* parseUnified(lines: Lines): Work<Array<Section> | BadPatch> {
       firstUnexpected ??= at
       const last = section.hunks.at(-1)
       const hasUnsureEnd = last && (last.miscounted || last.line === undefined)
-      if (/^[-+]/.test(line) || hasUnsureEnd)
-        return badLine(
-          lines,
-          firstUnexpected,
-          last ? SIGN_NEEDED : "expected --- and +++ lines, then a hunk that starts with @@.",
-        )
+      const problem = last ? SIGN_NEEDED : "expected --- and +++ lines, then a hunk that starts with @@."
+      if (/^[-+]/.test(line) || hasUnsureEnd) return badLine(lines, firstUnexpected, problem)
     }
     at++
   }

@@ -26,5 +26,5 @@ export const similarNames = (wanted: string, names: ReadonlyArray<string>): Arra
 /** Says how the first near path that looks the same as the missing one differs from it. */
 export const lookalikePath = (missing: string, near: ReadonlyArray<string>): string | undefined => {
   const same = near.find((path) => asTyped(path) === asTyped(missing))
-  return same && describeLookalikes({ name: same, text: same }, { name: "your path", text: missing })
+  return same && describeLookalikes(same, missing, [same, "your path"])
 }

@@ -1,5 +1,5 @@
 /** Checks JSON text. */
-import { countNewlines } from "./lines.ts"
+import { countNewlines } from "./byte-lines.ts"
 
 /** The parser's error, with a line number in place of its offset. Undefined for valid JSON. */
 export const jsonProblem = (text: string): string | undefined => {

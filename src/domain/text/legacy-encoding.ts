@@ -1,6 +1,7 @@
 /** The encodings of the WHATWG standard other than UTF-8 and UTF-16, such as Shift_JIS and windows-1252. */
 import { type Changed, type Revision, splice } from "../edit/splice.ts"
 import { isInsideCharacter } from "./byte-lines.ts"
+import { CannotEncode } from "./encoding-errors.ts"
 import { PIECE_BYTES, type Transcoder, transcodeAll } from "./file-encoding.ts"
 import type { Work } from "./work.ts"
 
@@ -13,20 +14,8 @@ export interface LegacyEncoding {
   readonly encode: (text: string) => Buffer | undefined
 }
 
-/** Why new text cannot be encoded. */
-export type EncodeProblem =
-  | { readonly _tag: "NoSuchCharacter"; readonly character: string }
-  /** The change would alter bytes that it does not mean to. */
-  | { readonly _tag: "WouldChangeBytes" }
-
-const WOULD_CHANGE_BYTES: EncodeProblem = { _tag: "WouldChangeBytes" }
-
-export const encodeText = (text: string, encoding: LegacyEncoding): Buffer | EncodeProblem => {
-  const bytes = encoding.encode(text)
-  if (bytes) return bytes
-  const character = [...new Set(text)].find((one) => !encoding.encode(one))
-  return character === undefined ? WOULD_CHANGE_BYTES : { _tag: "NoSuchCharacter", character }
-}
+export const encodeText = (path: string, text: string, { name, encode }: LegacyEncoding): Buffer | CannotEncode =>
+  encode(text) ?? new CannotEncode({ path, encoding: name, character: [...new Set(text)].find((one) => !encode(one)) })
 
 /** Leaves out the characters at both ends that the change keeps. */
 const narrow = (old: Buffer, updated: Buffer, change: Changed): Changed => {
@@ -63,45 +52,35 @@ const sharesNonAscii = (a: string, b: string): boolean => {
   return [...new Set(b)].some((character) => character > "\x7f" && characters.has(character))
 }
 
-/** Encodes only the changed ranges, and copies all other bytes. */
-function* spliceEncoded(
-  stored: Buffer,
-  old: Buffer,
+/** The bytes to store for a revision of `old`, which is `stored` decoded. Only the changed ranges are encoded. */
+export function* encodeRevision(
+  { path, stored, text: old }: { readonly path: string; readonly stored: Buffer; readonly text: Buffer },
   revision: Revision,
   encoding: LegacyEncoding,
-): Work<Buffer | EncodeProblem> {
+): Work<Buffer | CannotEncode> {
+  // In ISO-2022-JP the meaning of a byte depends on those before it, so a range cannot always be encoded alone.
+  const encodesWhole = encoding.name === "iso-2022-jp" && encoding.encode(old.toString())?.equals(stored)
+  if (encodesWhole) return encodeText(path, revision.bytes.toString(), encoding)
   const toStored = storedOffsets(stored, encoding)
   const spans: Array<{ start: number; end: number; insert: Buffer }> = []
   for (const change of revision.changed) {
     const { oldStart, oldEnd, newStart, newEnd } = narrow(old, revision.bytes, change)
     const oldText = old.toString("utf8", oldStart, oldEnd)
     const newText = revision.bytes.toString("utf8", newStart, newEnd)
-    const insert = encodeText(newText, encoding)
-    if ("_tag" in insert) return insert
+    const insert = encodeText(path, newText, encoding)
+    if (insert instanceof Error) return insert
     const span = { start: yield* toStored(oldStart), end: yield* toStored(oldEnd) }
     // Some characters have two codes. One that is kept in the middle of a change must not get the other.
     const keepsItsCodes = (): boolean =>
       encoding.encode(oldText)?.equals(stored.subarray(span.start, span.end)) === true
-    if (sharesNonAscii(oldText, newText) && !keepsItsCodes()) return WOULD_CHANGE_BYTES
+    if (sharesNonAscii(oldText, newText) && !keepsItsCodes()) return new CannotEncode({ path, encoding: encoding.name })
     spans.push({ ...span, insert })
     yield
   }
   const spliced = yield* splice(stored, spans, ({ insert }) => insert, Infinity)
-  if (!spliced) return WOULD_CHANGE_BYTES
   // New bytes may join a broken character before them, so the result is read back.
-  const readBack = yield* transcodeAll(spliced.bytes, encoding.transcoder())
-  return readBack.equals(revision.bytes) ? spliced.bytes : WOULD_CHANGE_BYTES
-}
-
-/** The bytes to store for a revision of `old`, which is `stored` decoded. Bytes outside the changes stay as they are. */
-export function* encodeRevision(
-  stored: Buffer,
-  old: Buffer,
-  revision: Revision,
-  encoding: LegacyEncoding,
-): Work<Buffer | EncodeProblem> {
-  // In ISO-2022-JP the meaning of a byte depends on those before it, so a range cannot always be encoded alone.
-  const encodesWhole = encoding.name === "iso-2022-jp" && encoding.encode(old.toString())?.equals(stored)
-  if (encodesWhole) return encodeText(revision.bytes.toString(), encoding)
-  return yield* spliceEncoded(stored, old, revision, encoding)
+  const readBack = spliced && (yield* transcodeAll(spliced.bytes, encoding.transcoder()))
+  return spliced && readBack?.equals(revision.bytes)
+    ? spliced.bytes
+    : new CannotEncode({ path, encoding: encoding.name })
 }

@@ -33,18 +33,19 @@ const lookalikesIn = (text: string): Array<string> =>
 
 /** Names what tells apart two texts that look the same, such as `NAME has U+00A0 (no-break space)`. */
 export const describeLookalikes = (
-  actual: { readonly name: string; readonly text: string },
-  given: { readonly name: string; readonly text: string },
+  actual: string,
+  given: string,
+  names: readonly [string, string],
 ): string | undefined => {
-  const inActual = lookalikesIn(actual.text)
-  const inGiven = lookalikesIn(given.text)
+  const inActual = lookalikesIn(actual)
+  const inGiven = lookalikesIn(given)
   const onlyActual = inActual.filter((one) => !inGiven.includes(one))
   const onlyGiven = inGiven.filter((one) => !inActual.includes(one))
   const has = (name: string, found: ReadonlyArray<string>): Array<string> =>
     found.length > 0 ? [`${name} has ${found.slice(0, MAX_NAMED).join(", ")}`] : []
-  const facts = [...has(actual.name, onlyActual), ...has(given.name, onlyGiven)]
+  const facts = [...has(names[0], onlyActual), ...has(names[1], onlyGiven)]
   // Both may have the same characters, in other places.
-  return (facts.length > 0 ? facts : has(actual.name, inActual)).join(", and ") || undefined
+  return (facts.length > 0 ? facts : has(names[0], inActual)).join(", and ") || undefined
 }
 
 /** The number of the line where the text starts, if look-alikes and indentation do not count. */
@@ -74,9 +75,9 @@ export function* lookalikeDifference(bytes: Buffer, text: string): Work<string |
     const end = lineEnd(bytes, start)
     const actual = bytes.toString("utf8", start, Math.min(end, start + MAX_LINE_BYTES))
     // The byte order mark is no part of the first line.
-    const line = { name: `line ${first + index}`, text: start === 0 ? actual.replace(/^\ufeff/, "") : actual }
-    const isSame = actual.includes(given)
-    const difference = isSame ? undefined : describeLookalikes(line, { name: "your text", text: given })
+    const line = start === 0 ? actual.replace(/^\ufeff/, "") : actual
+    const difference =
+      !actual.includes(given) && describeLookalikes(line, given, [`line ${first + index}`, "your text"])
     if (difference) return difference
     start = end
     yield

@@ -2,9 +2,9 @@
 import { isUtf8 } from "node:buffer"
 import type { Revision } from "../edit/splice.ts"
 import { BINARY_SAMPLE_BYTES, isBinary, utf16Bom } from "./binary.ts"
-import { BinaryNotText, CannotEncode, DamagedText, EncodingNeeded } from "./encoding-errors.ts"
+import { type CannotEncode, TextRefused } from "./encoding-errors.ts"
 import { bomLength, fromUtf8, toUtf8, transcodeAll, transcoder } from "./file-encoding.ts"
-import { encodeRevision, encodeText } from "./legacy-encoding.ts"
+import { encodeRevision } from "./legacy-encoding.ts"
 import type { Encoding } from "./load-encoding.ts"
 import { isPlainUtf8, isSafeInAnyEncoding } from "./unknown-encoding.ts"
 import type { Work } from "./work.ts"
@@ -23,7 +23,7 @@ export interface TextFile extends Decoded {
   readonly encoding: Encoding | undefined
 }
 
-export type TextError = BinaryNotText | CannotEncode | DamagedText | EncodingNeeded
+export type TextError = TextRefused | CannotEncode
 
 export const isUtf16 = (encoding: Encoding | undefined): encoding is "utf-16le" | "utf-16be" =>
   encoding === "utf-16le" || encoding === "utf-16be"
@@ -52,35 +52,21 @@ export function* decode(stored: Buffer, encoding: Encoding | undefined): Work<De
   return { text, isValid: !text.includes("\ufffd") }
 }
 
-/** The bytes for the whole of a file, whose text is given as UTF-8. */
-export const encode = (path: string, text: Buffer, encoding: Encoding): Buffer | CannotEncode => {
-  if (typeof encoding === "string") return fromUtf8(text, encoding)
-  const result = encodeText(text.toString(), encoding)
-  return "_tag" in result ? new CannotEncode({ path, encoding: encoding.name, problem: result }) : result
-}
-
-export function* openText(
-  path: string,
-  stored: Buffer,
-  named?: Encoding,
-): Work<TextFile | BinaryNotText | DamagedText> {
+export function* openText(path: string, stored: Buffer, named?: Encoding): Work<TextFile | TextRefused> {
   const encoding = encodingToRead(stored, named)
-  if (isBinaryIn(stored, encoding)) return new BinaryNotText({ path })
+  if (isBinaryIn(stored, encoding)) return new TextRefused({ path, reason: "binary" })
   const { text, isValid } = yield* decode(stored, encoding)
-  if (isUtf16(encoding) && !isValid) return new DamagedText({ path })
+  if (isUtf16(encoding) && !isValid) return new TextRefused({ path, reason: "damaged" })
   return { path, stored, encoding, text, isValid }
 }
 
 /** The bytes to write for a revision of the file's text. Bytes outside the changes stay as they are. */
-export function* storeText(file: TextFile, revision: Revision): Work<Buffer | CannotEncode | EncodingNeeded> {
+export function* storeText(file: TextFile, revision: Revision): Work<Buffer | TextError> {
   const { path, stored, encoding } = file
-  if (encoding === undefined) {
-    const isSafe = file.isValid || isSafeInAnyEncoding(stored, revision)
-    return isSafe ? revision.bytes : new EncodingNeeded({ path, change: "part" })
-  }
-  if (typeof encoding === "string") return fromUtf8(revision.bytes, encoding)
-  const result = yield* encodeRevision(stored, file.text, revision, encoding)
-  return "_tag" in result ? new CannotEncode({ path, encoding: encoding.name, problem: result }) : result
+  if (typeof encoding === "object") return yield* encodeRevision(file, revision, encoding)
+  if (encoding) return fromUtf8(revision.bytes, encoding)
+  const isSafe = file.isValid || isSafeInAnyEncoding(stored, revision)
+  return isSafe ? revision.bytes : new TextRefused({ path, reason: "editNeedsEncoding" })
 }
 
 /** What a result with a diff should say about the encoding. */

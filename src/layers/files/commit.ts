@@ -1,17 +1,16 @@
 /**
  * Carries out a list of changes, all or none. `runPhases`, at the end of this file, names the phases in order. Nothing
- * that a user can see changes before `applyAll`, so a full disk shows while there is still nothing to undo.
+ * that a user can see changes before a step is applied, so a full disk shows while there is still nothing to undo.
  */
 import { dirname } from "node:path"
 import * as Effect from "effect/Effect"
 import type { FileError } from "../../services/files.ts"
-import type { Io } from "./entry.ts"
-import { during } from "./failure.ts"
+import { during, type Io } from "./io.ts"
 import { move, moveToBackup, remove, removeEmptyFolder, removeForGood } from "./name-steps.ts"
 import { mustBeUntouched } from "./other-writers.ts"
 import { rollBack } from "./roll-back.ts"
 import { type PlannedChange, stage } from "./stage.ts"
-import { beginTransaction, type Step, type Transaction } from "./transaction.ts"
+import { type Step, type StepOf, Transaction } from "./transaction.ts"
 import { changeMode, create, replace, writeInPlace } from "./write-steps.ts"
 
 type Phase = (tx: Transaction, steps: ReadonlyArray<Step>) => Effect.Effect<void, FileError>
@@ -33,30 +32,19 @@ const checkForOtherWriters: Phase = (tx, steps) => {
   return Effect.forEach(replacements, ({ entry }) => mustBeUntouched(tx, entry), { discard: true })
 }
 
-const apply = (tx: Transaction, step: Step): Effect.Effect<void, FileError> => {
-  switch (step._tag) {
-    case "Create":
-      return create(tx, step)
-    case "Replace":
-      return replace(tx, step)
-    case "WriteInPlace":
-      return writeInPlace(tx, step)
-    case "Chmod":
-      return changeMode(tx, step.entry, step.mode)
-    case "RemoveEmptyFolder":
-      return removeEmptyFolder(tx, step)
-    case "RemoveForGood":
-      return removeForGood(tx, step)
-    case "Remove":
-      return remove(tx, step)
-    case "SetAside":
-      return moveToBackup(tx, step)
-    case "Move":
-      return move(tx, step)
-  }
-}
+type Apply<Tag extends Step["_tag"]> = (tx: Transaction, step: StepOf<Tag>) => Effect.Effect<void, FileError>
 
-const applyAll: Phase = (tx, steps) => Effect.forEach(steps, (step) => apply(tx, step), { discard: true })
+const APPLY: { readonly [Tag in Step["_tag"]]: Apply<Tag> } = {
+  Create: create,
+  Replace: replace,
+  WriteInPlace: writeInPlace,
+  Chmod: (tx, { entry, mode }) => changeMode(tx, entry, mode),
+  RemoveEmptyFolder: removeEmptyFolder,
+  RemoveForGood: removeForGood,
+  Remove: remove,
+  SetAside: moveToBackup,
+  Move: move,
+}
 
 /**
  * Text that goes from a removed file to another must not be in neither after a power cut. So the new names reach the
@@ -87,7 +75,7 @@ const runPhases = Effect.fnUntraced(function* (tx: Transaction, changes: Readonl
   const steps = yield* Effect.forEach(changes, (change) => stage(tx, change))
   yield* syncContent(tx, steps)
   yield* checkForOtherWriters(tx, steps)
-  yield* applyAll(tx, steps)
+  for (const step of steps) yield* (APPLY[step._tag] as Apply<Step["_tag"]>)(tx, step)
   yield* syncFolders(tx, steps)
   followMovedBackups(tx, steps)
 })
@@ -95,10 +83,10 @@ const runPhases = Effect.fnUntraced(function* (tx: Transaction, changes: Readonl
 /** Fails with `ChangedByAnother`, and all undone, if another process has changed what the changes were planned on. */
 export const commit = (io: Io, changes: ReadonlyArray<PlannedChange>): Effect.Effect<void, FileError> =>
   Effect.suspend(() => {
-    const tx = beginTransaction(io, changes.length)
+    const tx = new Transaction(io, changes.length)
     return runPhases(tx, changes).pipe(
       Effect.catchAllCause((cause) => rollBack(tx, cause)),
-      Effect.ensuring(tx.tempFiles.removeAll),
+      Effect.ensuring(tx.tempFiles.removeAll(io.fs)),
       Effect.uninterruptible,
     )
   })

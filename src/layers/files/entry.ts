@@ -6,7 +6,7 @@ import * as Option from "effect/Option"
 import { hasCode } from "../../domain/errors/errno.ts"
 import { displayPath } from "../../domain/path/forms.ts"
 import { lookalikePath } from "../../domain/path/similar-names.ts"
-import type { Disk, Stamp } from "../../platform/disk.ts"
+import type { Stamp } from "../../platform/disk.ts"
 import {
   type Entry,
   type FileError,
@@ -15,7 +15,7 @@ import {
   MAX_FILE_BYTES,
   NotAFile,
 } from "../../services/files.ts"
-import { during } from "./failure.ts"
+import { type DiskEffect, during, type Io } from "./io.ts"
 import { nearPaths } from "./locate.ts"
 import { readFile, scanFile } from "./read-file.ts"
 
@@ -30,12 +30,8 @@ const NOUNS: Readonly<Record<string, string>> = {
 /** A target whose real path is known. */
 export interface Located extends Pick<Entry, "path" | "real"> {
   readonly itself: boolean
-}
-
-/** The services that reach the disk. */
-export interface Io {
-  readonly fs: FileSystem
-  readonly disk: Disk["Type"]
+  /** As the caller wrote it. */
+  readonly given: string
 }
 
 /** What a plan has looked at, and so depends on. */
@@ -59,43 +55,10 @@ const kindOf = (info: File.Info | undefined): Entry["kind"] => {
   return info.type === "Directory" ? "directory" : "special"
 }
 
-const sharedInode = (info: File.Info | undefined): string | undefined => {
-  const hasHardLinks = info?.type === "File" && Option.getOrElse(info.nlink, () => 1) > 1
-  return hasHardLinks ? `/${info.dev}:${Option.getOrUndefined(info.ino)}` : undefined
-}
-
 const notFound = Effect.fnUntraced(function* (fs: FileSystem, root: string, { path, real }: Located) {
   const near = (yield* nearPaths(fs, real)).map((other) => displayPath(root, other))
   return yield* new FileNotFound({ path, near, lookalike: lookalikePath(displayPath(root, real), near) })
 })
-
-/** The ways to read an entry. Each notes in `seen` what it has read. */
-const readersOf = (
-  fs: FileSystem,
-  { path, real }: Located,
-  size: number,
-  mustBeFile: Effect.Effect<void, FileError>,
-): Pick<OpenEntry, "seen" | "read" | "scan" | "descendants"> => {
-  const seen: Seen = { wasRead: false }
-  const reading = during("read", path)
-  const startReading = Effect.tap(mustBeFile, () => {
-    seen.wasRead = true
-  })
-  return {
-    seen,
-    scan: (visit) => Effect.zipRight(startReading, reading(scanFile(fs, real, size, visit))),
-    read: Effect.gen(function* () {
-      yield* startReading
-      seen.content ??= yield* reading(readFile(fs, real, size))
-      return seen.content ?? (yield* new FileTooLarge({ path, limit: MAX_FILE_BYTES }))
-    }),
-    descendants: Effect.gen(function* () {
-      const names = yield* during("list", path)(fs.readDirectory(real, { recursive: true }))
-      seen.descendants = names.map((name) => join(real, name))
-      return seen.descendants
-    }),
-  }
-}
 
 export const openEntry = Effect.fnUntraced(function* (
   { fs, disk }: Io,
@@ -121,15 +84,32 @@ export const openEntry = Effect.fnUntraced(function* (
   if (info && !itself) yield* mustBeFile
 
   const size = Number(info?.size ?? 0)
+  const hasHardLinks = info?.type === "File" && Option.getOrElse(info.nlink, () => 1) > 1
+  const seen: Seen = { wasRead: false }
+  const reading = <A>(work: DiskEffect<A>): Effect.Effect<A, FileError> =>
+    Effect.flatMap(mustBeFile, () => {
+      seen.wasRead = true
+      return during("read", path)(work)
+    })
   return {
     path,
     real,
     size,
     stamp,
+    seen,
     kind: isLink ? "link" : kindOf(info),
     mode: (info?.mode ?? 0) & 0o7777,
-    inode: sharedInode(info),
+    inode: hasHardLinks ? `/${info.dev}:${Option.getOrUndefined(info.ino)}` : undefined,
     mustExist: info || isLink ? Effect.void : notFound(fs, root, located),
-    ...readersOf(fs, located, size, mustBeFile),
+    scan: (visit) => reading(scanFile(fs, real, size, visit)),
+    read: Effect.gen(function* () {
+      seen.content ??= yield* reading(readFile(fs, real, size))
+      return seen.content ?? (yield* new FileTooLarge({ path, limit: MAX_FILE_BYTES }))
+    }),
+    descendants: Effect.gen(function* () {
+      const names = yield* during("list", path)(fs.readDirectory(real, { recursive: true }))
+      seen.descendants = names.map((name) => join(real, name))
+      return seen.descendants
+    }),
   }
 })

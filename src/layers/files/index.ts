@@ -9,18 +9,10 @@ import { ancestors } from "../../domain/path/ancestors.ts"
 import { displayPath, expandHome } from "../../domain/path/forms.ts"
 import { isWithin } from "../../domain/path/within.ts"
 import { Disk, DiskLive } from "../../platform/disk.ts"
-import {
-  type Change,
-  ChangedByAnother,
-  type Entries,
-  type Plan,
-  ProtectedPath,
-  type Target,
-  Workspace,
-} from "../../services/files.ts"
+import { type Change, ChangedByAnother, type Entries, PathRefused, Workspace } from "../../services/files.ts"
 import { Settings } from "../../services/settings.ts"
 import { commit } from "./commit.ts"
-import { during } from "./failure.ts"
+import { during } from "./io.ts"
 import { realEntry, realPath, spelledAsOnDisk } from "./locate.ts"
 import { makeLock } from "./locks.ts"
 import { type Files, withEntries, withFile } from "./open.ts"
@@ -44,24 +36,8 @@ const mustNotBeProtected = Effect.fnUntraced(function* (files: Files, { _tag, en
   // Where letter case is ignored, only the file system knows a directory's true spelling.
   const real = kind === "link" ? entry.real : yield* during("access", path)(realPath(files.fs, entry.real))
   const holdsProtected = (yield* protectedPaths(files)).some((other) => isWithin(real, other))
-  if (holdsProtected) return yield* new ProtectedPath({ path })
+  if (holdsProtected) return yield* new PathRefused({ path, reason: "protected" })
 })
-
-const change = Effect.fn("Workspace.change")(
-  <const T extends ReadonlyArray<Target>, P extends Plan, E, R>(
-    files: Files,
-    targets: T,
-    plan: (entries: Entries<T>) => Effect.Effect<P, E, R>,
-  ) =>
-    withEntries(files, targets, "exclusive", (entries) =>
-      plan(entries as unknown as Entries<T>).pipe(
-        Effect.tap(({ changes }) => Effect.forEach(changes, (one) => mustNotBeProtected(files, one))),
-        Effect.tap(({ changes }) => commit(files, changes)),
-      ),
-    ).pipe(Effect.retry(whileOthersWrite)),
-)
-
-const inspect = Effect.fn("Workspace.inspect")(withFile)
 
 const make = Effect.gen(function* () {
   const { workdir: root, env } = yield* Settings
@@ -74,8 +50,14 @@ const make = Effect.gen(function* () {
     resolve: resolvePath,
     find: (path) => spelledAsOnDisk(fs, resolvePath(path)),
     display: (path) => displayPath(root, path),
-    inspect: (path, use) => inspect(files, path, "shared", use),
-    change: (targets, plan) => change(files, targets, plan),
+    inspect: (path, use) => Effect.withSpan(withFile(files, path, "shared", use), "Workspace.inspect"),
+    change: (targets, plan) =>
+      withEntries(files, targets, "exclusive", (entries) =>
+        plan(entries as unknown as Entries<typeof targets>).pipe(
+          Effect.tap(({ changes }) => Effect.forEach(changes, (one) => mustNotBeProtected(files, one))),
+          Effect.tap(({ changes }) => commit(files, changes)),
+        ),
+      ).pipe(Effect.retry(whileOthersWrite), Effect.withSpan("Workspace.change")),
     receive: (path, content) => receive(files, path, content),
   })
 })

@@ -1,11 +1,12 @@
 /** Finds where a path really leads, whether or not anything is there yet. */
 import { basename, dirname, join } from "node:path"
-import { type PlatformError, SystemError } from "@effect/platform/Error"
+import { SystemError } from "@effect/platform/Error"
 import type { FileSystem } from "@effect/platform/FileSystem"
 import * as Effect from "effect/Effect"
 import { hasCode } from "../../domain/errors/errno.ts"
 import { hasDotDot, toAbsolute } from "../../domain/path/forms.ts"
 import { similarNames } from "../../domain/path/similar-names.ts"
+import type { DiskEffect } from "./io.ts"
 
 const MAX_LINKS = 40
 
@@ -13,14 +14,14 @@ const cannotResolve = (code: "ELOOP" | "ENOTUNIQ", description?: string): System
   new SystemError({ module: "FileSystem", method: "realPath", reason: "BadResource", description, cause: { code } })
 
 /** Undefined if the path is not a link. */
-const linkTarget = (fs: FileSystem, path: string): Effect.Effect<string | undefined, PlatformError> =>
+const linkTarget = (fs: FileSystem, path: string): DiskEffect<string | undefined> =>
   Effect.catchIf(fs.readLink(path), hasCode("EINVAL", "ENOENT", "ENOTDIR"), () => Effect.succeed(undefined))
 
 /**
  * The path of `name` in a folder. `é` may be one code point, or `e` and a combining accent. If only another such
  * spelling of the name exists, that is the file meant.
  */
-const asOnDisk = (fs: FileSystem, folder: string, name: string): Effect.Effect<string, PlatformError> =>
+const asOnDisk = (fs: FileSystem, folder: string, name: string): DiskEffect<string> =>
   Effect.gen(function* () {
     const path = join(folder, name)
     const composed = name.normalize("NFC")
@@ -41,7 +42,7 @@ export const spelledAsOnDisk = (fs: FileSystem, path: string): Effect.Effect<str
   )
 
 /** The real path of the directory entry: links are followed in all parts but the last. */
-export const realEntry = (fs: FileSystem, path: string, links = 0): Effect.Effect<string, PlatformError> =>
+export const realEntry = (fs: FileSystem, path: string, links = 0): DiskEffect<string> =>
   path === "/"
     ? Effect.succeed(path)
     : Effect.flatMap(realPath(fs, dirname(path), links), (parent) =>
@@ -50,7 +51,7 @@ export const realEntry = (fs: FileSystem, path: string, links = 0): Effect.Effec
       )
 
 /** The path with all links followed. `links` counts those that were followed on the way here. */
-export const realPath = (fs: FileSystem, path: string, links = 0): Effect.Effect<string, PlatformError> => {
+export const realPath = (fs: FileSystem, path: string, links = 0): DiskEffect<string> => {
   const partByPart = Effect.gen(function* () {
     if (links > MAX_LINKS) return yield* cannotResolve("ELOOP")
     const entry = yield* realEntry(fs, path, links)

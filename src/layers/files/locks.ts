@@ -1,5 +1,4 @@
 /** Locks on sets of paths. A path also covers everything under it. */
-import * as Deferred from "effect/Deferred"
 import * as Effect from "effect/Effect"
 import { ancestors } from "../../domain/path/ancestors.ts"
 
@@ -14,7 +13,7 @@ interface Claim {
   readonly keys: ReadonlyArray<string>
   readonly keysAndAncestors: ReadonlySet<string>
   readonly access: Access
-  readonly released: Deferred.Deferred<void>
+  readonly released: Effect.Latch
 }
 
 const covers = (a: Claim, b: Claim): boolean => a.keys.some((key) => b.keysAndAncestors.has(key))
@@ -25,21 +24,16 @@ const conflict = (a: Claim, b: Claim): boolean =>
 export const makeLock = (): Lock => {
   const claims = new Set<Claim>()
   return (keys, access, work) =>
-    Effect.acquireUseRelease(
-      Effect.map(Deferred.make<void>(), (released) => {
-        const claim = { keys, access, released, keysAndAncestors: new Set([...keys, ...keys.flatMap(ancestors)]) }
-        const earlier = [...claims].filter((other) => conflict(claim, other))
-        claims.add(claim)
-        return { claim, earlier }
-      }),
-      ({ earlier }) =>
-        Effect.zipRight(
-          Effect.forEach(earlier, (other) => Deferred.await(other.released), { discard: true }),
-          work,
-        ),
-      ({ claim }) => {
-        claims.delete(claim)
-        return Deferred.succeed(claim.released, undefined)
-      },
-    )
+    Effect.uninterruptibleMask((restore) => {
+      const keysAndAncestors = new Set([...keys, ...keys.flatMap(ancestors)])
+      const claim = { keys, keysAndAncestors, access, released: Effect.unsafeMakeLatch() }
+      const earlier = [...claims].filter((other) => conflict(claim, other))
+      claims.add(claim)
+      const wait = Effect.forEach(earlier, (other) => other.released.await, { discard: true })
+      const release = Effect.zipRight(
+        Effect.sync(() => claims.delete(claim)),
+        claim.released.open,
+      )
+      return Effect.ensuring(restore(Effect.zipRight(wait, work)), release)
+    })
 }

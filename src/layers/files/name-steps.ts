@@ -1,14 +1,13 @@
 /** Applies the steps that change only names. Each records how to undo it. */
 import { dirname, join } from "node:path"
-import type { PlatformError } from "@effect/platform/Error"
 import * as Effect from "effect/Effect"
 import { hasCode } from "../../domain/errors/errno.ts"
 import { ChangedByAnother, type FileError } from "../../services/files.ts"
-import { during } from "./failure.ts"
+import { type DiskEffect, during } from "./io.ts"
 import { ensure, isFree, NOTHING, snapshotOf, stillHolds } from "./other-writers.ts"
 import type { StepOf, Transaction } from "./transaction.ts"
 
-const makeFolder = (tx: Transaction, folder: string): Effect.Effect<void, PlatformError> => {
+const makeFolder = (tx: Transaction, folder: string): DiskEffect => {
   const make = tx.fs.makeDirectory(folder).pipe(
     Effect.tap(() => tx.undos.push({ _tag: "RemoveNewFolder", path: folder, real: folder })),
     Effect.catchIf(hasCode("EEXIST"), () => Effect.void),
@@ -17,28 +16,21 @@ const makeFolder = (tx: Transaction, folder: string): Effect.Effect<void, Platfo
 }
 
 /** Runs `create`. If the folder of `path` is missing, makes it and runs `create` again. */
-export const withParents = <A>(
-  tx: Transaction,
-  path: string,
-  create: Effect.Effect<A, PlatformError>,
-): Effect.Effect<A, PlatformError> =>
+export const withParents = <A>(tx: Transaction, path: string, create: DiskEffect<A>): DiskEffect<A> =>
   Effect.catchIf(create, hasCode("ENOENT"), () => Effect.zipRight(makeFolder(tx, dirname(path)), create))
 
 /** False if the new name is taken. */
-export const renameIfFree = (tx: Transaction, from: string, to: string): Effect.Effect<boolean, PlatformError> =>
+export const renameIfFree = (tx: Transaction, from: string, to: string): DiskEffect<boolean> =>
   Effect.tap(isFree(tx, to), (free) => (free ? tx.fs.rename(from, to) : Effect.void))
 
 export const moveToBackup = Effect.fnUntraced(function* (tx: Transaction, step: StepOf<"Remove" | "SetAside">) {
   const { path, real } = step.entry
   yield* during(step._tag === "Remove" ? "remove" : "move", path)(tx.fs.rename(real, step.backup))
-  tx.undos.push({ _tag: "RestoreBackup", path, real, backup: step.backup, expected: NOTHING })
+  tx.undos.push({ _tag: "RestoreBackup", path, real, from: step.backup, expected: NOTHING })
 })
 
 /** Whether a removed folder holds only what the plan saw in it and has left there. */
-const holdsNothingNew = (
-  tx: Transaction,
-  { entry, backup }: StepOf<"Remove">,
-): Effect.Effect<boolean, PlatformError> => {
+const holdsNothingNew = (tx: Transaction, { entry, backup }: StepOf<"Remove">): DiskEffect<boolean> => {
   const listed = new Set(entry.seen.descendants)
   const ours = new Set([...tx.tempFiles.paths, ...tx.aside.values()])
   const isKnown = (path: string): boolean => ours.has(path) || (listed.has(path) && tx.taken.get(path) !== false)
@@ -47,7 +39,7 @@ const holdsNothingNew = (
 }
 
 /** Whether what was moved to the backup is what the plan meant to remove. */
-const isAsPlanned = (tx: Transaction, step: StepOf<"Remove">): Effect.Effect<boolean, PlatformError> => {
+const isAsPlanned = (tx: Transaction, step: StepOf<"Remove">): DiskEffect<boolean> => {
   const { entry, backup } = step
   if (entry.seen.descendants) return holdsNothingNew(tx, step)
   // This change may itself have written the file, through another of its hard links.

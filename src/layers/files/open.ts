@@ -1,9 +1,9 @@
 /** Every read and change finds its real paths, locks them, and only then looks at them. */
 import * as Effect from "effect/Effect"
 import { displayPath, expandHome, hasDotDot, toAbsolute } from "../../domain/path/forms.ts"
-import { type FileError, type Target, TrailingSlash } from "../../services/files.ts"
-import { type Io, type Located, type OpenEntry, openEntry } from "./entry.ts"
-import { during } from "./failure.ts"
+import { type FileError, PathRefused, type Target } from "../../services/files.ts"
+import { type Located, type OpenEntry, openEntry } from "./entry.ts"
+import { during, type Io } from "./io.ts"
 import { realEntry, realPath } from "./locate.ts"
 import type { Access, Lock } from "./locks.ts"
 
@@ -15,11 +15,6 @@ export interface Files extends Io {
   readonly lockInodes: Lock
 }
 
-interface Request extends Located {
-  /** As the caller wrote it. */
-  readonly given: string
-}
-
 const locate = Effect.fnUntraced(function* ({ fs, root, home }: Files, { path: given, itself = false }: Target) {
   const absolute = toAbsolute(expandHome(given, home), root)
   const real = yield* during("access", given)(itself ? realEntry(fs, absolute) : realPath(fs, absolute))
@@ -27,7 +22,7 @@ const locate = Effect.fnUntraced(function* ({ fs, root, home }: Files, { path: g
 })
 
 /** Requests for one real path share one entry. */
-const openAll = Effect.fnUntraced(function* (files: Files, requests: ReadonlyArray<Request>) {
+const openAll = Effect.fnUntraced(function* (files: Files, requests: ReadonlyArray<Located>) {
   const byRealPath = new Map<string, OpenEntry>()
   const entries: Array<OpenEntry> = []
   for (const request of requests) {
@@ -37,7 +32,7 @@ const openAll = Effect.fnUntraced(function* (files: Files, requests: ReadonlyArr
     const canShare = known && (itself || known.kind === "file" || known.kind === "missing")
     const entry = canShare ? known : yield* openEntry(files, files.root, request)
     const isFile = entry.kind === "file" || (entry.kind === "missing" && !itself)
-    if (isFile && /\/\.?$/.test(given)) return yield* new TrailingSlash({ path: given })
+    if (isFile && /\/\.?$/.test(given)) return yield* new PathRefused({ path: given, reason: "trailingSlash" })
     byRealPath.set(real, entry)
     entries.push(entry)
   }

@@ -1,10 +1,9 @@
 /** Tells whether another process has changed a file. Commands do not take the server's locks. */
-import type { PlatformError } from "@effect/platform/Error"
 import * as Effect from "effect/Effect"
 import type { Stamp } from "../../platform/disk.ts"
 import { ChangedByAnother, type FileError } from "../../services/files.ts"
-import type { Io, OpenEntry } from "./entry.ts"
-import { during } from "./failure.ts"
+import type { OpenEntry } from "./entry.ts"
+import { type DiskEffect, during, type Io } from "./io.ts"
 
 /** What a file held at some moment. */
 export interface Snapshot {
@@ -28,11 +27,7 @@ export const snapshotOf = ({ stamp, seen }: OpenEntry): Snapshot => ({ stamp, co
  * Whether the file at `path` still has this content, also after a rename. Bytes decide where they are known, because
  * two writes within one tick of the clock get the same time.
  */
-export const stillHolds = (
-  { fs, disk }: Io,
-  path: string,
-  { stamp, content }: Snapshot,
-): Effect.Effect<boolean, PlatformError> =>
+export const stillHolds = ({ fs, disk }: Io, path: string, { stamp, content }: Snapshot): DiskEffect<boolean> =>
   Effect.gen(function* () {
     const now = yield* disk.stamp(path)
     if (!now || !stamp || now.size !== stamp.size) return false
@@ -40,11 +35,11 @@ export const stillHolds = (
     return now.isFile() && Buffer.compare(yield* fs.readFile(path), content) === 0
   })
 
-export const isFree = ({ disk }: Io, path: string): Effect.Effect<boolean, PlatformError> =>
+export const isFree = ({ disk }: Io, path: string): DiskEffect<boolean> =>
   Effect.map(disk.stamp(path), (stamp) => stamp === undefined)
 
 /** Fails with `ChangedByAnother` unless the check passes. */
-export const ensure = (path: string, check: Effect.Effect<boolean, PlatformError>): Effect.Effect<void, FileError> =>
+export const ensure = (path: string, check: DiskEffect<boolean>): Effect.Effect<void, FileError> =>
   Effect.flatMap(during("check", path)(check), (passed) => (passed ? Effect.void : new ChangedByAnother({ path })))
 
 /** One system call, so that it can stand right before a rename. */

@@ -2,45 +2,36 @@
 import type { PlatformError } from "@effect/platform/Error"
 import type { FileSystem } from "@effect/platform/FileSystem"
 import * as Effect from "effect/Effect"
+import type { Scope } from "effect/Scope"
 import { INLINE_BYTES } from "../../platform/inline-io.ts"
 import { MAX_FILE_BYTES } from "../../services/files.ts"
 
 const PIECE_BYTES = 2 ** 20
 const UNSIZED_PIECE_BYTES = 2 ** 16
 
-/** Hands over the content while `visit` returns true. A piece is overwritten by the next. */
+/** Hands over the content until `visit` returns false. A piece is overwritten by the next. */
 export const scanFile = Effect.fnUntraced(function* (
   fs: FileSystem,
   path: string,
   size: number,
-  visit: (piece: Buffer) => boolean,
+  visit: (piece: Buffer) => unknown,
   pieceBytes: number = PIECE_BYTES,
-): Effect.fn.Return<void, PlatformError> {
+): Effect.fn.Return<void, PlatformError, Scope> {
   if (size > 0 && size <= INLINE_BYTES) {
     const { buffer, byteOffset, length } = yield* fs.readFile(path)
     visit(Buffer.from(buffer, byteOffset, length))
     return
   }
   const buffer = Buffer.allocUnsafe(size === 0 ? UNSIZED_PIECE_BYTES : Math.min(size + 1, pieceBytes))
-  yield* Effect.scoped(readPieces(fs, path, size, buffer, visit))
-})
-
-const readPieces = Effect.fnUntraced(function* (
-  fs: FileSystem,
-  path: string,
-  size: number,
-  buffer: Buffer,
-  visit: (piece: Buffer) => boolean,
-) {
   const file = yield* fs.open(path)
   for (let total = 0; ; ) {
     const count = Number(yield* file.read(buffer))
     total += count
-    if (count === 0 || !visit(buffer.subarray(0, count))) return
+    if (count === 0 || visit(buffer.subarray(0, count)) === false) return
     // A short read that ends at the known size is the end: asking again would cost a round trip.
     if (total === size && count < buffer.length) return
   }
-})
+}, Effect.scoped)
 
 /** The content, or undefined if it is over the limit. */
 export const readFile = Effect.fnUntraced(function* (fs: FileSystem, path: string, size: number) {

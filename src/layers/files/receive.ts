@@ -4,11 +4,11 @@ import * as Stream from "effect/Stream"
 import { versioner } from "../../domain/files/version.ts"
 import { ChangedByAnother } from "../../services/files.ts"
 import { commit } from "./commit.ts"
-import { during } from "./failure.ts"
+import { during } from "./io.ts"
 import { type Files, withFile } from "./open.ts"
 import { sameStamp } from "./other-writers.ts"
 import { mustBeWritable } from "./permissions.ts"
-import { append, makeTempFiles, makeTemporary } from "./temp-files.ts"
+import { append, newFileOptions, TempFiles } from "./temp-files.ts"
 
 export const receive = Effect.fn("Workspace.receive")(function* <E, R>(
   files: Files,
@@ -18,14 +18,14 @@ export const receive = Effect.fn("Workspace.receive")(function* <E, R>(
   const target = yield* withFile(files, path, "shared", Effect.succeed)
   const writing = during("write", target.path)
   yield* writing(mustBeWritable(files, target))
-  const tempFiles = makeTempFiles(files.fs)
+  const tempFiles = new TempFiles()
   const replaces = target.kind === "file"
   const version = versioner()
   let bytes = 0
 
   const transfer = Effect.gen(function* () {
-    const purpose = { replaces, isPrivate: replaces }
-    const temporary = yield* writing(makeTemporary(tempFiles, target.real, purpose, files.fs.open))
+    const open = (path: string) => Effect.map(files.fs.open(path, newFileOptions(replaces)), (file) => ({ path, file }))
+    const temporary = yield* writing(tempFiles.make(target.real, replaces, open))
     yield* Stream.runForEach(content, (piece) => {
       bytes += piece.length
       version.update(piece)
@@ -43,7 +43,7 @@ export const receive = Effect.fn("Workspace.receive")(function* <E, R>(
     // The long wait for a large file comes before the lock. The commit's own sync then has little to do.
     Effect.tap((temporary) => writing(files.disk.sync(temporary))),
     Effect.flatMap(putInPlace),
-    Effect.ensuring(tempFiles.removeAll),
+    Effect.ensuring(tempFiles.removeAll(files.fs)),
   )
   return { bytes, version: version.digest() }
 })

@@ -1,18 +1,17 @@
 /** Takes back the steps of a commit that has failed. */
-import type { PlatformError } from "@effect/platform/Error"
 import * as Cause from "effect/Cause"
 import * as Effect from "effect/Effect"
 import { ChangedByAnother, type FileError, RestoreFailed } from "../../services/files.ts"
+import type { DiskEffect } from "./io.ts"
 import { isFree, stillHolds } from "./other-writers.ts"
 import type { Transaction, Undo } from "./transaction.ts"
 import { overwrite } from "./write-steps.ts"
 
-const runUndo = (tx: Transaction, undo: Undo): Effect.Effect<void, PlatformError> => {
+const runUndo = (tx: Transaction, undo: Undo): DiskEffect => {
   const { fs, disk } = tx
   const { real } = undo
   switch (undo._tag) {
     case "RestoreBackup":
-      return fs.rename(undo.backup, real)
     case "MoveBack":
       return fs.rename(undo.from, real)
     case "RestoreContent":
@@ -31,14 +30,14 @@ const runUndo = (tx: Transaction, undo: Undo): Effect.Effect<void, PlatformError
   }
 }
 
-const isAsExpected = (tx: Transaction, { real, expected }: Undo): Effect.Effect<boolean, PlatformError> => {
+const isAsExpected = (tx: Transaction, { real, expected }: Undo): DiskEffect<boolean> => {
   if (!expected) return Effect.succeed(true)
   return expected.stamp ? stillHolds(tx, real, expected) : isFree(tx, real)
 }
 
 /** Gives what to tell the caller if the undo did not happen. */
 const tryUndo = Effect.fnUntraced(function* (tx: Transaction, undo: Undo) {
-  const backup = undo._tag === "RestoreBackup" ? undo.backup : undefined
+  const backup = undo._tag === "RestoreBackup" ? undo.from : undefined
   // If it is not put back, it may be the only copy.
   if (backup) tx.tempFiles.paths.delete(backup)
   const outcome = yield* isAsExpected(tx, undo).pipe(

@@ -2,11 +2,11 @@
 import type { PlatformError } from "@effect/platform/Error"
 import * as Effect from "effect/Effect"
 import { hasCode } from "../../domain/errors/errno.ts"
-import { type Change, type FileError, FileExists, WrittenTwice, withExecutable } from "../../services/files.ts"
+import { type Change, type FileError, PathRefused, withExecutable } from "../../services/files.ts"
 import type { OpenEntry } from "./entry.ts"
-import { during } from "./failure.ts"
+import { type DiskEffect, during } from "./io.ts"
 import { copyPermissions, keepPermissions, mustBeWritable } from "./permissions.ts"
-import { makeTemporary } from "./temp-files.ts"
+import { newFileOptions } from "./temp-files.ts"
 import type { Step, Transaction, Write } from "./transaction.ts"
 
 interface PlannedWrite extends Write {
@@ -18,26 +18,18 @@ interface PlannedWrite extends Write {
 /** Within this layer, content may also come from a temporary file. */
 export type PlannedChange = Change | PlannedWrite
 
+type Staging = Effect.fn.Return<Step, PlatformError>
+
 const isTaken = (tx: Transaction, { real, kind }: OpenEntry): boolean => tx.taken.get(real) ?? kind !== "missing"
 
-const writeTemporary = (
-  tx: Transaction,
-  write: PlannedWrite,
-  replaces: boolean,
-): Effect.Effect<string, PlatformError> => {
+const writeTemporary = (tx: Transaction, write: PlannedWrite, replaces: boolean): DiskEffect<string> => {
   const { entry, content, mode, like } = write
   if (typeof content === "string") return Effect.succeed(content)
-  const isPrivate = replaces || mode !== undefined || like !== undefined
-  const made = makeTemporary(tx.tempFiles, entry.real, { replaces, isPrivate }, (path, options) =>
-    tx.fs.writeFile(path, content, options),
-  )
-  return Effect.map(made, ({ path }) => path)
+  const options = newFileOptions(replaces || mode !== undefined || like !== undefined)
+  return tx.tempFiles.make(entry.real, replaces, (path) => Effect.as(tx.fs.writeFile(path, content, options), path))
 }
 
-const stageCreate = Effect.fnUntraced(function* (
-  tx: Transaction,
-  write: PlannedWrite,
-): Effect.fn.Return<Step, PlatformError> {
+const stageCreate = Effect.fnUntraced(function* (tx: Transaction, write: PlannedWrite): Staging {
   const { entry, content, mode, executable, like } = write
   const temporary = yield* writeTemporary(tx, write, false)
   if (like) yield* copyPermissions(tx, like, temporary, mode ?? like.mode)
@@ -50,10 +42,7 @@ const stageCreate = Effect.fnUntraced(function* (
 })
 
 /** Writes in place only where a rename would lose something: hard links, the owner or an attribute. */
-const stageReplace = Effect.fnUntraced(function* (
-  tx: Transaction,
-  write: PlannedWrite,
-): Effect.fn.Return<Step, PlatformError> {
+const stageReplace = Effect.fnUntraced(function* (tx: Transaction, write: PlannedWrite): Staging {
   const { entry, content, mode } = write
   const inPlace: Step = { _tag: "WriteInPlace", entry, content, mode }
   yield* mustBeWritable(tx, entry)
@@ -71,7 +60,7 @@ const stageWrite = (tx: Transaction, write: PlannedWrite): Effect.Effect<Step, F
   const { path, real, inode } = write.entry
   const replaces = isTaken(tx, write.entry)
   const identity = replaces && inode ? inode : real
-  if (tx.written.has(identity) || tx.taken.get(real)) return new WrittenTwice({ path })
+  if (tx.written.has(identity) || tx.taken.get(real)) return new PathRefused({ path, reason: "writtenTwice" })
   tx.written.add(identity)
   tx.taken.set(real, true)
   return during("write", path)(replaces ? stageReplace(tx, write) : stageCreate(tx, write))
@@ -96,7 +85,7 @@ const stageSetAside = (tx: Transaction, entry: OpenEntry, beside: string): Step 
 }
 
 const stageMove = (tx: Transaction, entry: OpenEntry, to: OpenEntry): Effect.Effect<Step, FileError> => {
-  if (isTaken(tx, to)) return new FileExists({ path: to.path })
+  if (isTaken(tx, to)) return new PathRefused({ path: to.path, reason: "exists" })
   const from = tx.aside.get(entry.real) ?? entry.real
   tx.taken.set(from, false)
   tx.taken.set(to.real, true)

@@ -1,7 +1,8 @@
 /** The data of one commit: the steps that it will take, and how to take back those that it has taken. */
-import type { Io, OpenEntry } from "./entry.ts"
+import type { OpenEntry } from "./entry.ts"
+import type { Io } from "./io.ts"
 import type { Snapshot } from "./other-writers.ts"
-import { makeTempFiles, type TempFiles } from "./temp-files.ts"
+import { TempFiles } from "./temp-files.ts"
 
 /** Bytes, or the path of a temporary file that holds them. */
 export type Content = Uint8Array | string
@@ -38,34 +39,30 @@ export type Undo = {
   /** What the step left at `real`. If another writer has changed that since, its work stays and nothing is undone. */
   expected?: Snapshot
 } & (
-  | { readonly _tag: "RestoreBackup"; readonly backup: string }
-  | { readonly _tag: "MoveBack"; readonly from: string }
+  | { readonly _tag: "RestoreBackup" | "MoveBack"; readonly from: string }
   | { readonly _tag: "RestoreContent"; readonly content: Buffer }
   | { readonly _tag: "RestoreMode" | "RestoreFolder"; readonly mode: number }
   | { readonly _tag: "RemoveNewFile" | "RemoveNewFolder" }
 )
 
-export interface Transaction extends Io {
+export class Transaction implements Io {
+  readonly fs: Io["fs"]
+  readonly disk: Io["disk"]
   /** With only one step, nothing can fail after it, so it needs no costly backup. */
   readonly hasOneStep: boolean
-  readonly tempFiles: TempFiles
+  readonly tempFiles: TempFiles = new TempFiles()
   /** Real paths that the steps staged so far leave taken (true) or free (false). */
-  readonly taken: Map<string, boolean>
+  readonly taken: Map<string, boolean> = new Map()
   /** Real paths, or for files with hard links their inodes, that those steps write. */
-  readonly written: Set<string>
+  readonly written: Set<string> = new Set()
   /** Where files that are set aside wait, by their real paths. */
-  readonly aside: Map<string, string>
+  readonly aside: Map<string, string> = new Map()
   /** In the order in which the steps were applied. */
-  readonly undos: Array<Undo>
-}
+  readonly undos: Array<Undo> = []
 
-export const beginTransaction = ({ fs, disk }: Io, stepCount: number): Transaction => ({
-  fs,
-  disk,
-  hasOneStep: stepCount === 1,
-  tempFiles: makeTempFiles(fs),
-  taken: new Map(),
-  written: new Set(),
-  aside: new Map(),
-  undos: [],
-})
+  constructor({ fs, disk }: Io, stepCount: number) {
+    this.fs = fs
+    this.disk = disk
+    this.hasOneStep = stepCount === 1
+  }
+}

@@ -1,11 +1,10 @@
 /** Applies the steps that give a file its content or its mode. Each records how to undo it. */
-import type { PlatformError } from "@effect/platform/Error"
 import * as Effect from "effect/Effect"
 import * as Stream from "effect/Stream"
 import { hasCode } from "../../domain/errors/errno.ts"
 import { ChangedByAnother } from "../../services/files.ts"
 import type { OpenEntry } from "./entry.ts"
-import { during } from "./failure.ts"
+import { type DiskEffect, during } from "./io.ts"
 import { renameIfFree, withParents } from "./name-steps.ts"
 import { ensure, mustBeUntouched, type Snapshot, snapshotOf, stillHolds } from "./other-writers.ts"
 import { SET_ID_BITS } from "./permissions.ts"
@@ -13,7 +12,7 @@ import { append } from "./temp-files.ts"
 import type { Content, StepOf, Transaction, Undo, Write } from "./transaction.ts"
 
 /** What this change has put at `path`, so that an undo can tell it from another writer's work. */
-const snapshotOfWritten = (tx: Transaction, path: string, content: Content): Effect.Effect<Snapshot, PlatformError> =>
+const snapshotOfWritten = (tx: Transaction, path: string, content: Content): DiskEffect<Snapshot> =>
   Effect.map(tx.disk.stamp(path), (stamp) => ({ stamp, content: typeof content === "string" ? undefined : content }))
 
 export const changeMode = Effect.fnUntraced(function* (tx: Transaction, entry: OpenEntry, mode: number) {
@@ -23,7 +22,7 @@ export const changeMode = Effect.fnUntraced(function* (tx: Transaction, entry: O
 })
 
 /** Gives the temporary file its real name. False if that name is taken: a link, unlike a rename, replaces nothing. */
-const claimName = (tx: Transaction, temporary: string, real: string): Effect.Effect<boolean, PlatformError> =>
+const claimName = (tx: Transaction, temporary: string, real: string): DiskEffect<boolean> =>
   Effect.catchAll(Effect.as(tx.fs.link(temporary, real), true), (error) => {
     if (hasCode("EEXIST")(error)) return Effect.succeed(false)
     if (hasCode("ENOENT")(error)) return Effect.fail(error)
@@ -78,14 +77,6 @@ const makeBackup = Effect.fnUntraced(function* (tx: Transaction, real: string, b
   return "copy"
 })
 
-/** False if the file cannot be renamed over, as when it is mounted on its own. */
-const renameOver = (tx: Transaction, temporary: string, real: string): Effect.Effect<boolean, PlatformError> =>
-  tx.fs.rename(temporary, real).pipe(
-    Effect.tap(() => tx.tempFiles.paths.delete(temporary)),
-    Effect.as(true),
-    Effect.catchIf(hasCode("EBUSY", "EXDEV", "EPERM"), () => Effect.succeed(false)),
-  )
-
 export const replace = Effect.fnUntraced(function* (tx: Transaction, step: StepOf<"Replace">) {
   const { entry, content, temporary, backup } = step
   const { path, real } = entry
@@ -93,10 +84,15 @@ export const replace = Effect.fnUntraced(function* (tx: Transaction, step: StepO
   const expected = yield* writing(snapshotOfWritten(tx, temporary, content))
   yield* mustBeUntouched(tx, entry)
   const backupKind = yield* writing(makeBackup(tx, real, backup))
-  const renamed = yield* writing(renameOver(tx, temporary, real))
+  const rename = Effect.as(tx.fs.rename(temporary, real), true)
+  // Some files cannot be renamed over, such as one that is mounted on its own.
+  const renamed = yield* writing(
+    Effect.catchIf(rename, hasCode("EBUSY", "EXDEV", "EPERM"), () => Effect.succeed(false)),
+  )
   if (!renamed) return yield* writeInPlace(tx, step)
+  tx.tempFiles.paths.delete(temporary)
 
-  if (backupKind !== "none") tx.undos.push({ _tag: "RestoreBackup", path, real, backup, expected })
+  if (backupKind !== "none") tx.undos.push({ _tag: "RestoreBackup", path, real, from: backup, expected })
   // A write that came between the check and the rename went to the old file, which is now the backup.
   if (backupKind === "link") yield* ensure(path, stillHolds(tx, backup, snapshotOf(entry)))
 })

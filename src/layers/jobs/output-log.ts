@@ -2,7 +2,7 @@
 import * as Effect from "effect/Effect"
 import type { Budget } from "../../domain/budget/budget.ts"
 import { TerminalCleaner } from "../../domain/terminal/cleaner.ts"
-import { countNewlines } from "../../domain/text/lines.ts"
+import { countNewlines } from "../../domain/text/byte-lines.ts"
 import type { Cursor, JobOutput, WaitResult } from "../../services/jobs.ts"
 import { OutputSearch } from "./output-search.ts"
 import type { Spool } from "./spool.ts"

@@ -1,4 +1,3 @@
-/** The `apply_patch` tool. */
 import * as Effect from "effect/Effect"
 import { listFiles } from "../../domain/files/list-files.ts"
 import { draftPatch } from "../../domain/patch/draft.ts"

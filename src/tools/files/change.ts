@@ -2,7 +2,7 @@
 import * as Data from "effect/Data"
 import * as Effect from "effect/Effect"
 import type { Budget } from "../../domain/budget/budget.ts"
-import { versioner, versionOf } from "../../domain/files/version.ts"
+import { versioner } from "../../domain/files/version.ts"
 import * as Param from "../../domain/schema/param.ts"
 import { BrokenCharacter } from "../../domain/text/encoding-errors.ts"
 import { Call } from "../../services/call.ts"
@@ -32,25 +32,14 @@ export const expectedVersion: Param.Param<string | undefined> = Param.optional(
 export const mustBeWellFormed = (argument: string, text: string): Effect.Effect<void, BrokenCharacter> =>
   text.isWellFormed() ? Effect.void : new BrokenCharacter({ argument })
 
-const currentVersion = (entry: Entry): Effect.Effect<string, FileError> =>
-  Effect.catchTag(Effect.map(entry.read, versionOf), "FileTooLarge", () => {
-    const version = versioner()
-    const visit = (piece: Buffer): boolean => {
-      version.update(piece)
-      return true
-    }
-    return Effect.map(entry.scan(visit), version.digest)
-  })
-
-export const checkVersion = (
-  entry: Entry,
-  expected: string | undefined,
-): Effect.Effect<void, FileError | StaleVersion> =>
-  Effect.gen(function* () {
-    if (expected === undefined) return
-    const actual = entry.kind === "missing" ? undefined : yield* currentVersion(entry)
-    if (actual !== expected.trim().toLowerCase()) return yield* new StaleVersion({ path: entry.path, expected, actual })
-  })
+export const checkVersion = Effect.fnUntraced(function* (entry: Entry, expected: string | undefined) {
+  if (expected === undefined) return
+  const version = versioner()
+  const content = Effect.map(entry.read, version.update)
+  if (entry.kind !== "missing") yield* Effect.catchTag(content, "FileTooLarge", () => entry.scan(version.update))
+  const actual = entry.kind === "missing" ? undefined : version.digest()
+  if (actual !== expected.trim().toLowerCase()) return yield* new StaleVersion({ path: entry.path, expected, actual })
+})
 
 interface PlanWithReport extends Plan {
   /** The lines that say what was done. They are never cut. */

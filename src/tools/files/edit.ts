@@ -1,9 +1,10 @@
-/** The `edit` and `multiedit` tools. */
 import * as Effect from "effect/Effect"
 import type { Budget } from "../../domain/budget/budget.ts"
-import { editFile } from "../../domain/edit/edit-file.ts"
+import { applyEdits, describeEdits } from "../../domain/edit/edit-file.ts"
 import { unifiedDiff } from "../../domain/edit/unified-diff.ts"
+import { versionLine } from "../../domain/files/version.ts"
 import * as Param from "../../domain/schema/param.ts"
+import { openText, storeText } from "../../domain/text/text-file.ts"
 import { defineTool, InvalidArguments } from "../../mcp/tool.ts"
 import { type Entry, Workspace } from "../../services/files.ts"
 import { runWorkOrFail } from "../../services/run-work.ts"
@@ -17,15 +18,12 @@ const editFields = {
 }
 
 const fileFields = { encoding: encodingLabel, expected_version: expectedVersion }
+const multieditFields = { file_path: filePath, edits: Param.list(Param.object(editFields), ""), ...fileFields }
 
-interface EditArgs extends Param.Args<typeof fileFields> {
-  readonly edits: ReadonlyArray<Param.Args<typeof editFields>>
-  /** Whether results name edits by their number. */
-  readonly numbered: boolean
-}
+type EditArgs = Param.Args<typeof multieditFields>
 
-const planEdits = Effect.fnUntraced(function* (entry: Entry, args: EditArgs) {
-  const { numbered } = args
+/** With `numbered`, results name edits by their number. */
+const planEdits = Effect.fnUntraced(function* (entry: Entry, args: EditArgs, numbered: boolean) {
   const edits = args.edits.map((one) => ({ oldText: one.old_string, newText: one.new_string, all: !!one.replace_all }))
   for (const [index, { oldText, newText }] of edits.entries()) {
     const prefix = numbered ? `edit ${index + 1}: ` : ""
@@ -34,15 +32,17 @@ const planEdits = Effect.fnUntraced(function* (entry: Entry, args: EditArgs) {
   }
   yield* checkVersion(entry, args.expected_version)
   const creates = entry.kind === "missing" && edits[0]?.oldText === ""
-  const stored = creates ? undefined : yield* entry.read
-  const encoding = yield* namedEncoding(args.encoding)
-  const edited = yield* runWorkOrFail(editFile({ path: entry.path, stored, encoding, edits, numbered }))
+  const request = { edits, creates, numbered }
+  const stored = creates ? Buffer.alloc(0) : yield* entry.read
+  const file = yield* runWorkOrFail(openText(entry.path, stored, yield* namedEncoding(args.encoding)))
+  const edited = yield* runWorkOrFail(applyEdits(file, request))
+  const content = yield* runWorkOrFail(storeText(file, edited))
   // git refuses to patch through a link, so the diff names the real file.
   const name = (yield* Workspace).display(entry.real)
   return {
-    changes: edited.content ? [{ _tag: "Write", entry, content: edited.content } as const] : [],
-    detail: (budget: Budget) => unifiedDiff(name, edited.oldText, edited.revision, budget),
-    summary: edited.summary,
+    changes: creates || !content.equals(stored) ? [{ _tag: "Write", entry, content } as const] : [],
+    detail: (budget: Budget) => unifiedDiff(name, creates ? undefined : file.text, edited, budget),
+    summary: [...describeEdits(file, request, edited), versionLine(content)],
   }
 })
 
@@ -54,16 +54,16 @@ export const edit = defineTool({
   access: "destroy",
   parameters: { file_path: filePath, ...editFields, ...fileFields },
   handler: (args) =>
-    changeFiles([{ path: args.file_path }], ([entry]) => planEdits(entry, { ...args, edits: [args], numbered: false })),
+    changeFiles([{ path: args.file_path }], ([entry]) => planEdits(entry, { ...args, edits: [args] }, false)),
 })
 
 export const multiedit = defineTool({
   name: "multiedit",
   description: "Make several edits to one file, all or none. Each works as in edit, on the result of those before it.",
   access: "destroy",
-  parameters: { file_path: filePath, edits: Param.list(Param.object(editFields), ""), ...fileFields },
+  parameters: multieditFields,
   handler: (args) =>
     args.edits.length === 0
       ? Effect.fail(new InvalidArguments({ problem: "edits is required: give at least one edit" }))
-      : changeFiles([{ path: args.file_path }], ([entry]) => planEdits(entry, { ...args, numbered: true })),
+      : changeFiles([{ path: args.file_path }], ([entry]) => planEdits(entry, args, true)),
 })

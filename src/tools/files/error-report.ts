@@ -31,13 +31,8 @@ const removedBy = Effect.fnUntraced(function* (changes: ReadonlyArray<Change>, w
   return files.flat().filter((path) => !written.has(path))
 })
 
-/** Checks the changed files, and describes their errors. */
-type ErrorReport = (budget: Budget) => Effect.Effect<string>
-
-/** Runs before the changes are made, while the entries are valid. Its result runs after them. */
-export const beginErrorReport = Effect.fnUntraced(function* (
-  changes: ReadonlyArray<Change>,
-): Effect.fn.Return<ErrorReport, never, Diagnostics | LspPool | Workspace> {
+/** Runs before the changes are made, while the entries are valid. Its result runs after them, and gives the report. */
+export const beginErrorReport = Effect.fnUntraced(function* (changes: ReadonlyArray<Change>) {
   const lsp = yield* LspPool
   const diagnostics = yield* Diagnostics
   const { display } = yield* Workspace
@@ -45,5 +40,6 @@ export const beginErrorReport = Effect.fnUntraced(function* (
   // To list a removed folder takes time, and is of no use without a server.
   const removed = (yield* lsp.running) > 0 ? yield* removedBy(changes, written) : []
   const recheck = yield* diagnostics.beginRecheck({ written: [...written.keys()], removed })
-  return (budget) => Effect.map(recheck, (result) => describeErrors(result, written, display, budget))
+  return (budget: Budget): Effect.Effect<string> =>
+    Effect.map(recheck, (result) => describeErrors(result, written, display, budget))
 })

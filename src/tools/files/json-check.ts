@@ -4,7 +4,7 @@ import { excerpt, plural } from "../../domain/text/clip.ts"
 import { encodingOf } from "../../domain/text/file-encoding.ts"
 import { isJson, jsonProblem } from "../../domain/text/json.ts"
 import { nextTurn } from "../../services/call.ts"
-import type { Change, Entry } from "../../services/files.ts"
+import type { Change } from "../../services/files.ts"
 
 /** Parsing cannot pause, and this much holds up other calls for some tens of milliseconds. */
 const MAX_JSON_BYTES = 8 * 2 ** 20
@@ -15,26 +15,19 @@ const JSON_NAME = /\.(json|geojson|ipynb|webmanifest|har|map|lock|avsc|tfstate)$
 
 const decode = (bytes: Uint8Array): string => new TextDecoder(encodingOf(bytes)).decode(bytes)
 
-const newProblem = (entry: Entry, content: Uint8Array): Effect.Effect<string | undefined> =>
-  Effect.gen(function* () {
+/** Runs before the changes are made, while the entries are valid. */
+export const brokenJsonNotes = Effect.fnUntraced(function* (changes: ReadonlyArray<Change>) {
+  const notes: Array<string> = []
+  for (const { entry, content } of changes.filter((change) => change._tag === "Write")) {
+    if (entry.kind !== "file" || !JSON_NAME.test(entry.real)) continue
+    if (Math.max(entry.size, content.length) > MAX_JSON_BYTES) continue
     if (content.length > 2 ** 16) yield* nextTurn
     const problem = jsonProblem(decode(content))
-    if (problem === undefined) return undefined
+    if (!problem) continue
     const old = yield* Effect.orElseSucceed(entry.read, () => undefined)
-    return old && isJson(decode(old)) ? problem : undefined
-  })
-
-/** Runs before the changes are made, while the entries are valid. */
-export const brokenJsonNotes = (changes: ReadonlyArray<Change>): Effect.Effect<ReadonlyArray<string>> =>
-  Effect.gen(function* () {
-    const notes: Array<string> = []
-    for (const change of changes) {
-      const { entry } = change
-      if (change._tag !== "Write" || entry.kind !== "file" || !JSON_NAME.test(entry.real)) continue
-      if (Math.max(entry.size, change.content.length) > MAX_JSON_BYTES) continue
-      const problem = yield* newProblem(entry, change.content)
-      if (problem) notes.push(`[${entry.path} was valid JSON, and is now invalid: ${excerpt(problem, 120)}]`)
-    }
-    if (notes.length <= MAX_NAMED) return notes
-    return [...notes.slice(0, MAX_NAMED), `[The same holds for ${plural(notes.length - MAX_NAMED, "more file")}.]`]
-  })
+    if (old && isJson(decode(old)))
+      notes.push(`[${entry.path} was valid JSON, and is now invalid: ${excerpt(problem, 120)}]`)
+  }
+  if (notes.length <= MAX_NAMED) return notes
+  return [...notes.slice(0, MAX_NAMED), `[The same holds for ${plural(notes.length - MAX_NAMED, "more file")}.]`]
+})

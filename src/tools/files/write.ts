@@ -1,11 +1,10 @@
-/** The `write` tool. */
 import * as Effect from "effect/Effect"
 import { unfinishedBytes } from "../../domain/files/pager.ts"
-import { createFile, type OldContent, replaceFile, type WriteRequest } from "../../domain/files/write.ts"
+import { createFile, type OldContent, replaceFile } from "../../domain/files/write.ts"
 import * as Param from "../../domain/schema/param.ts"
 import { defineTool } from "../../mcp/tool.ts"
 import type { Entry, FileError } from "../../services/files.ts"
-import { runWorkOrFail } from "../../services/run-work.ts"
+import { runWork } from "../../services/run-work.ts"
 import { changeFiles, checkVersion, expectedVersion, filePath, mustBeWellFormed } from "./change.ts"
 import { encodingLabel, namedEncoding } from "./encoding.ts"
 
@@ -38,10 +37,23 @@ const findLookalike = (entry: Entry): Effect.Effect<string | undefined> =>
     onFailure: (error) => (error._tag === "FileNotFound" ? error.lookalike : undefined),
   })
 
-const newContent = Effect.fnUntraced(function* (entry: Entry, request: WriteRequest) {
-  if (entry.kind !== "missing") return yield* runWorkOrFail(replaceFile(request, yield* readOld(entry)))
-  const created = createFile(request, yield* findLookalike(entry))
-  return created instanceof Error ? yield* created : created
+const parameters = {
+  file_path: filePath,
+  content: Param.text(""),
+  encoding: encodingLabel,
+  expected_version: expectedVersion,
+}
+
+const planWrite = Effect.fnUntraced(function* (entry: Entry, args: Param.Args<typeof parameters>) {
+  yield* mustBeWellFormed("content", args.content)
+  const request = { path: entry.path, text: args.content, encoding: yield* namedEncoding(args.encoding) }
+  yield* checkVersion(entry, args.expected_version)
+  const written =
+    entry.kind === "missing"
+      ? createFile(request, yield* findLookalike(entry))
+      : yield* runWork(replaceFile(request, yield* readOld(entry)))
+  if (written instanceof Error) return yield* written
+  return { changes: [{ _tag: "Write", entry, content: written.content } as const], summary: written.summary }
 })
 
 export const write = defineTool({
@@ -50,22 +62,6 @@ export const write = defineTool({
     "Create a file, or replace all of it, with exactly this content. Makes parent directories. " +
     "To change part of a file, use edit.",
   access: "destroy",
-  parameters: {
-    file_path: filePath,
-    content: Param.text(""),
-    encoding: encodingLabel,
-    expected_version: expectedVersion,
-  },
-  handler: (args) =>
-    Effect.gen(function* () {
-      yield* mustBeWellFormed("content", args.content)
-      const encoding = yield* namedEncoding(args.encoding)
-      return yield* changeFiles([{ path: args.file_path }], ([entry]) =>
-        Effect.gen(function* () {
-          yield* checkVersion(entry, args.expected_version)
-          const { content, summary } = yield* newContent(entry, { path: entry.path, text: args.content, encoding })
-          return { changes: [{ _tag: "Write", entry, content } as const], summary }
-        }),
-      )
-    }),
+  parameters,
+  handler: (args) => changeFiles([{ path: args.file_path }], ([entry]) => planWrite(entry, args)),
 })
