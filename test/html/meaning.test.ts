@@ -15,6 +15,7 @@ const m = (name: string, ...children: Array<string>) => {
   const content = children.map((child) => (child[0] === "<" ? child : `<${tag(child)}>${child}</${tag(child)}>`))
   return `<${name}>${content.join("\n")}</${name.split(" ")[0]}>`
 }
+const unreadable = "[formula: only drawn, not readable]"
 const half = m("mfrac", "1", "2")
 const annotated = (tex: string, attributes = "") =>
   `<math ${attributes}><semantics>${half}<annotation encoding="application/x-tex">${tex}</annotation></semantics></math>`
@@ -29,6 +30,7 @@ describe("formulas", () => {
     [m("msqrt", "x", "+", "1") + m("mroot", "8", "3"), "\\sqrt{x+1}\\sqrt[3]{8}"],
     [m("munderover", "∑", "i", "n") + m("munder", "lim", "x"), "∑_{i}^{n}\\lim_{x}"],
     [m("mover", "v", "→") + m("mover", "=", "?"), "\\vec{v}\\overset{?}{=}"],
+    [m("mover", "x", "_") + m("munder", "y", "_"), "\\overline{x}\\underline{y}"],
     [m("mtable", cells("1", "2"), cells("3", "4")), "\\begin{matrix} 1 & 2 \\\\ 3 & 4 \\end{matrix}"],
     [m("mfenced open={ close=}", "1", "2"), "\\{1,2\\}"],
     [m("mfrac linethickness=0", "n", "k"), "{n \\atop k}"],
@@ -58,18 +60,29 @@ describe("formulas", () => {
       `<span class=katex><span>${annotated("\\tfrac12")}</span><span>${katexHalf}</span></span>`,
       "$\\tfrac12$",
     ],
-    ["KaTeX without MathML", `<span class=katex>${katexHalf}</span>`, "$\\frac{1}{2}$"],
+    ["KaTeX without MathML", `<span class=katex>${katexHalf}</span>`, unreadable],
     [
       "KaTeX's scripts",
       `<span class=katex><span>x</span>${stack("msupsub", layer(-2.5, "i"), layer(-3.4, "2"))}</span>`,
-      "$x_{i}^{2}$",
+      unreadable,
     ],
     ["MathJax", `<mjx-container>${chtmlHalf}<math>${half}</math></mjx-container>`, "$\\frac{1}{2}$"],
-    ["MathJax as HTML alone", `<mjx-container>${chtmlHalf}</mjx-container>`, "$\\frac{1}{2}$"],
+    ["MathJax as HTML alone", `<mjx-container>${chtmlHalf}</mjx-container>`, unreadable],
+    [
+      "MathJax with a label",
+      `<mjx-container aria-label="one half">${chtmlHalf}</mjx-container>`,
+      "[formula: one half]",
+    ],
+    ["MathJax with its source", '<mjx-container><mjx-math data-latex="x^2"></mjx-math></mjx-container>', "$x^2$"],
+    [
+      "MathJax 2 without its script",
+      "<span class=MathJax id=MathJax-Element-1-Frame><nobr>12</nobr></span>",
+      unreadable,
+    ],
     [
       "MathJax as SVG alone",
       `<mjx-container><svg><g data-mml-node=msubsup>${svg(1)}${svg(2)}${svg(3)}</g></svg></mjx-container>`,
-      "$1_{3}^{2}$",
+      unreadable,
     ],
     [
       "MathJax 2",
@@ -270,7 +283,7 @@ test("no word is lost and no mark shows, however these elements are nested", () 
   )
 })
 
-describe("what KaTeX draws in layers", () => {
+describe("what KaTeX draws", () => {
   const span = (kind: string, content: string) => `<span class="${kind}">${content}</span>`
   /** Each layer is its height above the baseline, and its content. */
   const stack = (...layers: Array<[number, string]>) => {
@@ -282,13 +295,18 @@ describe("what KaTeX draws in layers", () => {
   const radical = stack([0, "x"], [0.2, "<svg></svg>"])
 
   test.each([
-    [span("sqrt", radical), "\\sqrt{x}"],
-    [span("sqrt", span("root", stack([0.4, "3"])) + radical), "\\sqrt[3]{x}"],
-    [
-      span("mtable", stack([1, "a"], [0, "c"]) + stack([1, "b"], [0, "d"])),
-      "\\begin{matrix} a & b \\\\ c & d \\end{matrix}",
-    ],
-    [stack([-1, "i"], [0, span("mop", "∑")], [1, "n"]), "∑_{i}^{n}"],
-    [stack([0, "x"], [0.3, "^"]), "\\hat{x}"],
-  ])("%#", (html, tex) => check(span("katex", html), "markdown", `$${tex}$`))
+    span("sqrt", radical),
+    span("sqrt", span("root", stack([0.4, "3"])) + radical),
+    span("mtable", stack([1, "a"], [0, "c"]) + stack([1, "b"], [0, "d"])),
+    stack([-1, "i"], [0, span("mop", "∑")], [1, "n"]),
+    stack([0, "x"], [0.3, "^"]),
+    span("mord mathbb", "R"),
+    '<span class=mord style="color:transparent">1</span>',
+  ])("is not guessed at: %#", (html) => check(span("katex", html), "markdown", unreadable))
+
+  test("is read where it is one plain line", () => {
+    const signs =
+      span("mopen", "{") + span("mord", "1") + span("mspace", "") + span("mord", "2") + span("mord mathnormal", "x")
+    check(span("katex", span("katex-html", span("base", span("strut", "") + signs))), "markdown", "$\\{1 2x$")
+  })
 })

@@ -3,26 +3,20 @@
  * A long block is read in pieces, so those elements first become marks in its text. Page text never holds a NUL.
  */
 
-const BLOCK_START = "\0["
-const BLOCK_END = "\0]"
-const LINE_START = "\0("
-const LINE_END = "\0)"
-const CELL_START = "\0|"
-const NUMBER = "\0#"
-const POSSIBLE_NUMBER = "\0?"
-const TEXT = "\0;"
-const MARK_LENGTH = 2
-
-/** Stands on lines of its own. */
-export const markBlock = (code: string): string => BLOCK_START + code + BLOCK_END
-/** Only its class calls it a line, so it is ended only where another line follows at once. */
-export const markLine = (code: string): string => LINE_START + code + LINE_END
-export const markCell = (code: string): string => CELL_START + code
-export const withoutMarks = (code: string): string => code.replace(/\0./g, "")
-/** Left out where it starts a line. */
-export const markNumber = (code: string): string => NUMBER + withoutMarks(code) + TEXT
-/** The same, but only if all such numbers of the block count up by one. */
-export const markPossibleNumber = (code: string): string => POSSIBLE_NUMBER + withoutMarks(code) + TEXT
+export const MARK = {
+  /** A block stands on lines of its own. */
+  blockStart: "\0[",
+  blockEnd: "\0]",
+  /** Only its class calls it a line, so it is ended only where another line follows at once. */
+  lineStart: "\0(",
+  lineEnd: "\0)",
+  cell: "\0|",
+  /** Left out where it starts a line. */
+  number: "\0#",
+  /** The same, but only if all such numbers of the block count up by one. */
+  possibleNumber: "\0?",
+  text: "\0;",
+} as const
 
 /** The source's own line break and indentation between two blocks. */
 const BETWEEN_BLOCKS = /\0\][ \t]*(?:\n[ \t]*)?\0\[/g
@@ -70,16 +64,17 @@ export const toLines = (marked: string): string => {
   if (!marked.includes("\0")) return marked
   const dropsPossibleNumbers = countsUp(marked)
   const writer = new LineWriter()
-  for (const [part] of (TEXT + marked.replace(BETWEEN_BLOCKS, BLOCK_END + BLOCK_START)).matchAll(/\0[^\0]*/g)) {
-    const mark = part.slice(0, MARK_LENGTH)
-    const isNumber = mark === NUMBER || (mark === POSSIBLE_NUMBER && dropsPossibleNumbers)
+  const text = MARK.text + marked.replace(BETWEEN_BLOCKS, MARK.blockEnd + MARK.blockStart)
+  for (const [part] of text.matchAll(/\0[^\0]*/g)) {
+    const mark = part.slice(0, MARK.text.length)
+    const isNumber = mark === MARK.number || (mark === MARK.possibleNumber && dropsPossibleNumbers)
     if (isNumber && writer.isAtLineStart) continue
-    if (mark === BLOCK_START) writer.start("block")
-    else if (mark === LINE_START) writer.start("line")
-    else if (mark === BLOCK_END) writer.end("block")
-    else if (mark === LINE_END) writer.end("line")
-    else if (mark === CELL_START && !writer.isAtLineStart) writer.write("\t")
-    writer.write(part.slice(MARK_LENGTH))
+    if (mark === MARK.blockStart) writer.start("block")
+    else if (mark === MARK.lineStart) writer.start("line")
+    else if (mark === MARK.blockEnd) writer.end("block")
+    else if (mark === MARK.lineEnd) writer.end("line")
+    else if (mark === MARK.cell && !writer.isAtLineStart) writer.write("\t")
+    writer.write(part.slice(mark.length))
   }
   return writer.parts.join("")
 }

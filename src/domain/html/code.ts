@@ -1,6 +1,6 @@
 /** Finds code blocks, and reads the code under a highlighter's markup: its lines, without their numbers. */
 import type { Node } from "@mixmark-io/domino"
-import { markBlock, markCell, markLine, markNumber, markPossibleNumber, toLines, withoutMarks } from "./code-lines.ts"
+import { MARK, toLines } from "./code-lines.ts"
 import {
   attribute,
   CELLS,
@@ -15,8 +15,8 @@ import {
   nameSet,
 } from "./dom.ts"
 import { addFacts, factsOf } from "./facts.ts"
-import { formulaOf } from "./math/formula.ts"
-import { characterAfter, positionOf, withSign } from "./sup-sub.ts"
+import { formulaOf } from "./formula.ts"
+import { scriptOf, withSign } from "./sup-sub.ts"
 
 export const CODE_SPANS = nameSet("CODE KBD SAMP TT")
 const BLOCKS = nameSet("DIV P LI TR")
@@ -97,12 +97,8 @@ export const addCodeBlockFacts = (block: Node): void => {
   const isCode = ({ nodeName }: Node): boolean => nodeName === "CODE"
   const code = block.nodeName === "TABLE" ? find(block, isCode) : childrenOf(block).find(isCode)
   const wrapper = block.parentNode
-  const language =
-    languageOf(code) ||
-    factsOf(block).language ||
-    languageOf(block) ||
-    languageOf(wrapper) ||
-    languageOf(wrapper?.parentNode)
+  const around = [block, wrapper, wrapper?.parentNode]
+  const language = languageOf(code) || factsOf(block).language || around.map(languageOf).find(Boolean)
   addFacts(block, { language: language ?? "" })
   if (code) addFacts(block, { hasCodeElement: true })
 }
@@ -119,15 +115,9 @@ const lineNumberOf = (element: Node, code: string): string | undefined => {
     hasGutterClass(element) || element.hasAttribute("data-nosnippet") || (cannotBeCopied && /\d/.test(code))
   const isFirstCell = CELLS.has(name) && !element.previousElementSibling && !!element.nextElementSibling
   const isPossible = isFirstCell || attribute(element, "href").startsWith("#") || /padding|margin/.test(style)
-  if (!(isSure || isPossible) || !ONLY_NUMBERS.test(withoutMarks(code))) return undefined
-  if (isSure) return markNumber(code)
-  return /\d/.test(code) ? markPossibleNumber(code) : undefined
-}
-
-/** For speed: most of a highlighter's spans have a short class, such as `k` or `nf`, and only give a colour. */
-const isToken = (span: Node): boolean => {
-  const kind = attribute(span, "class")
-  return kind.length > 0 && kind.length <= 3 && !GUTTER_CLASS.test(kind) && span.getAttributeNames().length === 1
+  if (!isSure && !(isPossible && /\d/.test(code))) return undefined
+  const number = code.replace(/\0./g, "")
+  return ONLY_NUMBERS.test(number) ? (isSure ? MARK.number : MARK.possibleNumber) + number + MARK.text : undefined
 }
 
 /** GitHub draws the + or - of a diff's line from an attribute. */
@@ -142,21 +132,20 @@ const markedCodeOf = (node: Node): string => {
   if (!isElement(node)) return ""
   const name = node.nodeName
   if (name === "BR") return "\n"
-  if (name === "SPAN" && isToken(node)) return markedCodeIn(node)
   // Text that was converted before the block showed itself to be code.
   if (name === "WBR") return factsOf(node).converted ?? ""
   const formula = formulaOf(node)
   if (formula) return formula.text
   if (HIDDEN.has(name) || name === "svg" || name === "BUTTON") return ""
   const code = markedCodeIn(node)
-  const position = positionOf(node)
-  if (position) return withSign(position, code, characterAfter(node))
+  const script = scriptOf(node)
+  if (script) return withSign(script, code)
   const number = lineNumberOf(node, code)
   if (number) return number
-  if (CELLS.has(name)) return markCell(diffSignOf(node) + code)
-  if (!isBlock(node)) return isLine(node) ? markLine(code) : code
+  if (CELLS.has(name)) return MARK.cell + diffSignOf(node) + code
+  if (!isBlock(node)) return isLine(node) ? MARK.lineStart + code + MARK.lineEnd : code
   const isDecoration = code === "" && node.hasAttribute("class") && !isLine(node) && name === "DIV"
-  return isDecoration ? "" : markBlock(code)
+  return isDecoration ? "" : MARK.blockStart + code + MARK.blockEnd
 }
 
 /** The same for children of `parent`. Between a table's rows and cells there is only the source's indentation. */

@@ -3,6 +3,7 @@
  * they are slow to write.
  */
 import type { Node } from "@mixmark-io/domino"
+import type { Script } from "./sup-sub.ts"
 
 export interface Facts {
   /** Of a node that stands in for a piece that is already converted: the piece's text. */
@@ -26,8 +27,7 @@ export interface Facts {
   /** Of an element that is written without its marks, such as bold text inside bold text. */
   hasNoMarks?: boolean
   /** Of a superscript or subscript. */
-  position?: "sup" | "sub"
-  nextCharacter?: string
+  script?: Script
   /** Of a table that holds headings, code blocks or tables. */
   hasSections?: boolean
   /** Of a table that only puts line numbers beside code. */

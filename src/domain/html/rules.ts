@@ -26,9 +26,9 @@ const wrapEachLine = (content: string, wrap: (words: string) => string): string 
   return content.replace(LINE, (whole, _fence, prefix, words) => (words ? prefix + wrap(words) : whole))
 }
 const wrapIn =
-  (open: string, close = open): Rule =>
+  (mark: string): Rule =>
   (content, node) =>
-    factsOf(node).hasNoMarks ? content : wrapEachLine(content, (words) => open + words + close)
+    factsOf(node).hasNoMarks ? content : wrapEachLine(content, (words) => mark + words + mark)
 
 const code = (node: Node): string => (factsOf(node).verbatim ?? "").replace(/^\s*\n/, "").trimEnd()
 
@@ -45,13 +45,13 @@ const withSpaceAfter = (label: string, node: Node): string =>
   label && node.nextSibling?.nodeName === node.nodeName ? `${label} ` : label
 
 const supSub: Rule = (content, node) => {
-  const { position } = factsOf(node)
-  return position ? withSign(position, content, factsOf(node).nextCharacter ?? "") : content
+  const { script } = factsOf(node)
+  return script ? withSign(script, content) : content
 }
 
 const supSubInMarkdown: Rule = (content, node) => {
-  const { position } = factsOf(node)
-  return position ? wrapEachLine(content, (words) => `<${position}>${words}</${position}>`) : content
+  const tag = factsOf(node).script?.tag
+  return tag ? wrapEachLine(content, (words) => `<${tag}>${words}</${tag}>`) : content
 }
 
 const TEXT: Record<string, Rule> = {

@@ -1,10 +1,7 @@
 /** Finds a page's formulas, and gives each once, as TeX between dollar signs. */
 import type { Node } from "@mixmark-io/domino"
-import { attribute, classTest, find, nameSet } from "../dom.ts"
-import { readKatex } from "./katex.ts"
-import { readMathJax } from "./mathjax.ts"
-import { isMathml, readMathml } from "./mathml.ts"
-import { toTex } from "./tex.ts"
+import { attribute, childrenOf, classTest, find, isElement, isText, nameSet, oneLine } from "./dom.ts"
+import { escapeTex, toTex } from "./mathml.ts"
 
 export interface Formula {
   /** Empty for a second copy of a formula. */
@@ -17,12 +14,17 @@ export interface Formula {
 const MATHJAX_2 = "MathJax MathJax_Preview MathJax_Display MathJax_SVG MathJax_SVG_Display MathJax_CHTML MJXc-display"
 const isMathJax2 = classTest(MATHJAX_2)
 const isMathJax2Preview = classTest("MathJax_Preview")
-const isKatex = classTest("katex")
+const isSpace = classTest("mspace")
 const isKatexDisplay = classTest("katex-display")
 const isWikiFormula = classTest("mwe-math-element")
 const hasFormulaClass = classTest(`katex mwe-math-element ${MATHJAX_2}`)
 const hasSourceClass = classTest("math arithmatex math-tex math-container")
 const TEX_HOLDERS = nameSet("SPAN DIV P")
+
+/** KaTeX's classes for signs that stand on one line, in the default font. */
+const PLAIN_CLASS = /^(?:(?:katex-)?(?:html|base|strut)|katex|m(?:ord|athnormal|bin|rel|open|close|punct|space))$/
+
+const isMathml = ({ nodeName }: Node): boolean => nodeName === "math" || nodeName.endsWith(":MATH")
 
 const isTexScript = (element: Node | null): boolean =>
   element?.nodeName === "SCRIPT" && attribute(element, "type").startsWith("math/tex")
@@ -49,13 +51,29 @@ const formula = (tex: string, display: boolean): Formula => {
 }
 
 const fromMathml = (math: Node): Formula => {
-  const tex = attribute(math, "data-latex") || toTex(readMathml(math)).trim() || attribute(math, "alttext")
+  const tex = attribute(math, "data-latex") || toTex(math).trim() || attribute(math, "alttext")
   return formula(tex, attribute(math, "display") === "block")
 }
 
-const fromMathJax = (container: Node): Formula => {
-  const tex = find(container, (element) => element.hasAttribute("data-latex"))?.getAttribute("data-latex")
-  return formula(tex ?? toTex(readMathJax(container)), attribute(container, "display") === "true")
+/** A part of a drawing whose text alone would mislead: a half is drawn as 2 and then 1, and a phantom is transparent. */
+const needsLayout = (element: Node): boolean =>
+  !attribute(element, "class")
+    .split(" ")
+    .every((name) => PLAIN_CLASS.test(name)) || attribute(element, "style").includes("color")
+
+const plainTex = (node: Node): string => {
+  if (!isElement(node)) return isText(node) ? escapeTex(node.textContent) : ""
+  return isSpace(node) ? " " : childrenOf(node).map(plainTex).join("")
+}
+
+/** For what KaTeX or MathJax drew, with no MathML beside it. TeX that is rebuilt from a layout could be wrong. */
+const fromDrawing = (drawing: Node): Formula => {
+  const parent = drawing.parentNode
+  const display = attribute(drawing, "display") === "true" || (parent !== null && isKatexDisplay(parent))
+  const source = find(drawing, (element) => element.hasAttribute("data-latex"))
+  if (source) return formula(attribute(source, "data-latex"), display)
+  if (!find(drawing, needsLayout)) return formula(plainTex(drawing), display)
+  return { text: `[formula: ${oneLine(attribute(drawing, "aria-label")) || "only drawn, not readable"}]`, display }
 }
 
 const isCopy = (element: Node): boolean => {
@@ -71,9 +89,11 @@ export const formulaOf = (element: Node): Formula | undefined => {
   if (isCopy(element)) return formula("", false)
   const math = isMathml(element) ? element : find(element, isMathml)
   if (math) return fromMathml(math)
-  if (element.nodeName === "MJX-CONTAINER") return fromMathJax(element)
-  const parent = element.parentNode
-  if (isKatex(element)) return formula(toTex(readKatex(element)), parent !== null && isKatexDisplay(parent))
-  const image = isWikiFormula(element) ? find(element, ({ nodeName }) => nodeName === "IMG") : undefined
-  return image && formula(attribute(image, "alt"), false)
+  if (isWikiFormula(element)) {
+    const image = find(element, ({ nodeName }) => nodeName === "IMG")
+    return image && formula(attribute(image, "alt"), false)
+  }
+  // MathJax 2 has its classes on wrappers and previews too.
+  const isDrawing = !isMathJax2(element) || attribute(element, "id").endsWith("-Frame")
+  return isDrawing && element.firstElementChild ? fromDrawing(element) : undefined
 }
