@@ -13,21 +13,12 @@ export class JobNotFound extends Data.TaggedError("JobNotFound")<{ readonly id: 
   }
 }
 
-export class TooManyJobs extends Data.TaggedError("TooManyJobs")<{ readonly limit: number }> {
+/** `count` is given when so many commands have become jobs that none can start, even in the foreground. */
+export class TooManyJobs extends Data.TaggedError("TooManyJobs")<{ readonly limit: number; readonly count?: number }> {
   override get message(): string {
-    return `the maximum number of background jobs (${this.limit}) is running, so the command was not started. End one with job_kill, or run this in the foreground.`
-  }
-}
-
-export class JobsPiledUp extends Data.TaggedError("JobsPiledUp")<{ readonly count: number }> {
-  override get message(): string {
-    return `${this.count} jobs are still running, so no command can start. See them with job_list, and end some with job_kill.`
-  }
-}
-
-export class UnknownCursor extends Data.TaggedError("UnknownCursor")<{ readonly cursor: number }> {
-  override get message(): string {
-    return `cursor ${this.cursor} was not given out for this job. Pass the N of its last [Cursor: N], or leave cursor out.`
+    return this.count === undefined
+      ? `the maximum number of background jobs (${this.limit}) is running, so the command was not started. End one with job_kill, or run this in the foreground.`
+      : `${this.count} jobs are still running, so no command can start. See them with job_list, and end some with job_kill.`
   }
 }
 
@@ -89,13 +80,11 @@ export interface Job {
   readonly type: ShellProcess["type"]
 }
 
-export type StartError = CannotStart | TooManyJobs | JobsPiledUp
-
 export class JobRegistry extends Context.Tag("bezalel/JobRegistry")<
   JobRegistry,
   {
     /** Runs a command. Closing the scope kills it, unless `keep` has handed it to the registry by then. */
-    readonly start: (request: JobRequest) => Effect.Effect<Job, StartError, Scope.Scope>
+    readonly start: (request: JobRequest) => Effect.Effect<Job, CannotStart | TooManyJobs, Scope.Scope>
     /** Lets the job outlive its scope. This works even with no slot free, since ending the job could lose its work. */
     readonly keep: (job: Job) => Effect.Effect<void>
     readonly get: (id: string) => Effect.Effect<Job, JobNotFound>

@@ -10,14 +10,7 @@ import { describeUrl } from "../domain/web/url.ts"
 
 /** Bytes of a page that are read, after decompression. */
 export const MAX_PAGE_BYTES = 10 * 2 ** 20
-
-export class InvalidUrl extends Data.TaggedError("InvalidUrl")<{ readonly scheme?: string }> {
-  // The URL is not quoted: where it cannot be parsed, a password in it cannot be found.
-  override get message(): string {
-    const problem = this.scheme ? `unsupported url scheme "${this.scheme}"` : "invalid url"
-    return `${problem}: give a full URL that starts with http:// or https://.`
-  }
-}
+export const MAX_TIMEOUT = 600
 
 export class AddressDenied extends Data.TaggedError("AddressDenied")<{
   readonly host: string
@@ -65,13 +58,9 @@ export class HttpStatus extends Data.TaggedError("HttpStatus")<{
   }
 }
 
-export class FetchTimedOut extends Data.TaggedError("FetchTimedOut")<{
-  readonly url: URL
-  readonly seconds: number
-  readonly max: number
-}> {
+export class FetchTimedOut extends Data.TaggedError("FetchTimedOut")<{ readonly url: URL; readonly seconds: number }> {
   override get message(): string {
-    return `${describeUrl(this.url)} timed out after ${this.seconds} s. Try again with a larger timeout (at most ${this.max}).`
+    return `${describeUrl(this.url)} timed out after ${this.seconds} s. Try again with a larger timeout (at most ${MAX_TIMEOUT}).`
   }
 }
 
@@ -81,12 +70,9 @@ export class BinaryContent extends Data.TaggedError("BinaryContent")<{ readonly 
   }
 }
 
-export class ConversionFailed extends Data.TaggedError("ConversionFailed")<{
-  readonly reason: string
-  readonly cause?: unknown
-}> {
+export class ConversionFailed extends Data.TaggedError("ConversionFailed")<{ readonly cause: unknown }> {
   override get message(): string {
-    return `cannot convert the page: ${this.reason}. Ask for format "html", or save it with download.`
+    return `cannot convert the page: ${(this.cause as Error).message}. Ask for format "html", or save it with download.`
   }
 }
 
@@ -100,6 +86,8 @@ export interface HttpResponse {
   readonly contentType: string
   /** The Refresh header. */
   readonly refresh?: string | undefined
+  /** The Set-Cookie headers. */
+  readonly cookies?: ReadonlyArray<string>
   /** The size of `body`, when it is known beforehand. */
   readonly length: number | undefined
   /** Can be read once. */
@@ -108,12 +96,10 @@ export interface HttpResponse {
 
 /** What the requests of one call share: their cookies, their credentials and the limit on redirects. */
 export interface RedirectChain {
-  /** Counts a redirect from the latest response, and gives the address to ask for next. */
-  readonly follow: (from: URL, location: string) => Effect.Effect<URL, BadRedirect>
-  /** Takes a response's Set-Cookie headers. */
-  readonly keepCookies: (from: URL, headers: ReadonlyArray<string>) => void
-  /** The Cookie header for a request. Empty when there is none. */
-  readonly cookiesFor: (url: URL) => Effect.Effect<string>
+  /** Counts a redirect from the latest response, keeps its cookies, and gives the address to ask for next. */
+  readonly follow: (from: HttpResponse, location: string) => Effect.Effect<URL, BadRedirect>
+  /** The Cookie header for a request. */
+  readonly cookiesFor: (url: URL) => string | undefined
 }
 
 export interface RequestOptions {

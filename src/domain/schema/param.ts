@@ -37,7 +37,7 @@ export type Args<F extends Fields> = { readonly [K in keyof F]: F[K] extends Par
 type Coerce = (raw: unknown) => unknown
 
 /** Converts the raw value with `coerce`, and then decodes it with `schema`. */
-const coerced = <A, I>(schema: Schema.Schema<A, I>, coerce: Coerce): Schema.Schema<A, unknown> =>
+export const coerced = <A, I>(schema: Schema.Schema<A, I>, coerce: Coerce): Schema.Schema<A, unknown> =>
   Schema.transform(Schema.Unknown, schema, { strict: false, decode: coerce, encode: (value) => value })
 
 const typed = (type: JsonSchema["type"], description: string, more?: Partial<JsonSchema>): JsonSchema => ({

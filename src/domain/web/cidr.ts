@@ -1,9 +1,7 @@
 /** Address ranges in CIDR form. */
-import { BlockList, isIP } from "node:net"
+import { BlockList, type IPVersion, isIP } from "node:net"
 
-type Family = "ipv4" | "ipv6"
-
-const familyOf = (address: string): Family => (isIP(address) === 4 ? "ipv4" : "ipv6")
+const familyOf = (address: string): IPVersion => (isIP(address) === 4 ? "ipv4" : "ipv6")
 
 const parse = (text: string): { readonly address: string; readonly prefix: number } | undefined => {
   const [, address = "", given] = /^([\da-f.:]+)(?:\/(\d{1,3}))?$/i.exec(text) ?? []

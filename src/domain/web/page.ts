@@ -4,7 +4,7 @@ import { isUtf8 } from "node:buffer"
 import { TextDecoder } from "@exodus/bytes/encoding.js"
 import sniffEncoding from "html-encoding-sniffer"
 import { LITTLE_TEXT } from "../html/content-check.ts"
-import { type Converted, convertHtml } from "../html/convert.ts"
+import { convertHtml } from "../html/convert.ts"
 import { parseRefresh, type Refresh, replacesPage } from "../html/refresh.ts"
 import { isJson } from "../text/json.ts"
 import { type Format, mediaTypeOf } from "./media.ts"
@@ -62,18 +62,11 @@ const isBinary = (text: string): boolean => {
   return sample.startsWith("%PDF-") || controls > sample.length / 50
 }
 
-const unconverted = (text: string): Converted => ({
-  text,
-  hasLittleText: text.length < LITTLE_TEXT,
-  needsScripts: false,
-  refresh: undefined,
-})
-
 /** The header comes before a meta element, as in a browser. A page that only reloads itself leads nowhere. */
-const refreshOf = (source: Source, page: Converted): Rendered["refresh"] => {
-  const refresh = parseRefresh(source.refresh ?? "", source.url) ?? page.refresh
+const refreshOf = (source: Source, hasLittleText: boolean, meta?: Refresh): Rendered["refresh"] => {
+  const refresh = parseRefresh(source.refresh ?? "", source.url) ?? meta
   if (!refresh || isSamePage(refresh.url, source.url)) return undefined
-  return { ...refresh, replaces: isWebUrl(new URL(refresh.url)) && replacesPage(refresh, page.hasLittleText) }
+  return { ...refresh, replaces: isWebUrl(new URL(refresh.url)) && replacesPage(refresh, hasLittleText) }
 }
 
 /** Undefined for binary content. */
@@ -89,11 +82,8 @@ export const renderPage = (source: Source): Rendered | undefined => {
   // Servers often label JSON as HTML, which is their default.
   const isPage = isHtml(text) && !(/^\s*[[{]/.test(text) && isJson(text))
   if (format === "html") return { text, format: isPage ? format : "text", needsScripts: false }
-  const page = isPage ? convertHtml(text, url, format) : unconverted(text)
-  return {
-    text: page.text,
-    format: isPage ? format : "text",
-    needsScripts: page.needsScripts,
-    refresh: refreshOf(source, page),
-  }
+  if (!isPage)
+    return { text, format: "text", needsScripts: false, refresh: refreshOf(source, text.length < LITTLE_TEXT) }
+  const { hasLittleText, refresh, ...page } = convertHtml(text, url, format)
+  return { ...page, format, refresh: refreshOf(source, hasLittleText, refresh) }
 }

@@ -1,9 +1,13 @@
 /** How URLs are shown, and which proxy carries them. */
 import { isIP } from "node:net"
+import { unescape as percentDecode } from "node:querystring"
 import { excerpt } from "../text/clip.ts"
 import { inRanges, isCidr } from "./cidr.ts"
 
 export const withoutCredentials = (url: URL): URL => Object.assign(new URL(url), { username: "", password: "" })
+
+export const basicAuth = ({ username, password }: URL): string | undefined =>
+  username || password ? `Basic ${Buffer.from(percentDecode(`${username}:${password}`)).toString("base64")}` : undefined
 
 /** For error messages. The query is left out too: signed links carry their secret there. */
 export const describeUrl = (url: URL): string => excerpt(url.origin + url.pathname, 200)

@@ -4,19 +4,11 @@ import * as Effect from "effect/Effect"
 import * as Exit from "effect/Exit"
 import * as Layer from "effect/Layer"
 import * as Scope from "effect/Scope"
-import {
-  type Job,
-  JobNotFound,
-  JobRegistry,
-  type JobRequest,
-  JobsPiledUp,
-  type StartError,
-  TooManyJobs,
-} from "../../services/jobs.ts"
+import { type Job, JobNotFound, JobRegistry, type JobRequest, TooManyJobs } from "../../services/jobs.ts"
 import { Scratch } from "../../services/scratch.ts"
 import { Settings } from "../../services/settings.ts"
 import { ShellService } from "../../services/shell.ts"
-import { LiveJob } from "./live-job.ts"
+import { makeLiveJob } from "./live-job.ts"
 import { OutputLog } from "./output-log.ts"
 import { Spool } from "./spool.ts"
 
@@ -39,8 +31,8 @@ const makeRegistry = Effect.gen(function* () {
   const kept = new WeakSet<Job>()
   /** When each listed job ended, oldest first. */
   const endTimes = new Map<string, number>()
-  /** Background jobs that have a slot, but no process yet. */
-  let starting = 0
+  /** Background jobs start one at a time, so that two cannot take the last slot. */
+  const backgroundStart = yield* Effect.makeSemaphore(1)
 
   yield* Effect.addFinalizer(() => Effect.forEach([...running], (job) => job.kill, { concurrency: "unbounded" }))
 
@@ -65,6 +57,9 @@ const makeRegistry = Effect.gen(function* () {
   }
 
   const launch = Effect.fnUntraced(function* (request: JobRequest) {
+    const count = listed.size - endTimes.size
+    if (count >= maxJobs + MAX_OVERFLOW) return yield* new TooManyJobs({ limit: maxJobs, count })
+    if (request.background && count >= maxJobs) return yield* new TooManyJobs({ limit: maxJobs })
     const id = `${prefix}-${++serial}`
     const output = new OutputLog(new Spool(() => scratch.unsafeFile("output.log")))
     const scope = yield* Scope.make()
@@ -73,40 +68,30 @@ const makeRegistry = Effect.gen(function* () {
       Scope.extend(scope),
       Effect.onError(() => closeScope),
     )
-    const job = new LiveJob(id, request, clock.unsafeCurrentTimeMillis(), process, output)
+    const job = makeLiveJob({ id, request, startedAt: clock.unsafeCurrentTimeMillis(), running: true }, process, output)
     running.add(job)
     if (request.background) listed.set(id, job)
     const finish = Effect.sync(() => {
       onEnd(job)
       job.finish()
     })
-    yield* job
-      .supervise()
-      .pipe(Effect.ensuring(closeScope), Effect.ensuring(finish), Effect.interruptible, Effect.forkDaemon)
+    yield* job.supervise.pipe(
+      Effect.ensuring(closeScope),
+      Effect.ensuring(finish),
+      Effect.interruptible,
+      Effect.forkDaemon,
+    )
     return job
   })
 
-  const startWithinLimits = (request: JobRequest): Effect.Effect<Job, StartError> =>
-    Effect.suspend((): Effect.Effect<Job, StartError> => {
-      const count = listed.size - endTimes.size
-      if (count >= maxJobs + MAX_OVERFLOW) return new JobsPiledUp({ count })
-      if (request.background && count + starting >= maxJobs) return new TooManyJobs({ limit: maxJobs })
-      if (!request.background) return launch(request)
-      starting++
-      return Effect.ensuring(
-        launch(request),
-        Effect.sync(() => starting--),
-      )
-    })
-
-  const killUnlessKept = (job: Job): Effect.Effect<void> => {
-    if (kept.has(job)) return Effect.void
-    const { id, running } = job.record()
-    return Effect.map(running ? job.kill : Effect.void, () => forget(id))
-  }
+  const killUnlessKept = (job: Job): Effect.Effect<void> =>
+    kept.has(job) ? Effect.void : Effect.map(job.kill, () => forget(job.record().id))
 
   return JobRegistry.of({
-    start: (request) => Effect.acquireRelease(startWithinLimits(request), killUnlessKept),
+    start: (request) => {
+      const started = request.background ? backgroundStart.withPermits(1)(launch(request)) : launch(request)
+      return Effect.acquireRelease(started, killUnlessKept)
+    },
     keep: (job) =>
       Effect.sync(() => {
         kept.add(job)

@@ -1,72 +1,59 @@
 /** One job: follows its process to the end, or kills it, and keeps its record up to date. */
 import * as Effect from "effect/Effect"
 import { head } from "../../domain/text/clip.ts"
-import type { Job, JobRecord, JobRequest } from "../../services/jobs.ts"
+import type { Job, JobRecord } from "../../services/jobs.ts"
 import type { ShellProcess } from "../../services/shell.ts"
 import type { OutputLog } from "./output-log.ts"
 
 const MAX_RECORDED_COMMAND = 2000
 
-/** Copies the start of the command: a slice would keep the whole of a large one in memory. */
-const withShortCommand = (request: JobRequest): JobRequest => ({
-  ...request,
-  command: Buffer.from(head(request.command, MAX_RECORDED_COMMAND)).toString(),
-})
-
-export class LiveJob implements Job {
-  readonly output: OutputLog
-  readonly type: Job["type"]
-  readonly #process: ShellProcess
-  readonly #exited = Effect.unsafeMakeLatch()
-  readonly #ended = Effect.unsafeMakeLatch()
-  readonly #killRequested = Effect.unsafeMakeLatch()
-  #record: JobRecord
-
-  readonly record = (): JobRecord => this.#record
-  readonly exited = this.#exited.await
-  readonly ended = this.#ended.await
-  readonly kill = Effect.zipRight(this.#killRequested.open, this.ended)
-
-  constructor(id: string, request: JobRequest, startedAt: number, process: ShellProcess, output: OutputLog) {
-    this.#record = { id, request: withShortCommand(request), startedAt, running: true }
-    this.#process = process
-    this.output = output
-    this.type = process.type
-  }
-
+interface LiveJob extends Job {
   /** Waits until the process has ended by itself, or has been stopped. */
-  supervise(): Effect.Effect<void> {
-    const { timeout } = this.#record.request
-    let stop: Effect.Effect<JobRecord["stopped"]> = Effect.as(this.#killRequested.await, "killed")
+  readonly supervise: Effect.Effect<void>
+  readonly finish: () => void
+}
+
+export const makeLiveJob = (first: JobRecord, process: ShellProcess, output: OutputLog): LiveJob => {
+  // A copy: a slice would keep the whole of a large command in memory.
+  const command = Buffer.from(head(first.request.command, MAX_RECORDED_COMMAND)).toString()
+  let record: JobRecord = { ...first, request: { ...first.request, command } }
+  const exited = Effect.unsafeMakeLatch()
+  const ended = Effect.unsafeMakeLatch()
+  const killRequested = Effect.unsafeMakeLatch()
+
+  const waitForEnd = Effect.flatMap(process.exit, ({ survivors, ...exit }) => {
+    record = { ...record, exit }
+    // With no survivors, the caller is woken in `finish`, so that it sees the job as ended.
+    return survivors ? Effect.zipRight(exited.open, process.gone) : Effect.void
+  })
+
+  const supervise = Effect.gen(function* () {
+    const { timeout } = record.request
+    let stop: Effect.Effect<JobRecord["stopped"]> = Effect.as(killRequested.await, "killed")
     if (timeout) stop = Effect.raceFirst(stop, Effect.as(Effect.sleep(timeout * 1000), "timed out" as const))
-    const outcome = Effect.raceFirst(Effect.as(this.#waitForEnd(), undefined), stop)
-    return Effect.flatMap(outcome, (stopped) => (stopped ? this.#stop(stopped) : Effect.void))
+    const stopped = yield* Effect.raceFirst(Effect.as(waitForEnd, undefined), stop)
+    if (!stopped) return
+    const unkillable = yield* process.kill
+    const outcome = unkillable.length > 0 ? { unkillable } : { exit: yield* process.exit }
+    record = { ...record, stopped, ...outcome }
+  })
+
+  const finish = (): void => {
+    output.close()
+    record = { ...record, running: false }
+    exited.unsafeOpen()
+    ended.unsafeOpen()
   }
 
-  finish(): void {
-    this.output.close()
-    this.#update({ running: false })
-    this.#exited.unsafeOpen()
-    this.#ended.unsafeOpen()
-  }
-
-  #waitForEnd(): Effect.Effect<void> {
-    return Effect.flatMap(this.#process.exit, ({ survivors, ...exit }) => {
-      this.#update({ exit })
-      // With no survivors, the caller is woken in `finish`, so that it sees the job as ended.
-      return survivors ? Effect.zipRight(this.#exited.open, this.#process.gone) : Effect.void
-    })
-  }
-
-  #stop(stopped: NonNullable<JobRecord["stopped"]>): Effect.Effect<void> {
-    return Effect.gen(this, function* () {
-      const unkillable = yield* this.#process.kill
-      if (unkillable.length > 0) this.#update({ stopped, unkillable })
-      else this.#update({ stopped, exit: yield* this.#process.exit })
-    })
-  }
-
-  #update(change: Partial<JobRecord>): void {
-    this.#record = { ...this.#record, ...change }
+  const kill = Effect.zipRight(killRequested.open, ended.await)
+  return {
+    record: () => record,
+    output,
+    exited: exited.await,
+    ended: ended.await,
+    kill,
+    type: process.type,
+    supervise,
+    finish,
   }
 }

@@ -4,7 +4,7 @@ import type { Budget } from "../../domain/budget/budget.ts"
 import { TerminalCleaner } from "../../domain/terminal/cleaner.ts"
 import { countNewlines } from "../../domain/text/byte-lines.ts"
 import type { Cursor, JobOutput, WaitResult } from "../../services/jobs.ts"
-import { OutputSearch } from "./output-search.ts"
+import { searchOutput } from "./output-search.ts"
 import type { Spool } from "./spool.ts"
 
 /** A UTF-16 unit takes at most this many bytes of UTF-8. */
@@ -112,7 +112,7 @@ export class OutputLog implements JobOutput {
   }
 
   find(pattern: RegExp, from: Cursor, echo = ""): Effect.Effect<WaitResult> {
-    return new OutputSearch(this, pattern, this.#positions[from] as Position, echo).run
+    return searchOutput(this, pattern, this.#positions[from] as Position, echo)
   }
 
   get end(): number {

@@ -6,12 +6,9 @@ import { scratchUnavailable } from "../../domain/errors/shell.ts"
 import { removeQuietly, ScratchFolder } from "../../platform/scratch-folder.ts"
 import { Scratch, type ScratchFile, ScratchUnavailable } from "../../services/scratch.ts"
 
-export interface ScratchLimits {
-  readonly bytes: number
-  readonly hours: number
-}
+const LIMITS = { bytes: 512 * 2 ** 20, hours: 8 }
 
-const makeScratch = Effect.fnUntraced(function* (limits: ScratchLimits) {
+const makeScratch = Effect.fnUntraced(function* (limits: typeof LIMITS) {
   const fs = yield* FileSystem
   const clock = yield* Effect.clock
   const folder = new ScratchFolder()
@@ -74,7 +71,7 @@ const makeScratch = Effect.fnUntraced(function* (limits: ScratchLimits) {
   return Scratch.of({ unsafeFile, save, lend: folder.scopedFile })
 })
 
-export const makeScratchLayer = (limits: ScratchLimits): Layer.Layer<Scratch, never, FileSystem> =>
+export const makeScratchLayer = (limits: typeof LIMITS): Layer.Layer<Scratch, never, FileSystem> =>
   Layer.scoped(Scratch, makeScratch(limits))
 
-export const ScratchLive: Layer.Layer<Scratch, never, FileSystem> = makeScratchLayer({ bytes: 512 * 2 ** 20, hours: 8 })
+export const ScratchLive: Layer.Layer<Scratch, never, FileSystem> = makeScratchLayer(LIMITS)

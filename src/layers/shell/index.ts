@@ -3,14 +3,14 @@ import { randomBytes } from "node:crypto"
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
 import { cannotStart } from "../../domain/errors/shell.ts"
-import { awaitTreeGone, hasSurvivors, type ProcessTree, terminateTree } from "../../platform/process-tree.ts"
-import { checkWorkingDirectory, type Launched } from "../../platform/shell/launch.ts"
+import { awaitTreeGone, hasSurvivors, terminateTree } from "../../platform/process-tree.ts"
+import { checkWorkingDirectory } from "../../platform/shell/launch.ts"
 import { makePipeLauncher } from "../../platform/shell/pipe.ts"
 import { launchOnTerminal } from "../../platform/shell/terminal.ts"
 import { which } from "../../platform/which.ts"
 import { Scratch } from "../../services/scratch.ts"
 import { Settings } from "../../services/settings.ts"
-import { CannotStart, type ShellCommand, type ShellProcess, ShellService } from "../../services/shell.ts"
+import { CannotStart, type ShellCommand, ShellService } from "../../services/shell.ts"
 
 const UNATTENDED: Readonly<Record<string, string>> = {
   PAGER: "cat",
@@ -43,15 +43,6 @@ const findProgram = (name: string, env: Env): string | undefined => which(name, 
 
 export const findShell = (env: Env): string => findProgram("bash", env) ?? "/bin/sh"
 
-const waitForExit = (shell: Launched, tree: ProcessTree, startedAt: number): ShellProcess["exit"] =>
-  Effect.gen(function* () {
-    const status = yield* shell.exit
-    let survivors = hasSurvivors(tree, performance.now() - startedAt)
-    if (survivors) survivors = !(yield* awaitTreeGone(tree, SURVIVOR_WAIT_MS))
-    shell.flush()
-    return { ...status, survivors }
-  })
-
 export const ShellServiceLive: Layer.Layer<ShellService, never, Scratch | Settings> = Layer.scoped(
   ShellService,
   Effect.gen(function* () {
@@ -79,12 +70,14 @@ export const ShellServiceLive: Layer.Layer<ShellService, never, Scratch | Settin
       const launch = tty ? launchOnTerminal : launchOnPipe
       const shell = yield* launch({ program, args, cwd, onOutput, env: { ...baseEnv, [markerName]: markerValue } })
       const tree = { pid: shell.pid, marker: `${markerName}=${markerValue}` }
-      return {
-        type: shell.type,
-        exit: waitForExit(shell, tree, startedAt),
-        gone: Effect.asVoid(awaitTreeGone(tree, Infinity)),
-        kill: terminateTree(tree),
-      }
+      const exit = Effect.gen(function* () {
+        const status = yield* shell.exit
+        let survivors = hasSurvivors(tree, performance.now() - startedAt)
+        if (survivors) survivors = !(yield* awaitTreeGone(tree, SURVIVOR_WAIT_MS))
+        shell.flush()
+        return { ...status, survivors }
+      })
+      return { type: shell.type, exit, gone: Effect.asVoid(awaitTreeGone(tree, Infinity)), kill: terminateTree(tree) }
     })
 
     return { spawn }

@@ -16,24 +16,24 @@ const HEAD_START = "500 millis"
 
 /** Undefined for binary content. */
 type Conversion<R = never> = Effect.Effect<Rendered | undefined, ConversionFailed, R>
+type ScopedWorker = Effect.Effect<Worker, ConversionFailed, Scope.Scope>
 
-const conversionFailed = (cause: unknown): ConversionFailed =>
-  new ConversionFailed({ reason: (cause as Error).message, cause })
-
-const newWorker: Effect.Effect<Worker, ConversionFailed, Scope.Scope> = Effect.acquireRelease(
-  Effect.try({ try: () => startWorker("convert", { resourceLimits: HEAP }), catch: conversionFailed }),
+const newWorker: ScopedWorker = Effect.acquireRelease(
+  Effect.try(() => startWorker("convert", { resourceLimits: HEAP })),
   (worker) => Effect.sync(() => void worker.terminate()),
-)
+).pipe(Effect.mapError(({ cause }) => new ConversionFailed({ cause })))
 
-const convertIn = (worker: Worker, source: Source): Conversion =>
-  Effect.async((resume) => {
-    const fail = (error: Error): void => resume(conversionFailed(error))
+const convertIn = Effect.fnUntraced(function* (getWorker: ScopedWorker, source: Source) {
+  const worker = yield* getWorker
+  return yield* Effect.async<Rendered | undefined, ConversionFailed>((resume) => {
+    const fail = (cause: Error): void => resume(new ConversionFailed({ cause }))
     worker.once("error", fail).once("message", (rendered: Rendered | undefined) => {
       worker.off("error", fail)
       resume(Effect.succeed(rendered))
     })
     worker.postMessage(source)
   })
+}, Effect.scoped)
 
 export const makeConverter: Effect.Effect<(source: Source) => Conversion, never, Scope.Scope> = Effect.gen(
   function* () {
@@ -50,9 +50,7 @@ export const makeConverter: Effect.Effect<(source: Source) => Conversion, never,
         Effect.sync(() => free.pop() as string),
         (name) => Effect.sync(() => free.push(name)),
       )
-      return yield* RcMap.get(workers, name).pipe(
-        Effect.flatMap((worker) => convertIn(worker, source)),
-        Effect.scoped,
+      return yield* convertIn(RcMap.get(workers, name), source).pipe(
         // Only after the release: RcMap leaves the idle timer running for an entry that is invalidated while in use.
         Effect.onError(() => RcMap.invalidate(workers, name)),
       )
@@ -65,12 +63,9 @@ export const makeConverter: Effect.Effect<(source: Source) => Conversion, never,
         Effect.flatMap(Fiber.join),
       )
 
-    const convertLarge = (source: Source): Conversion<Scope.Scope> =>
-      Effect.flatMap(newWorker, (worker) => convertIn(worker, source))
-
     return (source) =>
       source.bytes.length > LARGE_BYTES
-        ? largeQueue.withPermits(1)(Effect.scoped(convertLarge(source)))
+        ? largeQueue.withPermits(1)(convertIn(newWorker, source))
         : smallQueue.withPermits(1)(Effect.scoped(convertSmall(source)))
   },
 )

@@ -1,14 +1,81 @@
-/** The web services together. */
+/** The live Pages: reads a bounded part of a response, and has it converted. */
+import { STATUS_CODES } from "node:http"
+import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
+import * as Stream from "effect/Stream"
+import { excerpt } from "../../domain/text/clip.ts"
+import { type Format, isBinaryType, mediaTypeOf } from "../../domain/web/media.ts"
+import type { Source } from "../../domain/web/page.ts"
 import type { Settings } from "../../services/settings.ts"
-import type { HttpFetch, Pages } from "../../services/web.ts"
+import { BinaryContent, HttpFetch, type HttpResponse, HttpStatus, MAX_PAGE_BYTES, Pages } from "../../services/web.ts"
+import { makeConverter } from "./converter.ts"
+import { makeHeldPages } from "./held-pages.ts"
 import { makeNetworkLayer } from "./network.ts"
-import { PagesLive } from "./pages.ts"
+import { makeRedirectChain } from "./redirect-chain.ts"
+
+const ERROR_BODY = { bytes: 256 * 1024, wait: "1 second", characters: 1000 } as const
+
+/** Reads past the limit, to know whether there is more. `chunks` keeps what has arrived, also after a failure. */
+const readInto = Effect.fnUntraced(function* (chunks: Array<Uint8Array>, { body }: HttpResponse, limit: number) {
+  let size = 0
+  yield* Stream.runForEachWhile(body, (chunk) => {
+    chunks.push(chunk)
+    size += chunk.length
+    return Effect.succeed(size <= limit)
+  })
+})
+
+const toSource = (chunks: ReadonlyArray<Uint8Array>, response: HttpResponse, limit: number, format: Format): Source => {
+  const { contentType, refresh, url } = response
+  const size = chunks.reduce((sum, chunk) => sum + chunk.length, 0)
+  const bytes = Buffer.concat(chunks, Math.min(size, limit))
+  return { bytes, partial: size > limit, contentType, refresh, url: url.href, format }
+}
+
+const makePages = Effect.gen(function* () {
+  const http = yield* HttpFetch
+  const convert = yield* makeConverter
+
+  const open: Pages["Type"]["open"] = Effect.fn("Pages.open")(function* (target, options) {
+    const response = yield* http.get(target, options)
+    const { url, status } = response
+    // No range was asked for, so 206 is a part that would be taken for the whole.
+    if (status >= 200 && status < 300 && status !== 206) return response
+    // The status is the answer: a slow or broken body must not hide it.
+    const chunks: Array<Uint8Array> = []
+    yield* readInto(chunks, response, ERROR_BODY.bytes).pipe(Effect.timeout(ERROR_BODY.wait), Effect.ignore)
+    const source = toSource(chunks, response, ERROR_BODY.bytes, "text")
+    const page = yield* Effect.orElseSucceed(convert(source), () => undefined)
+    const body = excerpt(page?.text ?? "", ERROR_BODY.characters)
+    return yield* new HttpStatus({ url, status, statusText: STATUS_CODES[status] ?? "", body })
+  })
+
+  const read = Effect.fn("Pages.read")(function* (first: URL, format: Format) {
+    const chain = makeRedirectChain(first)
+    let url = first
+    while (true) {
+      const chunks: Array<Uint8Array> = []
+      const response = yield* open(url, { chain }).pipe(
+        Effect.tap((opened) =>
+          isBinaryType(opened.contentType) ? Effect.void : readInto(chunks, opened, MAX_PAGE_BYTES),
+        ),
+        Effect.scoped,
+      )
+      const source = toSource(chunks.splice(0), response, MAX_PAGE_BYTES, format)
+      const page = isBinaryType(response.contentType) ? undefined : yield* convert(source)
+      if (!page) return yield* new BinaryContent({ url, type: excerpt(mediaTypeOf(response.contentType), 100) })
+      if (!page.refresh?.replaces) return { ...page, url: response.url, partial: source.partial }
+      url = yield* chain.follow(response, page.refresh.url)
+    }
+  })
+
+  return Pages.of({ open, read, ...(yield* makeHeldPages) })
+})
 
 export type WebLayer = Layer.Layer<HttpFetch | Pages, never, Settings>
 
 /** The real reading and conversion of pages, over any network. */
 export const webLayer = (network: Layer.Layer<HttpFetch, never, Settings>): WebLayer =>
-  Layer.provideMerge(PagesLive, network)
+  Layer.provideMerge(Layer.scoped(Pages, makePages), network)
 
 export const HttpFetchLive: WebLayer = webLayer(makeNetworkLayer())

@@ -19,8 +19,9 @@ const waitForReply = Effect.fnUntraced(function* (job: Job, from: Cursor, echo: 
   yield* job.output.find(ANY_TEXT, from, echo)
   while (job.record().running) {
     const change = yield* Effect.timeoutOption(job.output.nextChange(), PAUSE_MS)
-    if (Option.isNone(change)) return
+    if (Option.isNone(change)) break
   }
+  return "ended" as const
 })
 
 /** The terminal repeats the first line that is typed, and that is no reply. */
@@ -71,13 +72,10 @@ export const jobInput = defineTool({
     const typed = decodeKeyName(input)
     const from = job.output.cursor()
     yield* job.type(typed)
-    if (!pattern) {
-      yield* waitUpTo(timeout || REPLY_SECONDS, job, waitForReply(job, from, echoOf(typed)))
-      return yield* renderStatus(job, from, [typingNote(input, typed, false)])
-    }
-    const seconds = timeout || (yield* Settings).autoBackgroundAfter
-    const outcome = yield* waitUpTo(seconds, job, job.output.find(pattern, from, echoOf(typed)))
-    const notes = [noMatchNote(outcome, seconds, job), typingNote(input, typed, outcome === "matched")]
+    const seconds = timeout || (pattern ? (yield* Settings).autoBackgroundAfter : REPLY_SECONDS)
+    const reply = pattern ? job.output.find(pattern, from, echoOf(typed)) : waitForReply(job, from, echoOf(typed))
+    const outcome = yield* waitUpTo(seconds, job, reply)
+    const notes = [pattern && noMatchNote(outcome, seconds, job), typingNote(input, typed, outcome === "matched")]
     return yield* renderStatus(job, from, notes)
   }),
 })

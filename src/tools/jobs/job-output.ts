@@ -1,8 +1,8 @@
 /** The job_output tool: shows a job's output, at once or after a wait. */
 import * as Effect from "effect/Effect"
 import * as Param from "../../domain/schema/param.ts"
-import { defineTool } from "../../mcp/tool.ts"
-import { JobRegistry, UnknownCursor } from "../../services/jobs.ts"
+import { defineTool, InvalidArguments } from "../../mcp/tool.ts"
+import { JobRegistry } from "../../services/jobs.ts"
 import { Settings } from "../../services/settings.ts"
 import { jobId, parseWaitFor, waitFor, waitSeconds } from "./parameters.ts"
 import { renderStatus } from "./render.ts"
@@ -21,14 +21,14 @@ export const jobOutput = defineTool({
   },
   handler: Effect.fnUntraced(function* ({ job_id, wait, wait_for, timeout, cursor = 0 }) {
     const job = yield* (yield* JobRegistry).get(job_id)
-    if (!job.output.has(cursor)) return yield* new UnknownCursor({ cursor })
+    if (!job.output.has(cursor)) {
+      const problem = `cursor ${cursor} was not given out for this job. Pass the N of its last [Cursor: N], or leave cursor out.`
+      return yield* new InvalidArguments({ problem })
+    }
     const pattern = yield* parseWaitFor(wait_for)
     const seconds = timeout || (yield* Settings).autoBackgroundAfter
-    if (pattern) {
-      const outcome = yield* waitUpTo(seconds, job, job.output.find(pattern, cursor))
-      return yield* renderStatus(job, cursor, [noMatchNote(outcome, seconds, job)])
-    }
-    if (wait) yield* waitUpTo(seconds, job, job.ended)
-    return yield* renderStatus(job, cursor, [])
+    if (wait && !pattern) yield* waitUpTo(seconds, job, job.ended)
+    const outcome = pattern && (yield* waitUpTo(seconds, job, job.output.find(pattern, cursor)))
+    return yield* renderStatus(job, cursor, [outcome && noMatchNote(outcome, seconds, job)])
   }),
 })

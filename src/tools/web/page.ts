@@ -1,16 +1,15 @@
-/** What fetch and web_fetch share: their parameters, and the page from an offset on. */
+/** What fetch and web_fetch share: their parameters, the page from an offset on, and the notes that follow it. */
 import * as Effect from "effect/Effect"
-import * as Schema from "effect/Schema"
 import type { Budget } from "../../domain/budget/budget.ts"
 import * as Param from "../../domain/schema/param.ts"
-import { tail } from "../../domain/text/clip.ts"
+import { excerpt, tail } from "../../domain/text/clip.ts"
 import { FORMATS, type Format } from "../../domain/web/media.ts"
+import { describeUrl, isWebUrl } from "../../domain/web/url.ts"
 import { InvalidArguments } from "../../mcp/tool.ts"
 import { Call } from "../../services/call.ts"
 import { Settings } from "../../services/settings.ts"
-import { Pages, type WebPage } from "../../services/web.ts"
-import { NO_TEXT_NOTE, PARTIAL_NOTE, pageNotes } from "./notes.ts"
-import { MAX_TIMEOUT, parseUrl, withTimeout } from "./request.ts"
+import { MAX_PAGE_BYTES, MAX_TIMEOUT, Pages, type WebPage } from "../../services/web.ts"
+import { parseUrl, wasRedirected, withTimeout } from "./request.ts"
 
 const SHORT_NAMES: ReadonlyMap<unknown, Format> = new Map([
   ["md", "markdown"],
@@ -22,15 +21,40 @@ const formats = Param.choice(FORMATS, "Default markdown")
 
 export const parameters = {
   url: Param.string("http or https"),
-  format: Param.optional({
-    ...formats,
-    schema: Schema.transform(Schema.Unknown, formats.schema, {
-      decode: (raw) => SHORT_NAMES.get(raw) ?? raw,
-      encode: (format) => format,
-    }),
-  }),
+  format: Param.optional({ ...formats, schema: Param.coerced(formats.schema, (raw) => SHORT_NAMES.get(raw) ?? raw) }),
   timeout: Param.optional(Param.number(`Seconds (max ${MAX_TIMEOUT})`)),
   offset: Param.optional(Param.integer("Characters to skip")),
+}
+
+const PARTIAL_NOTE = `[Input truncated: only the first ${MAX_PAGE_BYTES / 2 ** 20} MiB were read. Use download for all of it.]`
+
+const NO_TEXT_NOTE = '[The response has no text. If it is a page that scripts fill in, format "html" shows its source.]'
+
+const SCRIPTS_NOTE =
+  '[This page looks like a shell that scripts fill in. JavaScript is not run, so its content is missing. Format "html" shows its source.]'
+
+const CHANGED_NOTE = "[The page has changed since its earlier parts were read. Read it again from offset 0.]"
+
+/** The shares of a result that one address and all notes may take, so that there is always room for text. */
+const SHARE = { address: 1 / 4, notes: 2 / 3 } as const
+
+const refreshNote = ({ url, seconds }: NonNullable<WebPage["refresh"]>): string => {
+  const target = new URL(url)
+  const shown = isWebUrl(target) ? describeUrl(target) : `a ${excerpt(target.protocol, 20)} address`
+  return `[Not followed: a refresh to ${shown} after ${seconds} s.]`
+}
+
+/** Starts with an empty line, or is empty. */
+const pageNotes = (page: WebPage, asked: URL, hasChanged: boolean, budget: Budget): string => {
+  const notes: Array<string> = []
+  if (wasRedirected(asked, page.url)) {
+    notes.push(`[Redirected to ${excerpt(page.url.href, budget.share(SHARE.address).chars)}]`)
+  }
+  if (page.refresh) notes.push(refreshNote(page.refresh))
+  if (page.needsScripts) notes.push(SCRIPTS_NOTE)
+  if (hasChanged) notes.push(CHANGED_NOTE)
+  if (page.partial) notes.push(PARTIAL_NOTE)
+  return notes.length > 0 ? budget.share(SHARE.notes).head(`\n\n${notes.join("\n")}`) : ""
 }
 
 const wholeText = (page: WebPage, text: string, notes: string): string => {
