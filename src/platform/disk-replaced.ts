@@ -37,13 +37,10 @@ const toStamp = (info: File.Info): Stamp => {
   }
 }
 
-const statAs = <A>(fs: FileSystem, path: string, convert: (info: File.Info) => A) =>
-  orMissing(Effect.map(fs.stat(path), convert))
-
 const entryOf = (fs: FileSystem, folder: string, name: string): Effect.Effect<FolderEntry> =>
   fs.readLink(join(folder, name)).pipe(
     Effect.as("SymbolicLink" as const),
-    Effect.orElse(() => statAs(fs, join(folder, name), ({ type }) => type)),
+    Effect.orElse(() => Effect.map(fs.stat(join(folder, name)), ({ type }) => type)),
     Effect.orElseSucceed(() => undefined),
     Effect.map((type) => ({ name: toBytes(name), ...typeTests(type) })),
   )
@@ -66,11 +63,11 @@ const readStart = (file: File, size: number): Effect.Effect<Buffer, PlatformErro
 
 export const replacedOperations = (fs: FileSystem, native: DiskOperations): Partial<DiskOperations> => ({
   ...(!isLive(fs.stat) && {
-    status: (path) => Effect.orElseSucceed(statAs(fs, toText(path), toStatus), () => undefined),
+    status: (path) => Effect.match(fs.stat(toText(path)), { onSuccess: toStatus, onFailure: () => undefined }),
     // FileSystem cannot describe a link itself.
     stamp: (path) =>
       Effect.flatMap(native.stamp(path), (real) =>
-        real?.isSymbolicLink() ? Effect.succeed(real) : statAs(fs, path, toStamp),
+        real?.isSymbolicLink() ? Effect.succeed(real) : orMissing(Effect.map(fs.stat(path), toStamp)),
       ),
   }),
   ...(!isLive(fs.readDirectory) && { entries: (folder) => entriesOf(fs, resolve(toText(folder))) }),

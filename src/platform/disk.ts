@@ -66,23 +66,15 @@ const readStartInline = (path: BytePath, buffer: Buffer): Buffer => {
 
 const readStartPooled = async (path: BytePath, buffer: Buffer): Promise<Buffer> => {
   const file = await pooled.open(forNode(path), READ_NOW)
-  try {
-    const { bytesRead } = await file.read(buffer, 0, buffer.length)
-    return buffer.subarray(0, bytesRead)
-  } finally {
-    await file.close()
-  }
+  const { bytesRead } = await file.read(buffer).finally(() => file.close())
+  return buffer.subarray(0, bytesRead)
 }
 
 const openAndSync = (path: string, flags: number): Effect.Effect<void, PlatformError> =>
   tryAsync("fsync", path, async () => {
     const inline = mayRunInline(path)
     const descriptor = await (inline ? node.openSync : openFile)(path, flags)
-    try {
-      await syncFile(descriptor)
-    } finally {
-      await (inline ? node.closeSync : closeFile)(descriptor)
-    }
+    await syncFile(descriptor).finally(() => (inline ? node.closeSync : closeFile)(descriptor))
   })
 
 const WITH_TYPES = { withFileTypes: true, encoding: "latin1" } as const

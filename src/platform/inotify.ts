@@ -22,37 +22,29 @@ export const userWatchLimit = (): number =>
     kernelSetting("user/max_inotify_watches") ?? Number.POSITIVE_INFINITY,
   )
 
+// The kernel's queue is one for the process, so these cannot live in a layer.
+let overflows = 0
+let burst = 0
+let longestSafeBurst: number | undefined
+
+/** A burst ends with the first turn of the event loop that brings no event. */
+const endBurstIfStill = (before: number): void => {
+  if (burst === before) burst = 0
+  else setImmediate(endBurstIfStill, burst)
+}
+
 /**
  * Notices when the kernel's queue may have overflowed. Node hides the kernel's own notice, but a full queue first
  * delivers all that it holds, in one burst. A quarter of the queue counts, since other code in the process may share it.
  */
-class OverflowDetector {
-  overflows = 0
-  private burst = 0
-  private longestSafeBurst: number | undefined
-
-  countEvent(): void {
-    this.longestSafeBurst ??= Math.floor((kernelSetting("fs/inotify/max_queued_events") ?? DEFAULT_QUEUE_SIZE) / 4)
-    if (this.burst === 0) this.endBurstWhenQuiet()
-    this.burst++
-    if (this.burst > this.longestSafeBurst) this.overflows++
-  }
-
-  /** A burst ends with the first turn of the event loop that brings no event. */
-  private endBurstWhenQuiet(): void {
-    const before = this.burst
-    setImmediate(() => {
-      if (this.burst === before) this.burst = 0
-      else this.endBurstWhenQuiet()
-    })
-  }
+const countEvent = (): void => {
+  longestSafeBurst ??= Math.floor((kernelSetting("fs/inotify/max_queued_events") ?? DEFAULT_QUEUE_SIZE) / 4)
+  if (burst === 0) setImmediate(endBurstIfStill, burst)
+  if (++burst > longestSafeBurst) overflows++
 }
 
-/** The kernel's queue is one for the process, so this cannot live in a layer. */
-const detector = new OverflowDetector()
-
 /** A number that rises whenever events may have been lost. */
-export const overflowCount = (): number => detector.overflows
+export const overflowCount = (): number => overflows
 
 export interface FolderWatch {
   readonly close: () => void
@@ -69,14 +61,14 @@ export const watchFolder = (folder: string, listener: FolderListener): FolderWat
   try {
     if (process.platform !== "linux" || !LOCAL_FILE_SYSTEMS.includes(statfsSync(folder).type)) return undefined
     const watcher = watch(folder, { persistent: false }, (_, name) => {
-      detector.countEvent()
+      countEvent()
       if (name === null) listener.onBroken()
       else listener.onEvent(name)
     })
     watcher.on("error", listener.onBroken)
     const close = (): void => {
       // The kernel queues an event for a watch that ends. Node does not deliver it, but it takes a place.
-      detector.countEvent()
+      countEvent()
       watcher.close()
     }
     return { close }

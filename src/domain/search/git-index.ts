@@ -10,14 +10,16 @@ import { timeToYield, type Work } from "../text/work.ts"
 
 export class BadIndex extends Data.TaggedError("BadIndex")<{ readonly reason: string; readonly cause?: unknown }> {}
 
+/** From the top of the work tree. A folder that a sparse index keeps as one entry ends in a slash. */
+type Paths = ReadonlyArray<string>
+
 export interface IndexFile {
-  /** From the top of the work tree. A folder that a sparse index keeps as one entry ends in a slash. */
-  readonly paths: ReadonlyArray<string>
+  readonly paths: Paths
   /** Set in a split index, which holds only the changes to a shared one. */
   readonly shared: SharedIndex | undefined
 }
 
-export interface SharedIndex {
+interface SharedIndex {
   readonly fileName: string
   /** A compressed bitmap of the shared entries that no longer count. */
   readonly deleted: Buffer
@@ -130,12 +132,8 @@ const expandBitmap = (bitmap: Buffer, count: number): Uint8Array => {
 }
 
 /** The paths of a split index. An entry that only replaces a shared one has no name. */
-export const joinSplit = (
-  own: IndexFile,
-  shared: IndexFile,
-  link: SharedIndex,
-): Either.Either<ReadonlyArray<string>, BadIndex> =>
-  Either.try({ try: () => expandBitmap(link.deleted, shared.paths.length), catch: malformed }).pipe(
-    Either.map((deleted) => shared.paths.filter((_, index) => !deleted[index])),
-    Either.map((kept) => kept.concat(own.paths.filter((path) => path !== ""))),
+export const joinSplit = (own: Paths, shared: Paths, deleted: Buffer): Either.Either<Paths, BadIndex> =>
+  Either.try({ try: () => expandBitmap(deleted, shared.length), catch: malformed }).pipe(
+    Either.map((isDeleted) => shared.filter((_, index) => !isDeleted[index])),
+    Either.map((kept) => kept.concat(own.filter((path) => path !== ""))),
   )

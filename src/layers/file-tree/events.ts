@@ -1,5 +1,5 @@
 /** Keeps a tree's folders watched, and says where to look for changes. */
-import { type FolderListener, overflowCount } from "../../platform/inotify.ts"
+import { overflowCount } from "../../platform/inotify.ts"
 import type { Folder } from "./folder.ts"
 import type { WatchQuota } from "./watch-quota.ts"
 
@@ -27,13 +27,12 @@ export class FolderEvents {
 
   /** Watches the folder that is now at its path, if it can. Read the folder after this, so that no change is missed. */
   watch(folder: Folder): void {
-    const listener: FolderListener = {
-      onEvent: (name) => this.note(folder, name),
-      onBroken: () => this.stopWatching(folder),
-    }
     // If there is room, the new watch starts before the old one ends. For the same folder, the kernel then keeps it.
     if (!this.quota.hasRoom) this.stopWatching(folder)
-    const watch = this.quota.watch(folder.path, listener)
+    const watch = this.quota.watch(folder.path, {
+      onEvent: (name) => this.note(folder, name),
+      onBroken: () => this.stopWatching(folder),
+    })
     this.stopWatching(folder)
     folder.watch = watch
     if (watch) this.unwatched.delete(folder)

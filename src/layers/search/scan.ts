@@ -117,34 +117,26 @@ const agreeUpTo = (end: BytePath | undefined, a: Corrections, b: Corrections): b
 
 /**
  * Reads the page with the corrections of an earlier search, while a survey checks them. A page that fills early needs
- * them checked only that far. Undefined if they no longer hold.
+ * them checked only that far.
  */
-const reuseCorrections = Effect.fnUntraced(function* (
-  plan: SearchPlan,
-  paging: Paging,
-  earlier: Corrections,
-): Step<Findings | undefined, RunError> {
-  let pageEnd: BytePath | undefined
-  const reading = yield* readPage(plan, paging, earlier).pipe(
-    Effect.tap(({ page, nextFile }) => {
-      // A gap may come from a correction that is out of date, wherever it lies.
-      if (isComplete(page.coverage)) pageEnd = nextFile
-    }),
-    Effect.fork,
-  )
-  if (plan.match) yield* Effect.timeoutOption(Fiber.await(reading), HEAD_START_MS)
-  const survey = yield* surveyFolders(plan, (folder) => isUpTo(pageEnd, folder))
-  if (agreeUpTo(pageEnd, earlier, survey)) return { ...(yield* Fiber.join(reading)), survey }
-  yield* Fiber.interrupt(reading)
-  return undefined
-})
-
 const scanFolder = Effect.fnUntraced(function* (plan: SearchPlan, paging: Paging): Step<Findings, RunError> {
   const { corrections } = yield* SearchCache
   const key = JSON.stringify([plan.root.real, plan.selection.key, plan.root.rule.excluded, !plan.match])
   const earlier = corrections.get(key)
-  const reused = earlier && (yield* reuseCorrections(plan, paging, earlier))
-  if (reused) return reused
+  if (earlier) {
+    let pageEnd: BytePath | undefined
+    const reading = yield* readPage(plan, paging, earlier).pipe(
+      Effect.tap(({ page, nextFile }) => {
+        // A gap may come from a correction that is out of date, wherever it lies.
+        if (isComplete(page.coverage)) pageEnd = nextFile
+      }),
+      Effect.fork,
+    )
+    if (plan.match) yield* Effect.timeoutOption(Fiber.await(reading), HEAD_START_MS)
+    const survey = yield* surveyFolders(plan, (folder) => isUpTo(pageEnd, folder))
+    if (agreeUpTo(pageEnd, earlier, survey)) return { ...(yield* Fiber.join(reading)), survey }
+    yield* Fiber.interrupt(reading)
+  }
 
   const survey = yield* surveyFolders(plan, () => true)
   const { exclusions, extraFiles } = survey

@@ -49,12 +49,6 @@ export const withExtensions = (extensions: ReadonlyArray<string> | undefined): S
   }
 }
 
-const compile = (glob: string, given: string, options: GlobOptions): Either.Either<Matcher, BadGlob> =>
-  Either.mapLeft(
-    compileGlob(glob, { ...options, literalBrackets: true }),
-    (cause) => new BadGlob({ glob: given, reason: cause.reason, cause }),
-  )
-
 /** Drops each `./` and each repeated slash. A glob that ends at a folder is for all that is in it. */
 const normalize = (glob: string): string => {
   const plain = glob.replace(/\/{2,}/g, "/").replace(/(?<=^|[/{,])(?:\.\/)+/g, "")
@@ -73,7 +67,12 @@ export const select = (given: string): Either.Either<Selection, BadGlob> =>
     const negated = given.startsWith("!")
     const body = negated ? given.slice(1) : given
     const glob = normalize(body)
-    const whole = yield* compile(glob, given, {})
+    const compile = (options: GlobOptions): Either.Either<Matcher, BadGlob> =>
+      Either.mapLeft(
+        compileGlob(glob, { ...options, literalBrackets: true }),
+        (cause) => new BadGlob({ glob: given, reason: cause.reason, cause }),
+      )
+    const whole = yield* compile({})
     if (/[@+!]\(|\([^()]*\|/.test(given)) {
       return yield* Either.left(new BadGlob({ glob: given, reason: "groups in parentheses are not supported" }))
     }
@@ -85,14 +84,14 @@ export const select = (given: string): Either.Either<Selection, BadGlob> =>
       ...everything,
       key: given,
       matches: applied(whole),
-      spellsFile: applied(yield* compile(glob, given, { spelledOut: true })),
+      spellsFile: applied(yield* compile({ spelledOut: true })),
       names: asNames([nameOf(glob)]),
     }
     if (isForNames) return byName
     return {
       ...byName,
-      leadsInto: glob.startsWith("**/") ? everything.leadsInto : yield* compile(glob, given, { leadsInto: true }),
-      spellsFolder: yield* compile(glob, given, { leadsInto: true, spelledOut: true }),
+      leadsInto: glob.startsWith("**/") ? everything.leadsInto : yield* compile({ leadsInto: true }),
+      spellsFolder: yield* compile({ leadsInto: true, spelledOut: true }),
     }
   })
 

@@ -88,7 +88,8 @@ export function* listTree(
       let next: Node | undefined
       while (!next && folder.waiting?.length) {
         next = judge(folder, folder.waiting.pop() as FolderEntry)
-        yield
+        // The entries that are shown are few, but any number may be left out.
+        if (!next) yield
       }
       folder.cut = next !== undefined && (shown >= query.limit || !meter.take(query.longestLine(next, level)))
       if (next && !folder.cut) {

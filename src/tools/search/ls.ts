@@ -15,18 +15,9 @@ const INDENT = "  "
 const CUT = " …"
 const SUFFIX = { file: "", link: "@", folder: "/", ignored: "/ (ignored)", unreadable: "/ (unreadable)" }
 
-const label = ({ name, kind, cut }: TreeEntry): string => printable(name) + SUFFIX[kind] + (cut ? CUT : "")
-
 /** A folder's mark is not known until it is entered, so room is kept for the longest. */
 const longestLine = ({ name, kind }: TreeEntry, level: number): string =>
   `${INDENT.repeat(level)}${printable(name)}${SUFFIX[kind === "folder" ? "unreadable" : kind]}\n`
-
-const lines = (entry: TreeEntry, indent: string): Array<string> => [
-  indent + label(entry),
-  ...entry.children.flatMap((child) => lines(child, indent + INDENT)),
-]
-
-const isCut = (entry: TreeEntry): boolean => entry.cut || entry.children.some(isCut)
 
 const cutNote = (shown: number): string =>
   `\n\n... (truncated at ${shown} entries) Folders marked${CUT} hold more: use ls or glob there.`
@@ -56,7 +47,14 @@ export const ls = defineTool({
         longestLine,
       })
       .pipe(explainPath(args.path, "glob"))
-    const shown = lines({ ...tree, name }, "")
-    return shown.join("\n") + (isCut(tree) ? cutNote(shown.length - 1) : "") + (yield* coverageNote(tree.coverage))
+    const lines: Array<string> = []
+    let isCut = false
+    const show = (entry: TreeEntry, indent: string): void => {
+      lines.push(indent + printable(entry.name) + SUFFIX[entry.kind] + (entry.cut ? CUT : ""))
+      isCut ||= entry.cut
+      for (const child of entry.children) show(child, indent + INDENT)
+    }
+    show({ ...tree, name }, "")
+    return lines.join("\n") + (isCut ? cutNote(lines.length - 1) : "") + (yield* coverageNote(tree.coverage))
   }),
 })

@@ -49,11 +49,6 @@ export interface FilesAtRoot {
   readonly parentLines?: ReadonlyArray<string>
 }
 
-const ignoreFile = (folder: string, rank: number, text: string): IgnoreFile => {
-  let parsed: ReadonlyArray<IgnoreRule> | undefined
-  return { folder: join(folder, "/"), rank, text, rules: () => (parsed ??= parseIgnoreRules(text)) }
-}
-
 /** `names` are those of `RULE_NAMES` that the folder holds. */
 export function* readFolderRules(path: string, names: ReadonlyArray<string>): Step<FolderRules> {
   const git = names.includes(".git") ? yield* gitFolderOf(path) : undefined
@@ -64,7 +59,8 @@ export function* readFolderRules(path: string, names: ReadonlyArray<string>): St
   const files: Array<IgnoreFile> = []
   for (const [rank, file] of byRank.entries()) {
     const text = file && (yield* textOf(file))
-    if (text) files.push(ignoreFile(path, rank, text))
+    let parsed: ReadonlyArray<IgnoreRule> | undefined
+    if (text) files.push({ folder: join(path, "/"), rank, text, rules: () => (parsed ??= parseIgnoreRules(text)) })
   }
   return { path, git, files, isRepository: REPOSITORY_MARKS.some((mark) => names.includes(mark)) }
 }

@@ -47,12 +47,12 @@ const readIndex = Effect.fnUntraced(function* (path: string): Step<IndexFile, Ba
   return yield* yield* runWork(parseIndex(Buffer.from(buffer, byteOffset, length)))
 })
 
-const readTracked = Effect.fnUntraced(function* (path: string): Step<TrackedPaths, BadIndex | PlatformError> {
-  const index = yield* readIndex(path)
-  if (!index.shared) return trackedPaths(index.paths)
-  const shared = yield* readIndex(join(dirname(path), index.shared.fileName))
-  return trackedPaths(yield* joinSplit(index, shared, index.shared))
-})
+function* readTracked(path: string): Step<TrackedPaths, BadIndex | PlatformError> {
+  const { paths, shared } = yield* readIndex(path)
+  if (!shared) return trackedPaths(paths)
+  const base = yield* readIndex(join(dirname(path), shared.fileName))
+  return trackedPaths(yield* joinSplit(paths, base.paths, shared.deleted))
+}
 
 const cachedTracked = Effect.fnUntraced(function* (path: string): Step<TrackedPaths, BadIndex | PlatformError> {
   const stampedAt = Date.now()
