@@ -1,4 +1,4 @@
-/** A unified diff, built from the ranges that are known to have changed. Its cost follows the budget, not the file. */
+/** A unified diff, built from the ranges that are known to have changed. Its cost depends on the budget, not the file. */
 import { diffArrays } from "diff"
 import type { Budget } from "../budget/budget.ts"
 import { atLineStart, LF, lineEnd, lineExcerpt, lineNumbers, lineStart } from "../text/byte-lines.ts"

@@ -33,7 +33,7 @@ export interface Entry {
   readonly scan: (visit: (piece: Buffer) => unknown) => Effect.Effect<void, FileError>
   /** The real paths of everything in a directory, at any depth. */
   readonly descendants: Effect.Effect<ReadonlyArray<string>, FileError>
-  /** Fails with near names if there is no such entry. */
+  /** If there is no such entry, it fails and suggests similar names. */
   readonly mustExist: Effect.Effect<void, FileError>
 }
 

@@ -1,4 +1,4 @@
-/** Superscripts and subscripts where there is no markup for them: without a sign, 2 to the 10th would read 210. */
+/** Superscripts and subscripts where there is no markup for them: without `^`, 2 to the 10th would read 210. */
 import type { Node } from "@mixmark-io/domino"
 
 export interface Script {

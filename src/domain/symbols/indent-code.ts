@@ -33,7 +33,7 @@ const kindsOf = ({ source, span }: Draft, lines: ReadonlyArray<string>): Readonl
 
 /**
  * The code to write at `place`, which comes after `indent` on its line. Where the strings are not known, the lines stay as
- * they are. Undefined if that would not do, because the language makes its blocks by indentation.
+ * they are. In a language where indentation makes the blocks that would be wrong, so the result is undefined.
  */
 export function* indentCode(source: Source, place: Span, indent: string, code: string): Work<string | undefined> {
   const ownIndent = indentOf(code)

@@ -1,4 +1,4 @@
-/** The one way to write HTML: whatever goes into the template stays text, unless it came out of the template. */
+/** The one way to write HTML: `markup` escapes every value, except `Html` objects. */
 
 export class Html {
   readonly source: string

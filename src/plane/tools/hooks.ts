@@ -12,7 +12,7 @@ import { outcomeOf } from "./failures.ts"
 
 type HooksOf = (agent: Agent, request: CallRequest) => CallHooks<CallFailed>
 
-/** A token is too long to match, so one that is sent as a tool's name stays out of the log. */
+/** Tokens are longer than this allows, so a token that is sent as a tool's name is never logged. */
 const LOGGABLE_NAME = /^[\w.-]{1,64}$/
 
 /** Only a slug from the config file is logged: anything else is a caller's own text. */
@@ -37,7 +37,7 @@ export const makeHooks: Effect.Effect<HooksOf, never, PlaneSettings | Usage | Au
           outcome,
           ms: Math.round(performance.now() - start),
         })
-      // A call with a key goes on after its caller has left. It then gets a second entry, after `cancelled`.
+      // A call with an idempotency key continues after its caller has left. It then gets a second entry, after `cancelled`.
       let callerLeft = false
       const recordIfLate = (outcome: string): Effect.Effect<void> => (callerLeft ? record(outcome) : Effect.void)
 

@@ -31,7 +31,7 @@ export const lspDiagnostics = defineTool({
   access: "read",
   parameters: {
     file_path: Param.optional(Param.path("A file or folder. Default: the whole project")),
-    offset: Param.optional(Param.integer("LspDiagnostics to skip")),
+    offset: Param.optional(Param.integer("Diagnostics to skip")),
   },
   handler: ({ file_path = ".", offset = 0 }) =>
     Effect.gen(function* () {

@@ -12,7 +12,7 @@ import type { View } from "./view.ts"
 const documentNode = (path: string): GraphNode => ({ id: `document:${path}`, type: "document", label: path, path })
 const node = (type: GraphNode["type"], label: string): GraphNode => ({ id: `${type}:${label}`, type, label })
 
-/** The document in view whose path ends with the target, the shortest first. */
+/** Of the documents that the caller may read, the one with the shortest path that ends in the target. */
 const resolve = (view: View, target: string): GraphNode => {
   const key = `/${linkKey(target).replace(/^\.?\//, "")}`
   const source = `(SELECT id, path FROM documents d WHERE space = ? AND name = ?

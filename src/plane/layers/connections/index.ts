@@ -29,7 +29,7 @@ const tooDeep = (value: unknown, levels: number): boolean =>
   value !== null &&
   (levels === 0 || Object.values(value).some((inner) => tooDeep(inner, levels - 1)))
 
-/** The same for a tool that is hidden, another owner's, or not there at all. */
+/** The error is the same for a tool that is hidden, another owner's, or not there at all. */
 const notAllowed = (name: string): CallFailed =>
   new CallFailed({
     code: "not_allowed",
