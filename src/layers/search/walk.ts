@@ -33,7 +33,7 @@ export const visitFolders = <Folder>(
     const visits = Effect.gen(function* () {
       while (next < folders.length) {
         folder = folders[next++] as Folder
-        // Waiting for the next turn is quicker than a trip to the thread pool, whose threads compete with ripgrep.
+        // Once this turn is used up, a read would go to the thread pool. Other calls get their turn either way.
         if (local && !mayRunInline(root)) yield* nextTurn
         yield* visit(folder)
       }
