@@ -1,5 +1,6 @@
 /** What can go wrong with a file. Each `path` is in the form that results show. */
 import * as Data from "effect/Data"
+import { MAX_FILE_BYTES } from "./entry.ts"
 
 export class FileNotFound extends Data.TaggedError("FileNotFound")<{
   readonly path: string
@@ -14,20 +15,16 @@ export class FileNotFound extends Data.TaggedError("FileNotFound")<{
   }
 }
 
-export class NotAFile extends Data.TaggedError("NotAFile")<{ readonly path: string; readonly kind: string }> {
+export class FileTooLarge extends Data.TaggedError("FileTooLarge")<{ readonly path: string }> {
   override get message(): string {
-    const next = this.kind === "directory" ? "Name a file in it; ls lists them." : "Use bash for it."
-    return `${this.path} is a ${this.kind}, not a regular file. ${next}`
-  }
-}
-
-export class FileTooLarge extends Data.TaggedError("FileTooLarge")<{ readonly path: string; readonly limit: number }> {
-  override get message(): string {
-    return `${this.path} is too large: the limit for this operation is ${this.limit / 2 ** 20} MiB. Use bash for it.`
+    return `${this.path} is too large: the limit for this operation is ${MAX_FILE_BYTES / 2 ** 20} MiB. Use bash for it.`
   }
 }
 
 const REFUSALS = {
+  directory: (path: string) => `${path} is a directory, not a regular file. Name a file in it; ls lists them.`,
+  special: (path: string, kind?: string) =>
+    `${path} is a ${kind ?? "special file"}, not a regular file. Use bash for it.`,
   exists: (path: string) => `${path} already exists. Delete it first, or choose another name.`,
   trailingSlash: (path: string) => `${path} ends in a slash, so it names a directory. Give the path of a file.`,
   writtenTwice: (path: string) =>
@@ -39,9 +36,10 @@ const REFUSALS = {
 export class PathRefused extends Data.TaggedError("PathRefused")<{
   readonly path: string
   readonly reason: keyof typeof REFUSALS
+  readonly kind?: string | undefined
 }> {
   override get message(): string {
-    return REFUSALS[this.reason](this.path)
+    return REFUSALS[this.reason](this.path, this.kind)
   }
 }
 
@@ -92,5 +90,4 @@ export class RestoreFailed extends Data.TaggedError("RestoreFailed")<{
   }
 }
 
-export type FileError =
-  FileNotFound | NotAFile | FileTooLarge | PathRefused | ChangedByAnother | FileSystemFailure | RestoreFailed
+export type FileError = FileNotFound | FileTooLarge | PathRefused | ChangedByAnother | FileSystemFailure | RestoreFailed

@@ -1,6 +1,6 @@
 /** Reads one page of a file for `view`, in any encoding, and writes the lines that end it. */
 import { imageType, type Transcoder, transcoder } from "../text/file-encoding.ts"
-import { type Encoding, nameOf } from "../text/load-encoding.ts"
+import { type Encoding, nameOf } from "../text/legacy-encoding.ts"
 import { encodingToRead, isBinaryIn } from "../text/text-file.ts"
 import { type PageRequest, Pager } from "./pager.ts"
 import { versioner } from "./version.ts"
@@ -15,10 +15,8 @@ const ROW_SPACE = " ".repeat(100)
 
 type ViewRequest = Omit<PageRequest, "width">
 
-type Viewed =
-  | { readonly _tag: "Page"; readonly text: string }
-  | { readonly _tag: "Image"; readonly mimeType: string }
-  | { readonly _tag: "Binary" }
+/** The text of a page, or else what kind of file it is. A binary file has no type. */
+type Viewed = string | { readonly imageType: string | undefined }
 
 /** What the rows do not show, and a caller who writes the whole file must know. */
 const formatNote = ({ hasCrlf, hasLf, hasBom }: Pager, encoding: Encoding): string | false => {
@@ -73,23 +71,20 @@ export const pageReader = (request: ViewRequest, fileSize: number, named: Encodi
   let bytesRead = 0
   let earlyResult: Viewed | undefined
 
-  /** The first piece decides what kind of file it is. */
-  const start = (piece: Buffer): Transcoder => {
-    encoding = encodingToRead(piece, named) ?? "utf-8"
-    const mimeType = imageType(piece)
-    if (mimeType) earlyResult = { _tag: "Image", mimeType }
-    else if (isBinaryIn(piece, encoding)) earlyResult = { _tag: "Binary" }
-    return typeof encoding === "object" ? encoding.transcoder() : transcoder(encoding)
-  }
-
   const push = (piece: Buffer): boolean => {
-    transcode ??= start(piece)
+    // The first piece decides what kind of file it is.
+    if (!transcode) {
+      encoding = encodingToRead(piece, named) ?? "utf-8"
+      transcode = typeof encoding === "object" ? encoding.transcoder() : transcoder(encoding)
+      const type = imageType(piece)
+      if (type || isBinaryIn(piece, encoding)) earlyResult = { imageType: type }
+    }
     if (earlyResult) return false
     pager.push(transcode(piece))
     version.update(piece)
     bytesRead += piece.length
     const stops = pager.more && Math.max(fileSize, bytesRead) > MAX_READ_THROUGH
-    if (stops) earlyResult = { _tag: "Page", text: render(pager, request, encoding) }
+    if (stops) earlyResult = render(pager, request, encoding)
     return !stops
   }
 
@@ -97,7 +92,7 @@ export const pageReader = (request: ViewRequest, fileSize: number, named: Encodi
     if (earlyResult) return earlyResult
     if (transcode) pager.push(transcode())
     pager.end()
-    return { _tag: "Page", text: render(pager, request, encoding, version.digest()) }
+    return render(pager, request, encoding, version.digest())
   }
 
   return { push, finish }

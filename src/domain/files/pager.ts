@@ -127,11 +127,9 @@ export class Pager {
   #finishRow(): void {
     const { column, width } = this.#request
     const shown = head(this.#text, width)
-    const cut = shown.length < this.#text.length
-    const notice = cut
-      ? ` [line truncated: read on with offset=${this.#newlines} limit=1 column=${column + shown.length}]`
-      : ""
-    const row = `${this.#newlines + 1}|${shown}${notice}`
+    let row = `${this.#newlines + 1}|${shown}`
+    if (shown.length < this.#text.length)
+      row += ` [line truncated: read on with offset=${this.#newlines} limit=1 column=${column + shown.length}]`
     this.#text = ""
     this.#skipped = 0
     const fits = this.#meter.take(`${row}\n`)

@@ -12,7 +12,7 @@ import { timeToYield, type Work } from "../text/work.ts"
 import { HunkRefused } from "./errors.ts"
 import { LineTable } from "./line-table.ts"
 import type { Hunk } from "./model.ts"
-import { type NotPlaced, type Placed, placeHunks, textOf } from "./place.ts"
+import { type NotPlaced, newLines, oldLines, type Placed, placeHunks, textOf } from "./place.ts"
 
 interface Patched extends Revision {
   /** What the caller should know of hunks that did not fit just as they were written. */
@@ -23,9 +23,6 @@ interface Replacement extends Span {
   readonly index: number
   readonly insert: Buffer
 }
-
-const oldLines = ({ rows }: Hunk): Array<string> => rows.filter((row) => row[0] !== "+").map(textOf)
-const newLines = ({ rows }: Hunk): Array<string> => rows.filter((row) => row[0] !== "-").map(textOf)
 
 /** The hunk's new lines in the file's indentation, if that differs from its own. */
 const reindented = (table: LineTable, { hunk, pattern, at }: Placed): Array<string> | undefined => {
@@ -127,6 +124,8 @@ export function* applyHunks(file: TextFile, hunks: ReadonlyArray<Hunk>): Work<Pa
   const table = yield* LineTable.of(addedEnding ? Buffer.concat([body, Buffer.from(addedEnding)]) : body)
 
   const placed = yield* placeHunks(table, hunks)
+  if ("problem" in placed && table.hasGivenUp)
+    return new HunkRefused({ path, ...placed, problem: { _tag: "TooCostly" } })
   if ("problem" in placed) return yield* refusal({ ...file, text: body }, hunks[placed.index] as Hunk, placed)
   const replacements: Array<Replacement> = []
   for (const [index, one] of placed.entries()) yield* addReplacements(table, one, index, replacements)

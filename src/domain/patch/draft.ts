@@ -36,10 +36,7 @@ interface State {
 }
 
 /** The files that a section reads and makes. */
-interface Ends {
-  readonly from: Entry | undefined
-  readonly to: Entry | undefined
-}
+type Ends = Readonly<Record<"from" | "to", Entry | undefined>>
 
 const NEW_FILE: Draft = { content: Buffer.alloc(0), notes: [] }
 

@@ -7,12 +7,6 @@ const MARKER = /^\*\*\* (?:(Add File|Delete File|Update File|Move to):(.*)|(Begi
 
 const EXPECTED_FILE = "expected *** Add File:, *** Update File: or *** Delete File: and a path."
 
-const sectionFor = (verb: string, name: string): Section => ({
-  from: verb === "Add File" ? undefined : name,
-  to: verb === "Delete File" ? undefined : name,
-  hunks: [],
-})
-
 /** Reads the hunk at `start` into the section, and gives the index after it. */
 function* readHunk(lines: Lines, start: number, stop: number, section: Section): Work<number | BadPatch> {
   const anchors: Array<string> = []
@@ -64,7 +58,9 @@ export function* parseEnvelope(lines: Lines, begin: number): Work<Array<Section>
       if (section && changesNothing(section))
         return badLine(lines, header, "this file has no hunk. Add one, or leave the file out.")
       header = at
-      section = verb ? sectionFor(verb, name) : undefined
+      const from = verb === "Add File" ? undefined : name
+      const to = verb === "Delete File" ? undefined : name
+      section = verb ? { from, to, hunks: [] } : undefined
       if (section) sections.push(section)
     } else if (section?.to !== undefined && (line.startsWith("@@") || isRow(line))) {
       const next = yield* readHunk(lines, at, stop, section)

@@ -5,19 +5,14 @@ import { MAX_FILE_BYTES } from "../files/entry.ts"
 import { excerpt } from "../text/clip.ts"
 import type { HunkProblem } from "./place.ts"
 
-export class BadPatch extends Data.TaggedError("BadPatch")<{
-  readonly problem: string
-  /** The index of the line at fault, and its text. */
-  readonly at?: readonly [number, string | undefined]
-}> {
+export class BadPatch extends Data.TaggedError("BadPatch")<{ readonly problem: string; readonly place?: string }> {
   override get message(): string {
-    const place = this.at ? ` at line ${this.at[0] + 1} (${excerpt(this.at[1] ?? "", 100)})` : ""
-    return `cannot use the patch${place}: ${this.problem} Nothing was changed.`
+    return `cannot use the patch${this.place ?? ""}: ${this.problem} Nothing was changed.`
   }
 }
 
 export const badLine = (lines: ReadonlyArray<string>, index: number, problem: string): BadPatch =>
-  new BadPatch({ problem, at: [index, lines[index]] })
+  new BadPatch({ problem, place: ` at line ${index + 1} (${excerpt(lines[index] ?? "", 100)})` })
 
 export const SIGN_NEEDED = "every line of a hunk must start with a space, - or +."
 

@@ -93,13 +93,8 @@ const unsupportedKind = ([key, value]: readonly [string, string]): string | unde
 const hasLongName = (line: string): boolean =>
   line.length > MAX_HEADER_LENGTH && /^(diff|---|\+\+\+|rename|copy) /.test(line)
 
-const movedName = (fields: ReadonlyMap<string, string>, end: "from" | "to"): string | undefined => {
-  const name = fields.get(`rename ${end}`) ?? fields.get(`copy ${end}`)
-  return name === undefined ? undefined : unquote(name)
-}
-
 /** The `---` and `+++` lines at `at`. A pair that names another file starts the next section, as after a bare rename. */
-const readPair = (lines: Lines, at: number, expected: ReadonlyArray<string | undefined>): Sides | undefined => {
+const readPair = (lines: Lines, at: number, expected: Partial<Names>): Sides | undefined => {
   if (!isNamePair(lines, at)) return undefined
   const sides = lines.slice(at, at + 2).map(sideOf) as Sides
   return sides.every(({ name, absent }, end) => absent || isCalled(name, expected[end])) ? sides : undefined
@@ -126,8 +121,8 @@ export const readHeader = (lines: Lines, start: number): { section: Section; nex
     return badLine(lines, start, "the mode must be 100644 or 100755.")
 
   const fromGit = isGit ? gitNames(first.slice("diff --git ".length).trim()) : undefined
-  const movedFrom = movedName(fields, "from")
-  const movedTo = movedName(fields, "to")
+  const moved = ["from", "to"].map((end) => fields.get(`rename ${end}`) ?? fields.get(`copy ${end}`))
+  const [movedFrom, movedTo] = moved.map((name) => name && unquote(name))
   const sides = readPair(lines, pairAt, [movedFrom ?? fromGit?.[0], movedTo ?? fromGit?.[1]])
   const [oldName, newName] = chooseNames(sides, fromGit)
   const from = fields.has("new file mode") || sides?.[0].absent ? undefined : escapeTilde(movedFrom ?? oldName)

@@ -99,11 +99,8 @@ export class LineTable {
   }
 
   fits({ lines, ignoresSpace }: Pattern, at: number): boolean {
-    return (
-      at >= 0 &&
-      at + lines.length <= this.count &&
-      lines.every((text, i) => this.#lineEquals(at + i, text, ignoresSpace))
-    )
+    if (at < 0 || at + lines.length > this.count) return false
+    return lines.every((text, i) => this.#lineEquals(at + i, text, ignoresSpace))
   }
 
   /** A counting sort of the lines by their hashes. */

@@ -10,6 +10,8 @@ const MAX_SECTIONS = 20_000
 
 const BEGIN = /^\s*\*\*\* Begin Patch\s*$/
 const DIFF_HEADER = /^(diff --git |\+\+\+ )/
+const NO_FILE =
+  "it names no file. Send a unified diff with --- and +++ headers, or files between *** Begin Patch and *** End Patch."
 
 export function* parsePatch(text: string): Work<Array<Section> | BadPatch> {
   const lines: Array<string> = []
@@ -35,11 +37,7 @@ export function* parsePatch(text: string): Work<Array<Section> | BadPatch> {
   const sections = yield* BEGIN.test(lines[first] ?? "") ? parseEnvelope(lines, first) : parseUnified(lines)
   if (sections instanceof BadPatch) return sections
   if (sections.length > MAX_SECTIONS) return new BadPatch({ problem: `it has over ${MAX_SECTIONS} files. Split it.` })
-  if (sections.length === 0)
-    return new BadPatch({
-      problem:
-        "it names no file. Send a unified diff with --- and +++ headers, or files between *** Begin Patch and *** End Patch.",
-    })
+  if (sections.length === 0) return new BadPatch({ problem: NO_FILE })
   const names = sections.flatMap(({ from, to, fallback }) => [from, to, fallback])
   return names.some((name) => name === "" || name?.includes("\0"))
     ? new BadPatch({ problem: "a file name is empty or holds a NUL character." })

@@ -22,6 +22,8 @@ export type HunkProblem =
   | { readonly _tag: "Ambiguous"; readonly places: ReadonlyArray<number> }
 
 export const textOf = (row: string): string => row.slice(1, row.endsWith("\r") ? -1 : undefined)
+export const oldLines = ({ rows }: Hunk): Array<string> => rows.filter((row) => row[0] !== "+").map(textOf)
+export const newLines = ({ rows }: Hunk): Array<string> => rows.filter((row) => row[0] !== "-").map(textOf)
 
 /** The exact pattern, then one that ignores white space. Blank lines alone say too little for the second. */
 function* patternsOf({ rows }: Hunk): Work<readonly [Pattern, ...Array<Pattern>]> {
@@ -37,10 +39,7 @@ function* patternsOf({ rows }: Hunk): Work<readonly [Pattern, ...Array<Pattern>]
   return hasText ? [exact, { lines, ignoresSpace: true }] : [exact]
 }
 
-const ambiguous = (places: ReadonlyArray<number>): HunkProblem => ({
-  _tag: "Ambiguous",
-  places: places.toSorted((a, b) => a - b),
-})
+const ambiguous = (at: Array<number>): HunkProblem => ({ _tag: "Ambiguous", places: at.toSorted((a, b) => a - b) })
 
 /** Places a hunk that has a line number: at `expected`, or else near it and from `minLine` on. */
 function* placeByNumber(table: LineTable, hunk: Hunk, expected: number, minLine: number): Work<Placed | HunkProblem> {
@@ -145,7 +144,7 @@ const appliedAt = (table: LineTable, { hunk, pattern, at }: Placed, stated: numb
   const { rows } = hunk
   const hasSign = (sign: string): boolean => rows.some((row) => row[0] === sign)
   const ifResultAt = (start: number): number | undefined => {
-    const lines = rows.flatMap((row) => (row[0] === "-" ? [] : [Buffer.from(textOf(row))]))
+    const lines = newLines(hunk).map((line) => Buffer.from(line))
     return table.fits({ lines, ignoresSpace: pattern.ignoresSpace }, start) ? start : undefined
   }
   if (!hasSign("+")) return undefined
@@ -169,10 +168,6 @@ export interface NotPlaced {
 
 export function* placeHunks(table: LineTable, hunks: ReadonlyArray<Hunk>): Work<Array<Placed> | NotPlaced> {
   const all: Array<Placed> = []
-  const refuse = (index: number, problem: HunkProblem): NotPlaced => ({
-    index,
-    problem: table.hasGivenUp ? { _tag: "TooCostly" } : problem,
-  })
   /** How far the last hunk was from its line number. The next is expected to be as far. */
   let shift = 0
   let wasShifted = false
@@ -185,9 +180,9 @@ export function* placeHunks(table: LineTable, hunks: ReadonlyArray<Hunk>): Work<
     const placed = yield* stated === undefined
       ? placeByOrder(table, hunk, previous)
       : placeByNumber(table, hunk, stated, follows ? endOf(previous) : 0)
-    if ("_tag" in placed) return refuse(index, placed)
+    if ("_tag" in placed) return { index, problem: placed }
     const applied = appliedAt(table, placed, stated)
-    if (applied !== undefined) return refuse(index, { _tag: "Applied", at: applied })
+    if (applied !== undefined) return { index, problem: { _tag: "Applied", at: applied } }
     if (line !== undefined) shift = placed.at - line
     wasShifted ||= shift !== 0
     all.push(placed)
@@ -196,9 +191,9 @@ export function* placeHunks(table: LineTable, hunks: ReadonlyArray<Hunk>): Work<
   for (const [index, placed] of all.entries()) {
     // An insertion without context has only its number, and the other hunks have shown the numbers to be wrong.
     if (wasShifted && placed.hunk.line !== undefined && placed.pattern.lines.length === 0)
-      return refuse(index, { _tag: "NoContext" })
+      return { index, problem: { _tag: "NoContext" } }
     const others = yield* otherPlaces(table, placed, all[index - 1], all[index + 1])
-    if (others.length > 0 || table.hasGivenUp) return refuse(index, ambiguous([placed.at, ...others]))
+    if (others.length > 0 || table.hasGivenUp) return { index, problem: ambiguous([placed.at, ...others]) }
     yield
   }
   return all

@@ -1,7 +1,7 @@
 /** Turns what each path holds in the end into the changes that get there, and the lines that report them. */
 import { isAscii } from "node:buffer"
 import * as Effect from "effect/Effect"
-import { type Change, type Entry, MAX_FILE_BYTES, type Plan, type Target, withExecutable } from "../files/entry.ts"
+import { type Change, type Entry, type Plan, type Target, withExecutable } from "../files/entry.ts"
 import type { FileError } from "../files/errors.ts"
 import { versionLine } from "../files/version.ts"
 import { ancestors } from "../path/ancestors.ts"
@@ -76,9 +76,7 @@ const describeChange = (entry: Entry, draft: Draft, isRewritten: boolean): strin
 
 /** A file that is only moved need not be readable, or small enough to read. Its report then has no version. */
 const describeVersion = (draft: Draft): Effect.Effect<string> => {
-  const { origin, content } = draft
-  const isReadable = content || (origin?.kind === "file" && origin.size <= MAX_FILE_BYTES)
-  if (!isReadable) return Effect.succeed("")
+  if (!draft.content && draft.origin?.kind !== "file") return Effect.succeed("")
   return Effect.match(contentOf(draft), { onSuccess: (bytes) => ` | ${versionLine(bytes)}`, onFailure: () => "" })
 }
 

@@ -31,8 +31,6 @@ export const utf16Bom = (start: Uint8Array): "utf-16le" | "utf-16be" | undefined
  */
 const SIGNATURE = /^(255044462d3\d|89504e470d0a|ffd8ff|504b0304|1f8b08|7f454c46|213c617263683e0a)/
 
-const hasSignature = (start: Uint8Array): boolean => SIGNATURE.test(Buffer.from(start.subarray(0, 8)).toString("hex"))
-
 /** A full sample may end in the middle of a character, which has at most four bytes. */
 const startsAsUtf8 = (sample: Uint8Array): boolean => {
   const cuts = sample.length === BINARY_SAMPLE_BYTES ? [0, 1, 2, 3] : [0]
@@ -45,7 +43,7 @@ const startsAsUtf8 = (sample: Uint8Array): boolean => {
  */
 export const isBinary = (start: Uint8Array): boolean => {
   if (utf16Bom(start)) return false
-  if (hasSignature(start)) return true
+  if (SIGNATURE.test(Buffer.from(start.subarray(0, 8)).toString("hex"))) return true
   const sample = start.subarray(0, BINARY_SAMPLE_BYTES)
   const allowed = sample.length * CONTROL_SHARE
   const nuls = sample.includes(0) ? count(sample, (byte) => byte === 0) : 0

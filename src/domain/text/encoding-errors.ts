@@ -39,15 +39,3 @@ export class CannotEncode extends Data.TaggedError("CannotEncode")<{
       : `${path} has bytes at this place that would not be stored the same again in ${encoding}. Nothing was changed. Check the encoding, or make smaller edits that leave those characters out.`
   }
 }
-
-export class BinaryFile extends Data.TaggedError("BinaryFile")<{ readonly path: string; readonly size: number }> {
-  override get message(): string {
-    return `${this.path} is a binary file (${this.size} bytes). Inspect it with bash, for example with file or xxd. If it is UTF-16 without a byte order mark, pass encoding.`
-  }
-}
-
-export class BrokenCharacter extends Data.TaggedError("BrokenCharacter")<{ readonly argument: string }> {
-  override get message(): string {
-    return `${this.argument} holds half of a surrogate pair, which a file cannot store. Send the whole character.`
-  }
-}

@@ -1,4 +1,3 @@
-/** Checks JSON text. */
 import { countNewlines } from "./byte-lines.ts"
 
 /** The parser's error, with a line number in place of its offset. Undefined for valid JSON. */

@@ -7,7 +7,6 @@ import * as Effect from "effect/Effect"
 import type { FileError } from "../../services/files.ts"
 import { during, type Io } from "./io.ts"
 import { move, moveToBackup, remove, removeEmptyFolder, removeForGood } from "./name-steps.ts"
-import { mustBeUntouched } from "./other-writers.ts"
 import { rollBack } from "./roll-back.ts"
 import { type PlannedChange, stage } from "./stage.ts"
 import { type Step, type StepOf, Transaction } from "./transaction.ts"
@@ -25,12 +24,6 @@ const syncContent: Phase = (tx, steps) =>
     ({ entry, temporary }) => during("write", entry.path)(tx.disk.sync(temporary)),
     { concurrency: tx.hasOneStep ? undefined : SYNCS_PER_COMMIT, discard: true },
   )
-
-/** An early look, which spares a rollback. Each step looks again when it is applied. */
-const checkForOtherWriters: Phase = (tx, steps) => {
-  const replacements = tx.hasOneStep ? [] : steps.filter((step) => step._tag === "Replace")
-  return Effect.forEach(replacements, ({ entry }) => mustBeUntouched(tx, entry), { discard: true })
-}
 
 type Apply<Tag extends Step["_tag"]> = (tx: Transaction, step: StepOf<Tag>) => Effect.Effect<void, FileError>
 
@@ -62,22 +55,17 @@ const syncFolders: Phase = (tx, steps) => {
 }
 
 /** Backups travel with a folder that is moved, and must be removed at their new place. */
-const followMovedBackups = (tx: Transaction, steps: ReadonlyArray<Step>): void => {
-  const { paths } = tx.tempFiles
-  for (const step of steps) {
-    if (step._tag !== "Move" || step.entry.kind !== "directory") continue
-    const inside = [...paths].filter((path) => path.startsWith(`${step.from}/`))
-    for (const path of inside) paths.add(step.to.real + path.slice(step.from.length))
-  }
+const followMovedBackups = ({ tempFiles: { paths } }: Transaction, { from, to }: StepOf<"Move">): void => {
+  const inside = [...paths].filter((path) => path.startsWith(`${from}/`))
+  for (const path of inside) paths.add(to.real + path.slice(from.length))
 }
 
 const runPhases = Effect.fnUntraced(function* (tx: Transaction, changes: ReadonlyArray<PlannedChange>) {
   const steps = yield* Effect.forEach(changes, (change) => stage(tx, change))
   yield* syncContent(tx, steps)
-  yield* checkForOtherWriters(tx, steps)
   for (const step of steps) yield* (APPLY[step._tag] as Apply<Step["_tag"]>)(tx, step)
   yield* syncFolders(tx, steps)
-  followMovedBackups(tx, steps)
+  for (const step of steps) if (step._tag === "Move" && step.entry.kind === "directory") followMovedBackups(tx, step)
 })
 
 /** Fails with `ChangedByAnother`, and all undone, if another process has changed what the changes were planned on. */

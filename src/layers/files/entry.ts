@@ -7,20 +7,12 @@ import { hasCode } from "../../domain/errors/errno.ts"
 import { displayPath } from "../../domain/path/forms.ts"
 import { lookalikePath } from "../../domain/path/similar-names.ts"
 import type { Stamp } from "../../platform/disk.ts"
-import {
-  type Entry,
-  type FileError,
-  FileNotFound,
-  FileTooLarge,
-  MAX_FILE_BYTES,
-  NotAFile,
-} from "../../services/files.ts"
+import { type Entry, type FileError, FileNotFound, FileTooLarge, PathRefused } from "../../services/files.ts"
 import { type DiskEffect, during, type Io } from "./io.ts"
 import { nearPaths } from "./locate.ts"
 import { readFile, scanFile } from "./read-file.ts"
 
 const NOUNS: Readonly<Record<string, string>> = {
-  Directory: "directory",
   FIFO: "FIFO",
   Socket: "socket",
   BlockDevice: "device",
@@ -79,7 +71,8 @@ export const openEntry = Effect.fnUntraced(function* (
   )
   const mustBeFile = Effect.suspend((): Effect.Effect<void, FileError> => {
     if (!info) return notFound(fs, root, located)
-    return info.type === "File" ? Effect.void : new NotAFile({ path, kind: NOUNS[info.type] ?? "special file" })
+    const reason = info.type === "Directory" ? "directory" : "special"
+    return info.type === "File" ? Effect.void : new PathRefused({ path, reason, kind: NOUNS[info.type] })
   })
   if (info && !itself) yield* mustBeFile
 
@@ -104,7 +97,7 @@ export const openEntry = Effect.fnUntraced(function* (
     scan: (visit) => reading(scanFile(fs, real, size, visit)),
     read: Effect.gen(function* () {
       seen.content ??= yield* reading(readFile(fs, real, size))
-      return seen.content ?? (yield* new FileTooLarge({ path, limit: MAX_FILE_BYTES }))
+      return seen.content ?? (yield* new FileTooLarge({ path }))
     }),
     descendants: Effect.gen(function* () {
       const names = yield* during("list", path)(fs.readDirectory(real, { recursive: true }))

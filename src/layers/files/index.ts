@@ -1,4 +1,3 @@
-/** The live Workspace. */
 import { homedir } from "node:os"
 import { resolve } from "node:path"
 import { FileSystem } from "@effect/platform/FileSystem"

@@ -9,13 +9,10 @@ import { similarNames } from "../../domain/path/similar-names.ts"
 import type { DiskEffect } from "./io.ts"
 
 const MAX_LINKS = 40
+const isNoLink = hasCode("EINVAL", "ENOENT", "ENOTDIR")
 
 const cannotResolve = (code: "ELOOP" | "ENOTUNIQ", description?: string): SystemError =>
   new SystemError({ module: "FileSystem", method: "realPath", reason: "BadResource", description, cause: { code } })
-
-/** Undefined if the path is not a link. */
-const linkTarget = (fs: FileSystem, path: string): DiskEffect<string | undefined> =>
-  Effect.catchIf(fs.readLink(path), hasCode("EINVAL", "ENOENT", "ENOTDIR"), () => Effect.succeed(undefined))
 
 /**
  * The path of `name` in a folder. `é` may be one code point, or `e` and a combining accent. If only another such
@@ -55,7 +52,7 @@ export const realPath = (fs: FileSystem, path: string, links = 0): DiskEffect<st
   const partByPart = Effect.gen(function* () {
     if (links > MAX_LINKS) return yield* cannotResolve("ELOOP")
     const entry = yield* realEntry(fs, path, links)
-    const target = yield* linkTarget(fs, entry)
+    const target = yield* Effect.catchIf(fs.readLink(entry), isNoLink, () => Effect.succeed(undefined))
     return target === undefined ? entry : yield* realPath(fs, toAbsolute(target, dirname(entry)), links + 1)
   })
   // Node's realpath may cancel `link/..` as text, where the kernel goes to the parent of the link's target.

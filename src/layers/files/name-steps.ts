@@ -4,7 +4,7 @@ import * as Effect from "effect/Effect"
 import { hasCode } from "../../domain/errors/errno.ts"
 import { ChangedByAnother, type FileError } from "../../services/files.ts"
 import { type DiskEffect, during } from "./io.ts"
-import { ensure, isFree, NOTHING, snapshotOf, stillHolds } from "./other-writers.ts"
+import { ensure, NOTHING, snapshotOf, stillHolds } from "./other-writers.ts"
 import type { StepOf, Transaction } from "./transaction.ts"
 
 const makeFolder = (tx: Transaction, folder: string): DiskEffect => {
@@ -21,7 +21,7 @@ export const withParents = <A>(tx: Transaction, path: string, create: DiskEffect
 
 /** False if the new name is taken. */
 export const renameIfFree = (tx: Transaction, from: string, to: string): DiskEffect<boolean> =>
-  Effect.tap(isFree(tx, to), (free) => (free ? tx.fs.rename(from, to) : Effect.void))
+  Effect.tap(stillHolds(tx, to, NOTHING), (free) => (free ? tx.fs.rename(from, to) : Effect.void))
 
 export const moveToBackup = Effect.fnUntraced(function* (tx: Transaction, step: StepOf<"Remove" | "SetAside">) {
   const { path, real } = step.entry

@@ -24,27 +24,18 @@ export const sameStamp = (a: Stamp | undefined, b: Stamp | undefined): boolean =
 export const snapshotOf = ({ stamp, seen }: OpenEntry): Snapshot => ({ stamp, content: seen.content })
 
 /**
- * Whether the file at `path` still has this content, also after a rename. Bytes decide where they are known, because
+ * Whether `path` is still as in the snapshot, also after a rename. Bytes decide where they are known, because
  * two writes within one tick of the clock get the same time.
  */
 export const stillHolds = ({ fs, disk }: Io, path: string, { stamp, content }: Snapshot): DiskEffect<boolean> =>
   Effect.gen(function* () {
     const now = yield* disk.stamp(path)
-    if (!now || !stamp || now.size !== stamp.size) return false
+    if (!now || !stamp) return now === stamp
+    if (now.size !== stamp.size) return false
     if (!content || !stamp.isFile()) return sameData(now, stamp)
     return now.isFile() && Buffer.compare(yield* fs.readFile(path), content) === 0
   })
 
-export const isFree = ({ disk }: Io, path: string): DiskEffect<boolean> =>
-  Effect.map(disk.stamp(path), (stamp) => stamp === undefined)
-
 /** Fails with `ChangedByAnother` unless the check passes. */
 export const ensure = (path: string, check: DiskEffect<boolean>): Effect.Effect<void, FileError> =>
   Effect.flatMap(during("check", path)(check), (passed) => (passed ? Effect.void : new ChangedByAnother({ path })))
-
-/** One system call, so that it can stand right before a rename. */
-export const mustBeUntouched = ({ disk }: Io, entry: OpenEntry): Effect.Effect<void, FileError> =>
-  ensure(
-    entry.path,
-    Effect.map(disk.stamp(entry.real), (now) => sameStamp(now, entry.stamp)),
-  )

@@ -3,7 +3,7 @@ import * as Cause from "effect/Cause"
 import * as Effect from "effect/Effect"
 import { ChangedByAnother, type FileError, RestoreFailed } from "../../services/files.ts"
 import type { DiskEffect } from "./io.ts"
-import { isFree, stillHolds } from "./other-writers.ts"
+import { stillHolds } from "./other-writers.ts"
 import type { Transaction, Undo } from "./transaction.ts"
 import { overwrite } from "./write-steps.ts"
 
@@ -30,17 +30,13 @@ const runUndo = (tx: Transaction, undo: Undo): DiskEffect => {
   }
 }
 
-const isAsExpected = (tx: Transaction, { real, expected }: Undo): DiskEffect<boolean> => {
-  if (!expected) return Effect.succeed(true)
-  return expected.stamp ? stillHolds(tx, real, expected) : isFree(tx, real)
-}
-
 /** Gives what to tell the caller if the undo did not happen. */
 const tryUndo = Effect.fnUntraced(function* (tx: Transaction, undo: Undo) {
   const backup = undo._tag === "RestoreBackup" ? undo.from : undefined
   // If it is not put back, it may be the only copy.
   if (backup) tx.tempFiles.paths.delete(backup)
-  const outcome = yield* isAsExpected(tx, undo).pipe(
+  const isAsExpected = undo.expected ? stillHolds(tx, undo.real, undo.expected) : Effect.succeed(true)
+  const outcome = yield* isAsExpected.pipe(
     Effect.flatMap((isSafe) => (isSafe ? Effect.as(runUndo(tx, undo), "undone") : Effect.succeed("skipped"))),
     Effect.orElseSucceed(() => "failed"),
   )

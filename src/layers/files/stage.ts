@@ -18,7 +18,7 @@ interface PlannedWrite extends Write {
 /** Within this layer, content may also come from a temporary file. */
 export type PlannedChange = Change | PlannedWrite
 
-type Staging = Effect.fn.Return<Step, PlatformError>
+type Staging<E = PlatformError> = Effect.fn.Return<Step, E>
 
 const isTaken = (tx: Transaction, { real, kind }: OpenEntry): boolean => tx.taken.get(real) ?? kind !== "missing"
 
@@ -92,10 +92,7 @@ const stageMove = (tx: Transaction, entry: OpenEntry, to: OpenEntry): Effect.Eff
   return Effect.succeed({ _tag: "Move", entry, from, to })
 }
 
-export const stage = Effect.fnUntraced(function* (
-  tx: Transaction,
-  change: PlannedChange,
-): Effect.fn.Return<Step, FileError> {
+export const stage = Effect.fnUntraced(function* (tx: Transaction, change: PlannedChange): Staging<FileError> {
   // Plans get their entries from this layer, so each is an OpenEntry.
   const entry = change.entry as OpenEntry
   if (change._tag === "Write") return yield* stageWrite(tx, change as PlannedWrite)

@@ -6,7 +6,7 @@ import { ChangedByAnother } from "../../services/files.ts"
 import type { OpenEntry } from "./entry.ts"
 import { type DiskEffect, during } from "./io.ts"
 import { renameIfFree, withParents } from "./name-steps.ts"
-import { ensure, mustBeUntouched, type Snapshot, snapshotOf, stillHolds } from "./other-writers.ts"
+import { ensure, type Snapshot, sameStamp, snapshotOf, stillHolds } from "./other-writers.ts"
 import { SET_ID_BITS } from "./permissions.ts"
 import { append } from "./temp-files.ts"
 import type { Content, StepOf, Transaction, Undo, Write } from "./transaction.ts"
@@ -82,7 +82,9 @@ export const replace = Effect.fnUntraced(function* (tx: Transaction, step: StepO
   const { path, real } = entry
   const writing = during("write", path)
   const expected = yield* writing(snapshotOfWritten(tx, temporary, content))
-  yield* mustBeUntouched(tx, entry)
+  // One system call, so that it can stand right before the rename.
+  const isUntouched = Effect.map(tx.disk.stamp(real), (now) => sameStamp(now, entry.stamp))
+  yield* ensure(path, isUntouched)
   const backupKind = yield* writing(makeBackup(tx, real, backup))
   const rename = Effect.as(tx.fs.rename(temporary, real), true)
   // Some files cannot be renamed over, such as one that is mounted on its own.

@@ -4,7 +4,7 @@ import * as Effect from "effect/Effect"
 import type { Budget } from "../../domain/budget/budget.ts"
 import { versioner } from "../../domain/files/version.ts"
 import * as Param from "../../domain/schema/param.ts"
-import { BrokenCharacter } from "../../domain/text/encoding-errors.ts"
+import { InvalidArguments } from "../../mcp/tool.ts"
 import { Call } from "../../services/call.ts"
 import type { Diagnostics } from "../../services/diagnostics.ts"
 import { type Entries, type Entry, type FileError, type Plan, type Target, Workspace } from "../../services/files.ts"
@@ -29,8 +29,10 @@ export const expectedVersion: Param.Param<string | undefined> = Param.optional(
   Param.string("Refuse unless the file still has this Version"),
 )
 
-export const mustBeWellFormed = (argument: string, text: string): Effect.Effect<void, BrokenCharacter> =>
-  text.isWellFormed() ? Effect.void : new BrokenCharacter({ argument })
+export const mustBeWellFormed = (argument: string, text: string): Effect.Effect<void, InvalidArguments> => {
+  const problem = `${argument} holds half of a surrogate pair, which a file cannot store. Send the whole character.`
+  return text.isWellFormed() ? Effect.void : new InvalidArguments({ problem })
+}
 
 export const checkVersion = Effect.fnUntraced(function* (entry: Entry, expected: string | undefined) {
   if (expected === undefined) return

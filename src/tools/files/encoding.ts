@@ -1,8 +1,7 @@
-/** The `encoding` argument. */
 import * as Effect from "effect/Effect"
 import * as Param from "../../domain/schema/param.ts"
 import { excerpt } from "../../domain/text/clip.ts"
-import { loadEncoding } from "../../domain/text/load-encoding.ts"
+import { loadEncoding } from "../../domain/text/legacy-encoding.ts"
 import { InvalidArguments } from "../../mcp/tool.ts"
 
 export const encodingLabel: Param.Param<string | undefined> = Param.optional(

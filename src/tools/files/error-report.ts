@@ -25,12 +25,6 @@ const writtenBy = Effect.fnUntraced(function* (changes: ReadonlyArray<Change>): 
 const filesIn = ({ kind, real, descendants }: Entry): Effect.Effect<ReadonlyArray<string>> =>
   kind === "directory" ? Effect.orElseSucceed(descendants, () => []) : Effect.succeed([real])
 
-const removedBy = Effect.fnUntraced(function* (changes: ReadonlyArray<Change>, written: Written) {
-  const leaving = changes.filter(({ _tag }) => _tag === "Move" || _tag === "Remove")
-  const files = yield* Effect.forEach(leaving, ({ entry }) => filesIn(entry))
-  return files.flat().filter((path) => !written.has(path))
-})
-
 /** Runs before the changes are made, while the entries are valid. Its result runs after them, and gives the report. */
 export const beginErrorReport = Effect.fnUntraced(function* (changes: ReadonlyArray<Change>) {
   const lsp = yield* LspPool
@@ -38,7 +32,9 @@ export const beginErrorReport = Effect.fnUntraced(function* (changes: ReadonlyAr
   const { display } = yield* Workspace
   const written = yield* writtenBy(changes)
   // To list a removed folder takes time, and is of no use without a server.
-  const removed = (yield* lsp.running) > 0 ? yield* removedBy(changes, written) : []
+  const leaving = (yield* lsp.running) > 0 ? changes.filter(({ _tag }) => _tag === "Move" || _tag === "Remove") : []
+  const files = yield* Effect.forEach(leaving, ({ entry }) => filesIn(entry))
+  const removed = files.flat().filter((path) => !written.has(path))
   const recheck = yield* diagnostics.beginRecheck({ written: [...written.keys()], removed })
   return (budget: Budget): Effect.Effect<string> =>
     Effect.map(recheck, (result) => describeErrors(result, written, display, budget))

@@ -15,7 +15,6 @@ const JSON_NAME = /\.(json|geojson|ipynb|webmanifest|har|map|lock|avsc|tfstate)$
 
 const decode = (bytes: Uint8Array): string => new TextDecoder(encodingOf(bytes)).decode(bytes)
 
-/** Runs before the changes are made, while the entries are valid. */
 export const brokenJsonNotes = Effect.fnUntraced(function* (changes: ReadonlyArray<Change>) {
   const notes: Array<string> = []
   for (const { entry, content } of changes.filter((change) => change._tag === "Write")) {

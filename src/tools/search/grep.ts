@@ -1,7 +1,7 @@
 /** The `grep` tool: lines by pattern. */
 import * as Effect from "effect/Effect"
 import * as Param from "../../domain/schema/param.ts"
-import { nameOf } from "../../domain/text/load-encoding.ts"
+import { nameOf } from "../../domain/text/legacy-encoding.ts"
 import { defineTool } from "../../mcp/tool.ts"
 import { Search } from "../../services/search.ts"
 import { encodingLabel, namedEncoding } from "../files/encoding.ts"
