@@ -1,4 +1,3 @@
-/** Reads a patch in either format. */
 import { timeToYield, type Work } from "../text/work.ts"
 import { parseEnvelope } from "./envelope.ts"
 import { BadPatch } from "./errors.ts"

@@ -1,4 +1,3 @@
-/** The tools that read and change files. */
 import { applyPatch } from "./apply-patch.ts"
 import { remove } from "./delete.ts"
 import { edit, multiedit } from "./edit.ts"
