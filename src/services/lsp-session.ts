@@ -1,10 +1,9 @@
 /** One running language server, as `LspPool` lends it. */
 import type * as Effect from "effect/Effect"
-import type * as Lsp from "vscode-languageserver-protocol"
 import type { Problem } from "../domain/lsp/problems.ts"
 import type { Outline } from "../domain/symbols/outline.ts"
 import type { FileChange } from "./file-tree.ts"
-import type { ConnectionClosed, RequestRefused, SessionError, SourceUnreadable } from "./lsp-errors.ts"
+import type { ConnectionClosed, SessionError, SourceUnreadable } from "./lsp-errors.ts"
 import type { LanguageServerConfig } from "./settings.ts"
 
 /** The methods that a server may lack, each with the capability that announces it. */
@@ -21,28 +20,28 @@ export const OPTIONAL_METHODS = {
 
 export type OptionalMethod = keyof typeof OPTIONAL_METHODS
 
-/** The ways in which servers differ that matter outside the pool. Each server's adapter gives them. */
-export interface ServerTraits {
+/** The ways in which servers differ that matter outside the pool. Each server's adapter overrides these. */
+export abstract class ServerTraits {
   /** One symbol may be declared in several places, and the server leads from each to another. */
-  readonly redeclares: boolean
+  readonly redeclares: boolean = false
   /** It knows every method that overrides or implements another, and renames them together or refuses. */
-  readonly followsImplementations: boolean
+  readonly followsImplementations: boolean = false
   /** A use inside a macro is listed at the macro's call, and is not renamed. */
-  readonly skipsMacros: boolean
+  readonly skipsMacros: boolean = false
   /** An import that cannot be resolved is given as its own definition, and only the lack of a hover tells it apart. */
-  readonly definesBrokenImports: boolean
+  readonly definesBrokenImports: boolean = false
   /** The search for symbols stops at this many, with no sign. */
-  readonly maxMatches: number | undefined
+  readonly maxMatches: number = Infinity
   /** The search for symbols covers only those projects, marked by one of these files, of which a file has been opened. */
-  readonly projectMarkers: ReadonlyArray<string>
+  readonly projectMarkers: ReadonlyArray<string> = []
   /** Extensions of files that can import the server's files, but that it does not check. */
-  readonly foreignImporters: ReadonlyArray<string>
+  readonly foreignImporters: ReadonlyArray<string> = []
+  /** The `containerName` of a symbol that a search found is one that callers would write. */
+  readonly namesContainers: boolean = true
+  /** Matches a refusal which only says that there is no such symbol at the place that was asked about. */
+  readonly noSymbolRefusal: RegExp | undefined = undefined
   /** The word by which other files import this one. */
-  importName(path: string): string
-  /** What contains a symbol that a search found, as callers would write it. */
-  containerOf(symbol: Lsp.SymbolInformation): string | undefined
-  /** Whether this refusal only says that there is no such symbol at the place that was asked about. */
-  meansNoSymbol(refusal: RequestRefused): boolean
+  abstract importName(path: string): string
 }
 
 /** A server that pushes diagnostics in stages can give its first error well before its last. */
@@ -76,8 +75,6 @@ export interface Session {
   reindex(paths: Iterable<string>): Effect.Effect<boolean, SessionError>
   /** Whether earlier answers may be wrong after these changes. It can be asked after the server has stopped. */
   isOutdatedBy(changes: ReadonlyArray<FileChange>): boolean
-  /** Why even a finished answer may be incomplete. */
-  warnings(): ReadonlyArray<string>
-  /** The warnings, and those that concern only the diagnostics of these files. */
-  diagnosticWarnings(paths: ReadonlyArray<string>): ReadonlyArray<string>
+  /** Why even a finished answer may be incomplete. With `diagnosed`, also why those files' diagnostics may be. */
+  warnings(diagnosed?: ReadonlyArray<string>): ReadonlyArray<string>
 }

@@ -51,7 +51,7 @@ export interface LspRequest {
   readonly followedFolder: () => string
   /** Groups files by the process that answers for them. A file may have several servers, or none. */
   readonly groupByRoot: (
-    paths: Iterable<string>,
+    paths: ReadonlyArray<string>,
     servers?: ReadonlyArray<LanguageServerConfig>,
   ) => ReadonlyArray<RootFiles>
   readonly isRunning: (root: ServerRoot) => boolean

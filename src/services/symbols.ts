@@ -1,14 +1,15 @@
 /** What language servers tell about symbols. */
+
 import * as Context from "effect/Context"
 import * as Data from "effect/Data"
 import type * as Effect from "effect/Effect"
 import type * as Option from "effect/Option"
 import type { Coverage } from "../domain/coverage/coverage.ts"
 import type { Declared, Extent } from "../domain/symbols/declaration.ts"
-import type { Mention } from "../domain/symbols/mentions.ts"
 import type { Source } from "../domain/symbols/syntax.ts"
 import type { TextEdit } from "../domain/symbols/text-edits.ts"
 import type { LspError } from "./lsp-errors.ts"
+import type { Covered } from "./search.ts"
 
 export class RenameRefused extends Data.TaggedError("RenameRefused")<{
   readonly reason: string
@@ -25,6 +26,9 @@ export interface Place {
   readonly line: number
   readonly column: number
 }
+
+/** There is no column where a search has only found the line. */
+export type Mention = Omit<Place, "column"> & { readonly column?: number }
 
 export interface SymbolQuery {
   /** A name, which may be qualified: `Class.method`, `module.function`, `Type::method`. */
@@ -90,11 +94,6 @@ export interface Match extends Place {
   readonly kind: string
 }
 
-export interface Matches {
-  readonly matches: ReadonlyArray<Match>
-  readonly coverage: Coverage
-}
-
 export type Direction = "incoming" | "outgoing"
 
 export interface Calls {
@@ -138,7 +137,7 @@ export class Symbols extends Context.Tag("bezalel/Symbols")<
     readonly outline: (path: string) => Effect.Effect<FileOutline, LspError>
     readonly declarations: (path: string, symbol: string) => Effect.Effect<Declarations, LspError>
     /** Declarations in a file or folder whose names match, the best first. */
-    readonly findSymbols: (path: string, query: string) => Effect.Effect<Matches, LspError>
+    readonly findSymbols: (path: string, query: string) => Effect.Effect<Covered<Match>, LspError>
     /** Changes nothing. `unexplained` comes from the symbol's resolution. */
     readonly planRename: (
       symbol: ResolvedSymbol,

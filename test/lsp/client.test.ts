@@ -5,7 +5,7 @@ import { mergeOptions } from "../../src/layers/lsp/config.ts"
 
 const root = "/w (1)/[id]"
 const server = { name: "s", command: "s", extensions: [".x"] }
-const start = () => new Client(server, new Adapter({ key: "", server, folder: root }), root)
+const start = () => new Client(new Adapter({ key: "", server, folder: root }))
 
 it.each([
   ["**/*.{mod,work}", "a/go.mod", true],

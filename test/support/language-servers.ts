@@ -2,7 +2,7 @@
 import { existsSync, readdirSync, readFileSync, rmSync } from "node:fs"
 import { relative } from "node:path"
 import { afterAll } from "vitest"
-import { rustAnalyzer } from "../../src/layers/lsp/adapters/rust-analyzer.ts"
+import { RustAnalyzerAdapter } from "../../src/layers/lsp/adapters/rust-analyzer.ts"
 import type { SidecarSettings } from "../../src/services/settings.ts"
 import { env } from "./programs.ts"
 import { sidecar } from "./sidecar.ts"
@@ -11,7 +11,7 @@ import { sidecar } from "./sidecar.ts"
 export const steps = (quick: number, thorough: number) => (process.env.TEST_THOROUGH ? thorough : quick)
 
 /** rust-analyzer needs about ten seconds for the standard library, so it loads that only under TEST_THOROUGH. */
-const quickRust = { ...rustAnalyzer.presets[0]!, initialization_options: { cargo: { sysroot: null } } }
+const quickRust = { ...RustAnalyzerAdapter.presets[0]!, initialization_options: { cargo: { sysroot: null } } }
 
 export const settingsFor = (command: string): Partial<SidecarSettings> => ({
   env,

@@ -10,8 +10,6 @@ interface Language {
   readonly filenames?: ReadonlyArray<string>
 }
 
-export type IsSource = (path: string) => boolean
-
 /** The list counts these as markup, but they hold code. */
 const COMPONENT_LANGUAGES = ["Vue", "Svelte", "Astro"]
 const NAMED_EXTENSIONS = 8
@@ -33,7 +31,7 @@ const codeExtensions = (languages: ReadonlyArray<Language>): ReadonlySet<string>
   return extensions
 }
 
-export const loadIsSource: Effect.Effect<IsSource> = Effect.promise(async () => {
+export const loadIsSource: Effect.Effect<(path: string) => boolean> = Effect.promise(async () => {
   const languages: ReadonlyArray<Language> = Object.values(await import("linguist-languages"))
   const extensions = codeExtensions(languages)
   // Such as go.mod, whose extension is that of Modula-2.

@@ -1,6 +1,8 @@
 /** Replacing, adding beside and deleting a declaration, so that the text around it keeps its shape. */
+import * as Data from "effect/Data"
 import * as Either from "effect/Either"
 import { indentOf } from "../edit/reindent.ts"
+import { plural } from "../text/clip.ts"
 import type { Work } from "../text/work.ts"
 import { type Extent, isTerminator, startOfComments } from "./declaration.ts"
 import { indentCode } from "./indent-code.ts"
@@ -20,10 +22,11 @@ import type { TextEdit } from "./text-edits.ts"
 export const ACTIONS = ["replace", "add_before", "add_after", "delete"] as const
 export type Action = (typeof ACTIONS)[number]
 
-/** Why the caller's code cannot be written as it is. */
-export type ReplacementProblem =
-  | { readonly _tag: "NeedsIndent"; readonly indent: string }
-  | { readonly _tag: "NeedsTerminator"; readonly terminator: string }
+export class EditRefused extends Data.TaggedError("EditRefused")<{ readonly reason: string }> {
+  override get message(): string {
+    return `nothing was changed: ${this.reason}`
+  }
+}
 
 /** How a declaration, with the comments above it, lies among its lines. */
 interface Layout {
@@ -141,7 +144,7 @@ export function* declarationEdit(
   extent: Extent,
   action: Action,
   replacement: string,
-): Work<Either.Either<TextEdit, ReplacementProblem>> {
+): Work<Either.Either<TextEdit, EditRefused>> {
   const layout = layoutOf(original, extent)
   if (action === "delete") return Either.right(deletion(original, extent, layout))
 
@@ -150,7 +153,11 @@ export function* declarationEdit(
   const withGap = yield* withEdit(original, { ...insertion, text: insertion.before + insertion.after })
   const place = { start: insertion.start + insertion.before.length, end: insertion.start + insertion.before.length }
   const code = yield* indentCode(withGap, place, layout.indent, given)
-  if (code === undefined) return Either.left({ _tag: "NeedsIndent", indent: layout.indent })
+  if (code === undefined) {
+    const indent = plural(layout.indent.length, layout.indent.startsWith("\t") ? "tab" : "space")
+    const reason = `the replacement cannot be indented, since it is not clear where its strings end. Check its quotes, or indent it yourself: with ${indent} before its first line, it is written as it is.`
+    return Either.left(new EditRefused({ reason }))
+  }
 
   // The line break keeps the code that follows out of a closing comment.
   const draft = yield* withEdit(withGap, { ...place, text: insertion.codeFollows ? `${code}\n` : code })
@@ -167,7 +174,10 @@ export function* declarationEdit(
     oldTerminator,
     needsComma || extent.separator !== undefined,
   )
-  if (terminator && endsInComment) return Either.left({ _tag: "NeedsTerminator", terminator })
+  if (terminator && endsInComment) {
+    const reason = `the replacement needs "${terminator}" before its last comment. Add it.`
+    return Either.left(new EditRefused({ reason }))
+  }
 
   const text = insertion.before + code + terminator + (needsNewLine ? `\n${layout.indent}` : insertion.after)
   if (isLastOfList && action === "add_after") {

@@ -6,6 +6,8 @@ import { commentAt, nextCode, nodesAt, previousCode, type Source } from "./synta
 export interface Declared extends Span {
   /** Its name, after those of what contains it. */
   readonly chain: ReadonlyArray<string>
+  /** What qualifies the names of its members. */
+  readonly scope: ReadonlyArray<string>
   /** As the server writes it. */
   readonly label: string
   readonly kind: string

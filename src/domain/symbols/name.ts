@@ -34,10 +34,14 @@ export const endsWithParts = (chain: ReadonlyArray<string>, parts: ReadonlyArray
 export const writtenQualifiers = (line: string, index: number): ReadonlyArray<string> =>
   nameParts(/(?:[\p{L}\p{N}_$]+(?:\.|::|->))*$/u.exec(line.slice(Math.max(0, index - 200), index))?.[0] ?? "")
 
-/** The ways to qualify something in a file: by its module, or by its folder, which names a package. */
-export const moduleChains = (path: string): ReadonlyArray<ReadonlyArray<string>> => {
-  const parts = path.replace(/(\.d)?\.[^./]*$/, "").split("/")
-  return [parts, parts.slice(0, -1)]
+/** Before its containers, a symbol may be qualified by its module, or by its folder, which names a package. */
+export const isQualifiedBy = (
+  path: string,
+  containers: ReadonlyArray<string>,
+  qualifiers: ReadonlyArray<string>,
+): boolean => {
+  const module = path.replace(/(\.d)?\.[^./]*$/, "").split("/")
+  return [module, module.slice(0, -1)].some((outer) => endsWithParts([...outer, ...containers], qualifiers))
 }
 
 /** Lines as the language server protocol counts them. */

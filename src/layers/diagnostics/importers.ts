@@ -15,23 +15,6 @@ interface Importers {
   readonly isComplete: boolean
 }
 
-/** Those that name a changed file come first, then its neighbours, which in some languages need no import. */
-const likelyImporters = Effect.fnUntraced(function* (
-  session: Session,
-  workdir: string,
-  changed: ReadonlyArray<string>,
-  others: ReadonlyArray<string>,
-): Effect.fn.Return<ReadonlyArray<string>, SearchError, Search> {
-  const search = yield* Search
-  const names = [...new Set(changed.map((path) => session.traits.importName(path)))].slice(0, limits.searchedNames)
-  const sources = { path: workdir, extensions: extensionsOf(session.server) }
-  const hits = yield* Effect.forEach(names, (name) => search.occurrences(name, sources))
-  const naming = new Set(hits.flatMap(({ found }) => found).map(({ path }) => path))
-  const folders = new Set(changed.map(dirname))
-  const likely = [...others.filter((path) => naming.has(path)), ...others.filter((path) => folders.has(dirname(path)))]
-  return [...new Set(likely)].slice(0, limits.importers)
-})
-
 /** In a small project, all of the server's other files. In a large one, the likeliest few. */
 export const possibleImporters = Effect.fnUntraced(function* (
   session: Session,
@@ -44,9 +27,18 @@ export const possibleImporters = Effect.fnUntraced(function* (
   const own = new Set(changed)
   const all = found.filter((path) => !own.has(path) && handles({ extensions }, path))
   const others = all.filter((path) => handles(server, path))
-  if (others.length > limits.importers) {
-    return { paths: yield* likelyImporters(session, workdir, changed, others), isComplete: false }
+  if (others.length <= limits.importers) {
+    const isInWorkspace = changed.every((path) => isWithin(workdir, path))
+    return { paths: others, isComplete: isInWorkspace && isComplete(coverage) && others.length === all.length }
   }
-  const isInWorkspace = changed.every((path) => isWithin(workdir, path))
-  return { paths: others, isComplete: isInWorkspace && isComplete(coverage) && others.length === all.length }
+
+  // Those that name a changed file come first, then its neighbours, which in some languages need no import.
+  const search = yield* Search
+  const names = [...new Set(changed.map((path) => traits.importName(path)))].slice(0, limits.searchedNames)
+  const sources = { path: workdir, extensions: extensionsOf(server) }
+  const hits = yield* Effect.forEach(names, (name) => search.occurrences(name, sources))
+  const naming = new Set(hits.flatMap(({ found }) => found).map(({ path }) => path))
+  const folders = new Set(changed.map(dirname))
+  const likely = [...others.filter((path) => naming.has(path)), ...others.filter((path) => folders.has(dirname(path)))]
+  return { paths: [...new Set(likely)].slice(0, limits.importers), isComplete: false }
 })

@@ -1,7 +1,6 @@
 /** The live `Diagnostics` service, over the sessions that `LspPool` lends. */
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
-import { loadIsSource } from "../../domain/lsp/source-code.ts"
 import { Diagnostics } from "../../services/diagnostics.ts"
 import type { FileTree } from "../../services/file-tree.ts"
 import { LspPool } from "../../services/lsp.ts"
@@ -17,13 +16,10 @@ export const DiagnosticsLive: Layer.Layer<Diagnostics, never, LspPool | Settings
     const pool = yield* LspPool
     const { workdir } = yield* Settings
     const withSearch = Effect.provideService(Search, yield* Search)
-    const diagnoseState = {
-      openSaved: yield* makeSavedChecks,
-      isSource: yield* Effect.cached(Effect.uninterruptible(loadIsSource)),
-    }
+    const openSaved = yield* makeSavedChecks
     const recheckState = { pool, workdir, hasBaseline: new WeakMap() }
     return Diagnostics.of({
-      diagnose: (path) => withSearch(Effect.flatMap(pool.begin(path), (request) => diagnose(request, diagnoseState))),
+      diagnose: (path) => withSearch(Effect.flatMap(pool.begin(path), (request) => diagnose(request, openSaved))),
       beginRecheck: (files) => withSearch(Effect.map(beginRecheck(recheckState, files), withSearch)),
     })
   }),

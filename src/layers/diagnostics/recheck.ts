@@ -49,23 +49,29 @@ const serverChecks = (state: RecheckState, files: ChangedFiles): ReadonlyArray<S
     ]
   })
 
-/** Visits each file whose root is running. A file that fails is left out. */
-const forEachFile = (
-  state: RecheckState,
-  server: LanguageServerConfig,
-  paths: ReadonlyArray<string>,
-  visit: (session: Session, path: string) => Effect.Effect<unknown, SessionError>,
-): Effect.Effect<void> => {
+type Visit = (session: Session, path: string) => Effect.Effect<unknown, SessionError>
+
+/** Visits the written files and then their importers, where the root is running. A file that fails is left out. */
+const visitFiles = Effect.fnUntraced(function* ({ pool }: RecheckState, check: ServerCheck, visit: Visit) {
   const visitRoot = ({ root, paths }: RootFiles): Effect.Effect<void> =>
-    state.pool.useIfRunning(root, (session) =>
+    pool.useIfRunning(root, (session) =>
       Effect.forEach(paths, (path) => Effect.ignore(visit(session, path)), { concurrency: limits.parallelFiles }),
     )
-  return Effect.forEach(state.pool.runningRoots(server, paths), visitRoot, { concurrency: "unbounded", discard: true })
-}
+  const visitAll = (paths: ReadonlyArray<string>): Effect.Effect<void> =>
+    Effect.forEach(pool.runningRoots(check.server, paths), visitRoot, { concurrency: "unbounded", discard: true })
+  const [, importers] = yield* Effect.zip(visitAll(check.written), Effect.option(check.importers), { concurrent: true })
+  if (Option.isNone(importers)) return
+  const { paths, isComplete } = importers.value
+  yield* visitAll(paths)
+  check.hasCheckedImporters = isComplete && paths.every((path) => check.answers.has(path))
+})
 
 /** Steps that cannot be interrupted finish in the background. Not even a defect may fail the change. */
-const withinMs = <E>(ms: number, work: Effect.Effect<unknown, E, Search>): Effect.Effect<void, never, Search> =>
-  work.pipe(
+const visitWithin = (
+  ms: number,
+  visits: ReadonlyArray<Effect.Effect<void, never, Search>>,
+): Effect.Effect<void, never, Search> =>
+  Effect.all(visits, { concurrency: "unbounded" }).pipe(
     Effect.disconnect,
     Effect.timeoutOption(ms),
     Effect.ignore,
@@ -85,17 +91,6 @@ const claimBaseline = (state: RecheckState, { server, changed }: ServerCheck): b
   return isNeeded
 }
 
-/** Checks the files that have never been checked, so that their old errors are not taken for the change's. */
-const takeBaseline = Effect.fnUntraced(function* (state: RecheckState, check: ServerCheck) {
-  const { server, written } = check
-  const checkOnce = (session: Session, path: string): Effect.Effect<unknown, SessionError> =>
-    session.lastProblems(path) ? Effect.void : session.diagnose(path)
-  const [, importers] = yield* Effect.all([forEachFile(state, server, written, checkOnce), check.importers], {
-    concurrency: "unbounded",
-  })
-  yield* forEachFile(state, server, importers.paths, checkOnce)
-})
-
 /** Places move with every edit, so problems are told apart by their messages. */
 const freshAmong = (now: ReadonlyArray<Problem>, before: ReadonlyArray<Problem>): ReadonlySet<Problem> => {
   const growth = new Map<string, number>()
@@ -110,19 +105,6 @@ const checkFile = Effect.fnUntraced(function* (check: ServerCheck, session: Sess
   const fresh = freshAmong(problems, before ?? [])
   check.answers.set(path, { path, problems, fresh, hasBaseline: before !== undefined })
   check.sessions.add(session)
-})
-
-const checkWithServer = Effect.fnUntraced(function* (state: RecheckState, check: ServerCheck) {
-  const { server, written } = check
-  const checkFiles = (paths: ReadonlyArray<string>): Effect.Effect<void> =>
-    forEachFile(state, server, paths, (session, path) => checkFile(check, session, path))
-  const [, importers] = yield* Effect.all([checkFiles(written), Effect.option(check.importers)], {
-    concurrency: "unbounded",
-  })
-  if (Option.isNone(importers)) return
-  const { paths, isComplete } = importers.value
-  yield* checkFiles(paths)
-  check.hasCheckedImporters = isComplete && paths.every((path) => check.answers.has(path))
 })
 
 /** A file may have several servers. */
@@ -140,26 +122,26 @@ const mergeAnswers = (checks: ReadonlyArray<ServerCheck>): ReadonlyMap<string, R
   return merged
 }
 
-const warningsOf = ({ sessions, answers }: ServerCheck): ReadonlyArray<string> =>
-  [...sessions].flatMap((session) => session.diagnosticWarnings([...answers.keys()]))
-
 const resultOf = (checks: ReadonlyArray<ServerCheck>, files: ChangedFiles): Recheck => {
   const answers = mergeAnswers(checks)
   const written = new Set(files.written)
   const pending = new Set(checks.flatMap((check) => check.written.filter((path) => !check.answers.has(path))))
+  const warnings = checks.flatMap((check) =>
+    [...check.sessions].flatMap((session) => session.warnings([...check.answers.keys()])),
+  )
   return {
     checked: files.written.flatMap((path) => answers.get(path) ?? []),
     pending: files.written.filter((path) => pending.has(path)),
     importers: [...answers.values()].filter(({ path }) => !written.has(path)),
     hasUncheckedImporters: checks.some((check) => !check.hasCheckedImporters),
-    warnings: [...new Set(checks.flatMap(warningsOf))],
+    warnings: [...new Set(warnings)],
   }
 }
 
 const recheck = Effect.fnUntraced(function* (state: RecheckState, files: ChangedFiles, ms: number) {
   const checks = serverChecks(state, files)
-  const checkAll = Effect.forEach(checks, (check) => checkWithServer(state, check), { concurrency: "unbounded" })
-  if (checks.length > 0) yield* withinMs(ms, checkAll)
+  const visits = checks.map((check) => visitFiles(state, check, (session, path) => checkFile(check, session, path)))
+  if (visits.length > 0) yield* visitWithin(ms, visits)
   return resultOf(checks, files)
 })
 
@@ -170,7 +152,9 @@ export const beginRecheck = Effect.fnUntraced(function* (
 ): Effect.fn.Return<Effect.Effect<Recheck, never, Search>, never, Search> {
   const checks = serverChecks(state, files).filter((check) => claimBaseline(state, check))
   if (checks.length === 0) return recheck(state, files, limits.recheckMs)
-  const takeAll = Effect.forEach(checks, (check) => takeBaseline(state, check), { concurrency: "unbounded" })
-  const [spent] = yield* Effect.timed(withinMs(limits.baselineMs, takeAll))
+  // Files that have never been checked are checked now, so that their old errors are not taken for the change's.
+  const checkOnce: Visit = (session, path) => (session.lastProblems(path) ? Effect.void : session.diagnose(path))
+  const visits = checks.map((check) => visitFiles(state, check, checkOnce))
+  const [spent] = yield* Effect.timed(visitWithin(limits.baselineMs, visits))
   return recheck(state, files, limits.recheckMs - Math.min(limits.baselineMs, Duration.toMillis(spent)))
 })

@@ -2,80 +2,56 @@
  * The diagnostics of roots whose servers may have been stopped to make room for others. With these, a check of more
  * roots than one call can reach goes on from where the last call stopped.
  */
+
 import * as Effect from "effect/Effect"
+import type * as Either from "effect/Either"
 import * as RcMap from "effect/RcMap"
 import type * as Scope from "effect/Scope"
 import type { Problem } from "../../domain/lsp/problems.ts"
 import { type ChangeFeed, type FileChange, FileTree } from "../../services/file-tree.ts"
-import type { LspRequest, ServerRoot } from "../../services/lsp.ts"
+import type { LspRequest, RootFiles } from "../../services/lsp.ts"
 import type { ServerError } from "../../services/lsp-errors.ts"
 import type { Session } from "../../services/lsp-session.ts"
 import { limits } from "./limits.ts"
 
-export interface SavedCheck {
+/** What one call learns of one root. It is filled as answers come, so that a call that runs out of time has them. */
+export interface RootCheck extends RootFiles {
   /** By file. */
-  readonly results: ReadonlyMap<string, ReadonlyArray<Problem>>
-  readonly failures: ReadonlyMap<string, ServerError>
-  readonly warnings: ReadonlyArray<string>
-  /** Knows what the results depend on. Absent if the server failed before it gave any. */
-  readonly session: Session | undefined
+  answers: Map<string, Either.Either<ReadonlyArray<Problem>, ServerError>>
+  warnings: ReadonlyArray<string>
+  /** Knows what the answers depend on. Absent if the server failed before it gave any. */
+  session?: Session
 }
 
-/** What one call sees of the saved checks. */
-export interface SavedChecks {
-  /** Undefined if there is none, or something that it depends on has changed. */
-  readonly get: (root: ServerRoot) => SavedCheck | undefined
-  readonly set: (root: ServerRoot, check: SavedCheck) => void
-}
+/** By the key of the root. */
+export type SavedChecks = Map<string, RootCheck>
 
-/** For a call about a folder. It must come before the call's first question to a server. */
+/** Gives the checks that still hold. It must come before the call's first question to a server. */
 export type OpenSaved = (request: LspRequest) => Effect.Effect<SavedChecks, never, Scope.Scope>
-
-export const NOTHING_SAVED: SavedChecks = { get: () => undefined, set: () => {} }
 
 interface Store {
   readonly feed: ChangeFeed
-  /** By the key of the root. Replaced after a restart, so that a call that was under way saves into the old map. */
-  checks: Map<string, SavedCheck>
+  /** Replaced after a change or a restart, so that a call that was under way saves into the old map. */
+  checks: SavedChecks
   restarts: number
-  /** For each call under way, the changes that other calls have taken from the feed since it began. */
-  readonly missedByCalls: Set<Array<ReadonlyArray<FileChange>>>
 }
 
-const isAffected = ({ session }: SavedCheck, changes: ReadonlyArray<FileChange>): boolean =>
-  session?.isOutdatedBy(changes) ?? false
-
-const open = Effect.fnUntraced(function* (
-  store: Store,
-  restarts: number,
-): Effect.fn.Return<SavedChecks, never, Scope.Scope> {
+const open = Effect.fnUntraced(function* (store: Store, restarts: number): Effect.fn.Return<SavedChecks> {
   if (restarts > store.restarts) Object.assign(store, { checks: new Map(), restarts })
-  if (restarts < store.restarts) return NOTHING_SAVED
-  const { feed, checks, missedByCalls } = store
-  const missed: Array<ReadonlyArray<FileChange>> = []
-  const forgetAffected = (changes: ReadonlyArray<FileChange>): void => {
-    for (const [key, check] of store.checks) {
-      if (isAffected(check, changes)) store.checks.delete(key)
+  yield* store.feed.refresh
+  const withoutOutdated = (changes: ReadonlyArray<FileChange>): SavedChecks => {
+    if (changes.length > 0) store.checks = new Map(store.checks)
+    for (const [key, { session }] of store.checks) {
+      if (session?.isOutdatedBy(changes)) store.checks.delete(key)
     }
-    for (const batches of missedByCalls) batches.push(changes)
-    missedByCalls.add(missed)
+    return restarts < store.restarts ? new Map() : store.checks
   }
-  yield* feed.refresh
-  yield* Effect.acquireRelease(Effect.map(feed.take, forgetAffected), () =>
-    Effect.sync(() => missedByCalls.delete(missed)),
-  )
-  return {
-    get: (root) => checks.get(root.key),
-    set: (root, check) => {
-      if (!isAffected(check, missed.flat())) checks.set(root.key, check)
-    },
-  }
+  return yield* Effect.uninterruptible(Effect.map(store.feed.take, withoutOutdated))
 })
 
 const makeStore = Effect.fnUntraced(function* (folder: string): Effect.fn.Return<Store, never, Scope.Scope | FileTree> {
   const tree = yield* FileTree
-  const feed = yield* tree.follow(folder, () => true)
-  return { feed, checks: new Map(), restarts: 0, missedByCalls: new Set() }
+  return { feed: yield* tree.follow(folder, () => true), checks: new Map(), restarts: 0 }
 })
 
 export const makeSavedChecks: Effect.Effect<OpenSaved, never, Scope.Scope | FileTree> = Effect.map(

@@ -3,7 +3,7 @@ import type * as Lsp from "vscode-languageserver-protocol"
 
 const symbolKind = { valueSet: Array.from({ length: 26 }, (_, i) => (i + 1) as Lsp.SymbolKind) }
 
-export const CAPABILITIES: Lsp.ClientCapabilities = {
+const CAPABILITIES: Lsp.ClientCapabilities = {
   general: { positionEncodings: ["utf-16"] },
   window: { workDoneProgress: true },
   workspace: {
@@ -28,3 +28,12 @@ export const CAPABILITIES: Lsp.ClientCapabilities = {
   },
   experimental: { serverStatusNotification: true },
 }
+
+export const initializeParams = (folder: Lsp.WorkspaceFolder, options: unknown): Lsp.InitializeParams => ({
+  processId: process.pid,
+  clientInfo: { name: "bezalel" },
+  rootUri: folder.uri,
+  workspaceFolders: [folder],
+  capabilities: CAPABILITIES,
+  initializationOptions: options,
+})

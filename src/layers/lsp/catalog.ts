@@ -2,7 +2,6 @@
 import * as Effect from "effect/Effect"
 import { which } from "../../platform/which.ts"
 import type { LanguageServerConfig, SidecarSettings } from "../../services/settings.ts"
-import type { ServerKind } from "./adapters/default.ts"
 import { KNOWN_SERVERS } from "./adapters/index.ts"
 
 type Servers = ReadonlyArray<LanguageServerConfig>
@@ -13,18 +12,14 @@ export const makeCatalog = ({ lsp, readOnly, env }: SidecarSettings): Effect.Eff
   // To find out may take a process, so it is done once for each program.
   const isServerByProgram = new Map<string, boolean>()
 
-  const isInstalled = Effect.fnUntraced(function* (kind: ServerKind, { command }: LanguageServerConfig) {
-    const program = which(command, env)
-    if (!program) return false
-    if (!isServerByProgram.has(program)) isServerByProgram.set(program, yield* kind.isServer(program, env))
-    return isServerByProgram.get(program) === true
-  })
-
   return Effect.gen(function* () {
     const found = new Map<string, LanguageServerConfig>()
-    for (const kind of KNOWN_SERVERS) {
-      for (const preset of kind.presets) {
-        if (!found.has(preset.name) && (yield* isInstalled(kind, preset))) found.set(preset.name, preset)
+    for (const { presets, isServer } of KNOWN_SERVERS) {
+      for (const preset of presets) {
+        const program = !found.has(preset.name) && which(preset.command, env)
+        if (!program) continue
+        if (isServer && !isServerByProgram.has(program)) isServerByProgram.set(program, yield* isServer(program, env))
+        if (isServerByProgram.get(program) !== false) found.set(preset.name, preset)
       }
     }
     return [...found.values()]

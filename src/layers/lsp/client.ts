@@ -1,12 +1,10 @@
-/** Our side of the protocol: what we offer a server, our answers to its requests, and what its messages tell of its state. */
+/** Our side of the protocol: our answers to a server's requests, and what its messages tell of its state. */
 import { basename, join } from "node:path"
 import * as Either from "effect/Either"
 import type * as Lsp from "vscode-languageserver-protocol"
 import { compileGlob, type Matcher } from "../../domain/glob/glob.ts"
 import { pathOf, uriOf } from "../../domain/lsp/files.ts"
-import type { LanguageServerConfig } from "../../services/settings.ts"
 import type { Adapter } from "./adapters/default.ts"
-import { CAPABILITIES } from "./capabilities.ts"
 import { sectionOf } from "./config.ts"
 
 /** A pattern that we cannot read may mean any file. */
@@ -32,33 +30,16 @@ export class Client {
   /** What the server says is wrong with it or with the project. */
   healthWarning: string | undefined
   onPush: (params: Lsp.PublishDiagnosticsParams) => void = () => {}
-  private readonly server: LanguageServerConfig
+  readonly settings: unknown
   private readonly adapter: Adapter
-  private readonly folder: Lsp.WorkspaceFolder
-  private readonly root: string
+  readonly folder: Lsp.WorkspaceFolder
   private readonly registrations = new Map<string, { method: string; matchers: ReadonlyArray<Matcher> }>()
   private readonly work = new Set<Lsp.ProgressToken>()
 
-  constructor(server: LanguageServerConfig, adapter: Adapter, root: string) {
-    this.server = server
+  constructor(adapter: Adapter, settings?: unknown) {
     this.adapter = adapter
-    this.folder = { uri: uriOf(root), name: basename(root) }
-    this.root = root
-  }
-
-  get initializeParams(): Lsp.InitializeParams {
-    return {
-      processId: process.pid,
-      clientInfo: { name: "bezalel" },
-      rootUri: this.folder.uri,
-      workspaceFolders: [this.folder],
-      capabilities: CAPABILITIES,
-      initializationOptions: this.server.initialization_options,
-    }
-  }
-
-  get settings(): unknown {
-    return this.server.settings ?? {}
+    this.settings = settings
+    this.folder = { uri: uriOf(adapter.root.folder), name: basename(adapter.root.folder) }
   }
 
   get offersPulls(): boolean {
@@ -75,13 +56,10 @@ export class Client {
     return this.work.size > 0
   }
 
-  get hasWatchers(): boolean {
-    return [...this.registrations.values()].some(({ matchers }) => matchers.length > 0)
-  }
-
-  /** Whether the server has asked to hear of changes to this file. */
-  watches(path: string): boolean {
-    return [...this.registrations.values()].some(({ matchers }) => matchers.some((matches) => matches(path)))
+  /** Whether the server has asked to hear of changes to this file. Undefined if it has named no files at all. */
+  watches(path: string): boolean | undefined {
+    const all = [...this.registrations.values()].flatMap(({ matchers }) => matchers)
+    return all.length > 0 ? all.some((matches) => matches(path)) : undefined
   }
 
   readonly receive = (method: string, params: unknown): unknown => {
@@ -89,7 +67,7 @@ export class Client {
     switch (method) {
       case "workspace/configuration":
         return (params as Lsp.ConfigurationParams).items.map(
-          ({ section }) => (section ? sectionOf(this.server.settings, section) : this.server.settings) ?? null,
+          ({ section }) => (section ? sectionOf(this.settings, section) : this.settings) ?? null,
         )
       case "workspace/workspaceFolders":
         return [this.folder]
@@ -139,7 +117,8 @@ export class Client {
   private register({ id, method, registerOptions }: Lsp.Registration): void {
     const { watchers = [] } = (registerOptions ?? {}) as Partial<Lsp.DidChangeWatchedFilesRegistrationOptions>
     const matchers = watchers.map(({ globPattern: glob }): Matcher => {
-      if (typeof glob === "string") return /^(\/|\*\*|\{)/.test(glob) ? compile(glob) : below(this.root, compile(glob))
+      if (typeof glob === "string")
+        return /^(\/|\*\*|\{)/.test(glob) ? compile(glob) : below(this.adapter.root.folder, compile(glob))
       const base = pathOf(typeof glob.baseUri === "string" ? glob.baseUri : glob.baseUri.uri) ?? ""
       this.adapter.onWatchedFolder(base)
       return below(base, compile(glob.pattern))

@@ -28,7 +28,7 @@ const RETRIES = 5
 export class Connection {
   private readonly name: string
   private readonly rpc: Rpc
-  private readonly child: PipedProcess
+  readonly child: PipedProcess
   private readonly channel: MessageConnection
   /** Each tests what one `until` waits for. */
   private readonly waiters = new Set<() => void>()
@@ -42,16 +42,28 @@ export class Connection {
     // Its timer for half a message would outlive the process.
     reader.partialMessageTimeout = 0
     this.channel = rpc.createMessageConnection(reader, new rpc.StreamMessageWriter(child.input))
-    this.listen(receive)
+    const deliver = (method: string, params: unknown): unknown => {
+      try {
+        return receive(method, params)
+      } finally {
+        this.wakeWaiters()
+      }
+    }
+    this.channel.onRequest((method, params) => {
+      const result = deliver(method, params)
+      return result === undefined ? new rpc.ResponseError(METHOD_NOT_FOUND, `unhandled method ${method}`) : result
+    })
+    this.channel.onNotification((method, params) => void deliver(method, params))
+    this.channel.onUnhandledProgress((params) => void deliver("$/progress", params))
+    this.channel.onError(([cause]) => {
+      this.close(this.failure(`does not speak the protocol: ${excerpt(cause.message, 200)}`, cause))
+    })
+    this.channel.listen()
     child.ended.then(({ reason, cause }) => this.close(this.failure(reason, cause)))
   }
 
-  stderr(): string {
-    return this.child.stderr()
-  }
-
   failure(reason: string, cause?: unknown): ServerFailed {
-    return new ServerFailed({ server: this.name, reason, stderr: this.stderr(), cause })
+    return new ServerFailed({ server: this.name, reason, stderr: this.child.stderr(), cause })
   }
 
   /** A channel that is closed throws. The process's exit reports that. */
@@ -119,27 +131,6 @@ export class Connection {
       Effect.onInterrupt(() => Effect.sync(() => cancellation.cancel())),
       Effect.flatMap(() => response ?? Effect.never),
     )
-  }
-
-  private listen(receive: Receiver): void {
-    const { channel, rpc } = this
-    const deliver = (method: string, params: unknown): unknown => {
-      try {
-        return receive(method, params)
-      } finally {
-        this.wakeWaiters()
-      }
-    }
-    channel.onRequest((method, params) => {
-      const result = deliver(method, params)
-      return result === undefined ? new rpc.ResponseError(METHOD_NOT_FOUND, `unhandled method ${method}`) : result
-    })
-    channel.onNotification((method, params) => void deliver(method, params))
-    channel.onUnhandledProgress((params) => void deliver("$/progress", params))
-    channel.onError(([cause]) => {
-      this.close(this.failure(`does not speak the protocol: ${excerpt(cause.message, 200)}`, cause))
-    })
-    channel.listen()
   }
 
   private close(reason: ConnectionClosed): void {

@@ -10,10 +10,9 @@ import { LspPool, type LspRequest } from "../../services/lsp.ts"
 import { type LspError, NoLanguageServer, SourceUnreadable, UnknownServer } from "../../services/lsp-errors.ts"
 import { Settings } from "../../services/settings.ts"
 import { makeCatalog } from "./catalog.ts"
-import { followedFolder } from "./followed-folder.ts"
 import { lend, lendIfRunning } from "./lend.ts"
-import { awaitExit, Processes, stopProcess } from "./processes.ts"
-import { groupByRoot } from "./roots.ts"
+import { Processes } from "./processes.ts"
+import { followedFolder, groupByRoot } from "./roots.ts"
 import type { SessionServices } from "./session.ts"
 import { readSource } from "./source.ts"
 
@@ -24,14 +23,6 @@ const realTarget = (fs: FileSystem, given: string): Effect.Effect<Pick<LspReques
     const folder = yield* fs.realPath(isFolder ? given : dirname(given))
     return { isFolder, path: isFolder ? folder : join(folder, basename(given)) }
   }).pipe(Effect.mapError((cause) => SourceUnreadable.from(given, cause)))
-
-const stopServers = Effect.fnUntraced(function* (processes: Processes, name: string | undefined) {
-  const chosen = processes.all().filter(({ root }) => name === undefined || name === root.server.name)
-  const names = new Set(chosen.filter(({ isStopping }) => !isStopping).map(({ root }) => root.server.name))
-  chosen.forEach(stopProcess)
-  yield* Effect.forEach(chosen, awaitExit)
-  return [...names].sort()
-})
 
 const makePool = Effect.gen(function* () {
   const settings = yield* Settings
@@ -61,7 +52,7 @@ const makePool = Effect.gen(function* () {
       deadline,
       restarts,
       followedFolder: () => followedFolder(workdir, path),
-      groupByRoot: (paths, chosen = servers) => groupByRoot(chosen, workdir, [...paths]),
+      groupByRoot: (paths, chosen = servers) => chosen.flatMap((server) => groupByRoot(server, workdir, paths)),
       isRunning: (root) => processes.activeAt(root)?.session !== undefined,
       use: (root, work) => lend(processes, root, deadline, work),
       read: (file) => readSource(fs, file),
@@ -73,7 +64,7 @@ const makePool = Effect.gen(function* () {
     running: Effect.sync(() => processes.count),
     runningServers: () => [...new Map(processes.active().map(({ root }) => [root.server.name, root.server])).values()],
     runningRoots: (server, paths) =>
-      groupByRoot([server], workdir, paths).flatMap((group) => {
+      groupByRoot(server, workdir, paths).flatMap((group) => {
         const session = processes.activeAt(group.root)?.session
         return session ? [{ ...group, session }] : []
       }),
@@ -82,7 +73,7 @@ const makePool = Effect.gen(function* () {
       const known = (yield* availableServers).map((server) => server.name)
       if (name !== undefined && !known.includes(name)) return yield* new UnknownServer({ server: name, known })
       restarts++
-      return yield* stopServers(processes, name)
+      return yield* processes.stop(name)
     }),
   })
 })

@@ -14,6 +14,7 @@ import {
 import { type Processes, type ServerProcess, stopProcess } from "./processes.ts"
 
 const MAX_RESTARTS = 10
+const KEPT_RESTARTING = "was restarted again and again during the call"
 
 const workOn = <A>(entry: ServerProcess, work: SessionWork<A>): Effect.Effect<A, SessionError> =>
   Deferred.await(entry.started).pipe(
@@ -23,11 +24,8 @@ const workOn = <A>(entry: ServerProcess, work: SessionWork<A>): Effect.Effect<A,
     Effect.catchAllCause((cause) =>
       entry.isStopping && Cause.isInterruptedOnly(cause) ? new RestartNeeded() : Effect.failCause(cause),
     ),
-    Effect.tapError(({ _tag }) =>
-      Effect.sync(() => {
-        if (_tag === "RestartNeeded" || _tag === "ServerFailed") stopProcess(entry)
-      }),
-    ),
+    Effect.tapErrorTag("RestartNeeded", () => Effect.sync(() => stopProcess(entry))),
+    Effect.tapErrorTag("ServerFailed", () => Effect.sync(() => stopProcess(entry))),
   )
 
 export const lendIfRunning = (
@@ -59,7 +57,7 @@ export const lend = Effect.fnUntraced(function* <A>(
     },
     (entry) => Effect.sync(() => processes.release(entry)),
   )
-  const stderr = (): string => used?.session?.running.connection.stderr() ?? ""
+  const stderr = (): string => used?.session?.running.connection.child.stderr() ?? ""
   const notReady = (): ServerNotReady => new ServerNotReady({ server, seconds: deadline.seconds, stderr: stderr() })
   const timeLeft = deadline.at - (yield* Clock.currentTimeMillis)
   if (timeLeft <= 0) return yield* notReady()
@@ -69,15 +67,10 @@ export const lend = Effect.fnUntraced(function* <A>(
       times: MAX_RESTARTS,
       while: ({ _tag }) => _tag === "RestartNeeded" || (_tag === "ServerFailed" && wasRunning),
     }),
-    Effect.mapError((cause) => {
-      if (cause._tag !== "RestartNeeded") return cause
-      return new ServerFailed({
-        server,
-        reason: "was restarted again and again during the call",
-        stderr: stderr(),
-        cause,
-      })
-    }),
+    Effect.catchTag(
+      "RestartNeeded",
+      (cause) => new ServerFailed({ server, reason: KEPT_RESTARTING, stderr: stderr(), cause }),
+    ),
     Effect.timeoutFail({ duration: timeLeft, onTimeout: notReady }),
   )
 })

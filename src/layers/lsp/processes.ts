@@ -33,7 +33,7 @@ export const stopProcess = (entry: ServerProcess): void => {
   entry.fiber?.unsafeInterruptAsFork(FiberId.none)
 }
 
-export const awaitExit = (entry: ServerProcess | undefined): Effect.Effect<unknown> =>
+const awaitExit = (entry: ServerProcess | undefined): Effect.Effect<unknown> =>
   entry?.fiber ? Fiber.await(entry.fiber) : Effect.void
 
 /** One that has not started yet goes first, then the one unused for longest. */
@@ -57,12 +57,8 @@ export class Processes {
     this.clock = clock
   }
 
-  all(): ReadonlyArray<ServerProcess> {
-    return [...this.byRoot.values()]
-  }
-
   active(): ReadonlyArray<ServerProcess> {
-    return this.all().filter(({ isStopping }) => !isStopping)
+    return [...this.byRoot.values()].filter(({ isStopping }) => !isStopping)
   }
 
   activeAt(root: ServerRoot): ServerProcess | undefined {
@@ -82,6 +78,16 @@ export class Processes {
     entry.users--
     entry.lastUsed = this.clock.unsafeCurrentTimeMillis()
     this.evictUnused()
+  }
+
+  /** Stops the named server, or all, and gives the names of those that were running. */
+  stop(name: string | undefined): Effect.Effect<ReadonlyArray<string>> {
+    return Effect.suspend(() => {
+      const chosen = [...this.byRoot.values()].filter(({ root }) => name === undefined || name === root.server.name)
+      const names = new Set(chosen.filter(({ isStopping }) => !isStopping).map(({ root }) => root.server.name))
+      chosen.forEach(stopProcess)
+      return Effect.as(Effect.forEach(chosen, awaitExit), [...names].sort())
+    })
   }
 
   private start(root: ServerRoot): ServerProcess {

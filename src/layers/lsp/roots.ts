@@ -1,4 +1,5 @@
-/** Which server, in which root, answers for a file. */
+/** Which server, in which root, answers for a file, and in which folder changes are followed for it. */
+import { homedir } from "node:os"
 import { dirname, join } from "node:path"
 import { handles } from "../../domain/lsp/files.ts"
 import { isWithin } from "../../domain/path/within.ts"
@@ -47,10 +48,15 @@ const rootFinder = (server: LanguageServerConfig, workdir: string): ((folder: st
   }
 }
 
-const groupFor = (server: LanguageServerConfig, workdir: string, paths: ReadonlyArray<string>): Array<RootFiles> => {
+/** Groups files by the process that answers for them. */
+export const groupByRoot = (
+  server: LanguageServerConfig,
+  workdir: string,
+  paths: ReadonlyArray<string>,
+): Array<RootFiles> => {
   const kind = kindOfServer(server)
   const rootOf = rootFinder(server, workdir)
-  const toolchainFileOf = nearest((folder) => kind.toolchainFileIn(folder, isWithin(workdir, folder)))
+  const toolchainFileOf = nearest((folder) => kind.toolchainFileIn?.(folder, isWithin(workdir, folder)))
   const groups = new Map<string, { root: ServerRoot; paths: Array<string> }>()
   for (const path of paths) {
     if (!handles(server, path)) continue
@@ -64,9 +70,17 @@ const groupFor = (server: LanguageServerConfig, workdir: string, paths: Readonly
   return [...groups.values()]
 }
 
-/** Groups files by the process that answers for them. */
-export const groupByRoot = (
-  servers: ReadonlyArray<LanguageServerConfig>,
-  workdir: string,
-  paths: ReadonlyArray<string>,
-): ReadonlyArray<RootFiles> => servers.flatMap((server) => groupFor(server, workdir, paths))
+/** A repository of the home folder, or of one above it, holds settings and is no project. */
+const repositoryOf = (folder: string): string | undefined => {
+  if (isWithin(folder, homedir())) return undefined
+  return statOf(join(folder, ".git")) ? folder : repositoryOf(dirname(folder))
+}
+
+/**
+ * The folder whose changes can alter an answer about `folder`. Projects in one workspace import from each other, and so
+ * do those in one repository, of which the workspace may be only a part.
+ */
+export const followedFolder = (workdir: string, folder: string): string => {
+  const start = isWithin(workdir, folder) ? workdir : folder
+  return repositoryOf(start) ?? start
+}

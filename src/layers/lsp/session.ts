@@ -20,21 +20,17 @@ import { OPTIONAL_METHODS, type OptionalMethod, type Session, type WaitFor } fro
 import { type LanguageServerConfig, Settings } from "../../services/settings.ts"
 import type { Adapter, RunningServer } from "./adapters/default.ts"
 import { kindOfServer } from "./adapters/index.ts"
+import { initializeParams } from "./capabilities.ts"
 import { Client } from "./client.ts"
 import { connect } from "./connection.ts"
-import { documentDiagnostics } from "./document-diagnostics.ts"
 import { type Document, Documents } from "./documents.ts"
-import { followedFolder } from "./followed-folder.ts"
 import { limits } from "./limits.ts"
-import { sendChanges } from "./send-changes.ts"
+import { followedFolder } from "./roots.ts"
 import { readSource } from "./source.ts"
 
 type Problems = ReadonlyArray<Problem>
 
 interface Parts {
-  readonly server: LanguageServerConfig
-  readonly adapter: Adapter
-  readonly running: RunningServer
   readonly handshake: Fiber.Fiber<void, ConnectionClosed>
   readonly feed: ChangeFeed
   readonly fs: FileSystem
@@ -62,12 +58,12 @@ export class LiveSession implements Session {
   private cache = new Map<string, { readonly reloads: number; readonly problems: Problems }>()
   private mustRestart = false
 
-  constructor(parts: Parts) {
+  constructor(adapter: Adapter, running: RunningServer, parts: Parts) {
     this.parts = parts
-    this.server = parts.server
-    this.traits = parts.adapter
-    this.running = parts.running
-    this.documents = new Documents(parts.server, parts.adapter, parts.running)
+    this.server = adapter.server
+    this.traits = adapter
+    this.running = running
+    this.documents = new Documents(adapter, running)
   }
 
   get isLoading(): boolean {
@@ -109,7 +105,7 @@ export class LiveSession implements Session {
     })
     return this.withDocument(path, text, ({ uri }) => {
       const answer = this.askProject<A>(method, { textDocument: { uri }, ...params })
-      return Effect.zipRight(this.traits.whenCurrent(this.running), answer)
+      return this.traits.lagsWhileLoading ? Effect.zipRight(this.whenLoaded(), answer) : answer
     })
   }
 
@@ -129,8 +125,7 @@ export class LiveSession implements Session {
   diagnose(path: string, waitFor: WaitFor = "all"): Effect.Effect<Problems, SessionError> {
     return this.withDocument(path, this.read(path), (document) => {
       const { cache, running } = this
-      const report = documentDiagnostics(running, this.traits, this.documents, document, waitFor)
-      return Effect.map(report, ({ items, isFinal }) => {
+      return Effect.map(this.documents.diagnose(document, waitFor), ({ items, isFinal }) => {
         const problems = problemsOf(items)
         if (isFinal) cache.set(path, { reloads: running.client.reloads, problems })
         this.lastAnswers.set(path, problems)
@@ -166,21 +161,18 @@ export class LiveSession implements Session {
     return changes.some((change) => dependsOn(this.traits, this.running.client, change)) || this.traits.isOutdated()
   }
 
-  warnings(): ReadonlyArray<string> {
+  warnings(diagnosed?: ReadonlyArray<string>): ReadonlyArray<string> {
     const quote = (warning: string): string => `${this.server.name} reports: ${excerpt(warning, WARNING_CHARS)}`
-    return [...this.traits.warnings(this.running.client).map(quote), ...this.parts.feed.warnings()]
-  }
-
-  diagnosticWarnings(paths: ReadonlyArray<string>): ReadonlyArray<string> {
-    return [...this.warnings(), ...this.traits.diagnosticWarnings(paths)]
+    const general = [...this.traits.warnings(this.running.client).map(quote), ...this.parts.feed.warnings()]
+    return diagnosed ? [...general, ...this.traits.diagnosticWarnings(diagnosed)] : general
   }
 
   private update(changes: ReadonlyArray<FileChange>): Effect.Effect<void> {
     if (changes.length === 0) return Effect.void
     this.cache = new Map()
     const plan = this.traits.planUpdate(changes)
-    this.mustRestart ||= plan._tag === "Restart" || changes.some((change) => needsRestart(this.traits, change))
-    return this.mustRestart ? Effect.void : sendChanges(this.parts.fs, this.running, this.documents, changes, plan)
+    this.mustRestart ||= plan.restart === true || changes.some((change) => needsRestart(this.traits, change))
+    return this.mustRestart ? Effect.void : this.documents.sendChanges(this.parts.fs, changes, plan)
   }
 
   private withDocument<A>(
@@ -198,20 +190,17 @@ export class LiveSession implements Session {
   }
 }
 
-const initialize = Effect.fnUntraced(function* (server: LanguageServerConfig, { client, connection }: RunningServer) {
-  const result = yield* connection.request<Lsp.InitializeResult | null>("initialize", client.initializeParams).pipe(
+const initialize = Effect.fnUntraced(function* (running: RunningServer, options: unknown, sendsSettings: boolean) {
+  const { client, connection } = running
+  const params = initializeParams(client.folder, options)
+  const onTimeout = (): ServerFailed => connection.failure("never finished starting")
+  const result = yield* connection.request<Lsp.InitializeResult | null>("initialize", params).pipe(
     Effect.catchTag("RequestRefused", (cause) => connection.failure(`refused to start: ${cause.reason}`, cause)),
-    Effect.timeoutFail({
-      duration: limits.initializeMs,
-      onTimeout: () => connection.failure("never finished starting"),
-    }),
+    Effect.timeoutFail({ duration: limits.initializeMs, onTimeout }),
   )
   client.capabilities = result?.capabilities ?? {}
   connection.notify("initialized", {})
-  // The known servers ask for the settings that their adapters add. Another may wait to be told.
-  if (server.settings !== undefined) {
-    connection.notify("workspace/didChangeConfiguration", { settings: client.settings })
-  }
+  if (sendsSettings) connection.notify("workspace/didChangeConfiguration", { settings: client.settings ?? {} })
 })
 
 export type SessionServices = Settings | FileSystem | FileTree
@@ -222,15 +211,17 @@ export const startSession = Effect.fn("lsp.startSession")(function* (
   const { server, folder } = root
   const settings = yield* Settings
   const tree = yield* FileTree
-  const adapter = new (kindOfServer(server).Adapter)(root)
+  const adapter = new (kindOfServer(server))(root)
   const launch = yield* adapter.launchConfig(settings)
-  const client = new Client(launch, adapter, folder)
+  const client = new Client(adapter, launch.settings)
   // The server starts after the feed, so whatever it reads is either known to the file tree or reported later.
   const feed = yield* tree.follow(followedFolder(settings.workdir, folder), (change) =>
     dependsOn(adapter, client, change),
   )
   const connection = yield* connect(launch, folder, settings.env, client.receive)
   const running = { client, connection, scope: yield* Effect.scope }
-  const handshake = yield* Effect.forkScoped(initialize(server, running))
-  return new LiveSession({ server, adapter, running, handshake, feed, fs: yield* FileSystem })
+  // The known servers ask for the settings that their adapters add. Another may wait to be told.
+  const sendsSettings = server.settings !== undefined
+  const handshake = yield* Effect.forkScoped(initialize(running, launch.initialization_options, sendsSettings))
+  return new LiveSession(adapter, running, { handshake, feed, fs: yield* FileSystem })
 })

@@ -37,7 +37,7 @@ const callsAt = (session: Session, at: Place, direction: Direction): Effect.Effe
     return (calls ?? []).flatMap((call) => callsOf(item, call))
   }).pipe(
     Effect.catchTag("RequestRefused", (error) => {
-      if (session.traits.meansNoSymbol(error)) return Effect.succeed(undefined)
+      if (session.traits.noSymbolRefusal?.test(error.reason)) return Effect.succeed(undefined)
       return error.code === METHOD_NOT_FOUND ? unsupported(error.server, error.method) : error
     }),
   )

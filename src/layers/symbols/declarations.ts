@@ -6,7 +6,7 @@ import { languageOf } from "../../domain/symbols/languages.ts"
 import type { Span } from "../../domain/symbols/lines.ts"
 import { endsWithParts, nameParts } from "../../domain/symbols/name.ts"
 import { pythonExtents } from "../../domain/symbols/python-declaration.ts"
-import { loadGrammar, parseSource, type Source } from "../../domain/symbols/syntax.ts"
+import { loadGrammar, parseSource } from "../../domain/symbols/syntax.ts"
 import { offsetsIn, positionsIn } from "../../domain/symbols/text-edits.ts"
 import type { LspRequest } from "../../services/lsp.ts"
 import type { LspError, SessionError } from "../../services/lsp-errors.ts"
@@ -20,35 +20,6 @@ const SELECTION = "textDocument/selectionRange"
 /** To `show` a declaration, its comments and strings need not be known, which saves parsing a large library file. */
 type Purpose = "show" | "edit"
 
-const sourceOf = (path: string, text: string, purpose: Purpose): Effect.Effect<Source> =>
-  Effect.gen(function* () {
-    const language = languageOf(path)
-    if (!language || (purpose === "show" && !language.indentedBlocks)) return { text, language }
-    const grammar = yield* Effect.promise(() => loadGrammar(language))
-    return yield* runWork(parseSource({ text, language }, grammar))
-  })
-
-const withSelectionRanges = (
-  session: Session,
-  path: string,
-  text: string,
-  symbols: ReadonlyArray<Declared>,
-): Effect.Effect<ReadonlyArray<Candidate>, SessionError> =>
-  Effect.gen(function* () {
-    const positionAt = positionsIn(text)
-    const offsetOf = offsetsIn(text)
-    const positions = symbols.map(({ nameAt }) => positionAt(nameAt))
-    const asks = positions.length > 0 && session.supports(SELECTION)
-    const answers = asks ? yield* session.ask<Array<Lsp.SelectionRange>>(SELECTION, path, { positions }) : null
-    return symbols.map((symbol, index) => {
-      const enclosing: Array<Span> = []
-      for (let selection = answers?.[index]; selection; selection = selection.parent) {
-        enclosing.push({ start: offsetOf(selection.range.start), end: offsetOf(selection.range.end) })
-      }
-      return { symbol, enclosing }
-    })
-  })
-
 /** The declarations that some symbols of an outline stand for. */
 export const declarationsOf = (
   session: Session,
@@ -58,13 +29,26 @@ export const declarationsOf = (
   purpose: Purpose,
 ): Effect.Effect<Declarations, SessionError> =>
   Effect.gen(function* () {
-    const candidates = yield* withSelectionRanges(session, path, outline.text, symbols)
-    const source = yield* sourceOf(path, outline.text, purpose)
+    const { text } = outline
+    const positionAt = positionsIn(text)
+    const offsetOf = offsetsIn(text)
+    const positions = symbols.map(({ nameAt }) => positionAt(nameAt))
+    const asks = positions.length > 0 && session.supports(SELECTION)
+    const selections = asks ? yield* session.ask<Array<Lsp.SelectionRange>>(SELECTION, path, { positions }) : null
     const byName = new Map<string, Array<Candidate>>()
-    for (const candidate of candidates) {
-      const name = candidate.symbol.chain.join(".")
-      byName.set(name, [...(byName.get(name) ?? []), candidate])
+    for (const [index, symbol] of symbols.entries()) {
+      const enclosing: Array<Span> = []
+      for (let selection = selections?.[index]; selection; selection = selection.parent) {
+        enclosing.push({ start: offsetOf(selection.range.start), end: offsetOf(selection.range.end) })
+      }
+      const name = symbol.chain.join(".")
+      byName.set(name, [...(byName.get(name) ?? []), { symbol, enclosing }])
     }
+
+    const language = languageOf(path)
+    const needsGrammar = language && (purpose === "edit" || language.indentedBlocks)
+    const grammar = needsGrammar ? yield* Effect.promise(() => loadGrammar(language)) : undefined
+    const source = grammar ? yield* runWork(parseSource({ text, language }, grammar)) : { text, language }
     const found = [...byName.values()].flatMap((group) => {
       const parts = group.flatMap((candidate) =>
         source.language?.indentedBlocks

@@ -1,20 +1,14 @@
 /** Asks the servers what a name means at each place of some files, and adds their answers to the findings. */
+
 import * as Effect from "effect/Effect"
-import { endsWithParts, moduleChains, writtenQualifiers } from "../../domain/symbols/name.ts"
+import { endsWithParts, isQualifiedBy, writtenQualifiers } from "../../domain/symbols/name.ts"
 import type { RequestRefused, ServerError, SessionError } from "../../services/lsp-errors.ts"
 import type { Session } from "../../services/lsp-session.ts"
 import type { Place, Reference } from "../../services/symbols.ts"
-import { addOtherSymbol, addUses, type FoundSymbol, symbolDefinedAt, symbolWithin } from "./findings.ts"
-import {
-  containersAt,
-  definitionsAt,
-  isBrokenImport,
-  type Lookup,
-  placesIn,
-  REFERENCES,
-  referencesAt,
-} from "./lookup.ts"
-import { keyOf } from "./places.ts"
+import { chainAt } from "./file-outline.ts"
+import type { FoundSymbol } from "./findings.ts"
+import { type Lookup, REFERENCES } from "./lookup.ts"
+import { keyOf, positionOf } from "./places.ts"
 import { unsupported } from "./requests.ts"
 
 /** Symbols of one name in one answer. */
@@ -36,51 +30,48 @@ const newSymbolAt = (
   Effect.gen(function* () {
     const matchesAsWritten = hasQualifiers(lookup, at)
     if (!matchesAsWritten && lookup.findings.otherSymbols.has(keyOf(definition))) return undefined
-    const containers = yield* containersAt(lookup, session, definition)
-    const matchesAsDeclared = moduleChains(definition.path).some((module) =>
-      endsWithParts([...module, ...containers], lookup.qualifiers),
-    )
-    if (!matchesAsWritten && !matchesAsDeclared) return undefined
+    const chain = yield* chainAt(session, definition)
+    const containers = chain.at(-1) === lookup.name ? chain.slice(0, -1) : chain
+    if (!matchesAsWritten && !isQualifiedBy(definition.path, containers, lookup.qualifiers)) return undefined
     return { name: [...containers, lookup.name].join("."), definition, anchor: at, references: new Map() }
   })
 
 const examinePlace = (lookup: Lookup, session: Session, at: Reference, goal: Goal): Effect.Effect<void, SessionError> =>
   Effect.gen(function* () {
     const { findings } = lookup
-    const definitions = yield* definitionsAt(lookup, session, at)
+    const definitions = yield* lookup.definitionsAt(session, at)
     const [definition] = definitions
     if (!definition) return
-    const known = symbolDefinedAt(findings, definitions)
+    const known = findings.symbolDefinedAt(definitions)
     const isNew = !known && !findings.otherSymbols.has(keyOf(definition))
-    if (isNew && (yield* isBrokenImport(session, at, definition))) return
+    if (isNew && session.traits.definesBrokenImports && definition.path === at.path) {
+      const hover = yield* session.ask("textDocument/hover", at.path, { position: positionOf(definition) })
+      if (hover === null) return
+    }
     const added = !known && goal === "symbols" ? yield* newSymbolAt(lookup, session, at, definition) : undefined
 
     // Where a symbol may be declared in many places, only its references show that those are one.
     const redeclares = session.traits.redeclares
     const isWanted = known !== undefined || added !== undefined
     const needsReferences = redeclares || (isWanted && lookup.needed === REFERENCES)
-    const references = needsReferences ? yield* referencesAt(lookup, session, at) : [at]
+    const references = needsReferences ? yield* lookup.referencesAt(session, at) : [at]
     // A server may guess a definition for a word in a comment or an inactive branch, but gives it no references.
     if (references.length === 0) return
 
-    const symbol = known ?? (redeclares ? symbolWithin(findings, references) : undefined) ?? added
-    if (symbol) addUses(findings, symbol, definitions, references)
-    else addOtherSymbol(findings, definition, references)
+    const symbol = known ?? (redeclares ? findings.symbolWithin(references) : undefined) ?? added
+    if (symbol) findings.addUses(symbol, definitions, references)
+    else findings.addOtherSymbol(definition, references)
   })
-
-const needsExamining = (lookup: Lookup, at: Reference, goal: Goal): boolean => {
-  const { examined, otherSymbolAt } = lookup.findings
-  if (examined.has(keyOf(at))) return false
-  return !otherSymbolAt.has(keyOf(at)) || (goal === "symbols" && hasQualifiers(lookup, at))
-}
 
 const examineFile = (lookup: Lookup, session: Session, path: string, goal: Goal): Effect.Effect<void, SessionError> =>
   Effect.gen(function* () {
     const { findings, line } = lookup
-    for (const at of yield* placesIn(lookup, path)) {
+    for (const at of yield* lookup.placesIn(path)) {
       if (goal === "symbols" && line !== undefined && line !== at.line) continue
       if (goal === "symbols") findings.mentions.add(keyOf(at))
-      if (!needsExamining(lookup, at, goal)) continue
+      if (findings.examined.has(keyOf(at))) continue
+      const mayBeNamed = goal === "symbols" && hasQualifiers(lookup, at)
+      if (findings.otherSymbolAt.has(keyOf(at)) && !mayBeNamed) continue
       if (goal === "symbols" && findings.symbols.length >= MAX_SYMBOLS) {
         findings.warnings.add(`only the first ${MAX_SYMBOLS} symbols were resolved. Narrow with path and line.`)
         return
@@ -94,25 +85,26 @@ const examineFile = (lookup: Lookup, session: Session, path: string, goal: Goal)
 export const examineFiles = (lookup: Lookup, files: ReadonlyArray<string>, goal: Goal): Effect.Effect<void> =>
   Effect.gen(function* () {
     const { request, needed, findings } = lookup
-    const noteFailure = (error: ServerError): Effect.Effect<void> =>
-      Effect.sync(() => void findings.failures.push(error))
+    const noteFailure = (error: ServerError): Effect.Effect<unknown> => Effect.sync(() => findings.failures.push(error))
     const refused = new Map<string, RequestRefused>()
     const served = new Set<string>()
 
-    const examineWith = (session: Session, paths: ReadonlyArray<string>): Effect.Effect<void, SessionError> =>
-      Effect.gen(function* () {
-        for (const path of paths) {
-          if (!session.supports(needed)) {
-            refused.set(path, unsupported(session.server.name, needed))
-            continue
-          }
-          served.add(path)
-          yield* examineFile(lookup, session, path, goal).pipe(
-            Effect.catchTags({ RequestRefused: noteFailure, SourceUnreadable: noteFailure }),
-          )
+    const examineWith = Effect.fnUntraced(function* (session: Session, paths: ReadonlyArray<string>) {
+      for (const path of paths) {
+        if (!session.supports(needed)) {
+          refused.set(path, unsupported(session.server.name, needed))
+          continue
         }
-        for (const warning of session.warnings()) findings.warnings.add(warning)
-      })
+        served.add(path)
+        yield* Effect.catchTag(
+          examineFile(lookup, session, path, goal),
+          "RequestRefused",
+          "SourceUnreadable",
+          noteFailure,
+        )
+      }
+      for (const warning of session.warnings()) findings.warnings.add(warning)
+    })
 
     for (const { root, paths } of request.groupByRoot(files)) {
       const work = request.use(root, (session) => examineWith(session, paths))

@@ -11,7 +11,7 @@ import type { FileOutline, Place } from "../../services/symbols.ts"
 import { positionOf } from "./places.ts"
 import { withServerFor } from "./requests.ts"
 
-export const hasOutline = (session: Session, path: string): boolean =>
+const hasOutline = (session: Session, path: string): boolean =>
   session.supports("textDocument/documentSymbol") && handles(session.server, path)
 
 /** Asks again if the file changed meanwhile, so that the offsets fit the text. A server with no outlines gives no symbols. */
@@ -42,3 +42,15 @@ export const declaredAt = ({ text, symbols }: FileOutline, place: Place): Declar
   const offset = offsetsIn(text)(positionOf(place))
   return symbols.find(({ nameAt }) => nameAt === offset)
 }
+
+/** The qualified name of the symbol whose own name is at this place, or else of the deepest one around it. */
+export const chainAt = (session: Session, place: Place): Effect.Effect<ReadonlyArray<string>, SessionError> =>
+  Effect.gen(function* () {
+    if (!hasOutline(session, place.path)) return []
+    const text = yield* session.read(place.path)
+    const symbols = declaredIn(yield* session.outline(place.path), text)
+    const at = offsetsIn(text)(positionOf(place))
+    const around = symbols.filter(({ start, end }) => start <= at && at <= end)
+    const [deepest] = around.sort((a, b) => b.scope.length - a.scope.length)
+    return (symbols.find(({ nameAt }) => nameAt === at) ?? deepest)?.scope ?? []
+  }).pipe(Effect.catchTag("SourceUnreadable", () => Effect.succeed([])))

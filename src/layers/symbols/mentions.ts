@@ -1,15 +1,13 @@
 /** The places that hold a name although no server has explained them. Any of them may be a use of the symbol. */
 import * as Effect from "effect/Effect"
-import { type Coverage, complete } from "../../domain/coverage/coverage.ts"
+import { type Coverage, complete, type GapPlace } from "../../domain/coverage/coverage.ts"
 import { anyHandles } from "../../domain/lsp/files.ts"
 import { loadIsSource } from "../../domain/lsp/source-code.ts"
-import { type Mention, mentionCoverage } from "../../domain/symbols/mentions.ts"
 import { isWordAt } from "../../domain/symbols/name.ts"
 import type { LspRequest } from "../../services/lsp.ts"
 import type { Occurrence } from "../../services/search.ts"
-import type { Reference } from "../../services/symbols.ts"
-import { isExplained } from "./findings.ts"
-import { type Lookup, placesIn } from "./lookup.ts"
+import type { Mention, Reference } from "../../services/symbols.ts"
+import type { Lookup } from "./lookup.ts"
 import { isInProject, keyOf } from "./places.ts"
 import { possibleRelatives } from "./relatives.ts"
 
@@ -32,8 +30,8 @@ export const unexplainedMentions = (
     const explained = [...searched].filter((path) => findings.explainedFiles.has(path))
     // One line may hold both a reference and a string, so these files are read for the columns.
     const inExplainedFiles = yield* Effect.forEach(explained, (path) =>
-      placesIn(lookup, path).pipe(
-        Effect.map((places) => places.filter((place) => !isExplained(findings, place, mayBeLinked))),
+      lookup.placesIn(path).pipe(
+        Effect.map((places) => places.filter((place) => !findings.isExplained(place, mayBeLinked))),
         Effect.orElseSucceed(() => lines.filter((line) => line.path === path)),
       ),
     )
@@ -43,12 +41,30 @@ export const unexplainedMentions = (
 /** Code that no server handles is named first, as it is the likeliest to break. */
 const RANK = { unhandledCode: 0, handledCode: 1, otherText: 2 }
 
+/** With more lines than this, each file is named once, so that no file is left out for lack of room. */
+const LISTED_LINES = 60
+
+const ADVICE = "check whether it means this symbol there. grep shows every place"
+
 export const coverageOf = (request: LspRequest, mentions: ReadonlyArray<Mention>): Effect.Effect<Coverage> =>
   Effect.gen(function* () {
     if (mentions.length === 0) return complete
     const isSource = yield* loadIsSource
-    return mentionCoverage(mentions, (path) => {
+    const rankOf = (path: string): number => {
       if (anyHandles(request.servers, path)) return RANK.handledCode
       return isSource(path) ? RANK.unhandledCode : RANK.otherText
+    }
+    const linesByFile = new Map<string, Set<number>>()
+    for (const { path, line } of mentions) {
+      linesByFile.set(path, (linesByFile.get(path) ?? new Set<number>()).add(line))
+    }
+
+    const files = [...linesByFile].map(([path, lines]) => ({ path, lines: [...lines], rank: rankOf(path) }))
+    files.sort((a, b) => a.rank - b.rank || (a.path < b.path ? -1 : 1))
+    const listsLines = files.reduce((sum, { lines }) => sum + lines.length, 0) <= LISTED_LINES
+    const places = files.flatMap(({ path, lines }): ReadonlyArray<GapPlace> => {
+      if (!listsLines && lines.length > 1) return [{ path }]
+      return lines.sort((a, b) => a - b).map((line) => ({ path, line }))
     })
+    return { gaps: [{ cause: "holds the name", count: files.length, places, detail: ADVICE }], warnings: [] }
   })

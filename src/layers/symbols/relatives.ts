@@ -4,7 +4,6 @@
  * not follow a class that fits an interface without saying so.
  */
 import * as Effect from "effect/Effect"
-import type { Declared } from "../../domain/symbols/declaration.ts"
 import { languageOf } from "../../domain/symbols/languages.ts"
 import { restOfLine } from "../../domain/symbols/lines.ts"
 import type { LspRequest } from "../../services/lsp.ts"
@@ -22,11 +21,6 @@ type Owner = "none" | "plain" | "open"
 
 const TYPE_KINDS = ["class", "struct", "interface"]
 
-const hasNoBase = (path: string, text: string, type: Declared): boolean => {
-  const afterName = restOfLine(text, type.nameAt + (type.chain.at(-1)?.length ?? 0)).trimStart()
-  return afterName.startsWith(languageOf(path)?.indentedBlocks ? ":" : "{")
-}
-
 const ownerIn = (outline: FileOutline, definition: Place): Owner => {
   const { text, symbols } = outline
   const member = declaredAt(outline, definition)
@@ -35,13 +29,15 @@ const ownerIn = (outline: FileOutline, definition: Place): Owner => {
   const type = symbols.find(({ chain, kind }) => TYPE_KINDS.includes(kind) && chain.join(".") === typeName)
   // A method may be defined apart from its class.
   if (!type) return member.kind === "method" ? "open" : "none"
-  return type.kind !== "interface" && hasNoBase(definition.path, text, type) ? "plain" : "open"
+  const afterName = restOfLine(text, type.nameAt + (type.chain.at(-1)?.length ?? 0)).trimStart()
+  const hasNoBase = afterName.startsWith(languageOf(definition.path)?.indentedBlocks ? ":" : "{")
+  return type.kind !== "interface" && hasNoBase ? "plain" : "open"
 }
 
 /** The keys of the definitions of the other symbols of the name that may be related to a symbol that was found. */
 export const possibleRelatives = (
   request: LspRequest,
-  { symbols, otherSymbolAt }: Findings,
+  { symbols, otherSymbols }: Findings,
 ): Effect.Effect<ReadonlySet<string>> =>
   Effect.gen(function* () {
     const outlineAt = yield* Effect.cachedFunction((path: string) =>
@@ -52,13 +48,12 @@ export const possibleRelatives = (
     const ownerOf = (definition: Place): Effect.Effect<Owner> =>
       Effect.map(outlineAt(definition.path), (outline) => (outline ? ownerIn(outline, definition) : "none"))
 
-    const inProject = [...otherSymbolAt.values()].filter(({ path }) => isInProject(request, path))
-    const otherSymbols = new Map(inProject.map((definition) => [keyOf(definition), definition]))
-    if (otherSymbols.size === 0) return new Set()
+    const others = [...otherSymbols.values()].filter(({ path }) => isInProject(request, path))
+    if (others.length === 0) return new Set()
     const owners = new Set(yield* Effect.forEach(symbols, ({ definition }) => ownerOf(definition)))
     if (!owners.has("plain") && !owners.has("open")) return new Set()
 
-    const relatives = yield* Effect.filter(otherSymbols.values(), (definition) =>
+    const relatives = yield* Effect.filter(others, (definition) =>
       Effect.map(ownerOf(definition), (owner) => owner === "open" || (owner === "plain" && owners.has("open"))),
     )
     return new Set(relatives.map(keyOf))

@@ -1,17 +1,18 @@
 /** Gathers a rename's edits from every root that uses the symbol, and finds what they leave. Changes nothing. */
+
 import { relative } from "node:path"
 import type { FileSystem } from "@effect/platform/FileSystem"
+import * as Arr from "effect/Array"
 import * as Effect from "effect/Effect"
 import type * as Lsp from "vscode-languageserver-protocol"
 import { type Coverage, combine, complete, withWarnings } from "../../domain/coverage/coverage.ts"
 import { anyHandles } from "../../domain/lsp/files.ts"
 import { nameProblem } from "../../domain/symbols/languages.ts"
-import type { Mention } from "../../domain/symbols/mentions.ts"
 import { isWordAt, nameParts } from "../../domain/symbols/name.ts"
 import { offsetsIn } from "../../domain/symbols/text-edits.ts"
 import type { LspRequest } from "../../services/lsp.ts"
 import type { LspError } from "../../services/lsp-errors.ts"
-import type { Place, RenamePlan, RenameRefused, ResolvedSymbol } from "../../services/symbols.ts"
+import type { FileOutline, Mention, Place, RenamePlan, RenameRefused, ResolvedSymbol } from "../../services/symbols.ts"
 import { findPossibleClashes } from "./clash.ts"
 import { declaredAt, outlineOf } from "./file-outline.ts"
 import { coverageOf } from "./mentions.ts"
@@ -36,9 +37,8 @@ interface Renaming {
 }
 
 /** Not every server checks the name, or that it is free. */
-const checkName = ({ request, origin, newName }: Renaming): Planning =>
+const checkName = ({ origin, newName }: Renaming, outline: FileOutline): Planning =>
   Effect.gen(function* () {
-    const outline = yield* withServerFor(request, origin.path, RENAME, (session) => outlineOf(session, origin.path))
     const own = declaredAt(outline, origin)
     const problem = nameProblem(newName, origin.path, MEMBER_KINDS.includes(own?.kind ?? ""))
     if (problem) return yield* refuse(`new_name "${newName}" ${problem}. Give the bare new name.`)
@@ -54,15 +54,11 @@ const checkName = ({ request, origin, newName }: Renaming): Planning =>
  * name. One that pastes the name together could not even be pointed out, so that stops the rename.
  */
 const checkMacros = (
-  { request, name, origin }: Renaming,
+  { request, name }: Renaming,
   unwritten: ReadonlyArray<Place>,
   unexplained: ReadonlyArray<Mention>,
 ): Planning<Coverage> =>
   Effect.gen(function* () {
-    const skipsMacros = yield* withServerFor(request, origin.path, RENAME, (session) =>
-      Effect.succeed(session.traits.skipsMacros),
-    )
-    if (!skipsMacros || unwritten.length === 0) return complete
     const named = unwritten.slice(0, NAMED_PLACES).map(({ path, line }) => `${relative(request.workdir, path)}:${line}`)
     const places = named.join(", ") + (unwritten.length > NAMED_PLACES ? ", …" : "")
     // In C++, such a reference may also be a call that is not written at all.
@@ -113,26 +109,15 @@ const askForChanges = (renaming: Renaming, paths: ReadonlySet<string>): Planning
     return { files, moves }
   })
 
-/** Tells whether an edit touches a place of the file. */
-const editedPlaces = ({ text, edits }: RenamePlan["files"][number]): ((mention: Mention) => boolean) => {
-  const offsetOf = offsetsIn(text)
-  const offsets = new Set<number>()
-  for (const { start, end } of edits) {
-    for (let offset = start; offset <= end; offset++) offsets.add(offset)
+/** Those of the places that no edit touches. */
+const uneditedPlaces = (places: ReadonlyArray<Mention>, files: RenamePlan["files"]): ReadonlyArray<Mention> => {
+  const edited = new Map<string, (place: Place) => boolean>()
+  for (const { path, text, edits } of files) {
+    const offsetOf = offsetsIn(text)
+    const offsets = new Set(edits.flatMap(({ start, end }) => Arr.range(start, end)))
+    edited.set(path, (place) => offsets.has(offsetOf(positionOf(place))))
   }
-  return ({ line, column }) => column !== undefined && offsets.has(offsetOf({ line: line - 1, character: column - 1 }))
-}
-
-/** Those of the places that no edit touches, by their paths after the moves. */
-const uneditedPlaces = (
-  places: ReadonlyArray<Mention>,
-  { files, moves }: Pick<RenamePlan, "files" | "moves">,
-): ReadonlyArray<Mention> => {
-  const isEditedIn = new Map(files.map((file) => [file.path, editedPlaces(file)]))
-  const movedTo = new Map(moves.map(({ from, to }) => [from, to]))
-  return places
-    .filter((place) => !isEditedIn.get(place.path)?.(place))
-    .map((place) => ({ ...place, path: movedTo.get(place.path) ?? place.path }))
+  return places.filter(({ path, line, column }) => !column || !edited.get(path)?.({ path, line, column }))
 }
 
 export const planRename = Effect.fn("Symbols.planRename")(function* (
@@ -145,18 +130,22 @@ export const planRename = Effect.fn("Symbols.planRename")(function* (
   if (name === newName) return yield* refuse(`it is already named ${name}.`)
   yield* requireProjectFile(request, symbol.definition.path)
 
-  const written = symbol.references.filter(({ text, column }) => isWordAt(text, name, column - 1))
-  const unwritten = symbol.references.filter(({ text, column }) => !isWordAt(text, name, column - 1))
+  const [unwritten, written] = Arr.partition(symbol.references, ({ text, column }) => isWordAt(text, name, column - 1))
   // Asked at a use, a server may rename only that file's import.
   const origin = written.find((reference) => keyOf(reference) === keyOf(symbol.definition)) ?? symbol.anchor
   const renaming = { request, name, newName, origin, written }
-  yield* checkName(renaming)
-  const macros = yield* checkMacros(renaming, unwritten, unexplained)
+  const { outline, traits } = yield* withServerFor(request, origin.path, RENAME, (session) =>
+    Effect.map(outlineOf(session, origin.path), (outline) => ({ outline, traits: session.traits })),
+  )
+  yield* checkName(renaming, outline)
+  const usesMacros = traits.skipsMacros && unwritten.length > 0
+  const macros = usesMacros ? yield* checkMacros(renaming, unwritten, unexplained) : complete
 
-  const changes = yield* askForChanges(renaming, new Set(written.map(({ path }) => path)))
-  const { files } = changes
-  const { moves, vacated } = yield* expandFolderMoves(changes.moves)
-  const left = uneditedPlaces([...written, ...unexplained], { files, moves })
+  const { files, moves: asked } = yield* askForChanges(renaming, new Set(written.map(({ path }) => path)))
+  const { moves, vacated } = yield* expandFolderMoves(asked)
+  const movedTo = new Map(moves.map(({ from, to }) => [from, to]))
+  const unedited = uneditedPlaces([...written, ...unexplained], files)
+  const left = unedited.map((place) => ({ ...place, path: movedTo.get(place.path) ?? place.path }))
   return {
     files,
     moves,

@@ -45,6 +45,7 @@ export const withServerFor = <A>(
 
 /** The first of these places in each root, since a server knows only the uses in its own. */
 export const onePerRoot = (request: LspRequest, places: ReadonlyArray<Place>): ReadonlyArray<Place> => {
-  const firsts = new Set(request.groupByRoot(new Set(places.map(({ path }) => path))).map(({ paths }) => paths[0]))
+  const files = [...new Set(places.map(({ path }) => path))]
+  const firsts = new Set(request.groupByRoot(files).map(({ paths }) => paths[0]))
   return places.filter(({ path }) => firsts.delete(path))
 }

@@ -3,8 +3,8 @@
  * symbol found so far, or the server is asked about it. So a comment is never taken for a symbol, no second symbol of the name is
  * missed, and uses in roots or files that the server had not loaded are found too.
  */
+import * as Arr from "effect/Array"
 import * as Effect from "effect/Effect"
-import * as Option from "effect/Option"
 import { combine, complete, withWarnings } from "../../domain/coverage/coverage.ts"
 import { anyHandles, extensionsOf, handles } from "../../domain/lsp/files.ts"
 import type { LspRequest } from "../../services/lsp.ts"
@@ -12,7 +12,7 @@ import type { LspError } from "../../services/lsp-errors.ts"
 import { type Covered, type Occurrence, Search } from "../../services/search.ts"
 import type { Resolution, SymbolQuery } from "../../services/symbols.ts"
 import { examineFiles } from "./examine.ts"
-import { type Lookup, type Needed, REFERENCES, startLookup } from "./lookup.ts"
+import { Lookup, type Needed, REFERENCES } from "./lookup.ts"
 import { filesDeclaring } from "./matches.ts"
 import { coverageOf, unexplainedMentions } from "./mentions.ts"
 import { byPlace } from "./places.ts"
@@ -33,61 +33,33 @@ const sourcesWith = (request: LspRequest, word: string): Step<ReadonlyArray<stri
     return filesOf((yield* search.occurrences(word, { path: request.path, extensions })).found)
   })
 
-/** Those of the files that hold the query's last qualifier, in their text or their path. */
-const filesNearQualifier = (
-  { request, qualifiers }: Lookup,
-  files: ReadonlyArray<string>,
-): Step<ReadonlyArray<string>> =>
-  Effect.gen(function* () {
-    const qualifier = qualifiers.at(-1)
-    if (qualifier === undefined) return files
-    const near = new Set(yield* sourcesWith(request, qualifier))
-    return files.filter((path) => near.has(path) || path.includes(qualifier))
-  })
-
-/** Examines a few files at a time, and stops when a symbol is found. */
-const sampleFiles = (lookup: Lookup, files: ReadonlyArray<string>): Step =>
+/** A definition needs no visit to every use: the files that declare the name are enough, or else a sample. */
+const findDefinitions = (lookup: Lookup, files: ReadonlyArray<string>): Step =>
   Effect.gen(function* () {
     const { symbols, warnings } = lookup.findings
-    for (let start = 0; start < files.length; start += SAMPLED_FILES) {
+    const declaring = yield* filesDeclaring(lookup.request, files, lookup.name)
+    yield* examineFiles(lookup, declaring ?? files, "symbols")
+    if (!declaring || symbols.length > 0) return
+    for (const sample of Arr.chunksOf(files, SAMPLED_FILES)) {
       if (symbols.length > 0) {
         warnings.add("only some of the files with this name were looked at. Pass path for its meaning in one.")
         return
       }
-      yield* examineFiles(lookup, files.slice(start, start + SAMPLED_FILES), "symbols")
+      yield* examineFiles(lookup, sample, "symbols")
     }
   })
 
-/** A definition needs no visit to every use: the files that declare the name are enough. */
-const findDefinitions = (lookup: Lookup, files: ReadonlyArray<string>): Step =>
-  Effect.gen(function* () {
-    const declaring = yield* filesDeclaring(lookup.request, files, lookup.name)
-    if (Option.isNone(declaring)) return yield* examineFiles(lookup, files, "symbols")
-    yield* examineFiles(lookup, declaring.value, "symbols")
-    if (lookup.findings.symbols.length === 0) yield* sampleFiles(lookup, files)
-  })
-
-/** Finds the symbols that the query names, in the likeliest files first. */
+/** Finds the symbols that the query names, first in the files that hold its last qualifier in their text or their path. */
 const findNamedSymbols = (lookup: Lookup): Step =>
   Effect.gen(function* () {
     const files = yield* sourcesWith(lookup.request, lookup.name)
-    const likely = new Set(yield* filesNearQualifier(lookup, files))
-    if (lookup.needed !== REFERENCES && likely.size > SAMPLED_FILES) yield* findDefinitions(lookup, [...likely])
-    else yield* examineFiles(lookup, [...likely], "symbols")
-    if (lookup.findings.symbols.length > 0) return
-    const others = files.filter((path) => !likely.has(path))
-    yield* examineFiles(lookup, others, "symbols")
+    const qualifier = lookup.qualifiers.at(-1)
+    const near = new Set(qualifier ? yield* sourcesWith(lookup.request, qualifier) : [])
+    const [others, likely] = Arr.partition(files, (path) => !qualifier || near.has(path) || path.includes(qualifier))
+    if (lookup.needed !== REFERENCES && likely.length > SAMPLED_FILES) yield* findDefinitions(lookup, likely)
+    else yield* examineFiles(lookup, likely, "symbols")
+    if (lookup.findings.symbols.length === 0) yield* examineFiles(lookup, others, "symbols")
   })
-
-/** The query chose the symbols, but their uses may be in any file of their language. */
-const findUses = (lookup: Lookup, lines: ReadonlyArray<Occurrence>): Step => {
-  const { request, findings } = lookup
-  const servers = request.servers.filter((server) =>
-    findings.symbols.some(({ anchor }) => handles(server, anchor.path)),
-  )
-  const files = filesOf(lines).filter((path) => anyHandles(servers, path))
-  return examineFiles(lookup, files, "uses")
-}
 
 /** The lines of all text files that the answer has to account for. A definition that was found has none. */
 const linesToAccountFor = ({ request, name, needed, findings }: Lookup): Step<Covered<Occurrence>> =>
@@ -103,14 +75,17 @@ export const resolve = Effect.fn("Symbols.resolve")(function* (
   query: SymbolQuery,
   needed: Needed = REFERENCES,
 ): Effect.fn.Return<Resolution, LspError, Search> {
-  const lookup = yield* startLookup(request, query, needed)
+  const lookup = new Lookup(request, query, needed)
   const { symbols, failures, warnings, mentions } = lookup.findings
 
   yield* findNamedSymbols(lookup)
   if (symbols.length === 0 && failures[0]) return yield* failures[0]
 
   const lines = yield* linesToAccountFor(lookup)
-  yield* findUses(lookup, lines.found)
+  // The query chose the symbols, but their uses may be in any file of their language.
+  const servers = request.servers.filter((server) => symbols.some(({ anchor }) => handles(server, anchor.path)))
+  const files = filesOf(lines.found).filter((path) => anyHandles(servers, path))
+  yield* examineFiles(lookup, files, "uses")
   const unexplained = yield* unexplainedMentions(lookup, lines.found)
 
   const resolved = symbols.map((symbol) => ({ ...symbol, references: [...symbol.references.values()].sort(byPlace) }))

@@ -1,14 +1,14 @@
 /** Turns the servers' workspace edits into edits and moves of files, and checks them. Changes nothing. */
+
 import { join } from "node:path"
 import { FileSystem } from "@effect/platform/FileSystem"
 import * as Effect from "effect/Effect"
 import type * as Lsp from "vscode-languageserver-protocol"
+import { plainReason } from "../../domain/errors/errno.ts"
 import { pathOf } from "../../domain/lsp/files.ts"
 import { isWithin } from "../../domain/path/within.ts"
-import type { Span } from "../../domain/symbols/lines.ts"
 import { offsetsIn, type TextEdit } from "../../domain/symbols/text-edits.ts"
 import type { LspRequest } from "../../services/lsp.ts"
-import { type LspError, SourceUnreadable } from "../../services/lsp-errors.ts"
 import { type RenamePlan, RenameRefused } from "../../services/symbols.ts"
 import { BOM_WIDTHS, isInProject } from "./places.ts"
 
@@ -34,16 +34,6 @@ export const requireProjectFile = (request: LspRequest, path: string): Effect.Ef
     }
   })
 
-/** Where an edit lies in the text. On the first line, the server may have counted a byte order mark. */
-const possibleSpans = (
-  { start, end }: Lsp.Range,
-  offsetOf: (position: Lsp.Position) => number,
-): ReadonlyArray<Span> => {
-  const shifted = ({ line, character }: Lsp.Position, by: number): number =>
-    offsetOf({ line, character: line === 0 ? character - by : character })
-  return BOM_WIDTHS.map((width) => ({ start: shifted(start, width), end: shifted(end, width) }))
-}
-
 /** Undefined if an edit does not lie on the old name, or two overlap. */
 export const checkedEdits = (
   text: string,
@@ -52,9 +42,12 @@ export const checkedEdits = (
   newName: string,
 ): Array<TextEdit> | undefined => {
   const offsetOf = offsetsIn(text)
+  // On the first line, the server may have counted a byte order mark.
+  const shifted = ({ line, character }: Lsp.Position, by: number): number =>
+    offsetOf({ line, character: line === 0 ? character - by : character })
   const unique = new Map<string, TextEdit>()
   for (const { range, newText } of edits) {
-    const spans = possibleSpans(range, offsetOf)
+    const spans = BOM_WIDTHS.map((width) => ({ start: shifted(range.start, width), end: shifted(range.end, width) }))
     const onName = spans.find(({ start, end }) => text.slice(start, end) === name)
     // An edit that does more than change the name, such as adding an alias, may lie beside it.
     const span = onName ?? (newText === newName ? undefined : spans[0])
@@ -92,18 +85,10 @@ export const mergeWorkspaceEdits = (
     return { edits, moves: [...moves].map(([from, to]) => ({ from, to })) }
   })
 
-/** Undefined for a file or a link. */
-const namesInFolder = (fs: FileSystem, path: string): Effect.Effect<ReadonlyArray<string> | undefined, LspError> =>
-  Effect.gen(function* () {
-    const isLink = yield* Effect.isSuccess(fs.readLink(path))
-    if (isLink || (yield* fs.stat(path)).type !== "Directory") return undefined
-    return yield* fs.readDirectory(path)
-  }).pipe(Effect.mapError((cause) => SourceUnreadable.from(path, cause)))
-
 /** A folder moves as its files, so that each is locked and can be both edited and moved. */
 export const expandFolderMoves = (
   given: RenamePlan["moves"],
-): Effect.Effect<Pick<RenamePlan, "moves" | "vacated">, LspError, FileSystem> =>
+): Effect.Effect<Pick<RenamePlan, "moves" | "vacated">, RenameRefused, FileSystem> =>
   Effect.gen(function* () {
     const fs = yield* FileSystem
     const moves: Array<RenamePlan["moves"][number]> = []
@@ -111,10 +96,13 @@ export const expandFolderMoves = (
     const queue = [...given]
     for (const move of queue) {
       const { from, to } = move
-      const names = yield* namesInFolder(fs, from)
-      if (!names) moves.push(move)
-      else if (given.includes(move)) vacated.push(from)
-      for (const name of names ?? []) queue.push({ from: join(from, name), to: join(to, name) })
+      const isLink = yield* Effect.isSuccess(fs.readLink(from))
+      if (isLink || (yield* fs.stat(from)).type !== "Directory") {
+        moves.push(move)
+        continue
+      }
+      if (given.includes(move)) vacated.push(from)
+      for (const name of yield* fs.readDirectory(from)) queue.push({ from: join(from, name), to: join(to, name) })
     }
     return { moves, vacated }
-  })
+  }).pipe(Effect.mapError((cause) => refuse(`a file to move cannot be read: ${plainReason(cause.message)}.`, cause)))

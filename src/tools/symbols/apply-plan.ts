@@ -1,4 +1,5 @@
 /** Carries out a language server's edits and moves on all their files, or on none. */
+import * as Arr from "effect/Array"
 import * as Effect from "effect/Effect"
 import { listFiles } from "../../domain/files/list-files.ts"
 import { versionLine } from "../../domain/files/version.ts"
@@ -17,81 +18,49 @@ import { revise } from "./revise.ts"
 type FilePlan = Pick<RenamePlan, "files" | "moves" | "vacated">
 type Applied = Effect.Effect<string, ToolFailure, Workspace | Call | Diagnostics | LspPool>
 
-interface Step {
-  readonly change: Change
-  readonly report: string
-}
+/** The entries are the plan's files, then each move's origin and destination, and then the vacated folders. */
+const planChanges = Effect.fnUntraced(function* ({ files, moves }: FilePlan, entries: ReadonlyArray<Entry>) {
+  const changes: Array<Change> = []
+  const reports: Array<string> = []
+  const written = new Set<Entry>()
+  let places = 0
+  for (const [{ text, edits }, entry] of Arr.zip(files, entries)) {
+    // A file and a link to it are one entry.
+    if (written.has(entry)) continue
+    written.add(entry)
+    places += edits.length
+    const { content } = yield* revise(entry, text, edits)
+    changes.push({ _tag: "Write", entry, content })
+    reports.push(`Updated ${entry.path} (${plural(edits.length, "place")}) | ${versionLine(content)}\n`)
+  }
 
-interface Write extends Step {
-  readonly places: number
-}
+  const [moveEnds, folders] = Arr.splitAt(entries.slice(files.length), 2 * moves.length)
+  const moved = new Set<string>()
+  for (const [entry, to] of Arr.chunksOf(moveEnds, 2) as Array<[Entry, Entry]>) {
+    if (to.kind !== "missing") return yield* new RenameRefused({ reason: `${to.path} exists. Choose another name.` })
+    for (const path of [entry.real, ...ancestors(entry.real)]) moved.add(path)
+    changes.push({ _tag: "Move", entry, to })
+    reports.push(`Moved ${entry.path} to ${to.path}\n`)
+  }
+  for (const entry of folders) {
+    const isEmptied = (yield* entry.descendants).every((path) => moved.has(path))
+    if (isEmptied) changes.push({ _tag: "Remove", entry, recursive: true })
+  }
+  return {
+    changes,
+    detail: listFiles(reports),
+    counts: `${plural(places, "place")} in ${plural(written.size, "file")}`,
+  }
+})
 
-const planWrites = (
-  files: FilePlan["files"],
-  entries: ReadonlyArray<Entry>,
-): Effect.Effect<ReadonlyArray<Write>, ToolFailure, Workspace> =>
-  Effect.gen(function* () {
-    const writes = new Map<Entry, Write>()
-    for (const [index, { text, edits }] of files.entries()) {
-      const entry = entries[index] as Entry
-      // A file and a link to it are one entry.
-      if (writes.has(entry)) continue
-      const { content } = yield* revise(entry, text, edits)
-      const report = `Updated ${entry.path} (${plural(edits.length, "place")}) | ${versionLine(content)}\n`
-      writes.set(entry, { change: { _tag: "Write", entry, content }, report, places: edits.length })
-    }
-    return [...writes.values()]
-  })
-
-/** The entries are each move's origin and then its destination. */
-const planMoves = (entries: ReadonlyArray<Entry>): Effect.Effect<ReadonlyArray<Step>, RenameRefused> =>
-  Effect.gen(function* () {
-    const steps: Array<Step> = []
-    for (let index = 0; index < entries.length; index += 2) {
-      const [entry, to] = entries.slice(index, index + 2) as [Entry, Entry]
-      if (to.kind !== "missing") return yield* new RenameRefused({ reason: `${to.path} exists. Choose another name.` })
-      steps.push({ change: { _tag: "Move", entry, to }, report: `Moved ${entry.path} to ${to.path}\n` })
-    }
-    return steps
-  })
-
-/** A folder is removed only if everything in it is moved. */
-const planRemovals = (
-  folders: ReadonlyArray<Entry>,
-  moves: ReadonlyArray<Step>,
-): Effect.Effect<ReadonlyArray<Change>, ToolFailure> =>
-  Effect.gen(function* () {
-    const moved = new Set(moves.flatMap(({ change: { entry } }) => [entry.real, ...ancestors(entry.real)]))
-    const emptied = yield* Effect.filter(folders, (folder) =>
-      Effect.map(folder.descendants, (paths) => paths.every((path) => moved.has(path))),
-    )
-    return emptied.map((entry) => ({ _tag: "Remove", entry, recursive: true }))
-  })
-
-export const applyPlan = (
-  { files, moves, vacated }: FilePlan,
-  summarize: (changed: { readonly places: number; readonly files: number }) => ReadonlyArray<string>,
-): Applied =>
-  Effect.gen(function* () {
-    const { display } = yield* Workspace
-    const edited = files.map(({ path }) => ({ path: display(path) }))
-    const moveEnds = moves.flatMap(({ from, to }) => [from, to])
-    const moved = [...moveEnds, ...vacated].map((path) => ({ path: display(path), itself: true }))
-    return yield* changeFiles([...edited, ...moved], (entries) =>
-      Effect.gen(function* () {
-        const firstFolder = files.length + moveEnds.length
-        const writes = yield* planWrites(files, entries)
-        const moveSteps = yield* planMoves(entries.slice(files.length, firstFolder))
-        const removals = yield* planRemovals(entries.slice(firstFolder), moveSteps)
-        const steps = [...writes, ...moveSteps]
-        const reports = steps.map(({ report }) => report)
-        const places = writes.reduce((sum, write) => sum + write.places, 0)
-        return {
-          changes: [...steps.map(({ change }) => change), ...removals],
-          detail: listFiles(reports),
-          summary: summarize({ places, files: writes.length }),
-        }
-      }),
+/** `summarize` is given the counts in words, such as "3 places in 2 files". */
+export const applyPlan = (plan: FilePlan, summarize: (counts: string) => ReadonlyArray<string>): Applied =>
+  Effect.flatMap(Workspace, ({ display }) => {
+    const edited = plan.files.map(({ path }) => ({ path: display(path) }))
+    const moveEnds = plan.moves.flatMap(({ from, to }) => [from, to])
+    const moved = [...moveEnds, ...plan.vacated].map((path) => ({ path: display(path), itself: true }))
+    return changeFiles([...edited, ...moved], (entries) =>
+      Effect.map(planChanges(plan, entries), ({ counts, ...planned }) => ({ ...planned, summary: summarize(counts) })),
     )
   })
 

@@ -4,9 +4,9 @@ import * as Param from "../../domain/schema/param.ts"
 import { head, tail } from "../../domain/text/clip.ts"
 import { defineTool } from "../../mcp/tool.ts"
 import { Workspace } from "../../services/files.ts"
-import type { Reference } from "../../services/symbols.ts"
+import { type Reference, Symbols } from "../../services/symbols.ts"
 import { coverageNotes, renderPage } from "../paging.ts"
-import { ambiguityNote, notFound, resolveSymbol, symbolParameters, withDefinition } from "./symbol.ts"
+import { ambiguityNote, notFound, symbolParameters, symbolQuery, withDefinition } from "./symbol.ts"
 
 const CONTEXT_CHARS = 100
 
@@ -30,7 +30,7 @@ export const lspReferences = defineTool({
   handler: ({ offset = 0, ...query }) =>
     Effect.gen(function* () {
       const { display } = yield* Workspace
-      const found = yield* resolveSymbol(query)
+      const found = yield* (yield* Symbols).resolve(yield* symbolQuery(query))
       const { symbols } = found
       const notes = yield* coverageNotes(found.coverage)
       if (symbols.length === 0) return [notFound(query, found), ...notes].join("\n")

@@ -2,9 +2,9 @@
 import * as Effect from "effect/Effect"
 import * as Either from "effect/Either"
 import * as Option from "effect/Option"
-import { type Coverage, combine, isComplete } from "../../domain/coverage/coverage.ts"
+import { combine, isComplete } from "../../domain/coverage/coverage.ts"
 import * as Param from "../../domain/schema/param.ts"
-import { excerpt, plural } from "../../domain/text/clip.ts"
+import { excerpt } from "../../domain/text/clip.ts"
 import { defineTool, type ToolFailure } from "../../mcp/tool.ts"
 import type { Call } from "../../services/call.ts"
 import { Diagnostics, type Recheck } from "../../services/diagnostics.ts"
@@ -20,7 +20,7 @@ import {
 import { coverageNotes } from "../paging.ts"
 import { applyPlan, undoPlan } from "./apply-plan.ts"
 import { retryIfChanged } from "./revise.ts"
-import { NAME_CHARS, notFound, resolveSymbol, type SymbolArguments, symbolParameters } from "./symbol.ts"
+import { NAME_CHARS, notFound, type SymbolArguments, symbolParameters, symbolQuery } from "./symbol.ts"
 
 const NAMED_FILES = 5
 const WARNING_CHARS = 1000
@@ -48,12 +48,6 @@ const onlySymbol = (query: SymbolArguments, found: Resolution): Renaming<Resolve
     return yield* new RenameRefused({ reason })
   })
 
-/** What the rename leaves of the name, and the files that could not be searched for it. */
-const coverageAfter = (found: Resolution, plan: RenamePlan): Coverage => {
-  const unsearched = found.coverage.gaps.filter(({ cause }) => cause !== "holds the name")
-  return combine([plan.coverage, { gaps: unsearched, warnings: [] }])
-}
-
 const withoutCleanFiles = (result: Recheck): Recheck => ({
   ...result,
   checked: result.checked.filter(({ problems }) => problems.some(({ severity }) => severity === "error")),
@@ -65,26 +59,17 @@ const withoutCleanReports = (diagnostics: Diagnostics["Type"]): Diagnostics["Typ
   beginRecheck: (files) => Effect.map(diagnostics.beginRecheck(files), Effect.map(withoutCleanFiles)),
 })
 
-const reuseNotes = (
-  { possibleClashes }: RenamePlan,
-  newName: string,
-  display: (path: string) => string,
-): Array<string> => {
-  const paths = [...new Set(possibleClashes.others.map(({ path }) => path))]
-  if (paths.length === 0) return []
-  const names = paths.slice(0, NAMED_FILES).map(display).join(", ") + (paths.length > NAMED_FILES ? ", …" : "")
-  return [`[${newName} was already in use in ${names}]`]
-}
-
-const commit = (plan: RenamePlan, coverage: Coverage, name: string, newName: string): Renaming<string> =>
+const commit = (plan: RenamePlan, found: Resolution, name: string, newName: string): Renaming<string> =>
   Effect.gen(function* () {
     const { display } = yield* Workspace
-    const notes = [...reuseNotes(plan, newName, display), ...(yield* coverageNotes(coverage))]
+    const unsearched = found.coverage.gaps.filter(({ cause }) => cause !== "holds the name")
+    const coverage = combine([plan.coverage, { gaps: unsearched, warnings: [] }])
+    const reusing = [...new Set(plan.possibleClashes.others.map(({ path }) => display(path)))]
+    const names = reusing.slice(0, NAMED_FILES).join(", ") + (reusing.length > NAMED_FILES ? ", …" : "")
+    const reuseNote = reusing.length > 0 ? [`[${newName} was already in use in ${names}]`] : []
+    const notes = [...reuseNote, ...(yield* coverageNotes(coverage))]
     const ending = isComplete(coverage) ? "" : " Uses may remain: see above."
-    const applied = applyPlan(plan, ({ places, files }) => [
-      ...notes,
-      `Renamed ${name} to ${newName}: ${plural(places, "place")} in ${plural(files, "file")}.${ending}`,
-    ])
+    const applied = applyPlan(plan, (counts) => [...notes, `Renamed ${name} to ${newName}: ${counts}.${ending}`])
     return yield* isComplete(coverage) ? applied : Effect.updateService(applied, Diagnostics, withoutCleanReports)
   })
 
@@ -120,11 +105,12 @@ export const lspRename = defineTool({
   },
   handler: ({ new_name, ...query }) =>
     Effect.gen(function* () {
+      const symbols = yield* Symbols
       const newName = new_name.trim()
-      const found = yield* resolveSymbol(query)
+      const found = yield* symbols.resolve(yield* symbolQuery(query))
       const symbol = yield* onlySymbol(query, found)
-      const plan = yield* (yield* Symbols).planRename(symbol, newName, found.unexplained)
-      const result = yield* commit(plan, coverageAfter(found, plan), symbol.name, newName)
+      const plan = yield* symbols.planRename(symbol, newName, found.unexplained)
+      const result = yield* commit(plan, found, symbol.name, newName)
       return result + (yield* undoIfClashing(plan, newName))
     }).pipe(retryIfChanged),
 })

@@ -1,17 +1,15 @@
-/** The `lsp_replace_symbol` tool. */
-import * as Data from "effect/Data"
 import * as Effect from "effect/Effect"
 import * as Either from "effect/Either"
 import { versionLine } from "../../domain/files/version.ts"
 import * as Param from "../../domain/schema/param.ts"
 import { type Extent, startOfComments } from "../../domain/symbols/declaration.ts"
-import { ACTIONS, declarationEdit, type ReplacementProblem } from "../../domain/symbols/declaration-edit.ts"
+import { ACTIONS, declarationEdit, EditRefused } from "../../domain/symbols/declaration-edit.ts"
 import { lineAt, nameParts } from "../../domain/symbols/name.ts"
-import { excerpt, plural } from "../../domain/text/clip.ts"
+import { excerpt } from "../../domain/text/clip.ts"
 import { defineTool, InvalidArguments } from "../../mcp/tool.ts"
 import { Workspace } from "../../services/files.ts"
 import { runWork } from "../../services/run-work.ts"
-import { type Declarations, Symbols } from "../../services/symbols.ts"
+import { type Declarations, type SymbolQuery, Symbols } from "../../services/symbols.ts"
 import { changeFiles, filePath, mustBeWellFormed } from "../files/change.ts"
 import { retryIfChanged, revise } from "./revise.ts"
 import { NAME_CHARS } from "./symbol.ts"
@@ -24,41 +22,12 @@ const OBSTACLES = {
   unclear: "has no start and end that the language server can give for certain. Use edit.",
 }
 
-class NoSingleDeclaration extends Data.TaggedError("NoSingleDeclaration")<{
-  readonly symbol: string
-  readonly path: string
-  readonly problem: string
-}> {
-  override get message(): string {
-    return `nothing was changed: "${excerpt(this.symbol, NAME_CHARS)}" in ${this.path} ${this.problem}`
-  }
-}
-
-class ReplacementDoesNotFit extends Data.TaggedError("ReplacementDoesNotFit")<{
-  readonly problem: ReplacementProblem
-}> {
-  override get message(): string {
-    const { problem } = this
-    if (problem._tag === "NeedsTerminator") {
-      return `nothing was changed: the replacement needs "${problem.terminator}" before its last comment. Add it.`
-    }
-    const indent = plural(problem.indent.length, problem.indent.startsWith("\t") ? "tab" : "space")
-    return `nothing was changed: the replacement cannot be indented, since it is not clear where its strings end. Check its quotes, or indent it yourself: with ${indent} before its first line, it is written as it is.`
-  }
-}
-
-interface Choice {
-  readonly symbol: string
-  readonly path: string
-  readonly line: number | undefined
-}
-
 const pickDeclaration = (
   { source, found }: Declarations,
-  { symbol, path, line }: Choice,
-): Either.Either<Extent, NoSingleDeclaration> => {
-  const refuse = (problem: string): Either.Either<never, NoSingleDeclaration> =>
-    Either.left(new NoSingleDeclaration({ symbol, path, problem }))
+  { symbol, path, line }: SymbolQuery,
+): Either.Either<Extent, EditRefused> => {
+  const refuse = (problem: string): Either.Either<never, EditRefused> =>
+    Either.left(new EditRefused({ reason: `"${excerpt(symbol, NAME_CHARS)}" in ${path} ${problem}` }))
   // A name in full means the outer symbol, which has no other.
   const inFull = line === undefined ? found.filter(({ chain }) => chain.length === nameParts(symbol).length) : []
   const named = inFull.length > 0 ? inFull : found
@@ -104,7 +73,7 @@ export const lspReplaceSymbol = defineTool({
       const { source } = declarations
       const extent = yield* pickDeclaration(declarations, { symbol, path, line })
       const planned = yield* runWork(declarationEdit(source, extent, action, replacement))
-      const edit = yield* Either.mapLeft(planned, (problem) => new ReplacementDoesNotFit({ problem }))
+      const edit = yield* planned
       return yield* changeFiles([{ path }], ([entry]) =>
         Effect.gen(function* () {
           const { content, diff } = yield* revise(entry, source.text, [edit])

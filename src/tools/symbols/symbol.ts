@@ -3,8 +3,7 @@ import * as Effect from "effect/Effect"
 import * as Param from "../../domain/schema/param.ts"
 import { InvalidArguments } from "../../mcp/tool.ts"
 import { Workspace } from "../../services/files.ts"
-import type { LspError } from "../../services/lsp-errors.ts"
-import { type Resolution, type ResolvedSymbol, type SymbolQuery, Symbols } from "../../services/symbols.ts"
+import type { Resolution, ResolvedSymbol, SymbolQuery } from "../../services/symbols.ts"
 
 const SYMBOL_CHARS = 500
 /** The most of a name that a result quotes. */
@@ -22,12 +21,9 @@ export const symbolParameters = {
 
 export type SymbolArguments = Param.Args<typeof symbolParameters>
 
-export const symbolQuery = ({
-  symbol,
-  path,
-  line,
-}: SymbolArguments): Effect.Effect<SymbolQuery, InvalidArguments, Workspace> =>
+export const symbolQuery = (args: SymbolArguments): Effect.Effect<SymbolQuery, InvalidArguments, Workspace> =>
   Effect.gen(function* () {
+    const { symbol, path, line } = args
     const name = symbol.trim().replace(KEYWORDS, "")
     if (name === "") return yield* new InvalidArguments({ problem: "symbol is required" })
     if (name.length > SYMBOL_CHARS || /[\0\r\n]/.test(name)) {
@@ -38,11 +34,6 @@ export const symbolQuery = ({
     }
     return { symbol: name, path: yield* (yield* Workspace).find(path ?? "."), line }
   })
-
-export const resolveSymbol = (
-  args: SymbolArguments,
-): Effect.Effect<Resolution, LspError | InvalidArguments, Symbols | Workspace> =>
-  Effect.flatMap(symbolQuery(args), (query) => Effect.flatMap(Symbols, (symbols) => symbols.resolve(query)))
 
 export const withDefinition = (
   { name, definition }: Pick<ResolvedSymbol, "name" | "definition">,

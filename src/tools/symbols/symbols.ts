@@ -39,12 +39,12 @@ export const lspSymbols = defineTool({
       const service = yield* Symbols
       const target = yield* find(file_path ?? ".")
       if (query?.trim()) {
-        const { matches, coverage } = yield* service.findSymbols(target, query.trim())
+        const { found, coverage } = yield* service.findSymbols(target, query.trim())
         return yield* renderPage({
-          items: matches,
+          items: found,
           offset,
           row: ({ path, line, kind, name }) => `${display(path)}:${line} ${kind} ${excerpt(name, NAME_CHARS)}`,
-          footer: [...(yield* coverageNotes(coverage)), `[${matches.length} symbol(s)]`],
+          footer: [...(yield* coverageNotes(coverage)), `[${found.length} symbol(s)]`],
         })
       }
       if (file_path === undefined) return yield* new InvalidArguments({ problem: "file_path or query is required" })

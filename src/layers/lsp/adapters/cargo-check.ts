@@ -12,9 +12,6 @@ import type { ConnectionClosed } from "../../../services/lsp-errors.ts"
 import { limits } from "../limits.ts"
 import type { RunningServer } from "./default.ts"
 
-/** By file. */
-export type CheckResults = ReadonlyMap<string, LspDiagnostics>
-
 export const isCheckToken = (token: Lsp.ProgressToken): boolean => String(token).startsWith("rust-analyzer/flycheck/")
 
 /** Its answer comes after everything that the server has to say about what happened before. */
@@ -24,8 +21,8 @@ const askStatus = ({ connection }: RunningServer): Effect.Effect<string, Connect
   )
 
 export class CargoCheck {
-  /** Of the last check. Undefined if that did not start. */
-  results: CheckResults | undefined
+  /** Of the last check, by file. Undefined if that did not start. */
+  results: ReadonlyMap<string, LspDiagnostics> | undefined
   private readonly lock = Effect.unsafeMakeSemaphore(1)
   private readonly pushed = new Map<string, LspDiagnostics>()
   /** There is one check for each Cargo workspace that the server has loaded. */
@@ -38,24 +35,18 @@ export class CargoCheck {
   private checkedRevision = -1
 
   onMessage(method: string, params: unknown): void {
-    if (method === "textDocument/publishDiagnostics") this.onPush(params as Lsp.PublishDiagnosticsParams)
-    if (method === "$/progress") this.onProgress(params as { token: Lsp.ProgressToken; value: { kind: string } })
-    if (method === "experimental/serverStatus") {
+    if (method === "textDocument/publishDiagnostics") {
+      const { uri, diagnostics } = params as Lsp.PublishDiagnosticsParams
+      const path = pathOf(uri) ?? uri
+      if (diagnostics.length > 0) this.pushed.set(path, diagnostics)
+      else this.pushed.delete(path)
+    } else if (method === "experimental/serverStatus") {
       this.isQuiescent = (params as { quiescent: boolean }).quiescent
       if (!this.isQuiescent) this.reloads++
-    }
-  }
-
-  private onPush({ uri, diagnostics }: Lsp.PublishDiagnosticsParams): void {
-    const path = pathOf(uri) ?? uri
-    if (diagnostics.length > 0) this.pushed.set(path, diagnostics)
-    else this.pushed.delete(path)
-  }
-
-  private onProgress({ token, value }: { token: Lsp.ProgressToken; value: { kind: string } }): void {
-    if (!isCheckToken(token)) return
-    if (value.kind === "end") this.activeChecks.delete(token)
-    if (value.kind === "begin") {
+    } else if (method === "$/progress") {
+      const { token, value } = params as { token: Lsp.ProgressToken; value: { kind: string } }
+      if (value.kind === "end") this.activeChecks.delete(token)
+      if (value.kind !== "begin" || !isCheckToken(token)) return
       this.activeChecks.add(token)
       this.starts++
     }

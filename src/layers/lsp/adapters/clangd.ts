@@ -5,7 +5,7 @@ import { handles } from "../../../domain/lsp/files.ts"
 import { entriesOf, statOf, textOf } from "../../../platform/stat.ts"
 import type { FileChange } from "../../../services/file-tree.ts"
 import type { LanguageServerConfig } from "../../../services/settings.ts"
-import { Adapter, defaultKind, type Resend, type ServerKind, type UpdatePlan } from "./default.ts"
+import { Adapter, type UpdatePlan } from "./default.ts"
 
 const COMMANDS = "compile_commands.json"
 const FLAGS = "compile_flags.txt"
@@ -44,7 +44,20 @@ const compileCommandsIn = (folder: string, isInWorkspace: boolean): string | und
   return found.sort((a, b) => modifiedAt(b) - modifiedAt(a))[0]
 }
 
-class ClangdAdapter extends Adapter {
+export class ClangdAdapter extends Adapter {
+  static override readonly program = /^clangd/
+  static override readonly presets = [
+    {
+      name: "clangd",
+      command: "clangd",
+      args: ["--log=error"],
+      extensions: [".c", ".h", ".cc", ".cpp", ".cxx", ".hh", ".hpp", ".hxx"],
+      root_markers: [COMMANDS, FLAGS, OWN_CONFIG],
+    },
+  ]
+  static override readonly toolchainFileIn = compileCommandsIn
+  override readonly needsSave = false
+  override readonly needsReopen = true
   override readonly redeclares = true
   override readonly skipsMacros = true
   override readonly maxMatches = 100
@@ -73,27 +86,6 @@ class ClangdAdapter extends Adapter {
   /** It indexes a changed file only when the file is opened. */
   override planUpdate(changes: ReadonlyArray<FileChange>): UpdatePlan {
     for (const { path } of changes) if (handles(this.server, path)) this.unindexed.add(path)
-    return { _tag: "NotifyOnly" }
+    return {}
   }
-
-  /** It reads a file's includes again only when the file is opened. */
-  override howToResend(otherFilesChanged: boolean): Resend {
-    return otherFilesChanged ? "reopen" : "change"
-  }
-}
-
-export const clangd: ServerKind = {
-  ...defaultKind,
-  program: /^clangd/,
-  presets: [
-    {
-      name: "clangd",
-      command: "clangd",
-      args: ["--log=error"],
-      extensions: [".c", ".h", ".cc", ".cpp", ".cxx", ".hh", ".hpp", ".hxx"],
-      root_markers: [COMMANDS, FLAGS, OWN_CONFIG],
-    },
-  ],
-  toolchainFileIn: compileCommandsIn,
-  Adapter: ClangdAdapter,
 }

@@ -10,16 +10,16 @@ import { handles } from "../../../domain/lsp/files.ts"
 import type { LspDiagnostics } from "../../../domain/lsp/problems.ts"
 import { isWithin } from "../../../domain/path/within.ts"
 import type { Outline } from "../../../domain/symbols/outline.ts"
+import { statOf } from "../../../platform/stat.ts"
 import type { FileChange } from "../../../services/file-tree.ts"
 import type { ServerRoot } from "../../../services/lsp.ts"
 import { type ConnectionClosed, RequestRefused } from "../../../services/lsp-errors.ts"
-import type { ServerTraits } from "../../../services/lsp-session.ts"
+import { ServerTraits } from "../../../services/lsp-session.ts"
 import type { LanguageServerConfig, SidecarSettings } from "../../../services/settings.ts"
 import type { Client } from "../client.ts"
 import type { Connection } from "../connection.ts"
 import type { Document } from "../documents.ts"
 import { limits } from "../limits.ts"
-import { ModifiedTimes } from "../modified-times.ts"
 
 export type Pulled = Effect.Effect<LspDiagnostics, RequestRefused | ConnectionClosed>
 
@@ -32,28 +32,35 @@ export interface RunningServer {
 }
 
 /** How the server is told of changes on disk, besides the protocol's notification for watched files. */
-export type UpdatePlan =
-  | { readonly _tag: "NotifyOnly" }
+export interface UpdatePlan {
   /** These files are opened and edited, which no server can miss. */
-  | { readonly _tag: "EditFiles"; readonly paths: ReadonlyArray<string> }
+  readonly editFiles?: ReadonlyArray<string>
   /** The open files are announced as new, which makes the server read their imports again. */
-  | { readonly _tag: "AnnounceOpenFiles" }
-  | { readonly _tag: "Restart" }
-
-/** How an open document is sent again. */
-export type Resend = "change" | "change and save" | "reopen"
+  readonly announceOpenFiles?: boolean
+  readonly restart?: boolean
+}
 
 export const PULL = "textDocument/diagnostic"
 
-/** One for each running server. `ServerTraits` explains the members that have no comment here. */
-export class Adapter implements ServerTraits {
-  readonly redeclares: boolean = false
-  readonly followsImplementations: boolean = false
-  readonly skipsMacros: boolean = false
-  readonly definesBrokenImports: boolean = false
-  readonly maxMatches: number | undefined = undefined
-  readonly projectMarkers: ReadonlyArray<string> = []
-  readonly foreignImporters: ReadonlyArray<string> = []
+/** An instance belongs to one running server. The static members are what is known of the server before it runs. */
+export class Adapter extends ServerTraits {
+  /** Matches the name of its program. */
+  static readonly program: RegExp = /^/
+  /** The ways to start it with no configuration. The first that is installed is used. */
+  static readonly presets: ReadonlyArray<LanguageServerConfig> = []
+  /** Whether this program, which a preset names, is a language server. Default: it is. */
+  static readonly isServer?: (program: string, env: SidecarSettings["env"]) => Effect.Effect<boolean>
+  /** For a file under no root marker, the outermost folder with this file is the root. */
+  static readonly fallbackRootMarker?: string
+  /** The file in this folder, or in a build folder of it, that says how the sources below are built or run. */
+  static readonly toolchainFileIn?: (folder: string, isInWorkspace: boolean) => string | undefined
+
+  /** While it loads, it puts changes aside and answers for the older text. */
+  readonly lagsWhileLoading: boolean = false
+  /** It may check a file only when the file is saved. */
+  readonly needsSave: boolean = true
+  /** It reads a file's imports again only when the file is opened. */
+  readonly needsReopen: boolean = false
   /** `pull` works even if the server does not offer pulls. */
   readonly alwaysPulls: boolean = false
   /** It may push a file's diagnostics in stages, such as syntax and then types. The protocol has no sign for the last. */
@@ -66,15 +73,20 @@ export class Adapter implements ServerTraits {
   readonly unindexed = new Set<string>()
   /** The name, without extension, of a file that is imported by its folder's name. */
   protected readonly indexName: string | undefined = undefined
-  protected readonly root: ServerRoot
-  protected readonly server: LanguageServerConfig
-  /** What the server has read outside the file tree. A change to it makes the server outdated. */
-  protected readonly modifiedTimes = new ModifiedTimes()
+  readonly root: ServerRoot
+  readonly server: LanguageServerConfig
+  private readonly modifiedTimes = new Map<string, number | undefined>()
 
   constructor(root: ServerRoot) {
+    super()
     this.root = root
     this.server = root.server
-    if (root.toolchainFile) this.modifiedTimes.add(root.toolchainFile)
+    if (root.toolchainFile) this.watch(root.toolchainFile)
+  }
+
+  /** Notes a path that the file tree may not cover, such as a package cache. It need not exist. */
+  protected watch(path: string): void {
+    if (!this.modifiedTimes.has(path)) this.modifiedTimes.set(path, statOf(path)?.mtimeMs)
   }
 
   /** The configuration to start the server with. */
@@ -98,16 +110,11 @@ export class Adapter implements ServerTraits {
     return connection.until(() => !client.busy)
   }
 
-  /** Waits until the server answers for the text that it was last sent. The protocol says that it always does. */
-  whenCurrent(_running: RunningServer): Effect.Effect<void, ConnectionClosed> {
-    return Effect.void
-  }
-
   /** Whether this change could alter the server's answers. */
   dependsOn({ path }: FileChange, client: Client): boolean {
     if (handles(this.server, path) || path.endsWith(".json")) return true
     // A server that has named no files to watch may depend on any in its root.
-    return client.hasWatchers ? client.watches(path) : isWithin(this.root.folder, path)
+    return client.watches(path) ?? isWithin(this.root.folder, path)
   }
 
   /** Whether the server reads this file only at its start, or again after a delay with no signal. */
@@ -115,19 +122,14 @@ export class Adapter implements ServerTraits {
     return !installed && (this.server.root_markers ?? []).includes(basename(path))
   }
 
-  /** Whether the server must be restarted for a cause that the file tree does not show. */
+  /** Whether the server must be restarted for a cause that the file tree does not show: a watched path has changed. */
   isOutdated(): boolean {
-    return this.modifiedTimes.changed
+    return [...this.modifiedTimes].some(([path, time]) => statOf(path)?.mtimeMs !== time)
   }
 
   /** Sees each batch of changes, and says how the server must be told. */
   planUpdate(_changes: ReadonlyArray<FileChange>): UpdatePlan {
-    return { _tag: "NotifyOnly" }
-  }
-
-  /** Some servers check a file only when it is saved. */
-  howToResend(_otherFilesChanged: boolean): Resend {
-    return "change and save"
+    return {}
   }
 
   /** Asks for the diagnostics of an open document. */
@@ -158,14 +160,6 @@ export class Adapter implements ServerTraits {
     return name === this.indexName ? basename(dirname(path)) : name
   }
 
-  containerOf({ containerName }: Lsp.SymbolInformation): string | undefined {
-    return containerName
-  }
-
-  meansNoSymbol(_refusal: RequestRefused): boolean {
-    return false
-  }
-
   /** Why any answer of the server may be incomplete. */
   warnings(client: Client): ReadonlyArray<string> {
     return client.healthWarning ? [client.healthWarning] : []
@@ -180,13 +174,10 @@ export class Adapter implements ServerTraits {
 /** For a server that holds each request back until it has loaded what the answer needs, and checks unsaved text. */
 export class BlockingAdapter extends Adapter {
   override readonly pushesInStages = false
+  override readonly needsSave = false
 
   override meansLoading(): boolean {
     return false
-  }
-
-  override howToResend(): Resend {
-    return "change"
   }
 }
 
@@ -198,27 +189,4 @@ export const fewEditedSources = (
   const sources = changes.filter(({ path }) => handles(server, path))
   const onlyEdited = sources.every(({ path, kind }) => kind === "changed" && isWithin(folder, path))
   return onlyEdited && sources.length <= limits.openedOnChange ? sources.map(({ path }) => path) : undefined
-}
-
-/** What is known of a server before it runs. */
-export interface ServerKind {
-  /** Matches the name of its program. */
-  readonly program: RegExp
-  /** The ways to start it with no configuration. The first that is installed is used. */
-  readonly presets: ReadonlyArray<LanguageServerConfig>
-  /** Whether this program, which a preset names, is a language server. */
-  readonly isServer: (program: string, env: SidecarSettings["env"]) => Effect.Effect<boolean>
-  /** For a file under no root marker, the outermost folder with this file is the root. */
-  readonly fallbackRootMarker?: string
-  /** The file in this folder, or in a build folder of it, that says how the sources below are built or run. */
-  readonly toolchainFileIn: (folder: string, isInWorkspace: boolean) => string | undefined
-  readonly Adapter: typeof Adapter
-}
-
-export const defaultKind: ServerKind = {
-  program: /^/,
-  presets: [],
-  isServer: () => Effect.succeed(true),
-  toolchainFileIn: () => undefined,
-  Adapter,
 }

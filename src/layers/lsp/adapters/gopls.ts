@@ -11,7 +11,7 @@ import { RequestRefused, RestartNeeded } from "../../../services/lsp-errors.ts"
 import type { LanguageServerConfig, SidecarSettings } from "../../../services/settings.ts"
 import { environmentOf, withDefaults } from "../config.ts"
 import type { Document } from "../documents.ts"
-import { BlockingAdapter, defaultKind, type Pulled, type RunningServer, type ServerKind } from "./default.ts"
+import { BlockingAdapter, type Pulled, type RunningServer } from "./default.ts"
 
 /**
  * With no proxy, go downloads neither modules nor toolchains, and still uses those that it has. GONOPROXY would let
@@ -35,16 +35,24 @@ const isMissingImport = (item: Lsp.Diagnostic): boolean => messageOf(item).inclu
 /** With this failure it has given up on the root, and does not try again. */
 const NO_WORKSPACE = "Error loading workspace folders"
 
-class GoplsAdapter extends BlockingAdapter {
+export class GoplsAdapter extends BlockingAdapter {
+  static override readonly program = /^gopls/
+  static override readonly presets = [
+    { name: "gopls", command: "gopls", extensions: [".go"], root_markers: ["go.work", "go.mod"] },
+  ]
   override readonly followsImplementations = true
   override readonly maxMatches = 100
+  /** gopls gives the package's import path. The symbol's own name already holds its type. */
+  override readonly namesContainers = false
+  /** gopls answers with an error about a comment, a keyword, or a file that the build leaves out. */
+  override readonly noSymbolRefusal = /no (identifier|object) found|is not a function|no package metadata/
   private readonly failures = new Map<Lsp.ProgressToken, string>()
   private readonly filesWithMissingImports = new Set<string>()
 
   override launchConfig({ env }: SidecarSettings): Effect.Effect<LanguageServerConfig> {
     return Effect.sync(() => {
       const { server } = this.root
-      for (const folder of parentsOfModules(moduleCacheOf(environmentOf(server, env)))) this.modifiedTimes.add(folder)
+      for (const folder of parentsOfModules(moduleCacheOf(environmentOf(server, env)))) this.watch(folder)
       return withDefaults(server, { env: NO_DOWNLOADS, initialization_options: { pullDiagnostics: true } })
     })
   }
@@ -69,7 +77,7 @@ class GoplsAdapter extends BlockingAdapter {
 
   /** gopls does not notice when a module that it lacks is downloaded. */
   override isOutdated(): boolean {
-    return (this.filesWithMissingImports.size > 0 || this.failures.size > 0) && this.modifiedTimes.changed
+    return (this.filesWithMissingImports.size > 0 || this.failures.size > 0) && super.isOutdated()
   }
 
   override pull(running: RunningServer, document: Document): Pulled {
@@ -100,24 +108,7 @@ class GoplsAdapter extends BlockingAdapter {
     return basename(dirname(path))
   }
 
-  /** gopls gives the package's import path. The symbol's own name already holds its type. */
-  override containerOf(): undefined {
-    return undefined
-  }
-
-  /** gopls answers with an error about a comment, a keyword, or a file that the build leaves out. */
-  override meansNoSymbol({ reason }: RequestRefused): boolean {
-    return /no (identifier|object) found|is not a function|no package metadata/.test(reason)
-  }
-
   override warnings(): ReadonlyArray<string> {
     return [...this.failures.values()]
   }
-}
-
-export const gopls: ServerKind = {
-  ...defaultKind,
-  program: /^gopls/,
-  presets: [{ name: "gopls", command: "gopls", extensions: [".go"], root_markers: ["go.work", "go.mod"] }],
-  Adapter: GoplsAdapter,
 }

@@ -9,14 +9,7 @@ import type { FileChange } from "../../../services/file-tree.ts"
 import type { ConnectionClosed } from "../../../services/lsp-errors.ts"
 import type { LanguageServerConfig, SidecarSettings } from "../../../services/settings.ts"
 import { environmentOf, withDefaults } from "../config.ts"
-import {
-  BlockingAdapter,
-  defaultKind,
-  fewEditedSources,
-  type RunningServer,
-  type ServerKind,
-  type UpdatePlan,
-} from "./default.ts"
+import { BlockingAdapter, fewEditedSources, type RunningServer, type UpdatePlan } from "./default.ts"
 
 const CONFIG_FILE = /^(.*pyright.*\.json|pyproject\.toml)$/
 /** It lists the project's files on a timer, and this log line is the only sign that it has. */
@@ -31,7 +24,16 @@ const venvFileIn = (folder: string, isInWorkspace: boolean): string | undefined 
   return statOf(file) ? file : undefined
 }
 
-class PyrightAdapter extends BlockingAdapter {
+export class PyrightAdapter extends BlockingAdapter {
+  static override readonly program = /pyright/
+  static override readonly presets = ["pyright-langserver", "basedpyright-langserver"].map((command) => ({
+    name: "pyright",
+    command,
+    args: ["--stdio"],
+    extensions: [".py", ".pyi"],
+    root_markers: ["pyrightconfig.json", "pyproject.toml", "setup.py"],
+  }))
+  static override readonly toolchainFileIn = venvFileIn
   protected override readonly indexName = "__init__"
   /** Whether the server has listed the project's files: not since they changed, about to, or done. */
   private listing: "outdated" | "requested" | "running" | "done" = "running"
@@ -49,7 +51,7 @@ class PyrightAdapter extends BlockingAdapter {
     const { toolchainFile } = this.root
     if (!toolchainFile) return undefined
     const interpreter = join(dirname(toolchainFile), "bin/python")
-    this.modifiedTimes.add(interpreter)
+    this.watch(interpreter)
     if (statOf(interpreter)) return interpreter
     this.setupErrors.add(`${interpreter} leads to no program, so that .venv is not used. Make it again.`)
     return undefined
@@ -65,7 +67,7 @@ class PyrightAdapter extends BlockingAdapter {
 
   /** It takes in installed packages only after a delay, and they may lie outside the workspace. */
   override onWatchedFolder(folder: string): void {
-    this.modifiedTimes.add(folder.endsWith("-packages") ? folder : join(folder, "root-packages"))
+    this.watch(folder.endsWith("-packages") ? folder : join(folder, "root-packages"))
   }
 
   override whenLoaded({ client, connection }: RunningServer): Effect.Effect<void, ConnectionClosed> {
@@ -73,7 +75,7 @@ class PyrightAdapter extends BlockingAdapter {
       if (this.listing === "outdated") {
         // Whether it lists again after a change depends on its configuration. After new settings it always does.
         this.listing = "requested"
-        connection.notify("workspace/didChangeConfiguration", { settings: client.settings })
+        connection.notify("workspace/didChangeConfiguration", { settings: client.settings ?? {} })
       }
       return this.listing === "done"
     })
@@ -91,7 +93,7 @@ class PyrightAdapter extends BlockingAdapter {
       this.listing = "outdated"
     }
     const paths = fewEditedSources(this.root, changes)
-    return paths ? { _tag: "EditFiles", paths } : { _tag: "AnnounceOpenFiles" }
+    return paths ? { editFiles: paths } : { announceOpenFiles: true }
   }
 
   override diagnosticWarnings(): ReadonlyArray<string> {
@@ -102,21 +104,3 @@ class PyrightAdapter extends BlockingAdapter {
 /** pyright runs the interpreter, which runs the code in its .venv. If we name none, basedpyright takes the .venv. */
 const systemInterpreter = (env: SidecarSettings["env"]): string =>
   which("python3", env) ?? which("python", env) ?? "/usr/bin/python3"
-
-const preset = {
-  name: "pyright",
-  args: ["--stdio"],
-  extensions: [".py", ".pyi"],
-  root_markers: ["pyrightconfig.json", "pyproject.toml", "setup.py"],
-}
-
-export const pyright: ServerKind = {
-  ...defaultKind,
-  program: /pyright/,
-  presets: [
-    { ...preset, command: "pyright-langserver" },
-    { ...preset, command: "basedpyright-langserver" },
-  ],
-  toolchainFileIn: venvFileIn,
-  Adapter: PyrightAdapter,
-}

@@ -15,16 +15,7 @@ import type { LanguageServerConfig, SidecarSettings } from "../../../services/se
 import { environmentOf, mergeOptions, sectionOf, withDefaults } from "../config.ts"
 import type { Document } from "../documents.ts"
 import { CargoCheck, isCheckToken } from "./cargo-check.ts"
-import {
-  Adapter,
-  defaultKind,
-  PULL,
-  type Pulled,
-  type Resend,
-  type RunningServer,
-  type ServerKind,
-  type UpdatePlan,
-} from "./default.ts"
+import { Adapter, PULL, type Pulled, type RunningServer, type UpdatePlan } from "./default.ts"
 
 const SECTION = "rust-analyzer"
 /** Cargo fetches no crates, and rustup no toolchain that the project names. */
@@ -92,30 +83,36 @@ export const implementedType = (label: string): string | undefined => {
   return name?.split("::").at(-1)
 }
 
-class RustAnalyzerAdapter extends Adapter {
+export class RustAnalyzerAdapter extends Adapter {
+  static override readonly program = /^rust-analyzer/
+  static override readonly presets = [
+    { name: "rust-analyzer", command: "rust-analyzer", extensions: [".rs"], root_markers: ["Cargo.lock"] },
+  ]
+  static override readonly fallbackRootMarker = "Cargo.toml"
   override readonly followsImplementations = true
   override readonly maxMatches = 128
   override readonly alwaysPulls = true
+  override readonly lagsWhileLoading = true
+  override readonly needsSave = false
   protected override readonly indexName = "mod"
   private readonly check = new CargoCheck()
-  private health = ""
-
+  private readonly userOptions = mergeOptions(
+    this.server.initialization_options,
+    sectionOf(this.server.settings, SECTION),
+  )
   /** A user who has switched the check off may not want the project's code to be built. */
-  private get mayCheck(): boolean {
-    const { initialization_options, settings } = this.server
-    return sectionOf(mergeOptions(initialization_options, sectionOf(settings, SECTION)), "checkOnSave") !== false
-  }
+  private readonly mayCheck = sectionOf(this.userOptions, "checkOnSave") !== false
+  private health = ""
 
   override launchConfig(settings: SidecarSettings): Effect.Effect<LanguageServerConfig> {
     return Effect.gen(this, function* () {
       const server = withDefaults(this.server, { env: NO_DOWNLOADS })
       const env = environmentOf(server, settings.env)
       const sysrootSrc = yield* librarySource(env, this.root.folder)
-      for (const folder of [sysrootSrc, ...downloadFolders(env)]) this.modifiedTimes.add(folder)
+      for (const folder of [sysrootSrc, ...downloadFolders(env)]) this.watch(folder)
       // Settings would replace the options of the start, so both get the same. We start each check ourselves.
-      const given = mergeOptions(server.initialization_options, sectionOf(server.settings, SECTION))
       const defaults = { cargo: { sysrootSrc }, workspace: ALL_SYMBOLS }
-      const options = [defaults, given, { checkOnSave: false }].reduce(mergeOptions)
+      const options = [defaults, this.userOptions, { checkOnSave: false }].reduce(mergeOptions)
       return { ...server, initialization_options: options, settings: { [SECTION]: options } }
     })
   }
@@ -133,11 +130,6 @@ class RustAnalyzerAdapter extends Adapter {
     return this.check.whenLoaded(running)
   }
 
-  /** While it loads, it puts changes aside and answers for the older text. */
-  override whenCurrent(running: RunningServer): Effect.Effect<void, ConnectionClosed> {
-    return this.whenLoaded(running)
-  }
-
   /** A crate may include a file of any name. */
   override dependsOn({ path, installed }: FileChange): boolean {
     const isNear = handles(this.server, path) || isWithin(this.root.folder, path)
@@ -150,19 +142,15 @@ class RustAnalyzerAdapter extends Adapter {
 
   /** It does not build changed macros again, nor notice when what it lacks is downloaded. */
   override isOutdated(): boolean {
-    return this.health.includes(NEEDS_REBUILD) || (this.warnings().length > 0 && this.modifiedTimes.changed)
+    return this.health.includes(NEEDS_REBUILD) || (this.warnings().length > 0 && super.isOutdated())
   }
 
   /** It reads a changed file in the background, with no sign of when it has. */
   override planUpdate(changes: ReadonlyArray<FileChange>): UpdatePlan {
     this.check.markOutdated()
     const edited = changes.filter(({ path, kind }) => kind !== "deleted" && handles(this.server, path))
-    if (edited.length > MOST_EDITED_FILES) return { _tag: "Restart" }
-    return { _tag: "EditFiles", paths: edited.map(({ path }) => path) }
-  }
-
-  override howToResend(): Resend {
-    return "change"
+    if (edited.length > MOST_EDITED_FILES) return { restart: true }
+    return { editFiles: edited.map(({ path }) => path) }
   }
 
   override pull(running: RunningServer, document: Document): Pulled {
@@ -203,12 +191,4 @@ class RustAnalyzerAdapter extends Adapter {
     if (!first || broken.some((path) => paths.includes(path))) return []
     return [`cargo check found errors in ${relative(this.root.folder, first)}, which can hide others. Fix those first.`]
   }
-}
-
-export const rustAnalyzer: ServerKind = {
-  ...defaultKind,
-  program: /^rust-analyzer/,
-  presets: [{ name: "rust-analyzer", command: "rust-analyzer", extensions: [".rs"], root_markers: ["Cargo.lock"] }],
-  fallbackRootMarker: "Cargo.toml",
-  Adapter: RustAnalyzerAdapter,
 }

@@ -7,9 +7,8 @@ import { type ConnectionClosed, RequestRefused } from "../../../services/lsp-err
 import type { LanguageServerConfig } from "../../../services/settings.ts"
 import { withDefaults } from "../config.ts"
 import type { Document } from "../documents.ts"
-import { fewEditedSources, type Pulled, type RunningServer, type ServerKind, type UpdatePlan } from "./default.ts"
-import { configWarning } from "./tsconfig-errors.ts"
-import { TYPESCRIPT_PRESET, TypeScriptBaseAdapter, typescript } from "./typescript.ts"
+import { fewEditedSources, type Pulled, type RunningServer, type UpdatePlan } from "./default.ts"
+import { TYPESCRIPT_PRESET, TypeScriptBaseAdapter } from "./typescript.ts"
 
 interface Finding {
   readonly start: { readonly line: number; readonly offset: number }
@@ -18,13 +17,9 @@ interface Finding {
   readonly source?: string
 }
 
-interface ProjectError {
-  readonly message: string
-}
-
 interface Project {
   readonly info: { readonly projectName: string }
-  readonly projectErrors?: ReadonlyArray<ProjectError>
+  readonly projectErrors?: ReadonlyArray<{ message: string }>
 }
 
 type Answer<A> = Effect.Effect<A, RequestRefused | ConnectionClosed>
@@ -43,11 +38,12 @@ const diagnosticOf = ({ start: { line, offset }, text, category, source = "ts" }
   return { range: { start, end: start }, message: text, severity: SEVERITIES[category] ?? 3, source }
 }
 
-class TypeScriptLanguageServerAdapter extends TypeScriptBaseAdapter {
+export class TypeScriptLanguageServerAdapter extends TypeScriptBaseAdapter {
+  static override readonly program = /^typescript-language-server/
+  static override readonly presets = [
+    { ...TYPESCRIPT_PRESET, command: "typescript-language-server", args: ["--stdio"] },
+  ]
   override readonly alwaysPulls = true
-  private readonly configOfSource = new Map<string, string>()
-  /** The first error of each tsconfig.json. It holds until the restart that follows a change to a JSON file. */
-  private readonly configErrors = new Map<string, string | undefined>()
 
   override launchConfig(): Effect.Effect<LanguageServerConfig> {
     return Effect.succeed(withDefaults(this.server, { initialization_options: OPTIONS }))
@@ -60,7 +56,7 @@ class TypeScriptLanguageServerAdapter extends TypeScriptBaseAdapter {
   /** It sees changes to files that are not open only after a delay. */
   override planUpdate(changes: ReadonlyArray<FileChange>): UpdatePlan {
     const paths = fewEditedSources(this.root, changes)
-    return paths ? { _tag: "EditFiles", paths } : { _tag: "Restart" }
+    return paths ? { editFiles: paths } : { restart: true }
   }
 
   /** Straight from tsserver. The wrapper pushes in stages, with no sign of which push is the last. */
@@ -68,26 +64,13 @@ class TypeScriptLanguageServerAdapter extends TypeScriptBaseAdapter {
     return Effect.gen(this, function* () {
       const file = document.uri
       const stages = yield* Effect.forEach(STAGES, (method) => this.ask<Array<Finding>>(running, method, { file }))
-      yield* this.checkConfigOf(running, document)
+      const { configFileName: config } = yield* this.ask<{ configFileName: string }>(running, "projectInfo", { file })
+      // The error holds until the restart that follows a change to a JSON file.
+      if (config.endsWith(".json") && !this.configErrors.has(config)) {
+        this.configErrors.set(config, yield* this.firstErrorOf(running, config))
+      }
+      this.configOfSource.set(document.path, config)
       return stages.flat().map(diagnosticOf)
-    })
-  }
-
-  override diagnosticWarnings(paths: ReadonlyArray<string>): ReadonlyArray<string> {
-    const configs = new Set(paths.flatMap((path) => this.configOfSource.get(path) ?? []))
-    return [...configs].flatMap((config) => {
-      const error = this.configErrors.get(config)
-      return error ? configWarning(this.root.folder, config, error) : []
-    })
-  }
-
-  private checkConfigOf(running: RunningServer, { uri, path }: Document): Answer<void> {
-    return Effect.gen(this, function* () {
-      const project = yield* this.ask<{ readonly configFileName: string }>(running, "projectInfo", { file: uri })
-      const config = project.configFileName
-      if (!config.endsWith(".json")) return
-      if (!this.configErrors.has(config)) this.configErrors.set(config, yield* this.firstErrorOf(running, config))
-      this.configOfSource.set(path, config)
     })
   }
 
@@ -96,7 +79,7 @@ class TypeScriptLanguageServerAdapter extends TypeScriptBaseAdapter {
     return Effect.gen(this, function* () {
       const about = { file: config, projectFileName: config }
       const [placed] = yield* this.ask<Array<Finding>>(running, "semanticDiagnosticsSync", about)
-      const [ofOptions] = yield* this.ask<Array<ProjectError>>(running, "compilerOptionsDiagnostics-full", about)
+      const [ofOptions] = yield* this.ask<Array<{ message: string }>>(running, "compilerOptionsDiagnostics-full", about)
       const projects = yield* this.ask<Array<Project>>(running, "synchronizeProjectList", { knownProjects: [] })
       const ofLoading = projects.find(({ info }) => info.projectName === config)?.projectErrors?.[0]
       return placed?.text ?? (ofOptions ?? ofLoading)?.message
@@ -114,11 +97,4 @@ class TypeScriptLanguageServerAdapter extends TypeScriptBaseAdapter {
       return yield* new RequestRefused({ server, method, reason: "it gave no report, and may need an upgrade" })
     })
   }
-}
-
-export const typescriptLanguageServer: ServerKind = {
-  ...typescript,
-  program: /^typescript-language-server/,
-  presets: [{ ...TYPESCRIPT_PRESET, command: "typescript-language-server", args: ["--stdio"] }],
-  Adapter: TypeScriptLanguageServerAdapter,
 }
