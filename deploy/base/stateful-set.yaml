@@ -1,4 +1,4 @@
-# Files, jobs and idempotency keys belong to one pod, so each pod has a lasting name and a volume of its own.
+# Files, jobs and idempotency keys belong to one pod, so each pod has a lasting name and volumes of its own.
 apiVersion: apps/v1
 kind: StatefulSet
 metadata:
@@ -54,6 +54,7 @@ spec:
             capabilities: { drop: [ALL] }
           volumeMounts:
             - { name: workspace, mountPath: /workspace }
+            - { name: data, mountPath: /var/lib/bezalel }
             - { name: home, mountPath: /home/bezalel }
             - { name: tmp, mountPath: /tmp }
             - { name: config, mountPath: /etc/bezalel, readOnly: true }
@@ -72,3 +73,10 @@ spec:
         accessModes: [ReadWriteOnce]
         resources:
           requests: { storage: 10Gi }
+    # Keys, job logs and undo.
+    - metadata:
+        name: data
+      spec:
+        accessModes: [ReadWriteOnce]
+        resources:
+          requests: { storage: 5Gi }

@@ -46,6 +46,7 @@ const settingRows = (config: SidecarConfig): ReadonlyArray<Row> => {
     host: config.host ?? "all interfaces",
     port: config.port,
     workdir: settings.workdir,
+    "data-dir": settings.dataDir ?? "in the state folder",
     "auth-token": config.token && HIDDEN,
     "auth-token-file": values["auth-token-file"],
     "metrics-token": config.metricsToken && HIDDEN,

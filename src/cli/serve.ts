@@ -6,6 +6,7 @@ import { isLoopback } from "../mcp/auth.ts"
 import type { CannotListen } from "../mcp/http-server.ts"
 import { serveHttp } from "../mcp/serve-http.ts"
 import { serveStdio } from "../mcp/stdio.ts"
+import type { DataFolderFailed } from "../services/data-folder.ts"
 import { sidecarGauges } from "../tools/gauges.ts"
 import { sidecarIdentity, sidecarToolbox } from "../tools/index.ts"
 import { version } from "../version.ts"
@@ -46,7 +47,7 @@ const run = Effect.fnUntraced(function* (config: SidecarConfig) {
   yield* Effect.onInterrupt(Effect.never, () => Effect.logInfo("shutting down"))
 })
 
-export const serve = (inputs: Inputs): Effect.Effect<void, UsageError | CannotListen, FileSystem> =>
+export const serve = (inputs: Inputs): Effect.Effect<void, UsageError | CannotListen | DataFolderFailed, FileSystem> =>
   Effect.flatMap(loadSidecarConfig(inputs), (config) =>
     run(config).pipe(
       Effect.scoped,

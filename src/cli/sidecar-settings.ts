@@ -48,6 +48,7 @@ export const sidecarFlags = {
   host: Param.string("The address to listen on (default: all interfaces with a token, 127.0.0.1 without)"),
   port: Param.integer(`The port to listen on (default: ${DEFAULT_PORT})`, { max: 65_535 }),
   workdir: Param.path("The workspace (default: the current folder)"),
+  "data-dir": Param.path("Where keys, jobs and undo are kept (default: bezalel in XDG_STATE_HOME or ~/.local/state)"),
   ...tokenFlags,
   "metrics-token": Param.string("A bearer token that opens only /metrics"),
   "metrics-token-file": Param.path("A file that holds the metrics token"),
@@ -125,6 +126,7 @@ export const loadSidecarConfig = Effect.fnUntraced(function* (
 
   const keptOnLoopback = isUntrusted && auth?.source === "file" && values.host === undefined
   const defaultHost = auth && !keptOnLoopback ? undefined : LOOPBACK
+  const dataDir = values["data-dir"] && resolve(inputs.cwd, values["data-dir"])
   const givenOptions = Record.map(options, (_, key) => values[flagName(key)]) as Partial<OptionValues>
   return {
     given,
@@ -135,6 +137,12 @@ export const loadSidecarConfig = Effect.fnUntraced(function* (
     token: auth?.token,
     metricsToken: yield* findMetricsToken(given, inputs.cwd, auth?.token),
     allowedOrigins: values["allowed-origins"] ?? [],
-    settings: { ...withDefaultOptions(givenOptions), workdir, lsp: values.lsp, env: withoutOwnVariables(inputs.env) },
+    settings: {
+      ...withDefaultOptions(givenOptions),
+      workdir,
+      dataDir,
+      lsp: values.lsp,
+      env: withoutOwnVariables(inputs.env),
+    },
   }
 })

@@ -28,6 +28,8 @@ const wideningKey = ({ values, sources }: Given): string | undefined => {
   const widens = {
     host: !isLoopback(values.host ?? ""),
     "allowed-origins": values["allowed-origins"]?.length,
+    // A prepared journal there would be played back at the start.
+    "data-dir": true,
     "metrics-token": true,
     "metrics-token-file": true,
     "fetch-deny": !defaults.fetchDeny.every((range) => values["fetch-deny"]?.includes(range)),

@@ -2,9 +2,11 @@
 import * as Layer from "effect/Layer"
 import { FileSystemLive } from "../platform/file-system.ts"
 import { realPathOrThrow } from "../platform/stat.ts"
+import type { DataFolderFailed } from "../services/data-folder.ts"
 import type { Diagnostics } from "../services/diagnostics.ts"
 import { Settings, type SidecarSettings, withDefaultOptions, withoutOwnVariables } from "../services/settings.ts"
 import type { Symbols } from "../services/symbols.ts"
+import { DataFolderLive } from "./data-folder/index.ts"
 import { DiagnosticsLive } from "./diagnostics/index.ts"
 import { FileTreeLive } from "./file-tree/index.ts"
 import { WorkspaceLive } from "./files/index.ts"
@@ -18,6 +20,7 @@ import { HttpFetchLive } from "./web/index.ts"
 
 const live = {
   fileSystem: FileSystemLive,
+  dataFolder: DataFolderLive,
   scratch: ScratchLive,
   workspace: WorkspaceLive,
   shell: ShellServiceLive,
@@ -45,7 +48,10 @@ export const sidecarSettings = (given: Partial<SidecarSettings> = {}): SidecarSe
   workdir: realPathOrThrow(given.workdir ?? "."),
 })
 
-export const sidecarLayer = (settings: SidecarSettings, overrides: Overrides = {}): Layer.Layer<SidecarServices> => {
+export const sidecarLayer = (
+  settings: SidecarSettings,
+  overrides: Overrides = {},
+): Layer.Layer<SidecarServices, DataFolderFailed> => {
   const use = { ...live, ...overrides }
   // A layer for `lsp` may bring its own `Diagnostics` and `Symbols`, as the mock does. The later layer wins.
   const lsp = Layer.merge(Layer.provide(Layer.merge(DiagnosticsLive, SymbolsLive), use.lsp), use.lsp)
@@ -53,7 +59,7 @@ export const sidecarLayer = (settings: SidecarSettings, overrides: Overrides = {
     Layer.provideMerge(Layer.mergeAll(use.shell, use.search, use.fileTree)),
     Layer.provideMerge(use.workspace),
     Layer.provideMerge(use.scratch),
-    Layer.provideMerge(use.fileSystem),
+    Layer.provideMerge(Layer.merge(use.fileSystem, use.dataFolder)),
     Layer.provideMerge(Layer.succeed(Settings, settings)),
   )
 }

@@ -78,6 +78,8 @@ export type OptionValues = { readonly [K in keyof typeof options]: ReturnType<(t
 export interface SidecarSettings extends OptionValues {
   /** An absolute path, with links resolved. */
   readonly workdir: string
+  /** The folder under which each workspace has its data. Absent: `bezalel` in the user's state folder. */
+  readonly dataDir?: string | undefined
   /** Absent: use the well-known servers found on PATH. */
   readonly lsp: ReadonlyArray<LanguageServerConfig> | undefined
   /** What child processes inherit, and where PATH, HOME and proxies are read. It holds none of our own variables. */

@@ -31,15 +31,20 @@ export interface Harness {
   readonly fails: Invoke<string>
 }
 
-/** The workspace, jobs and language servers end with the scope. Under `TestClock`, the tools follow that clock. */
+const tempFolder = Effect.acquireRelease(Effect.sync(makeTempFolder), (made) =>
+  Effect.sync(() => removeTempFolder(made)),
+)
+
+/** The workspace, the data folder, jobs and language servers end with the scope. Under `TestClock`, the tools follow that clock. */
 export const makeHarness = (options: HarnessOptions = {}): Effect.Effect<Harness, never, Scope.Scope> =>
   Effect.gen(function* () {
-    const folder = yield* Effect.acquireRelease(Effect.sync(makeTempFolder), (made) =>
-      Effect.sync(() => removeTempFolder(made)),
-    )
+    const folder = yield* tempFolder
     writeFiles(options.settings?.workdir ?? folder, options.files ?? {})
-    const settings = sidecarSettings({ workdir: folder, ...options.settings })
-    const toolbox = yield* Effect.provide(sidecarToolbox, yield* Layer.build(sidecarLayer(settings, options.layers)))
+    const settings = sidecarSettings({ workdir: folder, dataDir: yield* tempFolder, ...options.settings })
+    const toolbox = yield* Effect.provide(
+      sidecarToolbox,
+      yield* Layer.build(Layer.orDie(sidecarLayer(settings, options.layers))),
+    )
 
     const call: Harness["call"] = (name, args = {}, rest) =>
       Effect.map(toolbox.call({ name, args, ...rest }), (result) => ({ ...result, text: textOf(result) }))

@@ -21,6 +21,6 @@ it.runIf(canLowerLimit).each([
   const folders = (top: string) => Array.from({ length: 300 }, (_, i) => [`${top}/${i}/a`, "1"])
   const box = sandbox(Object.fromEntries([...folders("ws"), ...folders("other")]))
   const program = [process.execPath, resolve("test/file-tree/crowded.mjs"), box.dir, box.at("other"), `${taken}`]
-  const output = execFileSync("unshare", [...withLimit, ...program], { encoding: "utf8" })
+  const output = execFileSync("unshare", [...withLimit, ...program], { encoding: "utf8", env: box.env })
   expect(JSON.parse(output)).toEqual({ left, changed: 300 })
 })

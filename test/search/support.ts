@@ -3,6 +3,7 @@ import * as Effect from "effect/Effect"
 import { expect } from "vitest"
 import { sidecarLayer, sidecarSettings } from "../../src/layers/sidecar.ts"
 import { Search } from "../../src/services/search.ts"
+import { sandbox } from "../support/server.ts"
 import type { sidecar } from "../support/sidecar.ts"
 
 type Sidecar = Awaited<ReturnType<typeof sidecar>>
@@ -68,4 +69,8 @@ export const seen = async (s: Sidecar, args = {}) => {
 }
 
 export const withSearch = <A, E>(workdir: string, use: (search: Search["Type"]) => Effect.Effect<A, E>) =>
-  Effect.runPromise(Effect.flatMap(Search, use).pipe(Effect.provide(sidecarLayer(sidecarSettings({ workdir })))))
+  Effect.runPromise(
+    Effect.flatMap(Search, use).pipe(
+      Effect.provide(sidecarLayer(sidecarSettings({ workdir, dataDir: sandbox().root }))),
+    ),
+  )

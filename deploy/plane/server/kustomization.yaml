@@ -17,6 +17,7 @@ patches:
   - target: { kind: StatefulSet }
     patch: |
       - { op: replace, path: /spec/volumeClaimTemplates/0/metadata/name, value: state }
+      - { op: remove, path: /spec/volumeClaimTemplates/1 }
       - { op: replace, path: /spec/template/spec/containers/0/ports/0/containerPort, value: 3020 }
   - target: { kind: Service }
     patch: |
