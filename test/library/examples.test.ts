@@ -9,9 +9,8 @@ const run = promisify(execFile)
 
 describe("the examples, which import the built package by its name", () => {
   it("embed the server with a tool of their own", async () => {
-    const child = spawn(process.execPath, [resolve("examples/embed.mjs"), "0"], {
-      cwd: sandbox({ "ws/a": "12345" }).dir,
-    })
+    const { dir, env } = sandbox({ "ws/a": "12345" })
+    const child = spawn(process.execPath, [resolve("examples/embed.mjs"), "0"], { cwd: dir, env })
     onTestFinished(() => void child.kill("SIGKILL"))
     const { text } = client(`${await once(child.stdout, "data")}`.trim())
     expect([await text("file_size", { file_path: "a" }), await text("bash", { command: "ls" })]).toEqual(["5", "a\n"])
