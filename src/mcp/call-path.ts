@@ -8,14 +8,14 @@ import * as Effect from "effect/Effect"
 import * as Tracer from "effect/Tracer"
 import type { Budget } from "../domain/budget/budget.ts"
 import { Call } from "../services/call.ts"
-import type { KeyStore } from "./idempotency.ts"
+import type { KeyStore, RunRequest } from "./idempotency.ts"
 import type { CallMetrics } from "./metrics.ts"
 import { observe } from "./observe.ts"
 import type { CallRequest, CallResult, Content, Tool, ToolFailure, ToolOutput } from "./tool.ts"
 import { checkArgumentNames } from "./unknown-arguments.ts"
 
 /** Runs one tool. */
-export type Handler = (request: CallRequest) => Effect.Effect<CallResult, ToolFailure>
+export type Handler = (request: RunRequest) => Effect.Effect<CallResult, ToolFailure>
 
 /** How a program tells a caller about a failure. `E` is its own error type. */
 export interface ErrorFormat<E> {
@@ -53,7 +53,7 @@ export const handleCall = <E extends ToolFailure>(
     const hooks = rules.hooks?.(request)
     const errorResult = (error: E): Effect.Effect<CallResult> => Effect.succeed(errors.toResult(error))
 
-    const runWith = (handler: Handler, given: CallRequest): Effect.Effect<CallResult, E> => {
+    const runWith = (handler: Handler, given: RunRequest): Effect.Effect<CallResult, E> => {
       const run = Effect.suspend(() => handler(given)).pipe(
         Effect.catchAllCause(errors.fromCause),
         Effect.catchIf((error) => errors.isFinal(error, request), errorResult),
@@ -93,10 +93,11 @@ interface HandlerOptions<R> {
 /** The handler of a tool that runs in this process. */
 export const toolHandler =
   <R>(tool: Tool<R>, { services, budget, refuseUnknown }: HandlerOptions<R>): Handler =>
-  ({ args, onProgress }) =>
+  ({ args, keyId, onProgress }) =>
     Effect.flatMap(checkArgumentNames(tool, args, refuseUnknown), (note) => {
       const call = Call.of({
         budget: budget.less(note),
+        keyId,
         report: (progress) => Effect.sync(() => onProgress?.(progress)),
       })
       const context = Context.add(services, Call, call) as Context.Context<R>

@@ -1,5 +1,5 @@
 /** Runs a call with an idempotency key once. It outlives its connection, and a repeat joins it or gets its result. */
-import { hash } from "node:crypto"
+import { hash, randomUUID } from "node:crypto"
 import type * as Clock from "effect/Clock"
 import * as Data from "effect/Data"
 import * as Deferred from "effect/Deferred"
@@ -44,13 +44,18 @@ class KeyRefused extends Data.TaggedError("KeyRefused")<{ readonly reason: keyof
 export const hasKey = ({ idempotencyKey }: CallRequest): boolean =>
   idempotencyKey !== undefined && idempotencyKey !== null
 
+export interface RunRequest extends CallRequest {
+  /** See `Call.keyId`. */
+  readonly keyId?: string
+}
+
 /**
  * Calls `run`, unless the request repeats a key. A failure of `run` is not stored, so its key is free again. Equal keys
  * in different namespaces have nothing in common.
  */
 export type KeyStore<E> = (
   request: CallRequest,
-  run: (request: CallRequest) => Effect.Effect<CallResult, E>,
+  run: (request: RunRequest) => Effect.Effect<CallResult, E>,
   namespace?: string,
 ) => Effect.Effect<CallResult, E | KeyRefused>
 
@@ -159,7 +164,7 @@ export const makeKeyStore = <E>(limits: KeyLimits = KEY_LIMITS): Effect.Effect<K
         const onProgress = (progress: Progress): void => {
           for (const each of call.listeners) each(progress)
         }
-        const work = Effect.suspend(() => run({ ...request, onProgress }))
+        const work = Effect.suspend(() => run({ ...request, keyId: randomUUID(), onProgress }))
         return Effect.zipRight(forkRun(key, call, work), join(call))
       })
     }

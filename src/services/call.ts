@@ -16,7 +16,10 @@ export class Call extends Context.Tag("bezalel/Call")<
   {
     /** What the result may hold. A tool pages or clips to fit, and says how to get the rest. */
     readonly budget: Budget
-    /** A hash of the call's idempotency key. What is stored with it tells a repeat what happened before a crash. */
+    /**
+     * A UUID for this use of the call's idempotency key: a key that has expired gets a new one. What is stored with it
+     * tells a repeat what happened before a crash.
+     */
     readonly keyId?: string | undefined
     /** Tells a client that asked for progress. Cheap to call often: reports that come too fast are dropped. */
     readonly report: (progress: Progress) => Effect.Effect<void>
