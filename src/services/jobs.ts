@@ -60,8 +60,10 @@ export interface JobRecord {
   readonly startedAt: number
   /** The shell, or something that it started, still runs. */
   readonly running: boolean
+  /** Unknown if the shell outlived the server that started it. */
   readonly exit?: ExitStatus
-  readonly stopped?: "killed" | "timed out"
+  /** "server stopped": a clean stop ended it. "died": it ran when its server was killed, and the next did not find it. */
+  readonly stopped?: "killed" | "timed out" | "server stopped" | "died"
   /** Processes that outlived a kill. */
   readonly unkillable?: ReadonlyArray<number>
 }
@@ -88,6 +90,11 @@ export class JobRegistry extends Context.Tag("bezalel/JobRegistry")<
     /** Lets the job outlive its scope. This works even with no slot free, since ending the job could lose its work. */
     readonly keep: (job: Job) => Effect.Effect<void>
     readonly get: (id: string) => Effect.Effect<Job, JobNotFound>
+    /**
+     * The latest command that a call with this `Call.keyId` started, also before a restart. From then on it is listed,
+     * so its id works. Undefined does not prove that none ran: its record may have expired, or the disk was full.
+     */
+    readonly findByKey: (keyId: string) => Effect.Effect<Job | undefined>
     /** Oldest first. */
     readonly list: Effect.Effect<ReadonlyArray<Job>>
   }

@@ -3,7 +3,9 @@ import { randomBytes } from "node:crypto"
 import * as Effect from "effect/Effect"
 import * as Exit from "effect/Exit"
 import * as Layer from "effect/Layer"
+import * as Option from "effect/Option"
 import * as Scope from "effect/Scope"
+import { Call } from "../../services/call.ts"
 import { type Job, JobNotFound, JobRegistry, type JobRequest, TooManyJobs } from "../../services/jobs.ts"
 import { Scratch } from "../../services/scratch.ts"
 import { Settings } from "../../services/settings.ts"
@@ -28,6 +30,7 @@ const makeRegistry = Effect.gen(function* () {
   /** Foreground commands too. */
   const running = new Set<Job>()
   const listed = new Map<string, Job>()
+  const keyIds = new WeakMap<Job, string | undefined>()
   const kept = new WeakSet<Job>()
   /** When each listed job ended, oldest first. */
   const endTimes = new Map<string, number>()
@@ -70,6 +73,7 @@ const makeRegistry = Effect.gen(function* () {
     )
     const job = makeLiveJob({ id, request, startedAt: clock.unsafeCurrentTimeMillis(), running: true }, process, output)
     running.add(job)
+    keyIds.set(job, Option.getOrUndefined(yield* Effect.serviceOption(Call))?.keyId)
     if (request.background) listed.set(id, job)
     const finish = Effect.sync(() => {
       onEnd(job)
@@ -104,6 +108,7 @@ const makeRegistry = Effect.gen(function* () {
         const job = listed.get(id)
         return job ? Effect.succeed(job) : new JobNotFound({ id })
       }),
+    findByKey: (keyId) => Effect.sync(() => [...listed.values()].findLast((job) => keyIds.get(job) === keyId)),
     list: Effect.sync(() => {
       forgetOldJobs()
       return [...listed.values()]
