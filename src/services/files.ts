@@ -1,7 +1,7 @@
 import * as Context from "effect/Context"
 import type * as Effect from "effect/Effect"
 import type * as Stream from "effect/Stream"
-import type { Entries, Entry, Plan, Target } from "../domain/files/entry.ts"
+import type { Entries, Entry, Outcome, Plan, Target } from "../domain/files/entry.ts"
 import type { FileError } from "../domain/files/errors.ts"
 
 export * from "../domain/files/entry.ts"
@@ -37,5 +37,10 @@ export class Workspace extends Context.Tag("bezalel/Workspace")<
       path: string,
       content: Stream.Stream<Uint8Array, E, R>,
     ) => Effect.Effect<{ readonly bytes: number; readonly version: string }, E | FileError, R>
+    /**
+     * What became of the changes that a call with this `Call.keyId` made through this service, on any server of the
+     * workspace, before a crash cut it off.
+     */
+    readonly outcomeOf: (keyId: string) => Effect.Effect<Outcome>
   }
 >() {}

@@ -27,6 +27,7 @@ const REFUSALS = {
     `${path} is a ${kind ?? "special file"}, not a regular file. Use bash for it.`,
   exists: (path: string) => `${path} already exists. Delete it first, or choose another name.`,
   trailingSlash: (path: string) => `${path} ends in a slash, so it names a directory. Give the path of a file.`,
+  link: (path: string) => `${path} is a symbolic link, or lies behind one. Name the real path.`,
   writtenTwice: (path: string) =>
     `${path} is changed twice, perhaps through a link. Put all its changes under one name.`,
   protected: (path: string) =>

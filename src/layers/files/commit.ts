@@ -10,7 +10,7 @@ import { move, moveToBackup, remove, removeEmptyFolder, removeForGood } from "./
 import { rollBack } from "./roll-back.ts"
 import { type PlannedChange, stage } from "./stage.ts"
 import { type Step, type StepOf, Transaction } from "./transaction.ts"
-import { changeMode, create, replace, writeInPlace } from "./write-steps.ts"
+import { changeMode, create, makeFolder, makeLink, replace, writeInPlace } from "./write-steps.ts"
 
 type Phase = (tx: Transaction, steps: ReadonlyArray<Step>) => Effect.Effect<void, FileError>
 
@@ -31,6 +31,8 @@ const APPLY: { readonly [Tag in Step["_tag"]]: Apply<Tag> } = {
   Create: create,
   Replace: replace,
   WriteInPlace: writeInPlace,
+  Link: makeLink,
+  MakeFolder: makeFolder,
   Chmod: (tx, { entry, mode }) => changeMode(tx, entry, mode),
   RemoveEmptyFolder: removeEmptyFolder,
   RemoveForGood: removeForGood,
@@ -54,18 +56,20 @@ const syncFolders: Phase = (tx, steps) => {
   return Effect.forEach(parents, sync, { concurrency: SYNCS_PER_COMMIT, discard: true })
 }
 
-/** Backups travel with a folder that is moved, and must be removed at their new place. */
-const followMovedBackups = ({ tempFiles: { paths } }: Transaction, { from, to }: StepOf<"Move">): void => {
-  const inside = [...paths].filter((path) => path.startsWith(`${from}/`))
-  for (const path of inside) paths.add(to.real + path.slice(from.length))
+const isOpenToOwner = (mode: number): boolean => (mode & 0o700) === 0o700
+
+/** Whether a temporary file under the change's entry could not be made, or found again. */
+const unsettles = (change: PlannedChange): boolean => {
+  if (change._tag === "Chmod") return !isOpenToOwner(change.mode) || !isOpenToOwner(change.entry.mode)
+  return change._tag === "Remove" || change._tag === "Move" || change._tag === "SetAside"
 }
 
 const runPhases = Effect.fnUntraced(function* (tx: Transaction, changes: ReadonlyArray<PlannedChange>) {
+  for (const { entry } of changes.filter(unsettles)) tx.tempFiles.unstable.add(entry.real)
   const steps = yield* Effect.forEach(changes, (change) => stage(tx, change))
   yield* syncContent(tx, steps)
   for (const step of steps) yield* (APPLY[step._tag] as Apply<Step["_tag"]>)(tx, step)
   yield* syncFolders(tx, steps)
-  for (const step of steps) if (step._tag === "Move" && step.entry.kind === "directory") followMovedBackups(tx, step)
 })
 
 /** Fails with `ChangedByAnother`, and all undone, if another process has changed what the changes were planned on. */

@@ -24,6 +24,8 @@ export interface Located extends Pick<Entry, "path" | "real"> {
   readonly itself: boolean
   /** As the caller wrote it. */
   readonly given: string
+  /** Only for an exact target. */
+  readonly isBehindLink?: boolean | undefined
 }
 
 /** What a plan has looked at, and so depends on. */
@@ -33,7 +35,7 @@ interface Seen {
   descendants?: ReadonlyArray<string>
 }
 
-export interface OpenEntry extends Entry {
+export interface OpenEntry extends Entry, Pick<Located, "isBehindLink"> {
   /** Taken before anything was read. Undefined if nothing was there. */
   readonly stamp: Stamp | undefined
   readonly seen: Readonly<Seen>
@@ -57,18 +59,20 @@ export const openEntry = Effect.fnUntraced(function* (
   root: string,
   located: Located,
 ): Effect.fn.Return<OpenEntry, FileError> {
-  const { path, real, itself } = located
-  const stamp = yield* during("access", path)(disk.stamp(real))
+  const { path, real, itself, isBehindLink } = located
+  const stamp = isBehindLink ? undefined : yield* during("access", path)(disk.stamp(real))
   const isLink = itself && stamp?.isSymbolicLink() === true
   // With ENOTDIR, the file in the way may be one that the same change removes.
   const meansMissing = itself ? hasCode("ENOENT", "ENOTDIR") : hasCode("ENOENT")
-  const info = yield* fs.stat(real).pipe(
-    Effect.catchIf(
-      (error) => isLink || meansMissing(error),
-      () => Effect.succeed(undefined),
-    ),
-    during("access", path),
-  )
+  const info = isBehindLink
+    ? undefined
+    : yield* fs.stat(real).pipe(
+        Effect.catchIf(
+          (error) => isLink || meansMissing(error),
+          () => Effect.succeed(undefined),
+        ),
+        during("access", path),
+      )
   const mustBeFile = Effect.suspend((): Effect.Effect<void, FileError> => {
     if (!info) return notFound(fs, root, located)
     const reason = info.type === "Directory" ? "directory" : "special"
@@ -90,6 +94,7 @@ export const openEntry = Effect.fnUntraced(function* (
     size,
     stamp,
     seen,
+    isBehindLink,
     kind: isLink ? "link" : kindOf(info),
     mode: (info?.mode ?? 0) & 0o7777,
     inode: hasHardLinks ? `/${info.dev}:${Option.getOrUndefined(info.ino)}` : undefined,

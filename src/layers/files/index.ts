@@ -58,6 +58,7 @@ const make = Effect.gen(function* () {
         ),
       ).pipe(Effect.retry(whileOthersWrite), Effect.withSpan("Workspace.change")),
     receive: (path, content) => receive(files, path, content),
+    outcomeOf: () => Effect.succeed("unknown"),
   })
 })
 

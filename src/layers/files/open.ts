@@ -1,5 +1,7 @@
 /** Every read and change finds its real paths, locks them, and only then looks at them. */
+import { resolve } from "node:path"
 import * as Effect from "effect/Effect"
+import { ancestors } from "../../domain/path/ancestors.ts"
 import { displayPath, expandHome, hasDotDot, toAbsolute } from "../../domain/path/forms.ts"
 import { type FileError, PathRefused, type Target } from "../../services/files.ts"
 import { type Located, type OpenEntry, openEntry } from "./entry.ts"
@@ -15,7 +17,26 @@ export interface Files extends Io {
   readonly lockInodes: Lock
 }
 
-const locate = Effect.fnUntraced(function* ({ fs, root, home }: Files, { path: given, itself = false }: Target) {
+const locateExact = ({ disk, root }: Files, given: string): Effect.Effect<Located> => {
+  const real = resolve(root, given)
+  const isLink = (path: string): Effect.Effect<boolean> =>
+    Effect.match(disk.stamp(path), { onSuccess: (stamp) => stamp?.isSymbolicLink() === true, onFailure: () => false })
+  const path = displayPath(root, real)
+  return Effect.map(Effect.exists(ancestors(real), isLink), (isBehindLink) => ({
+    given,
+    real,
+    path,
+    itself: true,
+    isBehindLink,
+  }))
+}
+
+const locate = Effect.fnUntraced(function* (
+  files: Files,
+  { path: given, itself = false, exact }: Target,
+): Effect.fn.Return<Located, FileError> {
+  if (exact) return yield* locateExact(files, given)
+  const { fs, root, home } = files
   const absolute = toAbsolute(expandHome(given, home), root)
   const real = yield* during("access", given)(itself ? realEntry(fs, absolute) : realPath(fs, absolute))
   return { given, real, itself, path: displayPath(root, hasDotDot(absolute) ? real : absolute) }

@@ -36,7 +36,7 @@ export const receive = Effect.fn("Workspace.receive")(function* <E, R>(
   const putInPlace = (temporary: string) =>
     withFile(files, path, "exclusive", (entry) =>
       entry.real === target.real && sameStamp(entry.stamp, target.stamp)
-        ? commit(files, [{ _tag: "Write", entry, content: temporary }])
+        ? commit(files, [{ _tag: "Write", entry, content: temporary, isStaged: true }])
         : new ChangedByAnother({ path: entry.path }),
     )
   yield* Effect.scoped(transfer).pipe(

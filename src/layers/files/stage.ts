@@ -2,17 +2,20 @@
 import type { PlatformError } from "@effect/platform/Error"
 import * as Effect from "effect/Effect"
 import { hasCode } from "../../domain/errors/errno.ts"
+import { ancestors } from "../../domain/path/ancestors.ts"
 import { type Change, type FileError, PathRefused, withExecutable } from "../../services/files.ts"
 import type { OpenEntry } from "./entry.ts"
 import { type DiskEffect, during } from "./io.ts"
 import { copyPermissions, keepPermissions, mustBeWritable } from "./permissions.ts"
-import { newFileOptions } from "./temp-files.ts"
+import { newFileOptions, writeContent } from "./temp-files.ts"
 import type { Step, Transaction, Write } from "./transaction.ts"
 
 interface PlannedWrite extends Write {
   readonly _tag: "Write"
   readonly executable?: boolean | undefined
   readonly like?: OpenEntry | undefined
+  /** `content` names a temporary file that can itself take the entry's place. */
+  readonly isStaged?: boolean
 }
 
 /** Within this layer, content may also come from a temporary file. */
@@ -20,13 +23,34 @@ export type PlannedChange = Change | PlannedWrite
 
 type Staging<E = PlatformError> = Effect.fn.Return<Step, E>
 
-const isTaken = (tx: Transaction, { real, kind }: OpenEntry): boolean => tx.taken.get(real) ?? kind !== "missing"
+const isInRemovedFolder = ({ removedFolders }: Transaction, real: string): boolean =>
+  removedFolders.size > 0 && ancestors(real).some((folder) => removedFolders.has(folder))
+
+const isTaken = (tx: Transaction, { real, kind }: OpenEntry): boolean =>
+  tx.taken.get(real) ?? (kind !== "missing" && !isInRemovedFolder(tx, real))
+
+/** Reserves a free path for a new entry. */
+const take = (tx: Transaction, entry: OpenEntry): Effect.Effect<void, PathRefused> => {
+  const { path, real, isBehindLink } = entry
+  if (isTaken(tx, entry)) return new PathRefused({ path, reason: "exists" })
+  const linkStays = isBehindLink && !ancestors(real).some((folder) => tx.taken.has(folder))
+  if (linkStays) return new PathRefused({ path, reason: "link" })
+  tx.taken.set(real, true)
+  return Effect.void
+}
 
 const writeTemporary = (tx: Transaction, write: PlannedWrite, replaces: boolean): DiskEffect<string> => {
   const { entry, content, mode, like } = write
-  if (typeof content === "string") return Effect.succeed(content)
+  if (write.isStaged) return Effect.succeed(content as string)
   const options = newFileOptions(replaces || mode !== undefined || like !== undefined)
-  return tx.tempFiles.make(entry.real, replaces, (path) => Effect.as(tx.fs.writeFile(path, content, options), path))
+  const { fs, tempFiles } = tx
+  if (typeof content !== "string")
+    return tempFiles.make(entry.real, replaces, (path) => Effect.as(fs.writeFile(path, content, options), path))
+  // Not `copyFile`, which would give the new file the mode of its source.
+  const opened = tempFiles.make(entry.real, replaces, (path) =>
+    Effect.map(fs.open(path, options), (file) => ({ path, file })),
+  )
+  return Effect.scoped(Effect.flatMap(opened, ({ path, file }) => Effect.as(writeContent(fs, file, content), path)))
 }
 
 const stageCreate = Effect.fnUntraced(function* (tx: Transaction, write: PlannedWrite): Staging {
@@ -57,18 +81,22 @@ const stageReplace = Effect.fnUntraced(function* (tx: Transaction, write: Planne
 })
 
 const stageWrite = (tx: Transaction, write: PlannedWrite): Effect.Effect<Step, FileError> => {
-  const { path, real, inode } = write.entry
+  const { path, real, kind, inode } = write.entry
   const replaces = isTaken(tx, write.entry)
   const identity = replaces && inode ? inode : real
   if (tx.written.has(identity) || tx.taken.get(real)) return new PathRefused({ path, reason: "writtenTwice" })
   tx.written.add(identity)
+  const writing = during("write", path)
+  if (!replaces) return Effect.zipRight(take(tx, write.entry), writing(stageCreate(tx, write)))
+  if (kind !== "file") return new PathRefused({ path, reason: "exists" })
   tx.taken.set(real, true)
-  return during("write", path)(replaces ? stageReplace(tx, write) : stageCreate(tx, write))
+  return writing(stageReplace(tx, write))
 }
 
 const stageRemove = (tx: Transaction, entry: OpenEntry, recursive: boolean | undefined): Step => {
   tx.taken.set(entry.real, false)
   if (entry.kind === "directory" && !recursive) return { _tag: "RemoveEmptyFolder", entry }
+  if (entry.kind === "directory") tx.removedFolders.add(entry.real)
   const dependsOnContent = entry.seen.wasRead || entry.seen.descendants !== undefined
   if (tx.hasOneStep && !dependsOnContent) return { _tag: "RemoveForGood", entry }
   return { _tag: "Remove", entry, backup: tx.tempFiles.beside(entry.real) }
@@ -85,20 +113,26 @@ const stageSetAside = (tx: Transaction, entry: OpenEntry, beside: string): Step 
 }
 
 const stageMove = (tx: Transaction, entry: OpenEntry, to: OpenEntry): Effect.Effect<Step, FileError> => {
-  if (isTaken(tx, to)) return new PathRefused({ path: to.path, reason: "exists" })
   const from = tx.aside.get(entry.real) ?? entry.real
-  tx.taken.set(from, false)
-  tx.taken.set(to.real, true)
-  return Effect.succeed({ _tag: "Move", entry, from, to })
+  return Effect.map(take(tx, to), () => {
+    tx.taken.set(from, false)
+    return { _tag: "Move", entry, from, to }
+  })
 }
 
 export const stage = Effect.fnUntraced(function* (tx: Transaction, change: PlannedChange): Staging<FileError> {
   // Plans get their entries from this layer, so each is an OpenEntry.
   const entry = change.entry as OpenEntry
   if (change._tag === "Write") return yield* stageWrite(tx, change as PlannedWrite)
+  if (change._tag === "Copy")
+    return yield* stageWrite(tx, { _tag: "Write", entry, content: change.source, mode: change.mode })
+  if (change._tag === "Link" || change._tag === "MakeFolder")
+    return yield* Effect.as(take(tx, entry), { ...change, entry })
   if (!isTaken(tx, entry)) yield* entry.mustExist
   switch (change._tag) {
     case "Chmod":
+      if (entry.kind === "link" && !tx.taken.get(entry.real))
+        return yield* new PathRefused({ path: entry.path, reason: "link" })
       return { _tag: "Chmod", entry, mode: change.mode }
     case "Remove":
       return stageRemove(tx, entry, change.recursive)

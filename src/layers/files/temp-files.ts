@@ -3,8 +3,13 @@ import { randomUUID } from "node:crypto"
 import { dirname, join } from "node:path"
 import type { File, FileSystem, OpenFileOptions } from "@effect/platform/FileSystem"
 import * as Effect from "effect/Effect"
+import * as Stream from "effect/Stream"
 import { hasCode } from "../../domain/errors/errno.ts"
+import { ancestors } from "../../domain/path/ancestors.ts"
 import type { DiskEffect } from "./io.ts"
+import type { Content } from "./transaction.ts"
+
+const COPY_BYTES = 256 * 1024
 
 const neverMade = hasCode("ENOENT", "ENOTDIR", "EACCES", "EPERM", "EROFS")
 
@@ -15,9 +20,14 @@ export class TempFiles {
   /** What `removeAll` will remove. Take a path out to keep its file. */
   readonly paths: Set<string> = new Set()
 
-  /** A new name in the folder of `path`. */
+  /** Paths that the change removes, moves or closes to writing. A temporary file under one would be out of reach. */
+  readonly unstable: Set<string> = new Set()
+
+  /** A new name in the folder of `path`, or as near to it as is stable. */
   beside(path: string): string {
-    const temporary = join(dirname(path), `.bezalel-${randomUUID()}.tmp`)
+    const outermost =
+      this.unstable.size > 0 ? ancestors(path).findLast((folder) => this.unstable.has(folder)) : undefined
+    const temporary = join(dirname(outermost ?? path), `.bezalel-${randomUUID()}.tmp`)
     this.paths.add(temporary)
     return temporary
   }
@@ -44,3 +54,10 @@ export class TempFiles {
 /** `writeAll` takes an empty write for a failure. */
 export const append = (file: File, bytes: Uint8Array): DiskEffect =>
   bytes.length === 0 ? Effect.void : file.writeAll(bytes)
+
+/** Gives the number of bytes. */
+export const writeContent = (fs: FileSystem, file: File, content: Content): DiskEffect<number> => {
+  const pieces =
+    typeof content === "string" ? fs.stream(content, { chunkSize: COPY_BYTES, bufferSize: 1 }) : Stream.make(content)
+  return Stream.runFoldEffect(pieces, 0, (sum, piece) => Effect.as(append(file, piece), sum + piece.length))
+}

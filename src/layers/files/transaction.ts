@@ -4,7 +4,7 @@ import type { Io } from "./io.ts"
 import type { Snapshot } from "./other-writers.ts"
 import { TempFiles } from "./temp-files.ts"
 
-/** Bytes, or the path of a temporary file that holds them. */
+/** Bytes, or the path of a file that holds them. */
 export type Content = Uint8Array | string
 
 export interface Write {
@@ -18,6 +18,8 @@ export type Step =
   | (Write & { readonly _tag: "Create"; readonly temporary: string })
   | (Write & { readonly _tag: "Replace"; readonly temporary: string; readonly backup: string })
   | (Write & { readonly _tag: "WriteInPlace" })
+  | { readonly _tag: "Link"; readonly entry: OpenEntry; readonly target: string }
+  | { readonly _tag: "MakeFolder"; readonly entry: OpenEntry; readonly mode?: number | undefined }
   | { readonly _tag: "Chmod"; readonly entry: OpenEntry; readonly mode: number }
   | { readonly _tag: "RemoveEmptyFolder"; readonly entry: OpenEntry }
   /** Cannot be undone, so it is only ever the one step of a commit. */
@@ -53,6 +55,8 @@ export class Transaction implements Io {
   readonly tempFiles: TempFiles = new TempFiles()
   /** Real paths that the steps staged so far leave taken (true) or free (false). */
   readonly taken: Map<string, boolean> = new Map()
+  /** The folders that those steps remove with their content. */
+  readonly removedFolders: Set<string> = new Set()
   /** Real paths, or for files with hard links their inodes, that those steps write. */
   readonly written: Set<string> = new Set()
   /** Where files that are set aside wait, by their real paths. */

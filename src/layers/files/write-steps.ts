@@ -1,14 +1,13 @@
 /** Applies the steps that give a file its content or its mode. Each records how to undo it. */
 import * as Effect from "effect/Effect"
-import * as Stream from "effect/Stream"
 import { hasCode } from "../../domain/errors/errno.ts"
-import { ChangedByAnother } from "../../services/files.ts"
+import { ChangedByAnother, type FileError } from "../../services/files.ts"
 import type { OpenEntry } from "./entry.ts"
 import { type DiskEffect, during } from "./io.ts"
 import { renameIfFree, withParents } from "./name-steps.ts"
 import { ensure, type Snapshot, sameStamp, snapshotOf, stillHolds } from "./other-writers.ts"
 import { SET_ID_BITS } from "./permissions.ts"
-import { append } from "./temp-files.ts"
+import { writeContent } from "./temp-files.ts"
 import type { Content, StepOf, Transaction, Undo, Write } from "./transaction.ts"
 
 /** What this change has put at `path`, so that an undo can tell it from another writer's work. */
@@ -17,8 +16,29 @@ const snapshotOfWritten = (tx: Transaction, path: string, content: Content): Dis
 
 export const changeMode = Effect.fnUntraced(function* (tx: Transaction, entry: OpenEntry, mode: number) {
   const { path, real } = entry
-  yield* during("set the mode of", path)(tx.fs.chmod(real, mode))
-  tx.undos.push({ _tag: "RestoreMode", path, real, mode: entry.mode })
+  const setting = during("set the mode of", path)
+  // An earlier step may have made the entry.
+  const before = yield* setting(tx.fs.stat(real))
+  yield* setting(tx.fs.chmod(real, mode))
+  tx.undos.push({ _tag: "RestoreMode", path, real, mode: before.mode & 0o7777 })
+})
+
+/** Makes a name that the plan found free. */
+const makeNew = (tx: Transaction, { path, real }: OpenEntry, make: DiskEffect): Effect.Effect<void, FileError> =>
+  Effect.mapError(during("make", path)(withParents(tx, real, make)), (error) =>
+    error.code === "EEXIST" ? new ChangedByAnother({ path }) : error,
+  )
+
+export const makeLink = Effect.fnUntraced(function* (tx: Transaction, { entry, target }: StepOf<"Link">) {
+  yield* makeNew(tx, entry, tx.fs.symlink(target, entry.real))
+  tx.undos.push({ _tag: "RemoveNewFile", path: entry.path, real: entry.real })
+})
+
+export const makeFolder = Effect.fnUntraced(function* (tx: Transaction, { entry, mode }: StepOf<"MakeFolder">) {
+  yield* makeNew(tx, entry, tx.fs.makeDirectory(entry.real, { mode }))
+  tx.undos.push({ _tag: "RemoveNewFolder", path: entry.path, real: entry.real })
+  // The umask has had its say.
+  if (mode !== undefined) yield* changeMode(tx, entry, mode)
 })
 
 /** Gives the temporary file its real name. False if that name is taken: a link, unlike a rename, replaces nothing. */
@@ -44,11 +64,7 @@ export const create = Effect.fnUntraced(function* (tx: Transaction, { entry, con
 /** Truncates last, so that the file is never empty, its old blocks stay allocated, and a restore needs no free space. */
 export const overwrite = Effect.fnUntraced(function* ({ fs }: Transaction, path: string, content: Content) {
   const file = yield* fs.open(path, { flag: "r+" })
-  const pieces = typeof content === "string" ? fs.stream(content) : Stream.make(content)
-  const size = yield* Stream.runFoldEffect(pieces, 0, (sum, piece) =>
-    Effect.as(append(file, piece), sum + piece.length),
-  )
-  yield* file.truncate(size)
+  yield* file.truncate(yield* writeContent(fs, file, content))
 }, Effect.scoped)
 
 export const writeInPlace = Effect.fnUntraced(function* (tx: Transaction, { entry, content, mode }: Write) {

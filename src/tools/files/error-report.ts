@@ -16,6 +16,7 @@ const writtenBy = Effect.fnUntraced(function* (changes: ReadonlyArray<Change>): 
       const before = kind === "file" ? yield* Effect.orElseSucceed(read, () => undefined) : undefined
       stayed.set(real, before && { before, after: change.content })
     }
+    if (change._tag === "Copy") stayed.set(real, undefined)
     if (change._tag === "Move" && kind !== "directory") moved.set(change.to.real, stayed.get(real))
     if (change._tag === "Move" || change._tag === "Remove") stayed.delete(real)
   }

@@ -54,13 +54,21 @@ const planChanges = Effect.fnUntraced(function* ({ files, moves }: FilePlan, ent
 })
 
 /** `summarize` is given the counts in words, such as "3 places in 2 files". */
-export const applyPlan = (plan: FilePlan, summarize: (counts: string) => ReadonlyArray<string>): Applied =>
+export const applyPlan = (
+  plan: FilePlan,
+  summarize: (counts: string) => ReadonlyArray<string>,
+  takesBack = false,
+): Applied =>
   Effect.flatMap(Workspace, ({ display }) => {
     const edited = plan.files.map(({ path }) => ({ path: display(path) }))
     const moveEnds = plan.moves.flatMap(({ from, to }) => [from, to])
     const moved = [...moveEnds, ...plan.vacated].map((path) => ({ path: display(path), itself: true }))
     return changeFiles([...edited, ...moved], (entries) =>
-      Effect.map(planChanges(plan, entries), ({ counts, ...planned }) => ({ ...planned, summary: summarize(counts) })),
+      Effect.map(planChanges(plan, entries), ({ counts, ...planned }) => ({
+        ...planned,
+        takesBack,
+        summary: summarize(counts),
+      })),
     )
   })
 
@@ -70,5 +78,5 @@ export const undoPlan = (plan: FilePlan): Applied => {
     const { edited, undo } = previewEdits(text, edits)
     return { path, text: edited, edits: undo }
   })
-  return applyPlan({ files, moves: [], vacated: [] }, () => [])
+  return applyPlan({ files, moves: [], vacated: [] }, () => [], true)
 }
