@@ -16,7 +16,7 @@ const serve = async (handler: Parameters<typeof listen>[1]) => {
 }
 
 describe("large bodies", () => {
-  it("are read one at a time, declared or chunked, while small ones pass", async () => {
+  it("are handed over one at a time, declared or chunked, while small ones pass", async () => {
     const held: Array<() => void> = []
     const readBody = makeBodyReader()
     let arrived = 0
