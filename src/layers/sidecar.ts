@@ -11,6 +11,7 @@ import { DiagnosticsLive } from "./diagnostics/index.ts"
 import { FileTreeLive } from "./file-tree/index.ts"
 import { WorkspaceLive } from "./files/index.ts"
 import { JobRegistryLive } from "./jobs/index.ts"
+import { KeysLive } from "./keys/index.ts"
 import { LspPoolLive } from "./lsp/index.ts"
 import { ScratchLive } from "./scratch/index.ts"
 import { SearchLive } from "./search/index.ts"
@@ -21,6 +22,7 @@ import { HttpFetchLive } from "./web/index.ts"
 const live = {
   fileSystem: FileSystemLive,
   dataFolder: DataFolderLive,
+  keys: KeysLive,
   scratch: ScratchLive,
   workspace: WorkspaceLive,
   shell: ShellServiceLive,
@@ -55,7 +57,7 @@ export const sidecarLayer = (
   const use = { ...live, ...overrides }
   // A layer for `lsp` may bring its own `Diagnostics` and `Symbols`, as the mock does. The later layer wins.
   const lsp = Layer.merge(Layer.provide(Layer.merge(DiagnosticsLive, SymbolsLive), use.lsp), use.lsp)
-  return Layer.mergeAll(use.jobs, use.http, lsp).pipe(
+  return Layer.mergeAll(use.keys, use.jobs, use.http, lsp).pipe(
     Layer.provideMerge(Layer.mergeAll(use.shell, use.search, use.fileTree)),
     Layer.provideMerge(use.workspace),
     Layer.provideMerge(use.scratch),

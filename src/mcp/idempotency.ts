@@ -4,24 +4,15 @@ import type * as Clock from "effect/Clock"
 import * as Data from "effect/Data"
 import * as Deferred from "effect/Deferred"
 import * as Effect from "effect/Effect"
+import * as Exit from "effect/Exit"
 import * as FiberId from "effect/FiberId"
 import type * as Scope from "effect/Scope"
 import { sortedJson } from "../domain/text/sorted-json.ts"
 import type { Progress } from "../services/call.ts"
+import { KEY_LIMITS, type KeyLimits } from "../services/keys.ts"
 import type { CallRequest, CallResult } from "./tool.ts"
 
 export const IDEMPOTENCY_META_KEY = "bezalel/idempotency-key"
-
-export interface KeyLimits {
-  /** How long a key is remembered after its call has ended. */
-  readonly minutes: number
-  readonly keys: number
-  /** Past this the oldest results go, but their keys stay: a repeat is then refused, not run again. */
-  readonly resultBytes: number
-  readonly running: number
-}
-
-export const KEY_LIMITS: KeyLimits = { minutes: 60, keys: 50_000, resultBytes: 32 * 2 ** 20, running: 1000 }
 
 const MAX_KEY_LENGTH = 512
 
@@ -31,11 +22,13 @@ export const KEY_REFUSALS = {
     "this idempotency key was already used with other arguments or another tool. Nothing was run: use a new key for a new call.",
   resultDropped:
     "the call with this idempotency key has already run, but its result is no longer stored. It was not run again: check its effect, or use a new key.",
+  runningElsewhere:
+    "the call with this idempotency key is still running on another server. It was not run again: try again with the same key for its result.",
   tooManyRunning:
     "too many calls with idempotency keys are running. Nothing was run: try again shortly with the same key.",
 }
 
-class KeyRefused extends Data.TaggedError("KeyRefused")<{ readonly reason: keyof typeof KEY_REFUSALS }> {
+export class KeyRefused extends Data.TaggedError("KeyRefused")<{ readonly reason: keyof typeof KEY_REFUSALS }> {
   override get message(): string {
     return KEY_REFUSALS[this.reason]
   }
@@ -58,6 +51,20 @@ export type KeyStore<E> = (
   run: (request: RunRequest) => Effect.Effect<CallResult, E>,
   namespace?: string,
 ) => Effect.Effect<CallResult, E | KeyRefused>
+
+export interface Outcome {
+  readonly result: CallResult
+  readonly keepInMemory: boolean
+}
+
+/** Deals with a key that this process has not in memory. */
+export type RunOnce<E> = (
+  call: { readonly key: string; readonly fingerprint: string; readonly name: string },
+  run: (keyId: string) => Effect.Effect<CallResult, E>,
+) => Effect.Effect<Outcome, E>
+
+const inMemoryOnly = <E>(_: unknown, run: (keyId: string) => Effect.Effect<CallResult, E>): Effect.Effect<Outcome, E> =>
+  Effect.map(run(randomUUID()), (result) => ({ result, keepInMemory: true }))
 
 /** The keys and results of calls that have ended. Both maps are in order of age, the oldest first. */
 class EndedCalls {
@@ -121,18 +128,24 @@ interface RunningCall<E> {
 const digest = (text: string): string => hash("sha256", text, "base64")
 
 /** Calls that are still running when the scope closes are interrupted. */
-export const makeKeyStore = <E>(limits: KeyLimits = KEY_LIMITS): Effect.Effect<KeyStore<E>, never, Scope.Scope> =>
+export const makeKeyStore = <E>(
+  limits: KeyLimits = KEY_LIMITS,
+  runOnce: RunOnce<E> = inMemoryOnly,
+): Effect.Effect<KeyStore<E>, never, Scope.Scope> =>
   Effect.gen(function* () {
     const scope = yield* Effect.scope
     const ended = new EndedCalls(limits, yield* Effect.clock)
     const running = new Map<string, RunningCall<E>>()
 
-    const forkRun = (key: string, call: RunningCall<E>, run: Effect.Effect<CallResult, E>): Effect.Effect<unknown> =>
+    const forkRun = (key: string, call: RunningCall<E>, run: Effect.Effect<Outcome, E>): Effect.Effect<unknown> =>
       Effect.exit(Effect.interruptible(run)).pipe(
         Effect.flatMap((exit) => {
           running.delete(key)
-          if (exit._tag === "Success") ended.add(key, call.fingerprint, exit.value)
-          return Deferred.done(call.result, exit)
+          if (Exit.isSuccess(exit) && exit.value.keepInMemory) ended.add(key, call.fingerprint, exit.value.result)
+          return Deferred.done(
+            call.result,
+            Exit.map(exit, ({ result }) => result),
+          )
         }),
         Effect.forkIn(scope),
       )
@@ -164,7 +177,9 @@ export const makeKeyStore = <E>(limits: KeyLimits = KEY_LIMITS): Effect.Effect<K
         const onProgress = (progress: Progress): void => {
           for (const each of call.listeners) each(progress)
         }
-        const work = Effect.suspend(() => run({ ...request, keyId: randomUUID(), onProgress }))
+        const work = Effect.suspend(() =>
+          runOnce({ key, fingerprint, name }, (keyId) => run({ ...request, keyId, onProgress })),
+        )
         return Effect.zipRight(forkRun(key, call, work), join(call))
       })
     }

@@ -5,6 +5,7 @@ import * as Either from "effect/Either"
 import { decoder } from "../domain/schema/decode.ts"
 import * as Param from "../domain/schema/param.ts"
 import type { Progress } from "../services/call.ts"
+import type { CutOffCall } from "../services/keys.ts"
 
 export type Content =
   | { readonly type: "text"; readonly text: string }
@@ -54,26 +55,40 @@ export interface Listing {
   readonly annotations?: { readonly readOnlyHint?: boolean | undefined; readonly destructiveHint?: boolean | undefined }
 }
 
+/** Answers the repeat of a call that was cut off. Undefined means that it had no effect, and may run again. */
+export type AfterCutOff<R> = (call: CutOffCall) => Effect.Effect<ToolOutput | undefined, ToolFailure, R>
+
+/** Fails the repeat of a call that was cut off, with what is known of that call. */
+export class CutOff extends Data.TaggedError("CutOff")<{ readonly known?: string }> {
+  override get message(): string {
+    const known = this.known ?? "It may have had all, some or none of its effect."
+    return `the server stopped during the call with this idempotency key, so it was not run again. To run it again, check its effect and use a new key. ${known}`
+  }
+}
+
 export interface Tool<R> {
   readonly listing: Listing
   /** Every argument name that the tool takes, aliases included. */
   readonly accepts: ReadonlySet<string>
   readonly run: (args: Readonly<Record<string, unknown>>) => Effect.Effect<ToolOutput, ToolFailure, R>
+  readonly afterCutOff?: AfterCutOff<R> | undefined
 }
 
 export type ServicesOf<T> = T extends Tool<infer R> ? R : never
 
-interface Definition<F extends Param.Fields, R> {
+interface Definition<F extends Param.Fields, R, R2> {
   readonly name: string
   /** Teaches a model when and how to use the tool, in a few lines. */
   readonly description: string
   readonly access: Access
   readonly parameters: F
   readonly handler: (args: Param.Args<F>) => Effect.Effect<ToolOutput, ToolFailure, R>
+  /** Without it, a tool that changes anything is never run again. */
+  readonly afterCutOff?: AfterCutOff<R2>
 }
 
-export const defineTool = <F extends Param.Fields, R>(definition: Definition<F, R>): Tool<R> => {
-  const { name, description, access, parameters, handler } = definition
+export const defineTool = <F extends Param.Fields, R, R2 = never>(definition: Definition<F, R, R2>): Tool<R | R2> => {
+  const { name, description, access, parameters, handler, afterCutOff } = definition
   // An object inside the arguments refuses an unknown field. The call path judges those at the top.
   const input = Param.object(parameters, { allowUnknown: true })
   const decode = decoder(input, "", { onExcessProperty: "error" })
@@ -90,5 +105,6 @@ export const defineTool = <F extends Param.Fields, R>(definition: Definition<F, 
         onLeft: (cause) => Effect.fail(new InvalidArguments({ problem: cause.message, cause })),
         onRight: handler,
       }),
+    afterCutOff,
   }
 }

@@ -1,17 +1,22 @@
 /** A fixed list of tools on the call path, with errors as plain text. The sidecar and the memory each serve one. */
 import * as Cause from "effect/Cause"
+import * as Context from "effect/Context"
 import * as Data from "effect/Data"
 import * as Effect from "effect/Effect"
+import * as Option from "effect/Option"
 import type * as Scope from "effect/Scope"
 import { Budget } from "../domain/budget/budget.ts"
 import { excerpt } from "../domain/text/clip.ts"
-import type { Call } from "../services/call.ts"
+import { Call } from "../services/call.ts"
+import { KEY_LIMITS, Keys } from "../services/keys.ts"
 import { type CallRules, type ErrorFormat, type Handler, handleCall, toContent, toolHandler } from "./call-path.ts"
 import { makeKeyStore } from "./idempotency.ts"
 import { CallMetrics } from "./metrics.ts"
+import { type KeyedTools, storedKeys } from "./stored-keys.ts"
 import {
   type CallRequest,
   type CallResult,
+  CutOff,
   InvalidArguments,
   type Listing,
   type Tool,
@@ -59,6 +64,24 @@ const textErrors = (budget: Budget): ErrorFormat<ToolFailure> => ({
   isFinal: () => true,
 })
 
+const keyedTools = <R>(
+  byName: ReadonlyMap<string, Tool<R>>,
+  services: Context.Context<Exclude<R, Call>>,
+  budget: Budget,
+): KeyedTools => ({
+  onlyReads: (name) => byName.get(name)?.listing.annotations?.readOnlyHint === true,
+  afterCutOff: (name, cutOff) => {
+    const call = Call.of({ budget, report: () => Effect.void })
+    const answer = byName.get(name)?.afterCutOff?.(cutOff) ?? Effect.fail(new CutOff({}))
+    return answer.pipe(
+      Effect.provide(Context.add(services, Call, call) as Context.Context<R>),
+      Effect.map((output) => (output === undefined ? undefined : { content: toContent(output, budget) })),
+    )
+  },
+  addNote: (result, note) => ({ ...result, content: toContent(result.content, budget, note) }),
+})
+
+/** Idempotency keys outlast the process if the `Keys` service is there, as it is under `sidecarLayer`. */
 export const makeToolbox = <R>(
   tools: ReadonlyArray<Tool<R>>,
   { maxOutput, readOnly = false, refuseUnknown = false }: ToolboxOptions,
@@ -79,10 +102,14 @@ export const makeToolbox = <R>(
       return new InvalidArguments({ problem })
     }
 
+    const keys = Option.getOrUndefined(yield* Effect.serviceOption(Keys))
     const rules: CallRules<ToolFailure> = {
       findTool,
       isToolName: (name) => byName.has(name),
-      keys: yield* makeKeyStore<ToolFailure>(),
+      keys: yield* makeKeyStore<ToolFailure>(
+        KEY_LIMITS,
+        keys && storedKeys(keys, keyedTools(byName, services, budget)),
+      ),
       errors: textErrors(budget),
       metrics: new CallMetrics(),
     }

@@ -101,7 +101,7 @@ export const withDialects = <R>(tool: Tool<R>): Tool<R> => {
   const listed = Object.keys((inputSchema as { readonly properties: object }).properties).join(", ")
   const advice = isWeb ? " It sends a plain GET: use curl in bash for more." : ""
   return {
-    listing: tool.listing,
+    ...tool,
     accepts: new Set([...tool.accepts, ...Object.keys(dialect)]),
     run: (args) =>
       translate(args, understood).pipe(

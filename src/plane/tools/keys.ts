@@ -2,7 +2,8 @@
 import * as Effect from "effect/Effect"
 import * as RcMap from "effect/RcMap"
 import type * as Scope from "effect/Scope"
-import { hasKey, KEY_LIMITS, type KeyLimits, type KeyStore, makeKeyStore } from "../../mcp/idempotency.ts"
+import { hasKey, type KeyStore, makeKeyStore } from "../../mcp/idempotency.ts"
+import { KEY_LIMITS, type KeyLimits } from "../../services/keys.ts"
 import type { Agent } from "../services/agents.ts"
 import type { CallFailed } from "../services/failure.ts"
 

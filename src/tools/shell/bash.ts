@@ -8,6 +8,7 @@ import { Call } from "../../services/call.ts"
 import { Workspace } from "../../services/files.ts"
 import { type Job, JobRegistry } from "../../services/jobs.ts"
 import { Settings } from "../../services/settings.ts"
+import { afterCutOffCommand } from "../cut-off.ts"
 import { MAX_WAIT_SECONDS, parseWaitFor, waitFor, waitSeconds } from "../jobs/parameters.ts"
 import { renderJob } from "../jobs/render.ts"
 import { noMatchNote, waitUpTo } from "../jobs/wait.ts"
@@ -46,6 +47,7 @@ export const bash = defineTool({
     "A slow command goes on as a job (see job_output). For a server, set run_in_background, and wait_for its ready line. " +
     "Prefer view, edit, grep and glob to cat, sed and find.",
   access: "destroy",
+  afterCutOff: afterCutOffCommand,
   parameters: {
     command: Param.string(""),
     description: Param.optional(Param.string("A label for job_list")),
