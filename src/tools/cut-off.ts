@@ -2,6 +2,7 @@
 import * as Effect from "effect/Effect"
 import { type AfterCutOff, CutOff } from "../mcp/tool.ts"
 import { Call } from "../services/call.ts"
+import { Workspace } from "../services/files.ts"
 import { JobRegistry } from "../services/jobs.ts"
 import { renderJob } from "./jobs/render.ts"
 
@@ -13,4 +14,14 @@ export const afterCutOffCommand: AfterCutOff<JobRegistry | Call> = Effect.fnUntr
   const heading = `Its command ${running ? "is still running" : "has ended"}. Background job ID: ${id}`
   const budget = (yield* Call).budget.less("Error: ", new CutOff({ known: "" }).message)
   return yield* new CutOff({ known: renderJob(job, budget, { heading, ifEmpty: "no output", notes: [] }) })
+})
+
+const MADE =
+  "The server stopped during the call with this idempotency key, but all its changes had been made, so it was not run again. Its result was lost: view the files for their content and Version."
+
+/** For a tool whose only effect is what it changes through `Workspace`. */
+export const afterCutOffChange: AfterCutOff<Workspace> = Effect.fnUntraced(function* ({ keyId }) {
+  const outcome = yield* (yield* Workspace).outcomeOf(keyId)
+  if (outcome === "unknown") return yield* new CutOff({})
+  return outcome === "made" ? MADE : undefined
 })

@@ -11,6 +11,7 @@ import { plural } from "../../domain/text/clip.ts"
 import { defineTool } from "../../mcp/tool.ts"
 import { type Entry, Workspace } from "../../services/files.ts"
 import { runWorkOrFail } from "../../services/run-work.ts"
+import { afterCutOffChange } from "../cut-off.ts"
 import { changeFiles, mustBeWellFormed } from "./change.ts"
 
 const plan = Effect.fnUntraced(function* (sections: ReadonlyArray<Section>, entries: ReadonlyMap<string, Entry>) {
@@ -31,6 +32,7 @@ export const applyPatch = defineTool({
     "Add, change, move and delete several files, all or none. Takes a git-style unified diff, or the " +
     "*** Begin Patch format. Copy context lines exactly, with enough of them to fit only one place.",
   access: "destroy",
+  afterCutOff: afterCutOffChange,
   parameters: { patch: Param.string("") },
   handler: ({ patch }) =>
     Effect.gen(function* () {

@@ -1,12 +1,14 @@
 import * as Effect from "effect/Effect"
 import * as Param from "../../domain/schema/param.ts"
 import { defineTool } from "../../mcp/tool.ts"
+import { afterCutOffChange } from "../cut-off.ts"
 import { changeFiles, checkVersion, expectedVersion, filePath } from "./change.ts"
 
 export const remove = defineTool({
   name: "delete",
   description: "Delete a file or directory for good. A symbolic link is removed, never its target.",
   access: "destroy",
+  afterCutOff: afterCutOffChange,
   parameters: {
     file_path: filePath,
     recursive: Param.optional(Param.boolean("Needed for a directory that is not empty")),

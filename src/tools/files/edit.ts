@@ -8,6 +8,7 @@ import { openText, storeText } from "../../domain/text/text-file.ts"
 import { defineTool, InvalidArguments } from "../../mcp/tool.ts"
 import { type Entry, Workspace } from "../../services/files.ts"
 import { runWorkOrFail } from "../../services/run-work.ts"
+import { afterCutOffChange } from "../cut-off.ts"
 import { changeFiles, checkVersion, expectedVersion, filePath, mustBeWellFormed } from "./change.ts"
 import { encodingLabel, namedEncoding } from "./encoding.ts"
 
@@ -52,6 +53,7 @@ export const edit = defineTool({
     "Replace literal text in a file and get a diff. Copy old_string from view, without line numbers, with enough " +
     "context to be unique, or set replace_all. Line endings are kept. An empty old_string creates a new file.",
   access: "destroy",
+  afterCutOff: afterCutOffChange,
   parameters: { file_path: filePath, ...editFields, ...fileFields },
   handler: (args) =>
     changeFiles([{ path: args.file_path }], ([entry]) => planEdits(entry, { ...args, edits: [args] }, false)),
@@ -61,6 +63,7 @@ export const multiedit = defineTool({
   name: "multiedit",
   description: "Make several edits to one file, all or none. Each works as in edit, on the result of those before it.",
   access: "destroy",
+  afterCutOff: afterCutOffChange,
   parameters: multieditFields,
   handler: (args) =>
     args.edits.length === 0

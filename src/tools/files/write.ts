@@ -5,6 +5,7 @@ import * as Param from "../../domain/schema/param.ts"
 import { defineTool } from "../../mcp/tool.ts"
 import type { Entry, FileError } from "../../services/files.ts"
 import { runWork } from "../../services/run-work.ts"
+import { afterCutOffChange } from "../cut-off.ts"
 import { changeFiles, checkVersion, expectedVersion, filePath, mustBeWellFormed } from "./change.ts"
 import { encodingLabel, namedEncoding } from "./encoding.ts"
 
@@ -62,6 +63,7 @@ export const write = defineTool({
     "Create a file, or replace all of it, with exactly this content. Makes parent directories. " +
     "To change part of a file, use edit.",
   access: "destroy",
+  afterCutOff: afterCutOffChange,
   parameters,
   handler: (args) => changeFiles([{ path: args.file_path }], ([entry]) => planWrite(entry, args)),
 })

@@ -17,6 +17,7 @@ import {
   type ResolvedSymbol,
   Symbols,
 } from "../../services/symbols.ts"
+import { afterCutOffChange } from "../cut-off.ts"
 import { coverageNotes } from "../paging.ts"
 import { applyPlan, undoPlan } from "./apply-plan.ts"
 import { retryIfChanged } from "./revise.ts"
@@ -95,6 +96,7 @@ export const lspRename = defineTool({
   description:
     "Rename a symbol and its uses in every file, or in none. If several have the name, path and line pick one.",
   access: "destroy",
+  afterCutOff: afterCutOffChange,
   parameters: {
     ...symbolParameters,
     new_name: Param.matching(

@@ -10,6 +10,7 @@ import { defineTool, InvalidArguments } from "../../mcp/tool.ts"
 import { Workspace } from "../../services/files.ts"
 import { runWork } from "../../services/run-work.ts"
 import { type Declarations, type SymbolQuery, Symbols } from "../../services/symbols.ts"
+import { afterCutOffChange } from "../cut-off.ts"
 import { changeFiles, filePath, mustBeWellFormed } from "../files/change.ts"
 import { retryIfChanged, revise } from "./revise.ts"
 import { NAME_CHARS } from "./symbol.ts"
@@ -53,6 +54,7 @@ export const lspReplaceSymbol = defineTool({
     "Replace, add beside or delete a declaration by name. Give it whole, with decorators, export and overloads; " +
     "it is indented to fit. The comment above stays unless you give one.",
   access: "destroy",
+  afterCutOff: afterCutOffChange,
   parameters: {
     symbol: Param.string("A name, or Class.method"),
     file_path: Param.alias("path", filePath),

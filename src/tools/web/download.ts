@@ -7,6 +7,7 @@ import { defineTool } from "../../mcp/tool.ts"
 import { Call } from "../../services/call.ts"
 import { Workspace } from "../../services/files.ts"
 import { MAX_TIMEOUT, Pages } from "../../services/web.ts"
+import { afterCutOffChange } from "../cut-off.ts"
 import { parseUrl, wasRedirected, withTimeout } from "./request.ts"
 
 const DOWNLOAD_TIMEOUT = 120
@@ -16,6 +17,7 @@ export const download = defineTool({
   description:
     "Save a URL to a file, of any size or type. Makes parent folders, and replaces an existing file only once the download is complete. To read a page, use fetch.",
   access: "destroy",
+  afterCutOff: afterCutOffChange,
   parameters: {
     url: Param.string("http or https"),
     file_path: Param.path("Where to save it"),
