@@ -14,6 +14,10 @@ const SHUTDOWN_LIMIT_MS = 9500
 const describe = (cause: Cause.Cause<Failure>): string =>
   Option.match(Cause.failureOption(cause), { onSome: ({ message }) => message, onNone: () => Cause.pretty(cause) })
 
+// An agent that stops `node`, or a dev server by words of its command line, must not stop this program. The title also
+// hides a token that was given as a flag.
+process.title = "bezalel"
+
 // The server must keep running when the reader of its logs goes away.
 process.stderr.on("error", () => {})
 

@@ -16,7 +16,6 @@ import { keepHeapSmall } from "./heap.ts"
 import { loggingLayer } from "./logging.ts"
 import { loadSidecarConfig, type SidecarConfig } from "./sidecar-settings.ts"
 import type { Inputs } from "./sources.ts"
-import { hideTokenFlags } from "./token.ts"
 import { tracingLayer } from "./tracing.ts"
 
 const warnAboutAccess = ({ token, host = "", keptOnLoopback, given }: SidecarConfig): Effect.Effect<void> => {
@@ -35,7 +34,6 @@ const run = Effect.fnUntraced(function* (config: SidecarConfig) {
   const identity = sidecarIdentity(workdir)
   const toolbox = yield* sidecarToolbox
   keepHeapSmall()
-  hideTokenFlags(config.given)
   if (config.stdio) {
     yield* Effect.logInfo("serving on stdio", { version, workdir })
     return yield* serveStdio(identity, toolbox)

@@ -54,9 +54,3 @@ export const findMetricsToken = Effect.fnUntraced(function* (
     })
   return found?.token
 })
-
-/** Commands run as the same user, and `ps` would show them a token that was given as a flag. */
-export const hideTokenFlags = ({ sources }: Given): void => {
-  const shown = Object.keys(sources).some((name) => name.endsWith("-token") && sources[name] === "flag")
-  if (shown) process.title = "bezalel"
-}

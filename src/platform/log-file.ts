@@ -1,8 +1,8 @@
-import { closeSync, ftruncateSync, openSync, readSync, writeSync } from "node:fs"
+import { closeSync, constants, ftruncateSync, openSync, readSync, writeSync } from "node:fs"
 
 /**
  * The file for a command's output. Calls are synchronous: they reach only the page cache, and they slow a command down
- * to what can be stored. After the constructor nothing throws, since a full disk must not stop the command.
+ * to what can be stored. Only `open` throws, since a full disk must not stop the command.
  */
 export class LogFile {
   readonly #path: string
@@ -10,7 +10,13 @@ export class LogFile {
 
   constructor(path: string) {
     this.#path = path
-    this.#fd = openSync(path, "w+")
+  }
+
+  /** For writing. Makes the file, or keeps this many of the bytes that it holds. */
+  open(keptBytes = 0): this {
+    this.#fd = openSync(this.#path, constants.O_RDWR | constants.O_CREAT, 0o600)
+    ftruncateSync(this.#fd, keptBytes)
+    return this
   }
 
   get isOpen(): boolean {
@@ -29,7 +35,7 @@ export class LogFile {
     }
   }
 
-  /** Works after `close` too. Empty if the file is gone. */
+  /** Works while it is not open too. Empty if the file is gone. */
   read(position: number, length: number): Buffer {
     if (length <= 0) return Buffer.alloc(0)
     const bytes = Buffer.allocUnsafe(length)

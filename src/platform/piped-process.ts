@@ -6,6 +6,7 @@ import type * as Cause from "effect/Cause"
 import * as Effect from "effect/Effect"
 import type * as Scope from "effect/Scope"
 import { tail } from "../domain/text/clip.ts"
+import { withHigherOomScore } from "./oom-score.ts"
 import { terminateTree } from "./process-tree.ts"
 import type { ProgramOptions } from "./program-output.ts"
 
@@ -63,7 +64,7 @@ export const spawnPiped = (
   options: ProgramOptions,
 ): Effect.Effect<PipedProcess, Cause.UnknownException, Scope.Scope> => {
   const start = Effect.try(() => {
-    const child = spawn(program, args, { ...options, detached: true })
+    const child = withHigherOomScore(() => spawn(program, args, { ...options, detached: true }))
     return { child, piped: watch(child) }
   })
   return Effect.acquireRelease(start, ({ child }) => kill(child)).pipe(Effect.map(({ piped }) => piped))

@@ -1,14 +1,18 @@
 /** Finds and ends everything that a detached child started, including processes that left its group. */
 import { execFileSync } from "node:child_process"
-import { readdirSync, readFileSync } from "node:fs"
+import { readdirSync, readFileSync, readlinkSync } from "node:fs"
 import * as Clock from "effect/Clock"
 import * as Effect from "effect/Effect"
+import type { ProcessIdentity } from "../domain/shell/identity.ts"
+import { attempt } from "./stat.ts"
 
 export interface ProcessTree {
   /** The leader of its own session and process group. It may have exited. */
   readonly pid: number
   /** A `NAME=value` entry of the leader's environment, by which a daemon is known after it has lost its parent. */
   readonly marker?: string | undefined
+  /** Given for the tree of an earlier server, whose leader's id may have been used again since. */
+  readonly startTime?: string
 }
 
 interface ProcessInfo {
@@ -16,6 +20,7 @@ interface ProcessInfo {
   readonly parent: number
   readonly group: number
   readonly session: number
+  readonly startTime?: string | undefined
   /** Read on first use. */
   environment?: string
 }
@@ -34,17 +39,30 @@ const readProc = (path: string): string => {
   }
 }
 
+/** The fields of `/proc/PID/stat` after the name, which may hold anything. */
+const statFields = (pid: number | string): string => readProc(`${pid}/stat`).replace(/^.*\) /s, "")
+const START_TIME_FIELD = 19
+
+/** In clock ticks since the boot. With the id, it names one process for good. */
+export const startTimeOf = (pid: number): string => statFields(pid).split(" ")[START_TIME_FIELD] ?? ""
+
+/** Names this boot and this PID namespace. Empty without `/proc`. */
+export const processSpace = (): string =>
+  attempt(() => `${readProc("sys/kernel/random/boot_id").trim()} ${readlinkSync("/proc/self/ns/pid")}`) ?? ""
+
 /** Live processes with an id of at least `from`. */
 const liveProcesses = (from: number): ReadonlyArray<ProcessInfo> => {
   const rows = isLinux
     ? readdirSync("/proc")
         .filter((name) => Number(name) >= from)
-        .map((name) => `${name} ${readProc(`${name}/stat`).replace(/^.*\) /s, "")}`)
+        .map((name) => `${name} ${statFields(name)}`)
     : execFileSync("/bin/ps", ["-axo", "pid=,stat=,ppid=,pgid="], { encoding: "utf8" }).split("\n")
   return rows.flatMap((row) => {
-    const [pid, state, parent, group, session] = row.trim().split(/\s+/, 5)
+    const fields = row.trim().split(/\s+/, START_TIME_FIELD + 2)
+    const [pid, state, parent, group, session = group] = fields
     if (!state || /^[ZX]/.test(state)) return []
-    return [{ pid: Number(pid), parent: Number(parent), group: Number(group), session: Number(session ?? group) }]
+    const ids = { pid: Number(pid), parent: Number(parent), group: Number(group), session: Number(session) }
+    return [{ ...ids, startTime: fields[START_TIME_FIELD + 1] }]
   })
 }
 
@@ -62,14 +80,15 @@ const processesThisTurn = (): ReadonlyArray<ProcessInfo> => {
   return cachedProcesses
 }
 
-const isMarked = (row: ProcessInfo, marker: string): boolean => {
+const isMarked = (row: ProcessInfo, marker: string | undefined): boolean => {
+  if (marker === undefined) return false
   row.environment ??= readProc(`${row.pid}/environ`)
   return row.environment.includes(`${marker}\0`)
 }
 
 /** The processes of the session, those that are `known` or marked, and all their descendants. */
 const membersOf = (
-  { pid, marker }: ProcessTree,
+  { pid, marker, startTime }: ProcessTree,
   known: ReadonlyArray<number>,
   list = (): ReadonlyArray<ProcessInfo> => liveProcesses(1),
 ): ReadonlyArray<ProcessInfo> => {
@@ -78,13 +97,14 @@ const membersOf = (
     rows = list()
   } catch {
     // With no descriptor or process to spare for the list, the group can still be signalled.
-    return signal(-pid, 0) ? [{ pid, parent: 0, group: pid, session: pid }] : []
+    return startTime === undefined && signal(-pid, 0) ? [{ pid, parent: 0, group: pid, session: pid }] : []
   }
-  const members = new Set(
-    rows.filter(
-      (row) => row.session === pid || known.includes(row.pid) || (marker !== undefined && isMarked(row, marker)),
-    ),
-  )
+  const isOurs = (row: ProcessInfo): boolean => known.includes(row.pid) || isMarked(row, marker)
+  // An id is not used again while a session has it, so one member that is ours speaks for the whole session.
+  const isOurSession =
+    startTime === undefined ||
+    rows.some((row) => row.session === pid && ((row.pid === pid && row.startTime === startTime) || isOurs(row)))
+  const members = new Set(rows.filter((row) => (isOurSession && row.session === pid) || isOurs(row)))
   for (const member of members) for (const row of rows) if (row.parent === member.pid) members.add(row)
   return [...members]
 }
@@ -109,8 +129,16 @@ export const hasSurvivors = (tree: ProcessTree, ageMs: number): boolean => {
   return membersOf(tree, [], () => liveProcesses(lowestPid)).length > 0
 }
 
+/** The tree of a command that an earlier server started, if any of it still runs. */
+export const findEarlierTree = ({ space, marker, leader }: ProcessIdentity): ProcessTree | undefined => {
+  if (space === "" || space !== processSpace()) return undefined
+  // With no leader on record, only the marker can match.
+  const tree = { marker, pid: Number.NaN, startTime: "", ...leader }
+  return membersOf(tree, [], processesThisTurn).length > 0 ? tree : undefined
+}
+
 /** Node has no event for the exit of a process that is not its child, so this polls, in real time. */
-const pollUntil = (done: () => boolean, longestPauseMs: number, limitMs: number): Effect.Effect<boolean> => {
+export const pollUntil = (done: () => boolean, longestPauseMs: number, limitMs: number): Effect.Effect<boolean> => {
   const step = (pause: number, left: number): Effect.Effect<boolean> =>
     Effect.suspend(() => {
       if (done()) return Effect.succeed(true)

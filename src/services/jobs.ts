@@ -9,7 +9,7 @@ import type { CannotStart, ExitStatus, ShellProcess } from "./shell.ts"
 
 export class JobNotFound extends Data.TaggedError("JobNotFound")<{ readonly id: string }> {
   override get message(): string {
-    return `job not found: ${excerpt(this.id, 60)}. It may have expired, or belong to another server or to this one before a restart; job_list shows what is here.`
+    return `job not found: ${excerpt(this.id, 60)}. It may have expired, or belong to another server; job_list shows what is here.`
   }
 }
 

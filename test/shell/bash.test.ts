@@ -68,8 +68,6 @@ describe("bash", () => {
     expect(text).toMatch(/^1\n2\n[\s\S]*\n100000\n\[Full output: .+\]\nExit code 2$/)
     expect(logPath(text).startsWith(s.dir)).toBe(false)
     expect(readFileSync(logPath(text), "utf8")).toBe(Array.from({ length: 100_000 }, (_, i) => `${i + 1}\n`).join(""))
-    await s.close()
-    expect(existsSync(dirname(logPath(text)))).toBe(false)
   })
 
   it("saves a log for output that is cut but small, and cuts one long line whole", async () => {
@@ -88,7 +86,7 @@ describe("bash", () => {
     expect(readFileSync(logPath(text), "latin1")).toMatch(/^first\n[^[]*\[\d+ bytes not kept[^[]*\nlast\n$/)
   })
 
-  it("goes on after a command has emptied the temporary folder", async () => {
+  it("goes on after a command has removed the folder of the logs", async () => {
     const s = await sidecar()
     rmSync(dirname(logPath(await s.ok("bash", { command: "seq 50000" }))), { recursive: true })
     expect(existsSync(logPath(await s.ok("bash", { command: "seq 50000" })))).toBe(true)

@@ -1,59 +1,72 @@
 /** One job: follows its process to the end, or kills it, and keeps its record up to date. */
+import * as Clock from "effect/Clock"
 import * as Effect from "effect/Effect"
-import { head } from "../../domain/text/clip.ts"
-import type { Job, JobRecord } from "../../services/jobs.ts"
-import type { ShellProcess } from "../../services/shell.ts"
-import type { OutputLog } from "./output-log.ts"
+import type { Job, JobOutput, JobRecord } from "../../services/jobs.ts"
+import type { FollowedProcess } from "../../services/shell.ts"
 
-const MAX_RECORDED_COMMAND = 2000
+type StopReason = NonNullable<JobRecord["stopped"]>
 
-interface LiveJob extends Job {
+export interface LiveJob extends Job {
   /** Waits until the process has ended by itself, or has been stopped. */
   readonly supervise: Effect.Effect<void>
+  /** As `kill`, with the reason for the record. */
+  readonly stop: (reason: StopReason) => Effect.Effect<void>
   readonly finish: () => void
 }
 
-export const makeLiveJob = (first: JobRecord, process: ShellProcess, output: OutputLog): LiveJob => {
-  // A copy: a slice would keep the whole of a large command in memory.
-  const command = Buffer.from(head(first.request.command, MAX_RECORDED_COMMAND)).toString()
-  let record: JobRecord = { ...first, request: { ...first.request, command } }
-  const exited = Effect.unsafeMakeLatch()
+/** `process` is absent if nothing of the job runs. */
+export const makeLiveJob = (first: JobRecord, process: FollowedProcess | undefined, output: JobOutput): LiveJob => {
+  let record = first
+  let stopReason: StopReason | undefined
+  const exited = Effect.unsafeMakeLatch(first.exit !== undefined)
   const ended = Effect.unsafeMakeLatch()
-  const killRequested = Effect.unsafeMakeLatch()
+  const stopRequested = Effect.unsafeMakeLatch()
 
-  const waitForEnd = Effect.flatMap(process.exit, ({ survivors, ...exit }) => {
-    record = { ...record, exit }
-    // With no survivors, the caller is woken in `finish`, so that it sees the job as ended.
-    return survivors ? Effect.zipRight(exited.open, process.gone) : Effect.void
-  })
+  const waitForEnd = ({ exit, gone }: FollowedProcess): Effect.Effect<void> =>
+    exit
+      ? Effect.flatMap(exit, ({ survivors, ...status }) => {
+          record = { ...record, exit: status }
+          // With no survivors, the caller is woken in `finish`, so that it sees the job as ended.
+          return survivors ? Effect.zipRight(exited.open, gone) : Effect.void
+        })
+      : gone
 
   const supervise = Effect.gen(function* () {
+    if (!process) return
     const { timeout } = record.request
-    let stop: Effect.Effect<JobRecord["stopped"]> = Effect.as(killRequested.await, "killed")
-    if (timeout) stop = Effect.raceFirst(stop, Effect.as(Effect.sleep(timeout * 1000), "timed out" as const))
-    const stopped = yield* Effect.raceFirst(Effect.as(waitForEnd, undefined), stop)
+    let stop = Effect.map(stopRequested.await, () => stopReason)
+    if (timeout) {
+      const leftMs = record.startedAt + timeout * 1000 - (yield* Clock.currentTimeMillis)
+      stop = Effect.raceFirst(stop, Effect.as(Effect.sleep(Math.max(0, leftMs)), "timed out" as const))
+    }
+    const stopped = yield* Effect.raceFirst(Effect.as(waitForEnd(process), undefined), stop)
     if (!stopped) return
     const unkillable = yield* process.kill
-    const outcome = unkillable.length > 0 ? { unkillable } : { exit: yield* process.exit }
+    const outcome = unkillable.length > 0 ? { unkillable } : process.exit && { exit: yield* process.exit }
     record = { ...record, stopped, ...outcome }
   })
 
   const finish = (): void => {
-    output.close()
     record = { ...record, running: false }
     exited.unsafeOpen()
     ended.unsafeOpen()
   }
 
-  const kill = Effect.zipRight(killRequested.open, ended.await)
+  const stop = (reason: StopReason): Effect.Effect<void> =>
+    Effect.suspend(() => {
+      stopReason ??= reason
+      return Effect.zipRight(stopRequested.open, ended.await)
+    })
+
   return {
     record: () => record,
     output,
     exited: exited.await,
     ended: ended.await,
-    kill,
-    type: process.type,
+    kill: stop("killed"),
+    type: process?.type,
     supervise,
+    stop,
     finish,
   }
 }

@@ -5,7 +5,7 @@ import { TerminalCleaner } from "../../domain/terminal/cleaner.ts"
 import { countNewlines } from "../../domain/text/byte-lines.ts"
 import type { Cursor, JobOutput, WaitResult } from "../../services/jobs.ts"
 import { searchOutput } from "./output-search.ts"
-import type { Spool } from "./spool.ts"
+import type { Spool, SpoolState } from "./spool.ts"
 
 /** A UTF-16 unit takes at most this many bytes of UTF-8. */
 const UNIT_BYTES = 3
@@ -16,6 +16,14 @@ interface Position {
   offset: number
   /** Line feeds before the offset. */
   readonly lines: number
+}
+
+/** With the spool's file, all that a later server needs to go on. */
+export interface OutputState extends SpoolState {
+  readonly lines: number
+  /** As Latin-1. */
+  readonly unfinishedLine: string
+  readonly cursors: Record<Cursor, Position>
 }
 
 const cutNotice = (lines: number): string => `... [${lines} lines truncated] ...\n`
@@ -52,9 +60,13 @@ export class OutputLog implements JobOutput {
   /** Made only when someone waits. */
   #change: Effect.Latch | undefined
   #lines = 0
+  /** The positions before this one are as at the last checkpoint. */
+  #firstChanged = 1
+  readonly #onNewCursor: (() => void) | undefined
 
-  constructor(spool: Spool) {
+  constructor(spool: Spool, onNewCursor?: () => void) {
     this.spool = spool
+    this.#onNewCursor = onNewCursor
     this.#cleaner = new TerminalCleaner({
       commit: (bytes) => {
         this.#lines += countNewlines(bytes)
@@ -76,6 +88,27 @@ export class OutputLog implements JobOutput {
     this.#wakeWaiters()
   }
 
+  /** Writes the output to its file. The state has only the cursors that are new or have moved since the last one. */
+  checkpoint(): OutputState {
+    const first = this.#firstChanged
+    this.#firstChanged = this.#positions.length
+    return {
+      ...this.spool.checkpoint(),
+      lines: this.#lines,
+      unfinishedLine: this.#cleaner.pending.toString("latin1"),
+      cursors: Object.fromEntries(this.#positions.slice(first).map((position, index) => [first + index, position])),
+    }
+  }
+
+  /** `goesOn`: more output may come. */
+  restore(state: OutputState, goesOn: boolean): void {
+    this.spool.restore(state, goesOn)
+    this.#lines = state.lines
+    this.#cleaner.write(Buffer.from(state.unfinishedLine, "latin1"))
+    Object.assign(this.#positions, state.cursors)
+    this.#firstChanged = this.#positions.length
+  }
+
   nextChange(): Effect.Effect<void> {
     if (this.isClosed) return Effect.void
     this.#change ??= Effect.unsafeMakeLatch()
@@ -83,12 +116,15 @@ export class OutputLog implements JobOutput {
   }
 
   has(cursor: Cursor): boolean {
-    return cursor < this.#positions.length
+    return this.#positions[cursor] !== undefined
   }
 
   cursor(): Cursor {
     const offset = this.end
-    if (this.#positions.at(-1)?.offset !== offset) this.#positions.push({ offset, lines: this.#lines })
+    if (this.#positions.at(-1)?.offset !== offset) {
+      this.#positions.push({ offset, lines: this.#lines })
+      this.#onNewCursor?.()
+    }
     return this.#positions.length - 1
   }
 
@@ -134,6 +170,7 @@ export class OutputLog implements JobOutput {
   #movePositionsBack(end: number): void {
     const lastValid = this.#positions.findLastIndex(({ offset }) => offset <= end)
     for (const position of this.#positions.slice(lastValid + 1)) position.offset = end
+    this.#firstChanged = Math.min(this.#firstChanged, lastValid + 1)
   }
 
   #wakeWaiters(): void {

@@ -4,6 +4,7 @@
  * ones between head and tail are a gap.
  */
 import { LogFile } from "../../platform/log-file.ts"
+import { attempt } from "../../platform/stat.ts"
 import type { ScratchFile } from "../../services/scratch.ts"
 
 const KIB = 1024
@@ -25,11 +26,21 @@ const SPOOL_LIMITS: SpoolLimits = { memory: 32 * KIB, batch: 512 * KIB, head: 62
 /** What a finished job keeps of its end when the disk took none of it: enough for a result. */
 const UNSAVED_BYTES = 96 * KIB
 
+/** Where the output lies in the file. A tail that the file lacks is part of the gap. */
+export interface SpoolState {
+  readonly size: number
+  readonly headSize: number
+  readonly tailSize: number
+  readonly tailPosition: number
+}
+
 const NOTHING = Buffer.alloc(0)
 
 export class Spool {
   /** Of all the output so far, the gap included. */
   size = 0
+  /** A reader was given the file's path. */
+  isPublished = false
   readonly #newFile: () => ScratchFile
   readonly #limits: SpoolLimits
   #scratch: ScratchFile | undefined
@@ -38,7 +49,6 @@ export class Spool {
   #reserved = 0
   #isHeadFull = false
   #isClosed = false
-  #isPublished = false
   /** The file starts with this many bytes of the output. */
   #headSize = 0
   /** The start of the output, for when the file could not be written. */
@@ -56,7 +66,7 @@ export class Spool {
 
   append(bytes: Buffer): void {
     // Once its path is known the file is kept current. Until then, few large writes cost a fraction of many small ones.
-    const batch = this.#isPublished ? 0 : this.#limits.batch
+    const batch = this.isPublished ? 0 : this.#limits.batch
     if (this.#tailSize + bytes.length > batch) this.#flush()
     const isWritten = bytes.length > batch && this.#appendToHead(bytes)
     if (!isWritten) this.#appendToTail(bytes)
@@ -79,7 +89,43 @@ export class Spool {
 
   /** Brings the file up to date, gap and tail included. Gives its path, or undefined if that failed. */
   publish(): string | undefined {
-    this.#isPublished = true
+    this.isPublished = true
+    return this.#save()
+  }
+
+  get isFull(): boolean {
+    return this.#isHeadFull
+  }
+
+  /** Brings the file up to date, and says how to read it. */
+  checkpoint(): SpoolState {
+    if (this.size > 0) this.#save()
+    const { position, outputSize } = this.#savedTail
+    const tailSize = outputSize === this.size ? this.#tailSize : 0
+    return { size: this.size, headSize: this.#headSize, tailSize, tailPosition: position }
+  }
+
+  /** Goes on from an earlier server's checkpoint. `goesOn`: more output may come. */
+  restore(state: SpoolState, goesOn: boolean): void {
+    this.size = state.size
+    this.#scratch = state.size > 0 ? attempt(this.#newFile) : undefined
+    const file = this.#scratch && new LogFile(this.#scratch.path)
+    const fileSize = state.tailSize > 0 ? state.tailPosition + state.tailSize : state.headSize
+    if (file && fileSize > 0 && file.read(fileSize - 1, 1).length > 0) {
+      this.#headSize = state.headSize
+      this.#tailSize = state.tailSize
+      this.#reserved = fileSize
+      this.#savedTail = { position: state.tailPosition, outputSize: state.size }
+    }
+    this.#file = file
+    this.#isHeadFull = this.#headSize < this.size
+    if (!goesOn || !file) return
+    this.#tail = file.read(state.tailPosition, this.#tailSize)
+    // What was written after the checkpoint is not counted in it.
+    attempt(() => file.open(this.#reserved))
+  }
+
+  #save(): string | undefined {
     this.#flush()
     if (this.#tailSize === 0 || this.#savedTail.outputSize === this.size) return this.#scratch?.path
     const gap = this.#tailStart - this.#headSize
@@ -93,9 +139,11 @@ export class Spool {
 
   /** No more output comes. Unless there is little, what is in memory moves to the file. */
   close(): void {
-    const needsFile = this.#file !== undefined || this.size > this.#limits.memory
-    if (needsFile && this.publish()) this.#tail = NOTHING
+    const isSmall = this.size <= this.#limits.memory
+    if ((this.#file || !isSmall) && this.#save()) this.#tail = NOTHING
     else this.#shrinkTail()
+    // A copy, since the command may have removed its own log.
+    if (isSmall && this.#file?.isOpen) this.#headInMemory = this.#file.read(0, this.#headSize)
     this.#closeFile()
     this.#isClosed = true
   }
@@ -105,7 +153,7 @@ export class Spool {
   }
 
   #readHead(from: number, to: number): Buffer {
-    if (!this.#file || this.#headSize === 0) return this.#headInMemory.subarray(from, to)
+    if (!this.#file || this.#headInMemory.length >= this.#headSize) return this.#headInMemory.subarray(from, to)
     return this.#file.read(from, Math.min(to, this.#headSize) - from)
   }
 
@@ -119,7 +167,7 @@ export class Spool {
     if (this.#isHeadFull || (this.#isClosed && this.#file)) return
     try {
       this.#scratch ??= this.#newFile()
-      this.#file ??= new LogFile(this.#scratch.path)
+      this.#file ??= new LogFile(this.#scratch.path).open()
     } catch {
       this.#scratch = undefined
     }

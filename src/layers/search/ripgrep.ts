@@ -4,6 +4,7 @@ import * as Effect from "effect/Effect"
 import * as Runtime from "effect/Runtime"
 import { Budget } from "../../domain/budget/budget.ts"
 import { type Coverage, combine, leftOut } from "../../domain/coverage/coverage.ts"
+import type { BytePath } from "../../domain/search/bytes.ts"
 import { excerpt } from "../../domain/text/clip.ts"
 import { runRipgrep } from "../../platform/ripgrep.ts"
 import { SearchFailed } from "../../services/search.ts"
@@ -29,6 +30,12 @@ export class PatternRefused extends Data.TaggedError("PatternRefused")<{ readonl
   }
 }
 
+/** Ripgrep passed its memory limit, and was killed. With one thread, `file` is the one that it was reading. */
+export class Overflow extends Data.TaggedError("Overflow")<{ readonly file: BytePath | undefined }> {}
+
+/** With these, one file is read at a time, and each hit is printed before a later line can end the run. */
+export const ONE_AT_A_TIME: ReadonlyArray<string> = ["--threads=1", "--line-buffered"]
+
 export type RunError = SearchFailed | PatternRefused
 
 /** Standard input has no size limit, as an argument has. But ripgrep reads each of its lines as one pattern. */
@@ -47,7 +54,7 @@ export const ripgrep = Effect.fnUntraced(function* <R>(
   args: ReadonlyArray<string>,
   regex: string | undefined,
   read: (chunk: string) => Effect.Effect<boolean, never, R>,
-): Effect.fn.Return<Coverage, RunError, R> {
+): Effect.fn.Return<Coverage, RunError | Overflow, R> {
   const runPromise = Runtime.runPromise(yield* Effect.runtime<R>())
   const onOutput = (chunk: string): Promise<boolean> => runPromise(read(chunk))
   const gaps: Array<Coverage> = []
@@ -59,11 +66,25 @@ export const ripgrep = Effect.fnUntraced(function* <R>(
   }
   const input = regex === undefined || needsArgument(regex) ? undefined : `${regex}\n`
   const pattern = regex === undefined ? [] : input ? ["--file=-"] : ["--regexp", regex]
+  let overflow: Overflow | undefined
+  const onOverflow = ([file]: ReadonlyArray<BytePath>): boolean => {
+    const isOneAtATime = ONE_AT_A_TIME.every((flag) => args.includes(flag))
+    if (file || !isOneAtATime) overflow = new Overflow({ file: isOneAtATime ? file : undefined })
+    return overflow !== undefined
+  }
+  const run = {
+    args: [...pattern, ...args],
+    input,
+    read: onOutput,
+    onErrorLine,
+    onOverflow: regex === undefined ? undefined : onOverflow,
+  }
   const exit = yield* Effect.tryPromise({
-    try: (signal) => runRipgrep({ args: [...pattern, ...args], input, read: onOutput, onErrorLine }, signal),
+    try: (signal) => runRipgrep(run, signal),
     catch: (cause) => new SearchFailed({ reason: (cause as Error).message, cause }),
   })
   if (exit === 0 || exit === 1 || (exit === 2 && gaps.length > 0)) return combine(gaps)
+  if (overflow) return yield* overflow
   if (exit === 2 && regex !== undefined) return yield* new PatternRefused({ stderr })
   return yield* new SearchFailed({ reason: `ripgrep ended with ${exit}. ${excerpt(stderr, 300)}` })
 })

@@ -4,14 +4,16 @@
  */
 import { join } from "node:path"
 import * as Effect from "effect/Effect"
-import type { Coverage } from "../../domain/coverage/coverage.ts"
+import { type Coverage, combine, complete, leftOut } from "../../domain/coverage/coverage.ts"
+import { escapeGlob } from "../../domain/glob/glob.ts"
 import { type BytePath, byPath, toBytes, toText } from "../../domain/search/bytes.ts"
 import type { Disk } from "../../platform/disk.ts"
-import type { Paging } from "../../services/search.ts"
+import { MAX_MEMORY_MIB } from "../../platform/ripgrep.ts"
+import { type Paging, SearchFailed } from "../../services/search.ts"
 import { lineReader, pathReader, type Row } from "./output.ts"
 import { outputFlags, type SearchPlan } from "./plan.ts"
 import { isBinaryFile } from "./reads.ts"
-import { type RunError, ripgrep } from "./ripgrep.ts"
+import { ONE_AT_A_TIME, type Overflow, type RunError, ripgrep } from "./ripgrep.ts"
 
 /** Rows held from the parallel run before it is given up. */
 const MAX_UNSORTED = 1000
@@ -52,10 +54,10 @@ export const eachTextRow = ({ match }: SearchPlan, binaries: Array<BytePath>, ta
   })
 }
 
-/** Hands over the rows of the selected files, as they come. */
-export const streamRows = (command: Command, sink: RowSink): Effect.Effect<Coverage, RunError, Disk> =>
+const runOnce = (command: Command, sink: RowSink): Effect.Effect<Coverage, RunError | Overflow, Disk> =>
   Effect.suspend(() => {
     const { plan, paging, flags, targets } = command
+    if (targets.length === 0) return Effect.succeed(complete)
     const { root, selection, match } = plan
     const below = root.isFolder ? toBytes(join(root.real, "/")).length : 0
     // The rows of one file follow each other.
@@ -67,6 +69,45 @@ export const streamRows = (command: Command, sink: RowSink): Effect.Effect<Cover
     const rowsIn = match && !match.filesOnly ? lineReader() : pathReader()
     const args = [...outputFlags(match, paging.offset + paging.limit + 1), ...flags, "--", ...targets]
     return ripgrep(args, match?.regex, (chunk) => sink(rowsIn(chunk).filter(isSelected)))
+  })
+
+/** Lets a command run again, by dropping the rows that an earlier run handed over. */
+const withoutRepeats = (sink: RowSink): RowSink => {
+  const lastLines = new Map<BytePath, number>()
+  const isNew = ({ path, line }: Row): boolean => {
+    if (line <= (lastLines.get(path) ?? -1)) return false
+    // A copy: a slice would keep its whole chunk alive.
+    lastLines.set(lastLines.has(path) ? path : Buffer.from(path, "latin1").toString("latin1"), line)
+    return true
+  }
+  return (rows) => sink(rows.filter(isNew))
+}
+
+/** Runs one file at a time, and starts again without each file that alone passes the memory limit. */
+const runWithout = (
+  command: Command,
+  sink: RowSink,
+  givenUp: ReadonlyArray<string>,
+): Effect.Effect<Coverage, RunError, Disk> => {
+  const flags = [...command.flags, ...ONE_AT_A_TIME, ...givenUp.map((path) => `--glob=!${escapeGlob(path)}`)]
+  const targets = command.targets.filter((target) => !givenUp.includes(target))
+  const needs = command.plan.match?.flags.includes("--multiline") ? "multiline on it" : "one of its lines"
+  const reason = `${needs} needs over ${MAX_MEMORY_MIB} MiB of memory`
+  return runOnce({ ...command, flags, targets }, sink).pipe(
+    Effect.map((coverage) => combine([coverage, leftOut("unfinished", givenUp, reason)])),
+    Effect.catchTag("Overflow", ({ file = "" }) =>
+      givenUp.includes(toText(file))
+        ? new SearchFailed({ reason: `${toText(file)} cannot be searched: ${reason}. Search beside it.` })
+        : runWithout(command, sink, [...givenUp, toText(file)]),
+    ),
+  )
+}
+
+/** Hands over the rows of the selected files, as they come. */
+export const streamRows = (command: Command, sink: RowSink): Effect.Effect<Coverage, RunError, Disk> =>
+  Effect.suspend(() => {
+    const sinkOnce = command.plan.match ? withoutRepeats(sink) : sink
+    return Effect.catchTag(runOnce(command, sinkOnce), "Overflow", () => runWithout(command, sinkOnce, []))
   })
 
 /** All rows in order, from a parallel run. Undefined if they are too many to hold. */

@@ -3,14 +3,15 @@ import { randomBytes } from "node:crypto"
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
 import { cannotStart } from "../../domain/errors/shell.ts"
-import { awaitTreeGone, hasSurvivors, terminateTree } from "../../platform/process-tree.ts"
+import { awaitTreeGone, hasSurvivors, processSpace, startTimeOf, terminateTree } from "../../platform/process-tree.ts"
 import { checkWorkingDirectory } from "../../platform/shell/launch.ts"
 import { makePipeLauncher } from "../../platform/shell/pipe.ts"
 import { launchOnTerminal } from "../../platform/shell/terminal.ts"
 import { which } from "../../platform/which.ts"
 import { Scratch } from "../../services/scratch.ts"
 import { Settings } from "../../services/settings.ts"
-import { CannotStart, type ShellCommand, ShellService } from "../../services/shell.ts"
+import { CannotStart, type ProcessIdentity, type ShellCommand, ShellService } from "../../services/shell.ts"
+import { reattach } from "./reattach.ts"
 
 const UNATTENDED: Readonly<Record<string, string>> = {
   PAGER: "cat",
@@ -35,13 +36,13 @@ const UNATTENDED: Readonly<Record<string, string>> = {
 const MAX_INLINE_BYTES = 100_000
 /** A child that is about to end, such as the reader of a process substitution, is not worth a job. */
 const SURVIVOR_WAIT_MS = 50
+/** Reading the shell's start time would slow every short command. Until then, its marker alone identifies it. */
+const LEADER_DELAY_MS = 20
 
 type Env = Readonly<Record<string, string>>
 
 /** Looks in the usual folders too, since the server's PATH may lack them. */
-const findProgram = (name: string, env: Env): string | undefined => which(name, env) ?? which(name, {})
-
-export const findShell = (env: Env): string => findProgram("bash", env) ?? "/bin/sh"
+export const findShell = (env: Env): string => which("bash", env) ?? which("bash", {}) ?? "/bin/sh"
 
 export const ShellServiceLive: Layer.Layer<ShellService, never, Scratch | Settings> = Layer.scoped(
   ShellService,
@@ -49,14 +50,20 @@ export const ShellServiceLive: Layer.Layer<ShellService, never, Scratch | Settin
     const { env } = yield* Settings
     const scratch = yield* Scratch
     const program = findShell(env)
-    const mkfifo = findProgram("mkfifo", env) ?? "mkfifo"
-    const launchOnPipe = yield* makePipeLauncher(mkfifo, () => scratch.unsafeFile("pipe").path)
+    const launchOnPipe = yield* makePipeLauncher(env.PATH, () => scratch.unsafeFile("pipe").path)
     const baseEnv = { ...env, ...UNATTENDED }
     // The name is this server's own, so that a server started by a command does not overwrite it.
     const markerName = `BZL_${randomBytes(4).toString("hex").toUpperCase()}`
+    const space = processSpace()
     let serial = 0
 
-    const spawn = Effect.fn("ShellService.spawn")(function* ({ command, cwd, tty, onOutput }: ShellCommand) {
+    const spawn = Effect.fn("ShellService.spawn")(function* ({
+      command,
+      cwd,
+      tty,
+      onOutput,
+      onIdentity,
+    }: ShellCommand) {
       if (command.includes("\0")) {
         return yield* new CannotStart({ reason: "it holds a NUL character, which no shell can take; use printf '\\0'" })
       }
@@ -68,11 +75,21 @@ export const ShellServiceLive: Layer.Layer<ShellService, never, Scratch | Settin
       const markerValue = String(++serial)
       const startedAt = performance.now()
       const launch = tty ? launchOnTerminal : launchOnPipe
-      const shell = yield* launch({ program, args, cwd, onOutput, env: { ...baseEnv, [markerName]: markerValue } })
-      const tree = { pid: shell.pid, marker: `${markerName}=${markerValue}` }
+      let identity: ProcessIdentity = { space, marker: `${markerName}=${markerValue}` }
+      const onStarting = (pipe?: string): void => {
+        identity = { ...identity, pipe }
+        onIdentity?.(identity)
+      }
+      const shellEnv = { ...baseEnv, [markerName]: markerValue }
+      const shell = yield* launch({ program, args, cwd, onOutput, onStarting, env: shellEnv })
+      const tellLeader = (): void =>
+        onIdentity?.({ ...identity, leader: { pid: shell.pid, startTime: startTimeOf(shell.pid) } })
+      const leaderTimer = setTimeout(tellLeader, LEADER_DELAY_MS)
+      const tree = { pid: shell.pid, marker: identity.marker }
       const exit = Effect.gen(function* () {
         const status = yield* shell.exit
         let survivors = hasSurvivors(tree, performance.now() - startedAt)
+        if (!survivors) clearTimeout(leaderTimer)
         if (survivors) survivors = !(yield* awaitTreeGone(tree, SURVIVOR_WAIT_MS))
         shell.flush()
         return { ...status, survivors }
@@ -80,6 +97,6 @@ export const ShellServiceLive: Layer.Layer<ShellService, never, Scratch | Settin
       return { type: shell.type, exit, gone: Effect.asVoid(awaitTreeGone(tree, Infinity)), kill: terminateTree(tree) }
     })
 
-    return { spawn }
+    return { spawn, reattach }
   }),
 )

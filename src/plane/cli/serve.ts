@@ -7,7 +7,7 @@ import { usageErrorAbout } from "../../cli/errors.ts"
 import { keepHeapSmall } from "../../cli/heap.ts"
 import { loggingLayer } from "../../cli/logging.ts"
 import type { Inputs } from "../../cli/sources.ts"
-import { findMetricsToken, findToken, hideTokenFlags, tokenInFile } from "../../cli/token.ts"
+import { findMetricsToken, findToken, tokenInFile } from "../../cli/token.ts"
 import { tracingLayer } from "../../cli/tracing.ts"
 import { makeSecret } from "../../domain/secrets/tokens.ts"
 import { createSecretFile } from "../../platform/secret-file.ts"
@@ -31,7 +31,6 @@ const run = Effect.fnUntraced(function* (
   cwd: string,
 ) {
   const admin = yield* findToken("admin-token", given, cwd)
-  hideTokenFlags(given)
   const host = given.values.host ?? (admin && !untrustedFile ? undefined : "127.0.0.1")
   if (untrustedFile)
     yield* Effect.logWarning(`using ${untrustedFile}, found in the current folder: the default host is loopback`)

@@ -12,6 +12,8 @@ export interface LaunchOptions {
   readonly env: Readonly<Record<string, string>>
   /** The bytes are valid only during the call. */
   readonly onOutput: (bytes: Buffer) => void
+  /** Called just before the shell starts, with the path of its pipe if it has one. */
+  readonly onStarting?: (pipe?: string) => void
 }
 
 export interface Launched {

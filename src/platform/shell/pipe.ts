@@ -3,21 +3,21 @@
  * a child sockets, on which `> /dev/stderr` fails, and cannot make a pipe. So named pipes are made in batches and reused.
  * Every command passes through here, so it uses Node directly: `echo` takes 3.1 ms, and a bare spawn 1.9 ms.
  */
-import { execFile, spawn } from "node:child_process"
-import { closeSync, constants, openSync, rmSync } from "node:fs"
+import { spawn } from "node:child_process"
+import { closeSync, constants, openSync } from "node:fs"
 import { Socket, type SocketConstructorOpts } from "node:net"
 import { constants as os } from "node:os"
-import { promisify } from "node:util"
 import * as Deferred from "effect/Deferred"
 import * as Effect from "effect/Effect"
 import * as FiberId from "effect/FiberId"
 import type * as Scope from "effect/Scope"
 import { type CannotStart, cannotStart, ScratchUnavailable } from "../../domain/errors/shell.ts"
 import { type ExitStatus, killedBy } from "../../domain/shell/exit-status.ts"
+import { withHigherOomScore } from "../oom-score.ts"
+import { BATCH, Keepers } from "./keeper.ts"
 import { drain, type Launched, type Launcher, type LaunchOptions, readBuffer } from "./launch.ts"
 
-const BATCH = 8
-const MAX_SPARE = 2 * BATCH
+const MAX_SPARE = 3 * BATCH
 /** A command that floods its output is read for this long without a break, and then other calls have their turn. */
 const TURN_MS = 0.5
 
@@ -37,17 +37,14 @@ const openPipe = (path: string): Pipe => {
   }
 }
 
-const makeBatch = (mkfifo: string, newPath: () => string): Effect.Effect<ReadonlyArray<string>, CannotStart> =>
+const makeBatch = (keepers: Keepers, newPath: () => string): Effect.Effect<ReadonlyArray<string>, CannotStart> =>
   Effect.tryPromise({
     try: async () => {
       const paths = Array.from({ length: BATCH }, newPath)
-      await promisify(execFile)(mkfifo, paths, { cwd: "/" })
+      await keepers.makePipes(paths)
       return paths
     },
-    catch: (cause) => {
-      const { stderr, message } = cause as Error & { stderr?: string }
-      return cannotStart(new ScratchUnavailable({ reason: stderr?.split("\n", 1)[0] || message, cause }))
-    },
+    catch: (cause) => cannotStart(new ScratchUnavailable({ reason: (cause as Error).message, cause })),
   })
 
 const startReading = (fd: number, onOutput: LaunchOptions["onOutput"]): Socket => {
@@ -73,7 +70,9 @@ const startChild = (options: LaunchOptions, writeFd: number): Effect.Effect<Omit
     const { program, args, cwd, env } = options
     const exit = Deferred.unsafeMake<ExitStatus>(FiberId.none)
     try {
-      const child = spawn(program, args, { cwd, env, detached: true, stdio: ["ignore", writeFd, writeFd] })
+      const child = withHigherOomScore(() =>
+        spawn(program, args, { cwd, env, detached: true, stdio: ["ignore", writeFd, writeFd] }),
+      )
       child.on("error", (error) => resume(cannotStart(error)))
       child.on("exit", (code, signal) => {
         const status = signal ? killedBy(os.signals[signal]) : { code: code ?? 0 }
@@ -89,12 +88,14 @@ const startChild = (options: LaunchOptions, writeFd: number): Effect.Effect<Omit
 
 /** `newPath` gives a place for one named pipe. */
 export const makePipeLauncher = Effect.fnUntraced(function* (
-  mkfifo: string,
+  searchPath: string | undefined,
   newPath: () => string,
 ): Effect.fn.Return<Launcher, never, Scope.Scope> {
+  const keepers = new Keepers(searchPath)
+  yield* Effect.addFinalizer(() => Effect.sync(() => keepers.close()))
   const spare: Array<string> = []
   const lock = yield* Effect.makeSemaphore(1)
-  const refill = makeBatch(mkfifo, newPath).pipe(
+  const refill = makeBatch(keepers, newPath).pipe(
     Effect.map((paths) => spare.push(...paths)),
     Effect.when(() => spare.length === 0),
     lock.withPermits(1),
@@ -108,6 +109,7 @@ export const makePipeLauncher = Effect.fnUntraced(function* (
     try {
       return Effect.succeed(openPipe(path))
     } catch (error) {
+      keepers.removePipe(path)
       // A command may have emptied the temporary folder.
       return (error as NodeJS.ErrnoException).code === "ENOENT" ? takePipe : cannotStart(error)
     }
@@ -121,10 +123,11 @@ export const makePipeLauncher = Effect.fnUntraced(function* (
       // A pipe that some process still holds would carry its output into another command's.
       const hasNoWriter = flush()
       if (hasNoWriter && spare.length < MAX_SPARE) spare.push(path)
-      else rmSync(path, { force: true })
+      else keepers.removePipe(path)
       reader.destroy()
     }
     yield* Effect.addFinalizer(() => Effect.sync(release))
+    options.onStarting?.(path)
     const { pid, exit } = yield* startChild(options, writeFd)
     return { pid, exit, flush }
   })

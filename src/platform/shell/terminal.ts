@@ -6,6 +6,7 @@ import * as Deferred from "effect/Deferred"
 import * as Effect from "effect/Effect"
 import { CannotStart, CannotType } from "../../domain/errors/shell.ts"
 import { type ExitStatus, killedBy } from "../../domain/shell/exit-status.ts"
+import { withHigherOomScore } from "../oom-score.ts"
 import { drain, type Launcher, type LaunchOptions } from "./launch.ts"
 
 /** Results are lines, not a screen, so programs are told not to draw one. A wide screen keeps lines from wrapping. */
@@ -37,8 +38,9 @@ const loadCloseOnExec = async (): Promise<(fd: number) => void> => {
 export const openTerminal = async (options: LaunchOptions, onExit: (status: ExitStatus) => void): Promise<Terminal> => {
   const { program, args, cwd, env, onOutput } = options
   const [{ spawn }, closeOnExec] = await Promise.all([import("@lydell/node-pty"), loadCloseOnExec()])
+  options.onStarting?.()
   // No other program can start between these two steps.
-  const terminal = spawn(program, [...args], { ...SCREEN, cwd, env }) as Terminal
+  const terminal = withHigherOomScore(() => spawn(program, [...args], { ...SCREEN, cwd, env })) as Terminal
   closeOnExec(terminal.fd)
   terminal.onExit(({ exitCode, signal }) => onExit(signal ? killedBy(signal) : { code: exitCode }))
 

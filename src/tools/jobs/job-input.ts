@@ -62,7 +62,8 @@ export const jobInput = defineTool({
     const job = yield* (yield* JobRegistry).get(job_id)
     const pattern = yield* parseWaitFor(wait_for)
     if (!job.type) {
-      const reason = `job ${job_id} has no terminal: start the command with tty: true, or stop it with job_kill`
+      const lack = job.record().request.tty ? "lost its terminal when the server was restarted" : "has no terminal"
+      const reason = `job ${job_id} ${lack}: start the command with tty: true, or stop it with job_kill`
       return yield* new CannotType({ reason })
     }
     if (!job.record().running) {

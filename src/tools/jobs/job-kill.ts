@@ -21,6 +21,7 @@ export const jobKill = defineTool({
     yield* job.kill
     const { unkillable, stopped } = job.record()
     if (unkillable) return yield* new Unkillable({ pids: unkillable })
-    return `Background job ${job_id} terminated successfully${stopped ? "" : " (it had already ended by itself)"}`
+    const wasGone = stopped === undefined || stopped === "died"
+    return `Background job ${job_id} terminated successfully${wasGone ? " (it had already ended by itself)" : ""}`
   }),
 })

@@ -14,7 +14,9 @@ const formatAge = (ms: number): string => {
 }
 
 const formatRow = ({ id, request, startedAt, running, stopped, exit }: JobRecord, now: number): string => {
-  const status = running ? `running${request.tty ? " (tty)" : ""}` : `completed (${stopped ?? `exit ${exit?.code}`})`
+  const status = running
+    ? `running${request.tty ? " (tty)" : ""}`
+    : `completed (${stopped ?? `exit ${exit?.code ?? "unknown"}`})`
   const label = request.description ? `  # ${excerpt(request.description, 60)}` : ""
   return `${id}  ${status}  ${formatAge(now - startedAt)}  ${excerpt(request.command, 120)}${label}`
 }

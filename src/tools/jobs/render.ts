@@ -15,7 +15,13 @@ interface Layout {
   readonly notes: Notes
 }
 
-const exitNotes = ({ exit, stopped, unkillable, request }: JobRecord): Notes => [
+const DIED_NOTE =
+  "The server was killed while this ran, and it ended before the restart. Its exit code is unknown: it may not have finished."
+
+const exitNotes = ({ running, exit, stopped, unkillable, request }: JobRecord): Notes => [
+  stopped === "died" ? DIED_NOTE : undefined,
+  stopped === "server stopped" ? "It was killed because the server was stopped." : undefined,
+  running || stopped || exit ? undefined : "Its exit code is unknown, since the server was restarted while it ran.",
   stopped === "timed out" ? `Command timed out after ${request.timeout} s and was killed.` : undefined,
   unkillable && `These processes could not be killed: ${unkillable.join(", ")}`,
   exit?.code ? `Exit code ${exit.code}${exit.signal ? ` (${exit.signal})` : ""}` : undefined,
