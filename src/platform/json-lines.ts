@@ -45,7 +45,7 @@ export class JsonLines {
     }
   }
 
-  /** Whether someone has removed the file that is being appended to, or its folder. */
+  /** Whether someone has removed the file, or its folder. */
   get isRemoved(): boolean {
     try {
       this.#fd ??= openSync(this.#path, "a", 0o600)
