@@ -1,6 +1,6 @@
 /** A file of JSON values, one to a line. Calls are synchronous, reach only the page cache, and never throw. */
 import { closeSync, fstatSync, openSync, renameSync, writeFileSync, writeSync } from "node:fs"
-import { removeFileQuietly } from "./scratch-folder.ts"
+import { removeFile } from "./record-file.ts"
 import { attempt, textOf } from "./stat.ts"
 
 /** The line feed comes first, so that a torn line spoils no later one. */
@@ -41,7 +41,7 @@ export class JsonLines {
       writeFileSync(staged, values.map(toLine).join(""), { mode: 0o600 })
       renameSync(staged, this.#path)
     } catch {
-      removeFileQuietly(staged)
+      removeFile(staged)
     }
   }
 

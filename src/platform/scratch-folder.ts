@@ -1,18 +1,14 @@
 /** A private folder in the system's temporary folder, on the real disk. */
-import { mkdirSync, mkdtempSync, statSync, unlinkSync } from "node:fs"
+import { mkdirSync, mkdtempSync, statSync } from "node:fs"
 import { rm, writeFile } from "node:fs/promises"
 import { tmpdir } from "node:os"
 import { join } from "node:path"
 import * as Effect from "effect/Effect"
 import type * as Scope from "effect/Scope"
 import { type ScratchUnavailable, scratchUnavailable } from "../domain/errors/shell.ts"
-import { attempt } from "./stat.ts"
 
 /** Never fails: a temporary file that stays is no reason to fail a call. */
 export const removeQuietly = (path: string): Promise<void> => rm(path, { recursive: true, force: true }).catch(() => {})
-
-/** As `removeQuietly`, for one file whose space is wanted at once. */
-export const removeFileQuietly = (path: string): void => attempt(() => unlinkSync(path))
 
 export class ScratchFolder {
   #path: string | undefined

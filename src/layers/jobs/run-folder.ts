@@ -2,7 +2,7 @@
 import { join } from "node:path"
 import type { ProcessIdentity } from "../../domain/shell/identity.ts"
 import { JsonLines } from "../../platform/json-lines.ts"
-import { removeFileQuietly } from "../../platform/scratch-folder.ts"
+import { removeFile } from "../../platform/record-file.ts"
 import { entriesOf } from "../../platform/stat.ts"
 import type { JobRecord } from "../../services/jobs.ts"
 import type { OutputState } from "./output-log.ts"
@@ -57,7 +57,7 @@ export class RunFolder {
     }
     for (const { name } of entriesOf(this.path)) {
       const isOrphan = name.endsWith(LOG_ENDING) && !this.jobs.has(name.slice(0, -LOG_ENDING.length))
-      if (isOrphan) removeFileQuietly(join(this.path, name))
+      if (isOrphan) removeFile(join(this.path, name))
     }
     this.compact()
   }

@@ -1,7 +1,7 @@
 /** A limit on the size and age of a set of files. Finished ones stay until they expire, or newer ones need their space. */
 import * as Effect from "effect/Effect"
 import type * as Scope from "effect/Scope"
-import { removeFileQuietly } from "../../platform/scratch-folder.ts"
+import { removeFile } from "../../platform/record-file.ts"
 import type { ScratchFile } from "../../services/scratch.ts"
 
 export interface QuotaLimits {
@@ -29,7 +29,7 @@ export const makeQuota = Effect.fnUntraced(function* (
 
   const remove = (path: string): void => {
     usedBytes -= finished.get(path)?.bytes ?? 0
-    if (finished.delete(path)) removeFileQuietly(path)
+    if (finished.delete(path)) removeFile(path)
   }
 
   const removeOldestWhile = (shouldRemove: (expiresAt: number) => boolean): void => {

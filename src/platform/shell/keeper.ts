@@ -4,10 +4,11 @@
  */
 import { type ChildProcess, spawn } from "node:child_process"
 import { once } from "node:events"
-import { rmdirSync, rmSync } from "node:fs"
+import { rmdirSync } from "node:fs"
 import type { Socket } from "node:net"
 import { dirname } from "node:path"
 import { text } from "node:stream/consumers"
+import { removeFile } from "../record-file.ts"
 import { attempt, statOf } from "../stat.ts"
 
 /** A POSIX shell can name no descriptor above 9, and that one is needed to open the others. */
@@ -46,7 +47,7 @@ export const isCutShort = (pipe: string): boolean =>
 export const isCopied = (pipe: string): boolean => statOf(pipe) === undefined
 
 const removePipe = (pipe: string): void => {
-  for (const path of [pipe, keptOutputOf(pipe)]) attempt(() => rmSync(path, { force: true }))
+  for (const path of [pipe, keptOutputOf(pipe)]) removeFile(path)
 }
 
 /** For the pipe of a server that has died. Its folder goes with the last file. */
