@@ -39,8 +39,8 @@ export class Workspace extends Context.Tag("bezalel/Workspace")<
     ) => Effect.Effect<{ readonly bytes: number; readonly version: string }, E | FileError, R>
     /**
      * What became of the changes that a call with this `Call.keyId` made through this service, on any server of the
-     * workspace, before a crash cut it off.
+     * workspace, before a crash cut it off. Without `startedAt`, the call is taken to be at most an hour old.
      */
-    readonly outcomeOf: (keyId: string) => Effect.Effect<Outcome>
+    readonly outcomeOf: (keyId: string, startedAt?: number) => Effect.Effect<Outcome>
   }
 >() {}

@@ -20,8 +20,8 @@ const MADE =
   "The server stopped during the call with this idempotency key, but all its changes had been made, so it was not run again. Its result was lost: view the files for their content and Version."
 
 /** For a tool whose only effect is what it changes through `Workspace`. */
-export const afterCutOffChange: AfterCutOff<Workspace> = Effect.fnUntraced(function* ({ keyId }) {
-  const outcome = yield* (yield* Workspace).outcomeOf(keyId)
+export const afterCutOffChange: AfterCutOff<Workspace> = Effect.fnUntraced(function* ({ keyId, startedAt }) {
+  const outcome = yield* (yield* Workspace).outcomeOf(keyId, startedAt)
   if (outcome === "unknown") return yield* new CutOff({})
   return outcome === "made" ? MADE : undefined
 })

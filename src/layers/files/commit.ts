@@ -1,11 +1,16 @@
 /**
- * Carries out a list of changes, all or none. `runPhases`, at the end of this file, names the phases in order. Nothing
+ * Carries out a list of changes, all or none. `runPhases` names the phases in order. Nothing
  * that a user can see changes before a step is applied, so a full disk shows while there is still nothing to undo.
  */
+import { randomUUID } from "node:crypto"
 import { dirname } from "node:path"
 import * as Effect from "effect/Effect"
-import type { FileError } from "../../services/files.ts"
+import * as Option from "effect/Option"
+import { Call } from "../../services/call.ts"
+import type { Change, FileError } from "../../services/files.ts"
 import { during, type Io } from "./io.ts"
+import type { Journal } from "./journal/index.ts"
+import { ChangeRecord } from "./journal/record.ts"
 import { move, moveToBackup, remove, removeEmptyFolder, removeForGood } from "./name-steps.ts"
 import { rollBack } from "./roll-back.ts"
 import { type PlannedChange, stage } from "./stage.ts"
@@ -49,7 +54,7 @@ const syncFolders: Phase = (tx, steps) => {
   const removes = steps.some(({ _tag }) => _tag === "Remove" || _tag === "RemoveEmptyFolder")
   if (tx.hasOneStep || !removes) return Effect.void
   const newFiles = [...tx.taken].flatMap(([real, isTaken]) => (isTaken ? [real] : []))
-  const newFolders = tx.undos.filter(({ _tag }) => _tag === "RemoveNewFolder").map(({ real }) => real)
+  const newFolders = tx.undos.flatMap(({ undo }) => (undo._tag === "RemoveNewFolder" ? undo.real : []))
   const parents = new Set([...newFiles, ...newFolders].map((path) => dirname(path)))
   // The change is made by now, and a folder that may not be read cannot be synced.
   const sync = (folder: string): Effect.Effect<void> => Effect.ignoreLogged(tx.disk.sync(folder))
@@ -70,15 +75,35 @@ const runPhases = Effect.fnUntraced(function* (tx: Transaction, changes: Readonl
   yield* syncContent(tx, steps)
   for (const step of steps) yield* (APPLY[step._tag] as Apply<Step["_tag"]>)(tx, step)
   yield* syncFolders(tx, steps)
+  yield* during("finish the change to", steps[0]?.entry.path ?? "")(tx.decide("made"))
+  // After a power cut, recovery must not undo a part of a change whose backups are gone.
+  if (steps.length > 1) yield* tx.record.sync()
 })
 
 /** Fails with `ChangedByAnother`, and all undone, if another process has changed what the changes were planned on. */
-export const commit = (io: Io, changes: ReadonlyArray<PlannedChange>): Effect.Effect<void, FileError> =>
-  Effect.suspend(() => {
-    const tx = new Transaction(io, changes.length)
-    return runPhases(tx, changes).pipe(
-      Effect.catchAllCause((cause) => rollBack(tx, cause)),
-      Effect.ensuring(tx.tempFiles.removeAll(io.fs)),
-      Effect.uninterruptible,
-    )
+export const commit = (tx: Transaction, changes: ReadonlyArray<PlannedChange>): Effect.Effect<void, FileError> =>
+  runPhases(tx, changes).pipe(
+    Effect.catchAllCause((cause) => rollBack(tx, cause)),
+    Effect.uninterruptible,
+  )
+
+/** When `use` ends, the temporary files are removed and the journal's record is closed. */
+export const withTransaction = <A, E, R>(
+  io: Io,
+  { writer }: Journal,
+  { changes, takesBack }: { readonly changes: ReadonlyArray<Pick<Change, "_tag">>; readonly takesBack?: boolean },
+  use: (tx: Transaction) => Effect.Effect<A, E, R>,
+): Effect.Effect<A, E, R> =>
+  Effect.flatMap(Effect.serviceOption(Call), (call) => {
+    const hasOneStep = changes.length === 1
+    const header = {
+      id: randomUUID(),
+      keyId: Option.getOrUndefined(call)?.keyId,
+      hasOneStep,
+      takesBack: takesBack || undefined,
+    }
+    // A full disk must not block the removal that would free it.
+    const isLoneRemoval = hasOneStep && changes[0]?._tag === "Remove"
+    const tx = new Transaction(io, new ChangeRecord(writer, header, isLoneRemoval), hasOneStep)
+    return Effect.ensuring(use(tx), tx.close())
   })

@@ -7,9 +7,17 @@ import { hasCode } from "../../domain/errors/errno.ts"
 import { displayPath } from "../../domain/path/forms.ts"
 import { lookalikePath } from "../../domain/path/similar-names.ts"
 import type { Stamp } from "../../platform/disk.ts"
-import { type Entry, type FileError, FileNotFound, FileTooLarge, PathRefused } from "../../services/files.ts"
+import {
+  type Entry,
+  type FileError,
+  FileNotFound,
+  FileTooLarge,
+  MAX_FILE_BYTES,
+  PathRefused,
+} from "../../services/files.ts"
 import { type DiskEffect, during, type Io } from "./io.ts"
 import { nearPaths } from "./locate.ts"
+import type { Reserve } from "./memory.ts"
 import { readFile, scanFile } from "./read-file.ts"
 
 const NOUNS: Readonly<Record<string, string>> = {
@@ -58,6 +66,7 @@ export const openEntry = Effect.fnUntraced(function* (
   { fs, disk }: Io,
   root: string,
   located: Located,
+  reserve: Reserve | undefined,
 ): Effect.fn.Return<OpenEntry, FileError> {
   const { path, real, itself, isBehindLink } = located
   const stamp = isBehindLink ? undefined : yield* during("access", path)(disk.stamp(real))
@@ -101,6 +110,7 @@ export const openEntry = Effect.fnUntraced(function* (
     mustExist: info || isLink ? Effect.void : notFound(fs, root, located),
     scan: (visit) => reading(scanFile(fs, real, size, visit)),
     read: Effect.gen(function* () {
+      if (reserve && !seen.content && size <= MAX_FILE_BYTES) yield* reserve(size)
       seen.content ??= yield* reading(readFile(fs, real, size))
       return seen.content ?? (yield* new FileTooLarge({ path }))
     }),

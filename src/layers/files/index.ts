@@ -8,12 +8,22 @@ import { ancestors } from "../../domain/path/ancestors.ts"
 import { displayPath, expandHome } from "../../domain/path/forms.ts"
 import { isWithin } from "../../domain/path/within.ts"
 import { Disk, DiskLive } from "../../platform/disk.ts"
-import { type Change, ChangedByAnother, type Entries, PathRefused, Workspace } from "../../services/files.ts"
+import {
+  type Change,
+  ChangedByAnother,
+  type Entries,
+  type FileError,
+  PathRefused,
+  type Plan,
+  Workspace,
+} from "../../services/files.ts"
 import { Settings } from "../../services/settings.ts"
-import { commit } from "./commit.ts"
+import { commit, withTransaction } from "./commit.ts"
 import { during } from "./io.ts"
+import { openJournal } from "./journal/index.ts"
 import { realEntry, realPath, spelledAsOnDisk } from "./locate.ts"
 import { makeLock } from "./locks.ts"
+import { makeMemoryLimit } from "./memory.ts"
 import { type Files, withEntries, withFile } from "./open.ts"
 import { receive } from "./receive.ts"
 
@@ -39,10 +49,17 @@ const mustNotBeProtected = Effect.fnUntraced(function* (files: Files, { _tag, en
 })
 
 const make = Effect.gen(function* () {
-  const { workdir: root, env } = yield* Settings
+  const { workdir: root, env, readOnly } = yield* Settings
   const home = resolve(env.HOME || homedir())
   const fs = yield* FileSystem
   const files: Files = { fs, disk: yield* Disk, root, home, lockPaths: makeLock(), lockInodes: makeLock() }
+  const journal = yield* openJournal(files, readOnly)
+  const withMemory = makeMemoryLimit()
+  const carryOut = (plan: Plan): Effect.Effect<void, FileError> =>
+    Effect.zipRight(
+      Effect.forEach(plan.changes, (one) => mustNotBeProtected(files, one)),
+      withTransaction(files, journal, plan, (tx) => commit(tx, plan.changes)),
+    )
   const resolvePath = (path: string): string => resolve(root, expandHome(path, home))
   return Workspace.of({
     root,
@@ -51,17 +68,17 @@ const make = Effect.gen(function* () {
     display: (path) => displayPath(root, path),
     inspect: (path, use) => Effect.withSpan(withFile(files, path, "shared", use), "Workspace.inspect"),
     change: (targets, plan) =>
-      withEntries(files, targets, "exclusive", (entries) =>
-        plan(entries as unknown as Entries<typeof targets>).pipe(
-          Effect.tap(({ changes }) => Effect.forEach(changes, (one) => mustNotBeProtected(files, one))),
-          Effect.tap(({ changes }) => commit(files, changes)),
+      withMemory((reserve) =>
+        withEntries({ ...files, reserve }, targets, "exclusive", (entries) =>
+          Effect.tap(plan(entries as unknown as Entries<typeof targets>), carryOut),
         ),
       ).pipe(Effect.retry(whileOthersWrite), Effect.withSpan("Workspace.change")),
-    receive: (path, content) => receive(files, path, content),
-    outcomeOf: () => Effect.succeed("unknown"),
+    receive: (path, content) => receive(files, journal, path, content),
+    outcomeOf: journal.outcomeOf,
   })
 })
 
-export const WorkspaceLive: Layer.Layer<Workspace, never, FileSystem | Settings> = Layer.effect(Workspace, make).pipe(
+/** With a `DataFolder` it keeps a journal, and recovers from it before it is ready. */
+export const WorkspaceLive: Layer.Layer<Workspace, never, FileSystem | Settings> = Layer.scoped(Workspace, make).pipe(
   Layer.provide(DiskLive),
 )

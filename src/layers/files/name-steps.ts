@@ -1,4 +1,4 @@
-/** Applies the steps that change only names. Each records how to undo it. */
+/** Applies the steps that change only names. Each first records how to undo it. */
 import { dirname, join } from "node:path"
 import * as Effect from "effect/Effect"
 import { hasCode } from "../../domain/errors/errno.ts"
@@ -6,27 +6,36 @@ import { ChangedByAnother, type FileError } from "../../services/files.ts"
 import { type DiskEffect, during } from "./io.ts"
 import { ensure, NOTHING, snapshotOf, stillHolds } from "./other-writers.ts"
 import type { StepOf, Transaction } from "./transaction.ts"
+import { identityOf, type Noted, type Undo, type UndoOf } from "./undo.ts"
 
-const makeFolder = (tx: Transaction, folder: string): DiskEffect => {
-  const make = tx.fs.makeDirectory(folder).pipe(
-    Effect.tap(() => tx.undos.push({ _tag: "RemoveNewFolder", path: folder, real: folder })),
-    Effect.catchIf(hasCode("EEXIST"), () => Effect.void),
+export const makeDirectory = (tx: Transaction, path: string, real: string, mode?: number): DiskEffect =>
+  tx.attempt({ _tag: "RemoveNewFolder", path, real }, tx.fs.makeDirectory(real, { mode }))
+
+const makeParent = (tx: Transaction, folder: string): DiskEffect =>
+  withParents(
+    tx,
+    folder,
+    Effect.catchIf(makeDirectory(tx, folder, folder), hasCode("EEXIST"), () => Effect.void),
   )
-  return withParents(tx, folder, make)
-}
 
 /** Runs `create`. If the folder of `path` is missing, makes it and runs `create` again. */
 export const withParents = <A>(tx: Transaction, path: string, create: DiskEffect<A>): DiskEffect<A> =>
-  Effect.catchIf(create, hasCode("ENOENT"), () => Effect.zipRight(makeFolder(tx, dirname(path)), create))
+  Effect.catchIf(create, hasCode("ENOENT"), () => Effect.zipRight(makeParent(tx, dirname(path)), create))
 
 /** False if the new name is taken. */
 export const renameIfFree = (tx: Transaction, from: string, to: string): DiskEffect<boolean> =>
   Effect.tap(stillHolds(tx, to, NOTHING), (free) => (free ? tx.fs.rename(from, to) : Effect.void))
 
+/** An earlier step may have put another file there than the plan saw. */
+const inodeAt = ({ disk }: Transaction, path: string): DiskEffect<string> =>
+  Effect.map(disk.stamp(path), (stamp) => `${stamp?.ino}`)
+
 export const moveToBackup = Effect.fnUntraced(function* (tx: Transaction, step: StepOf<"Remove" | "SetAside">) {
   const { path, real } = step.entry
-  yield* during(step._tag === "Remove" ? "remove" : "move", path)(tx.fs.rename(real, step.backup))
-  tx.undos.push({ _tag: "RestoreBackup", path, real, from: step.backup, expected: NOTHING })
+  const moving = during(step._tag === "Remove" ? "remove" : "move", path)
+  const ino = yield* moving(inodeAt(tx, real))
+  const undo: Undo = { _tag: "MoveBack", path, real, from: step.backup, ino, isBackup: true }
+  yield* moving(tx.attempt(undo, tx.fs.rename(real, step.backup)))
 })
 
 /** Whether a removed folder holds only what the plan saw in it and has left there. */
@@ -54,21 +63,42 @@ export const remove = Effect.fnUntraced(function* (tx: Transaction, step: StepOf
   yield* ensure(step.entry.path, isAsPlanned(tx, step))
 })
 
+/** The folder loses its name first, so that a crash leaves all of it or, after recovery, none. */
+const removeFolderForGood = Effect.fnUntraced(function* (tx: Transaction, undo: UndoOf<"None">) {
+  const { fs, tempFiles } = tx
+  const removeAll = (path: string): DiskEffect => fs.remove(path, { recursive: true })
+  const temporary = tempFiles.beside(undo.real)
+  // A rename can need room, and a container cannot rename a folder of its image.
+  const isRenamed = yield* tx.attempt(undo, Effect.isSuccess(fs.rename(undo.real, temporary)))
+  if (!isRenamed) return yield* tx.attempt({ ...undo, identity: undefined }, removeAll(undo.real))
+  const keepTheRest = Effect.zipRight(
+    Effect.ignoreLogged(renameIfFree(tx, temporary, undo.real)),
+    tx.withdraw(tx.undos.at(-1) as Noted),
+  )
+  yield* Effect.tapError(removeAll(temporary), () => keepTheRest)
+})
+
 export const removeForGood = (tx: Transaction, { entry }: StepOf<"RemoveForGood">): Effect.Effect<void, FileError> => {
-  const recursive = entry.kind === "directory"
-  return during(recursive ? "remove all of" : "remove", entry.path)(tx.fs.remove(entry.real, { recursive }))
+  const { path, real, kind, stamp } = entry
+  const undo: Undo = { _tag: "None", path, real, identity: identityOf(stamp) }
+  if (kind === "directory") return during("remove all of", path)(removeFolderForGood(tx, undo))
+  return during("remove", path)(tx.attempt(undo, tx.fs.remove(real)))
 }
 
 export const removeEmptyFolder = Effect.fnUntraced(function* (tx: Transaction, { entry }: StepOf<"RemoveEmptyFolder">) {
-  const { path, real, mode } = entry
-  yield* during("remove", path)(tx.disk.removeEmptyFolder(real))
-  tx.undos.push({ _tag: "RestoreFolder", path, real, mode })
+  const { path, real } = entry
+  const removing = during("remove", path)
+  const now = yield* removing(tx.disk.stamp(real))
+  const was = { mode: Number(now?.mode ?? 0) & 0o7777, uid: Number(now?.uid ?? -1), gid: Number(now?.gid ?? -1) }
+  yield* removing(tx.attempt({ _tag: "RestoreFolder", path, real, ...was }, tx.disk.removeEmptyFolder(real)))
 })
 
 /** Another writer's change to the content moves with the file, so there is nothing to check. */
 export const move = Effect.fnUntraced(function* (tx: Transaction, { entry, from, to }: StepOf<"Move">) {
-  const moved = yield* during("move", entry.path)(withParents(tx, to.real, renameIfFree(tx, from, to.real)))
-  if (!moved) return yield* new ChangedByAnother({ path: to.path })
+  const moving = during("move", entry.path)
   const path = `${entry.path}, which is now ${to.path}`
-  tx.undos.push({ _tag: "MoveBack", path, real: from, from: to.real, expected: NOTHING })
+  const ino = yield* moving(inodeAt(tx, from))
+  const undo: Undo = { _tag: "MoveBack", path, real: from, from: to.real, ino, isBackup: false }
+  const moved = yield* moving(withParents(tx, to.real, tx.attempt(undo, renameIfFree(tx, from, to.real))))
+  if (!moved) return yield* new ChangedByAnother({ path: to.path })
 })

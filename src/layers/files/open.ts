@@ -8,6 +8,7 @@ import { type Located, type OpenEntry, openEntry } from "./entry.ts"
 import { during, type Io } from "./io.ts"
 import { realEntry, realPath } from "./locate.ts"
 import type { Access, Lock } from "./locks.ts"
+import type { Reserve } from "./memory.ts"
 
 /** All that one Workspace layer holds. */
 export interface Files extends Io {
@@ -15,6 +16,8 @@ export interface Files extends Io {
   readonly home: string
   readonly lockPaths: Lock
   readonly lockInodes: Lock
+  /** Only within a change. */
+  readonly reserve?: Reserve
 }
 
 const locateExact = ({ disk, root }: Files, given: string): Effect.Effect<Located> => {
@@ -51,7 +54,7 @@ const openAll = Effect.fnUntraced(function* (files: Files, requests: ReadonlyArr
     const known = byRealPath.get(real)
     // A request for a regular file cannot use an entry of another kind.
     const canShare = known && (itself || known.kind === "file" || known.kind === "missing")
-    const entry = canShare ? known : yield* openEntry(files, files.root, request)
+    const entry = canShare ? known : yield* openEntry(files, files.root, request, files.reserve)
     const isFile = entry.kind === "file" || (entry.kind === "missing" && !itself)
     if (isFile && /\/\.?$/.test(given)) return yield* new PathRefused({ path: given, reason: "trailingSlash" })
     byRealPath.set(real, entry)

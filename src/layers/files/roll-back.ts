@@ -1,60 +1,59 @@
-/** Takes back the steps of a commit that has failed. */
+/** Takes back the steps of a commit that has failed, or that a crash has cut off. */
 import * as Cause from "effect/Cause"
 import * as Effect from "effect/Effect"
 import { ChangedByAnother, type FileError, RestoreFailed } from "../../services/files.ts"
-import type { DiskEffect } from "./io.ts"
-import { stillHolds } from "./other-writers.ts"
-import type { Transaction, Undo } from "./transaction.ts"
-import { overwrite } from "./write-steps.ts"
+import type { Io } from "./io.ts"
+import type { Transaction } from "./transaction.ts"
+import { backupOf, type Noted, runUndo, type State, stateOf } from "./undo.ts"
 
-const runUndo = (tx: Transaction, undo: Undo): DiskEffect => {
-  const { fs, disk } = tx
-  const { real } = undo
-  switch (undo._tag) {
-    case "RestoreBackup":
-    case "MoveBack":
-      return fs.rename(undo.from, real)
-    case "RestoreContent":
-      return Effect.flatMap(fs.readFile(real), (now) =>
-        undo.content.equals(now) ? Effect.void : overwrite(tx, real, undo.content),
-      )
-    case "RestoreMode":
-      return fs.chmod(real, undo.mode)
-    case "RestoreFolder":
-      return fs.makeDirectory(real, { mode: undo.mode })
-    case "RemoveNewFile":
-      return fs.remove(real)
-    case "RemoveNewFolder":
-      // Another call may have put a file in it since. Then it stays.
-      return Effect.ignore(disk.removeEmptyFolder(real))
-  }
-}
-
-/** Gives what to tell the caller if the undo did not happen. */
-const tryUndo = Effect.fnUntraced(function* (tx: Transaction, undo: Undo) {
-  const backup = undo._tag === "RestoreBackup" ? undo.from : undefined
-  // If it is not put back, it may be the only copy.
-  if (backup) tx.tempFiles.paths.delete(backup)
-  const isAsExpected = undo.expected ? stillHolds(tx, undo.real, undo.expected) : Effect.succeed(true)
-  const outcome = yield* isAsExpected.pipe(
-    Effect.flatMap((isSafe) => (isSafe ? Effect.as(runUndo(tx, undo), "undone") : Effect.succeed("skipped"))),
-    Effect.orElseSucceed(() => "failed"),
+const tryUndo = (io: Io, noted: Noted): Effect.Effect<State> =>
+  stateOf(io, noted).pipe(
+    Effect.flatMap((state) =>
+      state === "done" ? Effect.as(runUndo(io, noted), "notDone" as const) : Effect.succeed(state),
+    ),
+    Effect.orElseSucceed(() => "lost" as const),
   )
-  if (outcome === "undone") return undefined
+
+const describeLeft = Effect.fnUntraced(function* ({ disk }: Io, { undo }: Noted, state: State) {
+  const backup = backupOf(undo)
+  const hasBackup = backup !== undefined && (yield* Effect.orElseSucceed(disk.stamp(backup), () => true))
   const facts = [
-    outcome === "skipped" && "another process wrote to it after this change, so it was left as it is",
-    backup && `its old content is in ${backup}`,
+    state === "changed" && "another process wrote to it after this change, so it was left as it is",
+    hasBackup && `its old content is in ${backup}`,
   ].filter(Boolean)
   return facts.length > 0 ? `${undo.path} (${facts.join("; ")})` : undo.path
 })
 
-/** Undoes the steps made so far, last first, and fails with the cause. */
+/**
+ * Runs the open undos, last first, and describes those that are left. Each one's mark is stored before the next is run:
+ * an undo can read the disk only while those before it have not been run.
+ */
+export const undoAll = Effect.fnUntraced(function* (
+  io: Io,
+  undos: ReadonlyArray<Noted>,
+  storeMark: (noted: Noted) => Effect.Effect<void>,
+) {
+  const left: Array<string> = []
+  for (const noted of undos.toReversed()) {
+    if (noted.mark === "over") continue
+    const state = noted.mark === "open" ? yield* tryUndo(io, noted) : "lost"
+    noted.mark = state === "notDone" ? "over" : "left"
+    yield* storeMark(noted)
+    if (noted.mark === "left") left.push(yield* describeLeft(io, noted, state))
+  }
+  return left
+})
+
+/** Undoes the steps made so far, and fails with the cause. */
 export const rollBack = Effect.fnUntraced(function* (
   tx: Transaction,
   cause: Cause.Cause<FileError>,
 ): Effect.fn.Return<never, FileError> {
-  const results = yield* Effect.forEach(tx.undos.toReversed(), (undo) => tryUndo(tx, undo))
-  const paths = results.filter((path) => path !== undefined)
+  const paths = yield* undoAll(tx, tx.undos, ({ position, mark }) =>
+    Effect.ignoreLogged(tx.record.mark(position, mark)),
+  )
+  for (const { undo, mark } of tx.undos) if (mark === "left") tx.tempFiles.paths.delete(backupOf(undo) ?? "")
+  yield* Effect.ignoreLogged(tx.decide(paths.length === 0 ? "absent" : "unknown"))
   if (paths.length === 0) return yield* Effect.failCause(cause)
   const error = Cause.squash(cause) as Error
   const reason = error instanceof ChangedByAnother ? error.fact : error.message

@@ -103,9 +103,8 @@ const stageRemove = (tx: Transaction, entry: OpenEntry, recursive: boolean | und
 }
 
 const stageSetAside = (tx: Transaction, entry: OpenEntry, beside: string): Step => {
-  const backup = tx.tempFiles.beside(beside)
-  // It is the only copy, so it is never removed.
-  tx.tempFiles.paths.delete(backup)
+  // It is the only copy, so it is not listed for removal.
+  const backup = tx.tempFiles.nameBeside(beside)
   tx.aside.set(entry.real, backup)
   tx.taken.set(entry.real, false)
   tx.written.delete(entry.real)
@@ -124,8 +123,10 @@ export const stage = Effect.fnUntraced(function* (tx: Transaction, change: Plann
   // Plans get their entries from this layer, so each is an OpenEntry.
   const entry = change.entry as OpenEntry
   if (change._tag === "Write") return yield* stageWrite(tx, change as PlannedWrite)
-  if (change._tag === "Copy")
+  if (change._tag === "Copy") {
+    yield* during("read the new content of", entry.path)(tx.fs.access(change.source, { readable: true }))
     return yield* stageWrite(tx, { _tag: "Write", entry, content: change.source, mode: change.mode })
+  }
   if (change._tag === "Link" || change._tag === "MakeFolder")
     return yield* Effect.as(take(tx, entry), { ...change, entry })
   if (!isTaken(tx, entry)) yield* entry.mustExist

@@ -7,6 +7,7 @@ import * as Stream from "effect/Stream"
 import { hasCode } from "../../domain/errors/errno.ts"
 import { ancestors } from "../../domain/path/ancestors.ts"
 import type { DiskEffect } from "./io.ts"
+import type { ChangeRecord } from "./journal/record.ts"
 import type { Content } from "./transaction.ts"
 
 const COPY_BYTES = 256 * 1024
@@ -17,39 +18,59 @@ const neverMade = hasCode("ENOENT", "ENOTDIR", "EACCES", "EPERM", "EROFS")
 export const newFileOptions = (isPrivate: boolean): OpenFileOptions => ({ flag: "wx", mode: isPrivate ? 0o600 : 0o666 })
 
 export class TempFiles {
-  /** What `removeAll` will remove. Take a path out to keep its file. */
+  /** What is removed when the change ends. Take a path out if its file is gone, or must stay. */
   readonly paths: Set<string> = new Set()
-
   /** Paths that the change removes, moves or closes to writing. A temporary file under one would be out of reach. */
   readonly unstable: Set<string> = new Set()
+  readonly #record: ChangeRecord
+
+  constructor(record: ChangeRecord) {
+    this.#record = record
+  }
 
   /** A new name in the folder of `path`, or as near to it as is stable. */
-  beside(path: string): string {
-    const outermost =
-      this.unstable.size > 0 ? ancestors(path).findLast((folder) => this.unstable.has(folder)) : undefined
-    const temporary = join(dirname(outermost ?? path), `.bezalel-${randomUUID()}.tmp`)
+  nameBeside(path: string): string {
+    const outermost = this.unstable.size > 0 ? ancestors(path).findLast((above) => this.unstable.has(above)) : undefined
+    return join(dirname(outermost ?? path), `.bezalel-${randomUUID()}.tmp`)
+  }
+
+  /** Has the file removed in the end, also after a crash. It must not be made before the record's next flush. */
+  list(temporary: string): string {
     this.paths.add(temporary)
+    this.#record.add({ temporary })
     return temporary
+  }
+
+  beside(path: string): string {
+    return this.list(this.nameBeside(path))
   }
 
   /** Unless it replaces a file, it goes in the nearest folder that exists, so that only the commit makes parents. */
   make<A, R>(near: string, replaces: boolean, create: (path: string) => DiskEffect<A, R>): DiskEffect<A, R> {
     const path = this.beside(near)
-    return Effect.catchAll(create(path), (error) => {
-      if (neverMade(error)) this.paths.delete(path)
-      const triesParent = !replaces && hasCode("ENOENT", "ENOTDIR")(error) && dirname(near) !== "/"
-      return triesParent ? this.make(dirname(near), replaces, create) : Effect.fail(error)
-    })
-  }
-
-  removeAll(fs: FileSystem): Effect.Effect<void> {
-    const remove = (path: string): Effect.Effect<void> =>
-      Effect.catchAll(fs.remove(path, { recursive: true, force: true }), (error) =>
-        hasCode("ENOTDIR")(error) ? Effect.void : Effect.logWarning(`cannot remove the temporary file ${path}`),
-      )
-    return Effect.suspend(() => Effect.forEach(this.paths, remove, { discard: true }))
+    return Effect.catchAll(
+      Effect.flatMap(this.#record.flush(), () => create(path)),
+      (error) => {
+        if (neverMade(error)) this.paths.delete(path)
+        const triesParent = !replaces && hasCode("ENOENT", "ENOTDIR")(error) && dirname(near) !== "/"
+        return triesParent ? this.make(dirname(near), replaces, create) : Effect.fail(error)
+      },
+    )
   }
 }
+
+/** False if one of them stays. */
+export const removeTempFiles = Effect.fnUntraced(function* (fs: FileSystem, paths: Iterable<string>) {
+  let areGone = true
+  for (const path of paths) {
+    yield* Effect.catchAll(fs.remove(path, { recursive: true, force: true }), (error) => {
+      if (hasCode("ENOTDIR")(error)) return Effect.void
+      areGone = false
+      return Effect.logWarning(`cannot remove the temporary file ${path}`)
+    })
+  }
+  return areGone
+})
 
 /** `writeAll` takes an empty write for a failure. */
 export const append = (file: File, bytes: Uint8Array): DiskEffect =>

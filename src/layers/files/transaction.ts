@@ -1,8 +1,12 @@
 /** The data of one commit: the steps that it will take, and how to take back those that it has taken. */
+import * as Effect from "effect/Effect"
+import type { Outcome } from "../../services/files.ts"
 import type { OpenEntry } from "./entry.ts"
-import type { Io } from "./io.ts"
-import type { Snapshot } from "./other-writers.ts"
-import { TempFiles } from "./temp-files.ts"
+import type { Contents } from "./in-place.ts"
+import type { DiskEffect, Io } from "./io.ts"
+import type { ChangeRecord } from "./journal/record.ts"
+import { removeTempFiles, TempFiles } from "./temp-files.ts"
+import type { Noted, Undo } from "./undo.ts"
 
 /** Bytes, or the path of a file that holds them. */
 export type Content = Uint8Array | string
@@ -33,26 +37,13 @@ export type Step =
 
 export type StepOf<Tag extends Step["_tag"]> = Extract<Step, { readonly _tag: Tag }>
 
-/** How to take back one thing that a step did at `real`. */
-export type Undo = {
-  /** As results show it. */
-  readonly path: string
-  readonly real: string
-  /** What the step left at `real`. If another writer has changed that since, its work stays and nothing is undone. */
-  expected?: Snapshot
-} & (
-  | { readonly _tag: "RestoreBackup" | "MoveBack"; readonly from: string }
-  | { readonly _tag: "RestoreContent"; readonly content: Buffer }
-  | { readonly _tag: "RestoreMode" | "RestoreFolder"; readonly mode: number }
-  | { readonly _tag: "RemoveNewFile" | "RemoveNewFolder" }
-)
-
 export class Transaction implements Io {
   readonly fs: Io["fs"]
   readonly disk: Io["disk"]
   /** With only one step, nothing can fail after it, so it needs no costly backup. */
   readonly hasOneStep: boolean
-  readonly tempFiles: TempFiles = new TempFiles()
+  readonly record: ChangeRecord
+  readonly tempFiles: TempFiles
   /** Real paths that the steps staged so far leave taken (true) or free (false). */
   readonly taken: Map<string, boolean> = new Map()
   /** The folders that those steps remove with their content. */
@@ -62,11 +53,58 @@ export class Transaction implements Io {
   /** Where files that are set aside wait, by their real paths. */
   readonly aside: Map<string, string> = new Map()
   /** In the order in which the steps were applied. */
-  readonly undos: Array<Undo> = []
+  readonly undos: Array<Noted> = []
+  #outcome: Outcome = "absent"
 
-  constructor({ fs, disk }: Io, stepCount: number) {
+  constructor({ fs, disk }: Io, record: ChangeRecord, hasOneStep: boolean) {
     this.fs = fs
     this.disk = disk
-    this.hasOneStep = stepCount === 1
+    this.record = record
+    this.hasOneStep = hasOneStep
+    this.tempFiles = new TempFiles(record)
+  }
+
+  /** Records the undo of what is about to be done. */
+  note(undo: Undo, contents?: Contents): DiskEffect<Noted> {
+    return Effect.suspend(() => {
+      this.record.add({ undo })
+      return Effect.map(this.record.flush(), (position) => {
+        const noted: Noted = { undo, position, contents, mark: "open" }
+        this.undos.push(noted)
+        return noted
+      })
+    })
+  }
+
+  /** For an undo whose action did not happen. */
+  withdraw(noted: Noted): DiskEffect {
+    return Effect.suspend(() => {
+      noted.mark = "over"
+      return this.record.mark(noted.position, "over")
+    })
+  }
+
+  /** Records the undo, and then runs an action that does nothing if it fails or gives false. */
+  attempt<A>(undo: Undo, action: DiskEffect<A>): DiskEffect<A> {
+    return Effect.flatMap(this.note(undo), (noted) => {
+      const withdraw = this.withdraw(noted)
+      return Effect.tapBoth(action, {
+        onFailure: () => withdraw,
+        onSuccess: (result) => (result === false ? withdraw : Effect.void),
+      })
+    })
+  }
+
+  decide(outcome: Outcome): DiskEffect {
+    return Effect.suspend(() => {
+      this.#outcome = outcome
+      return this.record.decide(outcome)
+    })
+  }
+
+  close(): Effect.Effect<void> {
+    return Effect.flatMap(removeTempFiles(this.fs, this.tempFiles.paths), (isCleanedUp) =>
+      this.record.close(this.#outcome, isCleanedUp),
+    )
   }
 }

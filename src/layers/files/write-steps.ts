@@ -1,26 +1,30 @@
-/** Applies the steps that give a file its content or its mode. Each records how to undo it. */
+/** Applies the steps that make an entry, or give it its content or its mode. Each first records how to undo it. */
 import * as Effect from "effect/Effect"
 import { hasCode } from "../../domain/errors/errno.ts"
+import { versionOf } from "../../domain/files/version.ts"
 import { ChangedByAnother, type FileError } from "../../services/files.ts"
 import type { OpenEntry } from "./entry.ts"
+import { overwrite } from "./in-place.ts"
 import { type DiskEffect, during } from "./io.ts"
-import { renameIfFree, withParents } from "./name-steps.ts"
-import { ensure, type Snapshot, sameStamp, snapshotOf, stillHolds } from "./other-writers.ts"
+import { makeDirectory, renameIfFree, withParents } from "./name-steps.ts"
+import { ensure, sameStamp, snapshotOf, stillHolds } from "./other-writers.ts"
 import { SET_ID_BITS } from "./permissions.ts"
-import { writeContent } from "./temp-files.ts"
-import type { Content, StepOf, Transaction, Undo, Write } from "./transaction.ts"
+import type { Content, StepOf, Transaction, Write } from "./transaction.ts"
+import { type Undo, writtenOf } from "./undo.ts"
 
-/** What this change has put at `path`, so that an undo can tell it from another writer's work. */
-const snapshotOfWritten = (tx: Transaction, path: string, content: Content): DiskEffect<Snapshot> =>
-  Effect.map(tx.disk.stamp(path), (stamp) => ({ stamp, content: typeof content === "string" ? undefined : content }))
-
-export const changeMode = Effect.fnUntraced(function* (tx: Transaction, entry: OpenEntry, mode: number) {
-  const { path, real } = entry
+export const changeMode = Effect.fnUntraced(function* (tx: Transaction, { path, real }: OpenEntry, newMode: number) {
   const setting = during("set the mode of", path)
   // An earlier step may have made the entry.
-  const before = yield* setting(tx.fs.stat(real))
-  yield* setting(tx.fs.chmod(real, mode))
-  tx.undos.push({ _tag: "RestoreMode", path, real, mode: before.mode & 0o7777 })
+  const now = yield* setting(tx.disk.stamp(real))
+  const undo: Undo = {
+    _tag: "RestoreMode",
+    path,
+    real,
+    ino: `${now?.ino}`,
+    mode: Number(now?.mode ?? 0) & 0o7777,
+    newMode,
+  }
+  yield* setting(tx.attempt(undo, tx.fs.chmod(real, newMode)))
 })
 
 /** Makes a name that the plan found free. */
@@ -29,15 +33,14 @@ const makeNew = (tx: Transaction, { path, real }: OpenEntry, make: DiskEffect): 
     error.code === "EEXIST" ? new ChangedByAnother({ path }) : error,
   )
 
-export const makeLink = Effect.fnUntraced(function* (tx: Transaction, { entry, target }: StepOf<"Link">) {
-  yield* makeNew(tx, entry, tx.fs.symlink(target, entry.real))
-  tx.undos.push({ _tag: "RemoveNewFile", path: entry.path, real: entry.real })
-})
+export const makeLink = (tx: Transaction, { entry, target }: StepOf<"Link">): Effect.Effect<void, FileError> => {
+  const { path, real } = entry
+  return makeNew(tx, entry, tx.attempt({ _tag: "RemoveNewLink", path, real, target }, tx.fs.symlink(target, real)))
+}
 
 export const makeFolder = Effect.fnUntraced(function* (tx: Transaction, { entry, mode }: StepOf<"MakeFolder">) {
-  yield* makeNew(tx, entry, tx.fs.makeDirectory(entry.real, { mode }))
-  tx.undos.push({ _tag: "RemoveNewFolder", path: entry.path, real: entry.real })
-  // The umask has had its say.
+  yield* makeNew(tx, entry, makeDirectory(tx, entry.path, entry.real, mode))
+  // The umask may have taken bits away.
   if (mode !== undefined) yield* changeMode(tx, entry, mode)
 })
 
@@ -53,31 +56,29 @@ const claimName = (tx: Transaction, temporary: string, real: string): DiskEffect
 export const create = Effect.fnUntraced(function* (tx: Transaction, { entry, content, temporary }: StepOf<"Create">) {
   const { path, real } = entry
   const writing = during("write", path)
-  const expected = yield* writing(snapshotOfWritten(tx, temporary, content))
-  const claimed = yield* writing(withParents(tx, real, claimName(tx, temporary, real)))
-  if (!claimed) return yield* new ChangedByAnother({ path })
-  tx.undos.push({ _tag: "RemoveNewFile", path, real, expected })
+  const written = writtenOf(yield* writing(tx.disk.stamp(temporary)), content)
+  const claim = tx.attempt({ _tag: "RemoveNewFile", path, real, temporary, written }, claimName(tx, temporary, real))
+  if (!(yield* writing(withParents(tx, real, claim)))) return yield* new ChangedByAnother({ path })
   yield* writing(tx.fs.remove(temporary, { force: true }))
   tx.tempFiles.paths.delete(temporary)
 })
 
-/** Truncates last, so that the file is never empty, its old blocks stay allocated, and a restore needs no free space. */
-export const overwrite = Effect.fnUntraced(function* ({ fs }: Transaction, path: string, content: Content) {
-  const file = yield* fs.open(path, { flag: "r+" })
-  yield* file.truncate(yield* writeContent(fs, file, content))
-}, Effect.scoped)
+/** Recovery needs the new content too, to tell a torn write from another writer's work. */
+const saveCopies = Effect.fnUntraced(function* ({ record, tempFiles }: Transaction, old: Buffer, content: Content) {
+  const save = (what: Content): DiskEffect<string | undefined> => record.saveCopy(what, (path) => tempFiles.list(path))
+  const oldCopy = yield* save(old)
+  const newCopy = typeof content === "string" && tempFiles.paths.has(content) ? content : yield* save(content)
+  return oldCopy && newCopy ? { old: oldCopy, oldVersion: versionOf(old), new: newCopy } : undefined
+})
 
 export const writeInPlace = Effect.fnUntraced(function* (tx: Transaction, { entry, content, mode }: Write) {
   const { path, real } = entry
   const writing = during("write", path)
   const old = yield* entry.read
+  const copies = yield* writing(saveCopies(tx, old, content))
   yield* ensure(path, stillHolds(tx, real, snapshotOf(entry)))
-
-  // Until the write has ended, whatever the file holds is taken for a part of it.
-  const undo: Undo = { _tag: "RestoreContent", path, real, content: old }
-  tx.undos.push(undo)
+  yield* writing(tx.note({ _tag: "RestoreContent", path, real, mode: entry.mode, copies }, { old, new: content }))
   yield* writing(overwrite(tx, real, content))
-  undo.expected = yield* writing(snapshotOfWritten(tx, real, content))
   yield* writing(tx.disk.sync(real))
 
   // A write clears the set-id bits, and only the owner may put them back.
@@ -97,7 +98,9 @@ export const replace = Effect.fnUntraced(function* (tx: Transaction, step: StepO
   const { entry, content, temporary, backup } = step
   const { path, real } = entry
   const writing = during("write", path)
-  const expected = yield* writing(snapshotOfWritten(tx, temporary, content))
+  const written = writtenOf(yield* writing(tx.disk.stamp(temporary)), content)
+  const ino = `${entry.stamp?.ino}`
+  const noted = yield* writing(tx.note({ _tag: "RestoreBackup", path, real, from: backup, temporary, ino, written }))
   // One system call, so that it can stand right before the rename.
   const isUntouched = Effect.map(tx.disk.stamp(real), (now) => sameStamp(now, entry.stamp))
   yield* ensure(path, isUntouched)
@@ -107,10 +110,9 @@ export const replace = Effect.fnUntraced(function* (tx: Transaction, step: StepO
   const renamed = yield* writing(
     Effect.catchIf(rename, hasCode("EBUSY", "EXDEV", "EPERM"), () => Effect.succeed(false)),
   )
-  if (!renamed) return yield* writeInPlace(tx, step)
+  if (!renamed) return yield* Effect.zipRight(writing(tx.withdraw(noted)), writeInPlace(tx, step))
   tx.tempFiles.paths.delete(temporary)
 
-  if (backupKind !== "none") tx.undos.push({ _tag: "RestoreBackup", path, real, from: backup, expected })
   // A write that came between the check and the rename went to the old file, which is now the backup.
   if (backupKind === "link") yield* ensure(path, stillHolds(tx, backup, snapshotOf(entry)))
 })
