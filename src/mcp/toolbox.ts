@@ -88,7 +88,7 @@ export const makeToolbox = <R>(
 ): Effect.Effect<Toolbox, never, Exclude<R, Call> | Scope.Scope> =>
   Effect.gen(function* () {
     const services = yield* Effect.context<Exclude<R, Call>>()
-    const budget = new Budget(maxOutput)
+    const budget = Budget.forResult(maxOutput)
     const byName = new Map(tools.map((tool) => [tool.listing.name, tool]))
     const isOffered = ({ annotations }: Listing): boolean => !readOnly || annotations?.readOnlyHint === true
     const listings = tools.map((tool) => tool.listing).filter(isOffered)

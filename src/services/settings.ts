@@ -1,6 +1,7 @@
 /** The settings that the sidecar's services and tools read. To add one, add it to `options`. */
 import * as Context from "effect/Context"
 import * as Record from "effect/Record"
+import { DEFAULT_RESULT_CHARS } from "../domain/budget/budget.ts"
 import * as Param from "../domain/schema/param.ts"
 import { isCidr } from "../domain/web/cidr.ts"
 
@@ -61,7 +62,7 @@ export const options = {
   searchTimeout: timeout("a search"),
   lspTimeout: timeout("a question to a language server"),
   fetchTimeout: timeout("a fetch with no timeout of its own"),
-  maxOutput: option(Param.integer("Characters in one result", { min: 500, max: 1_000_000 }), 30_000),
+  maxOutput: option(Param.integer("Characters in one result", { min: 500, max: 1_000_000 }), DEFAULT_RESULT_CHARS),
   maxJobs: option(Param.integer("Running background jobs", { min: 1 }), 50),
   readOnly: option(Param.boolean("Offer only the tools that change nothing"), false),
   fetchDeny: option(

@@ -8,49 +8,86 @@ export interface FittedLines {
   readonly isCut: boolean
 }
 
+export const DEFAULT_RESULT_CHARS = 30_000
+/** Clients cut a result at 2,000 lines, or at a little over this many bytes, and so lose the notes at its end. */
+const CLIENT_LIMITS = { bytes: 40_000, lineBreaks: 1998 }
+
+const countLineBreaks = (text: string): number => {
+  let count = 0
+  for (let at = text.indexOf("\n"); at !== -1; at = text.indexOf("\n", at + 1)) count++
+  return count
+}
+
 export class Budget {
-  static readonly unlimited: Budget = new Budget(Number.POSITIVE_INFINITY)
+  static readonly unlimited: Budget = new Budget(Infinity)
 
   /** In UTF-16 units. Use it to bound a read; whether a text fits is for the methods to say. */
   readonly chars: number
+  /** In UTF-8. */
+  private readonly bytes: number
+  private readonly lineBreaks: number
 
-  constructor(chars: number) {
+  constructor(chars: number, bytes = Infinity, lineBreaks = Infinity) {
     this.chars = Math.floor(chars)
+    this.bytes = Math.floor(bytes)
+    this.lineBreaks = Math.floor(lineBreaks)
+  }
+
+  /** For a whole result. Whoever asks for more characters than the default has a client that takes more. */
+  static forResult(chars: number): Budget {
+    if (chars > DEFAULT_RESULT_CHARS) return new Budget(chars)
+    return new Budget(chars, CLIENT_LIMITS.bytes, CLIENT_LIMITS.lineBreaks)
+  }
+
+  /** More was taken than there was. Then nothing fits. */
+  get isOverdrawn(): boolean {
+    return this.chars < 0 || this.bytes < 0 || this.lineBreaks < 0
   }
 
   fits(text: string): boolean {
-    return text.length <= this.chars
+    return text.length <= this.chars && !this.less(text).isOverdrawn
   }
 
-  /** What is left after these texts. It is below zero if they do not fit, and then nothing does. */
+  /** What is left after these texts. */
   less(...texts: ReadonlyArray<string>): Budget {
-    return new Budget(texts.reduce((left, text) => left - text.length, this.chars))
+    let { chars, bytes, lineBreaks } = this
+    for (const text of texts) {
+      chars -= text.length
+      bytes -= Buffer.byteLength(text)
+      lineBreaks -= countLineBreaks(text)
+    }
+    return new Budget(chars, bytes, lineBreaks)
   }
 
   /** A part of the budget, such as a third for notes. */
   share(fraction: number): Budget {
-    return new Budget(this.chars * fraction)
+    return new Budget(this.chars * fraction, this.bytes * fraction, this.lineBreaks * fraction)
   }
 
   atMost(chars: number): Budget {
-    return new Budget(Math.min(this.chars, chars))
+    return new Budget(Math.min(this.chars, chars), this.bytes, this.lineBreaks)
   }
 
   /** The longest start of the text that fits. */
   head(text: string): string {
-    return head(text, this.chars)
+    return this.longest(text, head)
   }
 
   /** The longest end of the text that fits. */
   tail(text: string): string {
-    return tail(text, this.chars)
+    return this.longest(text, tail)
+  }
+
+  private longest(text: string, cut: (text: string, chars: number) => string): string {
+    const part = (chars: number): string => cut(text, chars)
+    return part(this.mostThatFit(Math.min(text.length, this.chars), part))
   }
 
   /** Keeps both ends of a text that is too long, around a notice of how many characters were cut. */
   clipMiddle(text: string, notice: (cut: number) => string): string {
     if (this.fits(text)) return text
     const ends = this.less(notice(text.length))
-    if (ends.chars <= 0) return this.head(text)
+    if (ends.isOverdrawn) return this.head(text)
     const start = ends.share(1 / 2).head(text)
     const end = ends.less(start).tail(text)
     return start + notice(text.length - start.length - end.length) + end
@@ -106,8 +143,9 @@ export class Meter {
 
   /** Spends the room for the text, if there is enough. */
   take(text: string): boolean {
-    if (!this.left.fits(text)) return false
-    this.left = this.left.less(text)
+    const after = this.left.less(text)
+    if (after.isOverdrawn) return false
+    this.left = after
     return true
   }
 

@@ -51,7 +51,7 @@ const findSidecarTool = Effect.fnUntraced(function* (
 
 export const makeGateway: Effect.Effect<Gateway, never, PlaneServices | Scope.Scope> = Effect.gen(function* () {
   const shared = yield* Effect.context<PlaneServices>()
-  const budget = new Budget((yield* PlaneSettings).maxOutput)
+  const budget = Budget.forResult((yield* PlaneSettings).maxOutput)
   const workspaces = yield* Workspaces
   const keysOf = yield* makeOwnerKeys()
   const hooksOf = yield* makeHooks
