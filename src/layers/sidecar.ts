@@ -17,6 +17,7 @@ import { ScratchLive } from "./scratch/index.ts"
 import { SearchLive } from "./search/index.ts"
 import { ShellServiceLive } from "./shell/index.ts"
 import { SymbolsLive } from "./symbols/index.ts"
+import { UndoLive } from "./undo/index.ts"
 import { HttpFetchLive } from "./web/index.ts"
 
 const live = {
@@ -29,6 +30,7 @@ const live = {
   jobs: JobRegistryLive,
   fileTree: FileTreeLive,
   search: SearchLive,
+  undo: UndoLive,
   http: HttpFetchLive,
   lsp: LspPoolLive,
 }
@@ -57,7 +59,7 @@ export const sidecarLayer = (
   const use = { ...live, ...overrides }
   // A layer for `lsp` may bring its own `Diagnostics` and `Symbols`, as the mock does. The later layer wins.
   const lsp = Layer.merge(Layer.provide(Layer.merge(DiagnosticsLive, SymbolsLive), use.lsp), use.lsp)
-  return Layer.mergeAll(use.keys, use.jobs, use.http, lsp).pipe(
+  return Layer.mergeAll(use.keys, use.jobs, use.undo, use.http, lsp).pipe(
     Layer.provideMerge(Layer.mergeAll(use.shell, use.search, use.fileTree)),
     Layer.provideMerge(use.workspace),
     Layer.provideMerge(use.scratch),

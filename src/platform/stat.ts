@@ -2,8 +2,18 @@
  * Synchronous looks at the real disk, for code that must see what an outside program sees, such as a language server.
  * A mocked FileSystem has no say here. The tools' own file access uses FileSystem and Disk.
  */
+import { isUtf8 } from "node:buffer"
 import { hash } from "node:crypto"
-import { type Dirent, lstatSync, readdirSync, readFileSync, realpathSync, type Stats, statSync } from "node:fs"
+import {
+  type Dirent,
+  lstatSync,
+  readdirSync,
+  readFileSync,
+  readlinkSync,
+  realpathSync,
+  type Stats,
+  statSync,
+} from "node:fs"
 
 export type { Stats }
 
@@ -16,12 +26,36 @@ export const attempt = <A>(action: () => A): A | undefined => {
   }
 }
 
+const orIfMissing = <A>(otherwise: A, action: () => A): A => {
+  try {
+    return action()
+  } catch (error) {
+    if (["ENOENT", "ENOTDIR"].includes((error as NodeJS.ErrnoException).code ?? "")) return otherwise
+    throw error
+  }
+}
+
 /** Follows links. Undefined if nothing is there, or it cannot be reached. */
 export const statOf = (path: string | Buffer): Stats | undefined =>
   attempt(() => statSync(path, { throwIfNoEntry: false }))
 
 /** As `statOf`, but of a link itself. */
 export const lstatOf = (path: string): Stats | undefined => attempt(() => lstatSync(path, { throwIfNoEntry: false }))
+
+/** Undefined only if nothing is there. */
+export const lstatOrThrow = (path: string): Stats | undefined =>
+  orIfMissing(undefined, () => lstatSync(path, { throwIfNoEntry: false }))
+
+/** Empty if no folder is there. */
+export const namesOrThrow = (folder: string): ReadonlyArray<string> => orIfMissing([], () => readdirSync(folder))
+
+/** Undefined if it is no link, or its target is not UTF-8. */
+export const linkTargetOf = (path: string): string | undefined => {
+  const target = attempt(() => readlinkSync(path, "buffer"))
+  return target && isUtf8(target) ? target.toString() : undefined
+}
+
+export const bytesOf = (file: string): Buffer | undefined => attempt(() => readFileSync(file))
 
 export const realPathOrThrow = (path: string): string => realpathSync.native(path)
 

@@ -23,6 +23,25 @@ export interface ChangeFeed {
   readonly warnings: () => ReadonlyArray<string>
 }
 
+/** Where to look for changes. */
+export interface Hints<Folder> {
+  /** Events were lost, so anything may have changed. */
+  readonly everywhere: boolean
+  /** The names that events pointed to. */
+  readonly names: ReadonlyMap<Folder, ReadonlySet<string>>
+  /** The folders that have no watch. */
+  readonly unwatched: ReadonlyArray<Folder>
+}
+
+export interface FolderWatcher<Folder> {
+  /** Watches the folder that is now at its path, if it can. Read the folder after this, so that no change is missed. */
+  readonly watch: (folder: Folder) => boolean
+  readonly forget: (folder: Folder) => void
+  readonly hasHints: () => boolean
+  /** What has gathered since the last call. */
+  readonly take: () => Hints<Folder>
+}
+
 /** Knows the files in the workspace, and tells what has changed, whoever changed it. */
 export class FileTree extends Context.Tag("bezalel/FileTree")<
   FileTree,
@@ -35,5 +54,13 @@ export class FileTree extends Context.Tag("bezalel/FileTree")<
       folder: string,
       wants: (change: FileChange) => boolean,
     ) => Effect.Effect<ChangeFeed, never, Scope.Scope>
+    /** The events alone, for a reader that chooses its folders and keeps its own record of what they hold. */
+    readonly watcher: <Folder extends { readonly path: string }>() => Effect.Effect<
+      FolderWatcher<Folder>,
+      never,
+      Scope.Scope
+    >
+    /** Waits until every write that ended before this call is among a watcher's hints. */
+    readonly deliverEvents: Effect.Effect<void>
   }
 >() {}

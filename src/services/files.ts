@@ -1,7 +1,7 @@
 import * as Context from "effect/Context"
 import type * as Effect from "effect/Effect"
 import type * as Stream from "effect/Stream"
-import type { Entries, Entry, Outcome, Plan, Target } from "../domain/files/entry.ts"
+import type { Change, Entries, Entry, Outcome, Plan, Target } from "../domain/files/entry.ts"
 import type { FileError } from "../domain/files/errors.ts"
 
 export * from "../domain/files/entry.ts"
@@ -43,4 +43,10 @@ export class Workspace extends Context.Tag("bezalel/Workspace")<
      */
     readonly outcomeOf: (keyId: string, startedAt?: number) => Effect.Effect<Outcome>
   }
+>() {}
+
+/** If a caller provides this, Workspace runs each commit through it, with the paths locked. Undo records them so. */
+export class CommitObserver extends Context.Tag("bezalel/CommitObserver")<
+  CommitObserver,
+  <E>(changes: ReadonlyArray<Change>, commit: Effect.Effect<void, E>) => Effect.Effect<void, E>
 >() {}

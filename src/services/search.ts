@@ -144,6 +144,23 @@ export interface Covered<A> {
   readonly coverage: Coverage
 }
 
+export interface RepositoryFiles {
+  /** The top of the work tree. Ends in a slash. */
+  readonly top: string
+  readonly index: string
+  /** The folder that holds the objects and the configuration. */
+  readonly common: string
+}
+
+/** The ignore rule for the entries of one folder, for a walk that is not a search. Paths are real and absolute. */
+export interface IgnoreRule {
+  readonly ignores: (path: string, isFolder: boolean) => boolean
+  /** The rule in a subfolder, given those of `ruleNames` that it holds. */
+  readonly inside: (folder: string, ruleNames: ReadonlyArray<string>) => Effect.Effect<IgnoreRule>
+  /** Those around the folder, outermost first. */
+  readonly repositories: ReadonlyArray<RepositoryFiles>
+}
+
 /** Finds files and text, by one ignore rule. Paths are absolute, and results come in a stable order. */
 export class Search extends Context.Tag("bezalel/Search")<
   Search,
@@ -155,5 +172,8 @@ export class Search extends Context.Tag("bezalel/Search")<
     readonly files: (sources: Sources) => Effect.Effect<Covered<string>, SearchError>
     /** Every line that holds `word` literally, as a whole word. */
     readonly occurrences: (word: string, sources: Sources) => Effect.Effect<Covered<Occurrence>, SearchError>
+    readonly ruleAt: (folder: string) => Effect.Effect<IgnoreRule>
+    /** The names that change the ignore rule in the folder that holds them. */
+    readonly ruleNames: ReadonlyArray<string>
   }
 >() {}

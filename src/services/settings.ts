@@ -65,6 +65,7 @@ export const options = {
   maxOutput: option(Param.integer("Characters in one result", { min: 500, max: 1_000_000 }), DEFAULT_RESULT_CHARS),
   maxJobs: option(Param.integer("Running background jobs", { min: 1 }), 50),
   readOnly: option(Param.boolean("Offer only the tools that change nothing"), false),
+  undo: option(Param.boolean("Record each change, for the tools changes and undo (default: true)"), true),
   fetchDeny: option(
     Param.commaList(
       Param.matching("", "an address range such as 10.0.0.0/8", isCidr),

@@ -14,16 +14,22 @@ import { lspRestart } from "./lsp/index.ts"
 import { searchTools } from "./search/index.ts"
 import { bash } from "./shell/bash.ts"
 import { symbolTools } from "./symbols/index.ts"
+import { undoTools } from "./undo/index.ts"
+import { recorded } from "./undo/recorded.ts"
 import { webTools } from "./web/index.ts"
 
 const all = [bash, ...jobTools, ...fileTools, ...searchTools, ...webTools, lspDiagnostics, ...symbolTools, lspRestart]
 
-type Services = ServicesOf<(typeof all)[number]>
+type Services = ServicesOf<(typeof all | typeof undoTools)[number]> | Settings
 
-export const sidecarTools: ReadonlyArray<Tool<Services>> = all.map(withDialects<Services>)
+const withoutUndo: ReadonlyArray<Tool<Services>> = all.map(recorded<Services>).map(withDialects)
+
+export const sidecarTools: ReadonlyArray<Tool<Services>> = [...withoutUndo, ...undoTools.map(withDialects<Services>)]
 
 export const sidecarToolbox: Effect.Effect<Toolbox, never, Exclude<Services, Call> | Settings | Scope.Scope> =
-  Effect.flatMap(Settings, (settings) => makeToolbox(sidecarTools, settings))
+  Effect.flatMap(Settings, (settings) =>
+    makeToolbox(settings.undo && !settings.readOnly ? sidecarTools : withoutUndo, settings),
+  )
 
 export const sidecarIdentity = (workdir: string): Identity => ({
   name: "bezalel",

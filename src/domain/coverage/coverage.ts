@@ -1,4 +1,4 @@
-/** What an answer left out, and why. Search, diagnostics, references and rename all report it in this form. */
+/** What an answer left out, and why. Search, diagnostics, references, rename and undo all report it in this form. */
 import { groupBy } from "effect/Array"
 
 export type GapCause =
@@ -13,6 +13,8 @@ export type GapCause =
   | "not checked"
   /** A place that holds a symbol's name, but that no language server listed or changed. */
   | "holds the name"
+  /** A path that undo has no copy of, or cannot bring back. */
+  | "no undo"
 
 export interface GapPlace {
   /** Absolute. A folder's ends in a slash. */

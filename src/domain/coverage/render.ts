@@ -39,6 +39,7 @@ const WORDING: Readonly<Record<GapCause, Wording>> = {
     advice: "check them by hand",
     named: Number.POSITIVE_INFINITY,
   },
+  "no undo": { subject: ({ count }) => `Undo leaves out ${plural(count, "path")}`, advice: "no copy", named: 10 },
 }
 
 /** The most text that stands around one note. */

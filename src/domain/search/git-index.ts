@@ -15,6 +15,9 @@ type Paths = ReadonlyArray<string>
 
 export interface IndexFile {
   readonly paths: Paths
+  /** Where the entry of each path starts in the file. */
+  readonly starts: ReadonlyArray<number>
+  readonly hashSize: number
   /** Set in a split index, which holds only the changes to a shared one. */
   readonly shared: SharedIndex | undefined
 }
@@ -49,10 +52,11 @@ const readVarint = (file: Buffer, start: number): readonly [number, number] => {
   return [value, at]
 }
 
-function* readEntries(file: Buffer, hashSize: number): Work<{ paths: Array<string>; end: number }> {
+function* readEntries(file: Buffer, hashSize: number): Work<Pick<IndexFile, "paths" | "starts"> & { end: number }> {
   const isCompressed = file.readUInt32BE(4) === 4
   const count = file.readUInt32BE(8)
   const paths: Array<string> = []
+  const starts: Array<number> = []
   const name = Buffer.allocUnsafe(2 ** 16)
   let length = 0
   let start = HEADER_BYTES
@@ -66,11 +70,12 @@ function* readEntries(file: Buffer, hashSize: number): Work<{ paths: Array<strin
     length += file.copy(name, length - dropped, from, to) - dropped
     if (Math.min(length, NAME_LENGTH) !== (flags & NAME_LENGTH)) throw malformed()
     paths.push(name.toString("utf8", 0, length))
+    starts.push(start)
     // The other versions pad an entry to a multiple of eight bytes.
     start = isCompressed ? to + 1 : start + Math.ceil((to + 1 - start) / 8) * 8
     if (timeToYield(paths.length)) yield
   }
-  return { paths, end: start }
+  return { paths, starts, end: start }
 }
 
 const readExtensions = (file: Buffer, start: number, hashSize: number): SharedIndex | undefined => {
@@ -100,8 +105,8 @@ export function* parseIndex(file: Buffer): Work<Either.Either<IndexFile, BadInde
   if (version < 2 || version > 4) return Either.left(new BadIndex({ reason: `it has the unknown version ${version}` }))
   for (const hashSize of HASH_SIZES) {
     try {
-      const { paths, end } = yield* readEntries(file, hashSize)
-      return Either.right({ paths, shared: readExtensions(file, end, hashSize) })
+      const { paths, starts, end } = yield* readEntries(file, hashSize)
+      return Either.right({ paths, starts, hashSize, shared: readExtensions(file, end, hashSize) })
     } catch {
       // Try the other hash.
     }

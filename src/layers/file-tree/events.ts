@@ -1,20 +1,12 @@
 /** Keeps a tree's folders watched, and says where to look for changes. */
-import { overflowCount } from "../../platform/inotify.ts"
-import type { Folder } from "./folder.ts"
+import { type FolderWatch, overflowCount } from "../../platform/inotify.ts"
+import type { FolderWatcher, Hints } from "../../services/file-tree.ts"
 import type { WatchQuota } from "./watch-quota.ts"
 
-export interface Hints {
-  /** Events were lost, so anything may have changed. */
-  readonly everywhere: boolean
-  /** The names that events pointed to. */
-  readonly names: ReadonlyMap<Folder, ReadonlySet<string>>
-  /** The folders that have no watch. */
-  readonly unwatched: ReadonlyArray<Folder>
-}
-
-export class FolderEvents {
+export class FolderEvents<Folder extends { readonly path: string }> implements FolderWatcher<Folder> {
   private readonly quota: WatchQuota
   private readonly maxNames: number
+  private readonly watches = new Map<Folder, FolderWatch>()
   private readonly unwatched = new Set<Folder>()
   private names = new Map<Folder, Set<string>>()
   private nameCount = 0
@@ -25,8 +17,7 @@ export class FolderEvents {
     this.maxNames = maxNames
   }
 
-  /** Watches the folder that is now at its path, if it can. Read the folder after this, so that no change is missed. */
-  watch(folder: Folder): void {
+  watch(folder: Folder): boolean {
     // If there is room, the new watch starts before the old one ends. For the same folder, the kernel then keeps it.
     if (!this.quota.hasRoom) this.stopWatching(folder)
     const watch = this.quota.watch(folder.path, {
@@ -34,8 +25,10 @@ export class FolderEvents {
       onBroken: () => this.stopWatching(folder),
     })
     this.stopWatching(folder)
-    folder.watch = watch
-    if (watch) this.unwatched.delete(folder)
+    if (!watch) return false
+    this.watches.set(folder, watch)
+    this.unwatched.delete(folder)
+    return true
   }
 
   forget(folder: Folder): void {
@@ -44,8 +37,15 @@ export class FolderEvents {
     this.names.delete(folder)
   }
 
-  /** What has gathered since the last call. */
-  take(): Hints {
+  close(): void {
+    for (const folder of this.watches.keys()) this.forget(folder)
+  }
+
+  hasHints(): boolean {
+    return this.nameCount > 0 || this.unwatched.size > 0 || this.overflows !== overflowCount()
+  }
+
+  take(): Hints<Folder> {
     const everywhere = this.overflows !== overflowCount() || this.nameCount > this.maxNames
     const hints = { everywhere, names: this.names, unwatched: [...this.unwatched] }
     this.overflows = overflowCount()
@@ -55,8 +55,9 @@ export class FolderEvents {
   }
 
   private stopWatching(folder: Folder): void {
-    if (folder.watch) this.quota.release(folder.watch)
-    folder.watch = undefined
+    const watch = this.watches.get(folder)
+    if (watch) this.quota.release(watch)
+    this.watches.delete(folder)
     this.unwatched.add(folder)
   }
 

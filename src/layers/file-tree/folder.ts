@@ -1,5 +1,4 @@
 /** What the file tree remembers of one folder. */
-import type { FolderWatch } from "../../platform/inotify.ts"
 import type { Stats } from "../../platform/stat.ts"
 import { folderStamp, type Stamp } from "./stamp.ts"
 
@@ -18,14 +17,13 @@ export interface Folder {
   readonly foundAt: number
   /** By name: a subfolder, or the stamp of a file. */
   readonly entries: Map<string, Folder | Stamp>
-  watch: FolderWatch | undefined
 }
 
 type Place = Pick<Folder, "path" | "realPath" | "isLink" | "installed">
 
 export const makeFolder = ({ path, realPath, isLink, installed }: Place, stats: Stats): Folder => {
   const stamp = folderStamp(stats)
-  return { path, realPath, isLink, installed, stamp, foundAt: Date.now(), entries: new Map(), watch: undefined }
+  return { path, realPath, isLink, installed, stamp, foundAt: Date.now(), entries: new Map() }
 }
 
 /** A folder that was moved, with a link left in its place, is not the same. */

@@ -9,6 +9,7 @@ import { nextTurn } from "../../services/call.ts"
 import { type ChangeFeed, type FileChange, FileTree } from "../../services/file-tree.ts"
 import { runWork } from "../../services/run-work.ts"
 import { Settings } from "../../services/settings.ts"
+import { FolderEvents } from "./events.ts"
 import { TREE_LIMITS, type TreeLimits } from "./limits.ts"
 import { Tree } from "./tree.ts"
 import { WatchQuota } from "./watch-quota.ts"
@@ -86,6 +87,12 @@ export const makeFileTreeLayer = (limits: TreeLimits): Layer.Layer<FileTree, nev
           const root = isWithin(workdir, folder) ? workdir : folder
           return Effect.flatMap(RcMap.get(trees, root), ({ tree, refresh }) => openFeed(tree, refresh, wants))
         },
+        watcher: <Folder extends { readonly path: string }>() =>
+          Effect.acquireRelease(
+            Effect.sync(() => new FolderEvents<Folder>(quota, limits.pendingNames)),
+            (events) => Effect.sync(() => events.close()),
+          ),
+        deliverEvents,
       })
     }),
   )

@@ -8,8 +8,8 @@ import { basename, join } from "node:path"
 import { isWithin } from "../../domain/path/within.ts"
 import type { Work } from "../../domain/text/work.ts"
 import { entriesOf, lstatOf, realPathOf, type Stats, statOf } from "../../platform/stat.ts"
-import type { FileChange } from "../../services/file-tree.ts"
-import { FolderEvents, type Hints } from "./events.ts"
+import type { FileChange, Hints } from "../../services/file-tree.ts"
+import { FolderEvents } from "./events.ts"
 import { type Folder, holdsPackages, isSameFolder, isSkipped, makeFolder, NOT_STAMPED, pathIn } from "./folder.ts"
 import type { TreeLimits } from "./limits.ts"
 import { fileStamp, RecentContent, type Stamp, writtenSince } from "./stamp.ts"
@@ -21,7 +21,7 @@ export class Tree {
   isFull = false
   readonly maxEntries: number
   private readonly root: string
-  private readonly events: FolderEvents
+  private readonly events: FolderEvents<Folder>
   private readonly recent = new RecentContent()
   private readonly folders = new Set<Folder>()
   /** Names that can change with no event in their folder: symbolic links, and files with several hard links. */
@@ -55,7 +55,7 @@ export class Tree {
   }
 
   close(): void {
-    for (const folder of this.folders) this.events.forget(folder)
+    this.events.close()
   }
 
   private checkRoot(): void {
@@ -70,7 +70,7 @@ export class Tree {
     }
   }
 
-  private *followHints({ unwatched, names }: Hints): Work<void> {
+  private *followHints({ unwatched, names }: Hints<Folder>): Work<void> {
     for (const folder of unwatched) yield* this.scan(folder)
     for (const [folder, linked] of [...this.links]) yield* this.compareAll(folder, [...linked])
     for (const [folder, named] of names) {
@@ -101,10 +101,10 @@ export class Tree {
   private *scan(folder: Folder): Work<void> {
     yield
     if (!this.folders.has(folder)) return
-    this.events.watch(folder)
+    const isWatched = this.events.watch(folder)
     const names = new Set(folder.entries.keys())
     // Packages are many and seldom change. While they are watched, their names are enough, at a tenth of the cost.
-    const namesAreEnough = folder.installed && folder.watch !== undefined
+    const namesAreEnough = folder.installed && isWatched
     for (const entry of entriesOf(folder.path)) {
       if (namesAreEnough && entry.isFile() && !names.has(entry.name)) this.addFile(folder, entry.name)
       else names.add(entry.name)

@@ -24,6 +24,7 @@ import { openJournal } from "./journal/index.ts"
 import { realEntry, realPath, spelledAsOnDisk } from "./locate.ts"
 import { makeLock } from "./locks.ts"
 import { makeMemoryLimit } from "./memory.ts"
+import { observed } from "./observed.ts"
 import { type Files, withEntries, withFile } from "./open.ts"
 import { receive } from "./receive.ts"
 
@@ -58,7 +59,7 @@ const make = Effect.gen(function* () {
   const carryOut = (plan: Plan): Effect.Effect<void, FileError> =>
     Effect.zipRight(
       Effect.forEach(plan.changes, (one) => mustNotBeProtected(files, one)),
-      withTransaction(files, journal, plan, (tx) => commit(tx, plan.changes)),
+      withTransaction(files, journal, plan, (tx) => observed(plan.changes, commit(tx, plan.changes))),
     )
   const resolvePath = (path: string): string => resolve(root, expandHome(path, home))
   return Workspace.of({

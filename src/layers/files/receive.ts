@@ -6,6 +6,7 @@ import { ChangedByAnother } from "../../services/files.ts"
 import { commit, withTransaction } from "./commit.ts"
 import { during } from "./io.ts"
 import type { Journal } from "./journal/index.ts"
+import { observed } from "./observed.ts"
 import { type Files, withFile } from "./open.ts"
 import { sameStamp } from "./other-writers.ts"
 import { mustBeWritable } from "./permissions.ts"
@@ -38,7 +39,10 @@ export const receive = Effect.fn("Workspace.receive")(function* <E, R>(
   const putInPlace = (tx: Transaction, temporary: string) =>
     withFile(files, path, "exclusive", (entry) =>
       entry.real === target.real && sameStamp(entry.stamp, target.stamp)
-        ? commit(tx, [{ _tag: "Write", entry, content: temporary, isStaged: true }])
+        ? observed(
+            [{ _tag: "Copy", entry, source: temporary }],
+            commit(tx, [{ _tag: "Write", entry, content: temporary, isStaged: true }]),
+          )
         : new ChangedByAnother({ path: entry.path }),
     )
   yield* withTransaction(files, journal, { changes: [{ _tag: "Write" }] }, (tx) =>

@@ -29,6 +29,8 @@ import {
 } from "../../services/search.ts"
 import { Settings } from "../../services/settings.ts"
 import { notUtf8, passedOver, unmatchable } from "./explain.ts"
+import { RULE_NAMES } from "./ignore/files.ts"
+import { ignoreRuleAt } from "./ignore/for-walkers.ts"
 import { type Needs, SearchCache, SearchCacheLive, type Step } from "./needs.ts"
 import { ONE_PAGE } from "./pager.ts"
 import type { Match } from "./plan.ts"
@@ -147,6 +149,8 @@ const make = Effect.gen(function* () {
     grep: flow(grep, run),
     files: flow(files, run),
     occurrences: flow(occurrences, run),
+    ruleAt: (folder) => ignoreRuleAt((step) => Effect.provide(Effect.scoped(Effect.gen(step)), services), folder),
+    ruleNames: RULE_NAMES,
   })
 })
 

@@ -55,6 +55,8 @@ export const SIDECAR_TOOLS: ReadonlySet<string> = new Set([
   "multiedit",
   "apply_patch",
   "delete",
+  "changes",
+  "undo",
   "ls",
   "glob",
   "grep",

@@ -6,7 +6,7 @@ import { changeFiles, checkVersion, expectedVersion, filePath } from "./change.t
 
 export const remove = defineTool({
   name: "delete",
-  description: "Delete a file or directory for good. A symbolic link is removed, never its target.",
+  description: "Delete a file or directory. A symbolic link is removed, never its target.",
   access: "destroy",
   afterCutOff: afterCutOffChange,
   parameters: {

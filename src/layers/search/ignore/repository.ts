@@ -10,6 +10,7 @@ import { BadIndex, type IndexFile, joinSplit, parseIndex } from "../../../domain
 import { type TrackedPaths, trackedPaths } from "../../../domain/search/tracked-paths.ts"
 import { Disk } from "../../../platform/disk.ts"
 import { runWork } from "../../../services/run-work.ts"
+import type { RepositoryFiles } from "../../../services/search.ts"
 import { SearchCache, type Step } from "../needs.ts"
 import { textOf } from "../reads.ts"
 
@@ -20,9 +21,7 @@ export interface GitFolder {
   readonly common: string
 }
 
-export interface Repository {
-  /** The top of the work tree. Ends in a slash. */
-  readonly top: string
+export interface Repository extends RepositoryFiles {
   readonly tracked: TrackedPaths
   /** Names the index, if it could not be read. */
   readonly coverage: Coverage
@@ -72,12 +71,13 @@ const cachedTracked = Effect.fnUntraced(function* (path: string): Step<TrackedPa
 export const openRepository = Effect.fnUntraced(function* (folder: string, git: GitFolder): Step<Repository> {
   const top = join(folder, "/")
   const index = join(git.own, "index")
+  const files = { top, index, common: git.common }
   return yield* Effect.match(cachedTracked(index), {
-    onSuccess: (tracked) => ({ top, tracked, coverage: complete }),
+    onSuccess: (tracked) => ({ ...files, tracked, coverage: complete }),
     onFailure: (error) => {
       const reason = error._tag === "BadIndex" ? error.reason : reasonOf(error)
       const detail = `tracked files may be missed, so set include_ignored (${reason})`
-      return { top, tracked: NOTHING_TRACKED, coverage: leftOut("unreadable", [index], detail) }
+      return { ...files, tracked: NOTHING_TRACKED, coverage: leftOut("unreadable", [index], detail) }
     },
   })
 })

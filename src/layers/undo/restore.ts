@@ -1,0 +1,71 @@
+/** Carries out a plan to restore paths, as one change through Workspace. */
+import { dirname } from "node:path"
+import * as Effect from "effect/Effect"
+import type { PathChange, State } from "../../domain/undo/steps.ts"
+import { lstatOf } from "../../platform/stat.ts"
+import { type Change, ChangedByAnother, type Entry, type FileError, type Workspace } from "../../services/files.ts"
+
+const OWNER_WRITES = 0o200
+const OWNER_ALL = 0o700
+
+const KINDS: Readonly<Record<State["kind"], Entry["kind"]>> = {
+  absent: "missing",
+  file: "file",
+  link: "link",
+  folder: "directory",
+  uncovered: "special",
+}
+
+type CopyOf = (hash: string) => string
+
+const changesFor = (entry: Entry, { before, after }: PathChange, copyOf: CopyOf): ReadonlyArray<Change> => {
+  const clear: ReadonlyArray<Change> = before.kind === "absent" ? [] : [{ _tag: "Remove", entry, recursive: true }]
+  switch (after.kind) {
+    case "file": {
+      const { mode, hash } = after
+      const copy: Change = { _tag: "Copy", entry, source: copyOf(hash), mode }
+      // A write through one hard link would change the others, which may be right as they are.
+      if (before.kind !== "file" || lstatOf(entry.real)?.nlink !== 1) return [...clear, copy]
+      if (before.hash === hash) return [{ _tag: "Chmod", entry, mode }]
+      return entry.mode & OWNER_WRITES ? [copy] : [...clear, copy]
+    }
+    case "link":
+      return [...clear, { _tag: "Link", entry, target: after.target }]
+    case "folder": {
+      // It stays open to its owner until it is filled.
+      const mode = after.mode | OWNER_ALL
+      return before.kind === "folder"
+        ? [{ _tag: "Chmod", entry, mode }]
+        : [...clear, { _tag: "MakeFolder", entry, mode }]
+    }
+    default:
+      return clear
+  }
+}
+
+const lastChangeFor = (entry: Entry, { after }: PathChange): ReadonlyArray<Change> =>
+  after.kind === "folder" && (after.mode & OWNER_ALL) !== OWNER_ALL ? [{ _tag: "Chmod", entry, mode: after.mode }] : []
+
+export const applyRestore = (
+  workspace: Workspace["Type"],
+  planned: ReadonlyArray<PathChange>,
+  copyOf: CopyOf,
+): Effect.Effect<void, FileError> => {
+  const isRemovedFolder = ({ before, after }: PathChange): boolean =>
+    before.kind === "folder" && after.kind !== "folder"
+  const removedFolders = new Set(planned.filter(isRemovedFolder).map(({ path }) => path))
+  const changes = planned.filter(({ path }) => !removedFolders.has(dirname(path)))
+  return workspace
+    .change(
+      changes.map(({ path }) => ({ path, exact: true })),
+      (entries) => {
+        const pairs = changes.map((change, index) => [entries[index] as Entry, change] as const)
+        const stale = pairs.find(([entry, { before }]) => entry.kind !== KINDS[before.kind])
+        if (stale) return new ChangedByAnother({ path: stale[0].path })
+        const first = pairs.flatMap(([entry, change]) => changesFor(entry, change, copyOf))
+        const last = pairs.flatMap(([entry, change]) => lastChangeFor(entry, change)).reverse()
+        return Effect.succeed({ changes: [...first, ...last] })
+      },
+    )
+    .pipe(Effect.asVoid)
+}
