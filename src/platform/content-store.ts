@@ -66,6 +66,11 @@ export class ContentStore {
     return `${this.folder}/${hash}`
   }
 
+  freeBytes(): number {
+    const { bavail, bsize } = fs.statfsSync(this.folder)
+    return bavail * bsize
+  }
+
   /** A copy that a crash cut short has another size. */
   has({ hash, size }: Content): boolean {
     return statOf(this.pathOf(hash))?.size === size

@@ -12,7 +12,8 @@ export const filesBefore = (changes: ReadonlyArray<PathChange>): Array<FileState
 
 const sizes = new WeakMap<Step, number>()
 
-const bytesOf = (step: Step): number => {
+/** At most what dropping the step frees. */
+export const bytesOf = (step: Step): number => {
   const bytes = sizes.get(step) ?? filesBefore(step.changes).reduce((sum, { size }) => sum + size + BLOCK_BYTES, 0)
   sizes.set(step, bytes)
   return bytes

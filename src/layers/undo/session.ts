@@ -21,7 +21,7 @@ import type { UndoLimits } from "./limits.ts"
 import { Loans } from "./loans.ts"
 import { Log, logIn } from "./log.ts"
 import { type Folder, WorkspaceRecord } from "./record.ts"
-import { excessSteps, filesBefore } from "./retention.ts"
+import { bytesOf, excessSteps, filesBefore } from "./retention.ts"
 import { Rules } from "./rules.ts"
 import { Scanner } from "./scanner.ts"
 
@@ -158,7 +158,7 @@ export class Session {
       do {
         copier.failure = undefined
         yield* scan()
-      } while (isDiskFull(this.storeError()) && (yield* this.dropSome()))
+      } while (this.canMakeRoom() && (yield* this.dropSome()))
 
       const changes = record.takeChanges()
       const time = yield* Clock.currentTimeMillis
@@ -171,6 +171,13 @@ export class Session {
       const saveError = log.isBehind || isLong ? yield* errorOf(this.saving(runWork(log.rewrite()))) : logError
       return { step, failure: this.storeError() ?? fetchError ?? saveError }
     })
+  }
+
+  /** No steps are given up for a file that would not fit even then. */
+  private canMakeRoom(): boolean {
+    const { failure } = this.copier
+    if (!failure || !isDiskFull(failure.error)) return false
+    return failure.size <= this.store.freeBytes() + this.log.steps.reduce((sum, step) => sum + bytesOf(step), 0)
   }
 
   private storeError(): unknown {
