@@ -35,6 +35,20 @@ export const repository = (folder, files) => {
   return folder
 }
 
+/** Forty small files to a folder, each with its own content, packed as in a clone. */
+export const largeRepository = (folder, files) => {
+  const blobs = times(files, (i) => {
+    const content = `export const id = ${i}\n${source(10)}`
+    const path = `pkg${Math.floor(i / 2000)}/sub${Math.floor(i / 40)}/mod${i}.js`
+    return `M 644 inline ${path}\ndata ${content.length}\n${content}\n`
+  })
+  const input = `commit refs/heads/main\ncommitter bench <bench@example.com> 0 +0000\ndata 0\n${blobs}`
+  put(join(folder, ".git/info/exclude"), "*.log\nbuild/\n")
+  const script = "git init -q -b main . && git fast-import --quiet && git reset -q --hard && sleep 2 && git status"
+  execFileSync("sh", ["-c", script], { cwd: folder, input })
+  return folder
+}
+
 /** Modules that import one library, and one of them has a type error. */
 export const pythonProject = (folder, files) => {
   put(join(folder, "pyproject.toml"), "")

@@ -6,6 +6,7 @@ import { setTimeout as sleep } from "node:timers/promises"
 import { parseArgs } from "node:util"
 import { rgPath } from "@vscode/ripgrep"
 import { put, source } from "./inputs.mjs"
+import { figure, measure, median, print } from "./measure.mjs"
 import { rows } from "./rows.mjs"
 import { asFilesystemServer, asLibrary, memoryOf, overCommandLine, overHttp, overStdio, overUrl } from "./subjects.mjs"
 
@@ -23,9 +24,6 @@ const { values: options } = parseArgs({
   },
 })
 const scale = Number(options.scale)
-/** A subject stops taking turns in a row once it has used this much time on at least three. */
-const BUDGET_MS = 6000
-
 const root = mkdtempSync(join(tmpdir(), "bezalel-bench-"))
 const workdir = join(root, "ws")
 mkdirSync(workdir)
@@ -52,9 +50,6 @@ const starters = {
 }
 const columns = [...Object.keys(starters), "floor"]
 
-const median = (values) => values.toSorted((a, b) => a - b)[values.length >> 1]
-const figure = (value) => (Number.isFinite(value) ? String(Number(value.toPrecision(3))) : (value ?? ""))
-const print = (cells) => console.log(`| ${cells.join(" | ")} |`)
 const printRow = (name, by) =>
   print([
     name,
@@ -76,38 +71,6 @@ const tree = () => {
         )
   }
   return treePath
-}
-
-/** The subjects take turns in blocks, so that noise falls on all alike. The first block warms up and is not counted. */
-const measure = async (runs, contenders) => {
-  const block = Math.ceil(runs / 10)
-  const entries = Object.entries(contenders).map(([name, run]) => ({ name, run, times: [], spent: 0 }))
-  for (let round = -3; round * block < runs; round++) {
-    for (const entry of entries) {
-      for (
-        let i = 0;
-        i < block && !entry.failed && (entry.spent < BUDGET_MS || (round >= 0 && entry.times.length < 3));
-        i++
-      ) {
-        const start = performance.now()
-        try {
-          await entry.run()
-        } catch (error) {
-          if (entry.name !== "peer" && entry.name !== "filesystem") throw error
-          entry.failed = error.code === "ERR_ASSERTION" ? "wrong" : "-"
-          entry.wrongMs = performance.now() - start
-        }
-        entry.spent += performance.now() - start
-        if (round >= 0) entry.times.push(performance.now() - start)
-      }
-    }
-  }
-  return Object.fromEntries(
-    entries.map(({ name, times, failed, wrongMs }) => [
-      name,
-      failed === "wrong" ? `wrong, in ${figure(wrongMs)}` : (failed ?? median(times)),
-    ]),
-  )
 }
 
 const subjects = {}
