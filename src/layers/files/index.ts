@@ -59,7 +59,10 @@ const make = Effect.gen(function* () {
   const carryOut = (plan: Plan): Effect.Effect<void, FileError> =>
     Effect.zipRight(
       Effect.forEach(plan.changes, (one) => mustNotBeProtected(files, one)),
-      withTransaction(files, journal, plan, (tx) => observed(plan.changes, commit(tx, plan.changes))),
+      observed(
+        plan.changes,
+        withTransaction(files, journal, plan, (tx) => commit(tx, plan.changes)),
+      ),
     )
   const resolvePath = (path: string): string => resolve(root, expandHome(path, home))
   return Workspace.of({
