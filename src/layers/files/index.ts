@@ -76,7 +76,7 @@ const make = Effect.gen(function* () {
         withEntries({ ...files, reserve }, targets, "exclusive", (entries) =>
           Effect.tap(plan(entries as unknown as Entries<typeof targets>), carryOut),
         ),
-      ).pipe(Effect.retry(whileOthersWrite), Effect.withSpan("Workspace.change")),
+      ).pipe(Effect.retry(whileOthersWrite), Effect.withSpan("Workspace.change", { captureStackTrace: false })),
     receive: (path, content) => receive(files, journal, path, content),
     outcomeOf: journal.outcomeOf,
   })

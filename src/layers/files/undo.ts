@@ -2,8 +2,8 @@
  * How to take back one thing that a step does. An undo is recorded before that thing is done, and a crash may come
  * before or after it is run. So it first looks at the disk to learn what has happened.
  */
+import { crc32 } from "node:zlib"
 import * as Effect from "effect/Effect"
-import { versionOf } from "../../domain/files/version.ts"
 import type { Stamp } from "../../platform/disk.ts"
 import { INLINE_BYTES, systemError } from "../../platform/inline-io.ts"
 import { type Contents, contentState, restoreContent } from "./in-place.ts"
@@ -16,7 +16,7 @@ export interface Written {
   readonly size: number
   readonly time: string
   /** For a small file, which another could write within the same tick of the clock. */
-  readonly version?: string | undefined
+  readonly checksum?: number | undefined
 }
 
 /** It is stored as JSON, so large numbers are strings. `ino` is that of what was at `real` before the step. */
@@ -67,7 +67,7 @@ export type State = "notDone" | "done" | "changed" | "lost"
 export const writtenOf = (stamp: Stamp | undefined, content: Content): Written => ({
   size: Number(stamp?.size),
   time: `${stamp?.mtimeNs}`,
-  version: typeof content !== "string" && content.length <= INLINE_BYTES ? versionOf(content) : undefined,
+  checksum: typeof content !== "string" && content.length <= INLINE_BYTES ? crc32(content) : undefined,
 })
 
 /** The number of a removed inode is soon used again. */
@@ -79,8 +79,8 @@ export const backupOf = (undo: Undo): string | undefined =>
 
 const writtenState = ({ fs }: Io, real: string, now: Stamp | undefined, written: Written): DiskEffect<State> => {
   if (!now?.isFile() || Number(now.size) !== written.size) return Effect.succeed("changed")
-  if (!written.version) return Effect.succeed(`${now.mtimeNs}` === written.time ? "done" : "changed")
-  return Effect.map(fs.readFile(real), (bytes) => (versionOf(bytes) === written.version ? "done" : "changed"))
+  if (written.checksum === undefined) return Effect.succeed(`${now.mtimeNs}` === written.time ? "done" : "changed")
+  return Effect.map(fs.readFile(real), (bytes) => (crc32(bytes) === written.checksum ? "done" : "changed"))
 }
 
 /** A folder that is being restored has this mode until the end, which tells it from one that another has made. */
