@@ -6,7 +6,7 @@ import { BIN, client, eventually, sandbox } from "../support/server.ts"
 import { canRun, unified } from "./support.ts"
 
 // With -D the server is our own child, and strace ends with it.
-const STRACE = ["-D", "-f", "-y", "-e", "trace=/^(fsync|rename|link|unlink)(at2?)?$"]
+const STRACE = ["-D", "-f", "-y", "-e", "trace=/^(fsync|fdatasync|rename|link|unlink)(at2?)?$"]
 
 const traced = async (...options: Array<string>) => {
   const box = sandbox({ "ws/a": "1\n", "ws/b": "1\n", "ws/c": "1\n", "ws/d": "1\n", "ws/e": "1\n" })
@@ -50,6 +50,13 @@ describe.runIf(canRun("strace", ...STRACE, "-o", "/dev/null", "true"))("under st
     }
     const gone = indexOf("unlink", temporaryIn(indexOf("rename", `${s.dir}/c"`)))
     for (const folder of [s.dir, `${s.dir}/sub`]) expect(indexOf("fsync", `<${folder}>`)).toBeLessThan(gone)
+  })
+
+  test("an edit syncs its content, and nothing else", async () => {
+    const s = await traced()
+    await s.text("edit", edit("a"))
+    const syncs = s.calls().filter((line) => /sync\(/.test(line) && !line.includes("/undo/"))
+    expect(syncs).toEqual([expect.stringMatching(/\.bezalel-.*\.tmp/)])
   })
 
   test("a sync that fails leaves the old file", async () => {

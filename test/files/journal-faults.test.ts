@@ -5,8 +5,8 @@ import { describe, expect, test } from "vitest"
 import { faultAt, keyed, site } from "./faults.ts"
 import { carryOut, type Order } from "./trees.ts"
 
-/** By default, the long changes meet a fault only at some of their operations. */
-const STRIDE = process.env.TEST_THOROUGH ? 1 : 7
+/** By default, a change meets a fault only at some of its operations. */
+const STRIDE = process.env.TEST_THOROUGH ? 1 : 11
 
 const content = "new content"
 const ALONE: Record<string, Order> = {
@@ -49,11 +49,11 @@ const changing = (orders: ReadonlyArray<Order>) => (ws) =>
 const downloading = (path: string) => (ws) => ws.receive(path, Stream.make(Buffer.from("down"), Buffer.from("load")))
 
 const CHANGES = [
-  ...Object.entries(ALONE).map(([name, order]) => ({ name, change: changing([order]), stride: 1 })),
+  ...Object.entries(ALONE).map(([name, order]) => ({ name, change: changing([order]), stride: Math.min(STRIDE, 2) })),
   ...["a", "n/new", "hard"].map((path) => ({
     name: `a download to ${path}`,
     change: downloading(path),
-    stride: STRIDE > 1 ? 3 : 1,
+    stride: Math.min(STRIDE, 3),
   })),
   { name: "all kinds together", change: changing(TOGETHER), stride: STRIDE },
 ]

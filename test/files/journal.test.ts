@@ -13,8 +13,9 @@ import { FileSystemLive } from "../../src/platform/file-system.ts"
 import { DataFolder } from "../../src/services/data-folder.ts"
 import { Workspace } from "../../src/services/files.ts"
 import { Settings } from "../../src/services/settings.ts"
+import { eventually, launch, startServer } from "../support/server.ts"
 import { faultAt, keyed, site } from "./faults.ts"
-import { empty, workspace } from "./support.ts"
+import { empty, unified, workspace } from "./support.ts"
 import { carryOut, type Order } from "./trees.ts"
 
 const write = (path: string, content = "new"): Order => ["Write", path, { content }]
@@ -77,6 +78,21 @@ describe("what another wrote after the crash stays", () => {
     fs.writeFileSync(s.at("n/mine"), "")
     expect([await outcome(s), fs.readdirSync(s.at("n"))]).toEqual(["absent", ["mine"]])
   })
+})
+
+test("a patch to a real server that is killed is whole or absent once the next one listens", async () => {
+  const names = Array.from({ length: 200 }, (_, i) => `f${i}`)
+  const s = await startServer({ files: Object.fromEntries(names.map((name) => [`ws/${name}`, "1\n"])) })
+  const content = (name: string) => fs.readFileSync(`${s.dir}/${name}`, "utf8")
+  const patch = names.map((name) => unified(name, "@@ -1 +1 @@\n-1\n+2")).join("")
+  const call = s.text("apply_patch", { patch }).catch(() => "killed")
+  for (const end = Date.now() + 30_000; content("f20") === "1\n" && Date.now() < end; ) await new Promise(setImmediate)
+  s.run.child.kill("SIGKILL")
+  await Promise.all([call, s.run.exited])
+  expect(content("f20")).toBe("2\n")
+  const next = launch(s, ["--host", "127.0.0.1", "--port", "0", "--workdir", s.dir])
+  await eventually(() => expect(next.stderr).toMatch(/http:/))
+  expect([new Set(names.map(content)).size, fs.readdirSync(s.dir).length]).toEqual([1, names.length])
 })
 
 test("a change whose backup was removed is not called absent", async () => {

@@ -61,7 +61,7 @@ export const parseLines = (bytes: Buffer): Array<Line> => {
 
 export const outcomeIn = (mark: Mark): Outcome => (mark === "made" || mark === "absent" ? mark : "unknown")
 
-/** Enough for a change to some twenty files, or for 500 outcomes. */
+/** Enough for a change to some 80 files, or for 500 outcomes. */
 export const RESERVED_BYTES: number = 64 * 1024
 
 /** Writes one of the files. The methods throw. */
