@@ -42,6 +42,13 @@ link_programs() {
   for name; do ln -s "/usr/bin/$name" "$prefix/bin/$name"; done
 }
 
+# conda-forge's jdtls starts only inside its activated environment, which would also bring its own Python.
+java_server() {
+  local prefix="${XDG_CACHE_HOME:-$HOME/.cache}/bezalel-ci/java"
+  (conda_env java jdtls=1.57.0)
+  export JAVA_HOME="$prefix/lib/jvm" PATH="$prefix/libexec/jdtls/bin:$prefix/lib/jvm/bin:$PATH"
+}
+
 # Every program that a test compares with or talks to. With TEST_PROGRAMS set, a missing one fails the tests.
 test_programs() {
   apt_packages acl attr chromium clang clangd python3 python3-venv strace
@@ -52,9 +59,10 @@ test_programs() {
     rustup component add rust-analyzer rust-src
   fi
   conda_env go go-nocgo gopls
+  java_server
   npm_programs servers basedpyright@1.40.1 typescript@5.9.3 typescript-language-server@5.3.0 \
     @typescript/native-preview@7.0.0-dev.20260707.2
   export TEST_THOROUGH=1
-  export TEST_PROGRAMS="basedpyright-langserver cargo chromium clang clangd getfacl git go gopls iconv pyright \
+  export TEST_PROGRAMS="basedpyright-langserver cargo chromium clang clangd getfacl git go gopls iconv javac jdtls pyright \
 pyright-langserver python3 rust-analyzer strace tsc tsgo typescript-language-server"
 }

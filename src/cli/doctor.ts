@@ -79,7 +79,7 @@ export const doctor = Effect.fnUntraced(function* (inputs: Inputs): Effect.fn.Re
       (error): Row => ["ripgrep", "", `PROBLEM: ${firstLine(error)}`],
     ),
   )
-  const servers = yield* makeCatalog(config.settings)
+  const servers = yield* makeCatalog(config.settings)(config.settings.workdir)
   const machine: ReadonlyArray<Row> = [
     program("shell", findShell(env)),
     ripgrep,

@@ -5,20 +5,23 @@ import { plainReason } from "../domain/errors/errno.ts"
 import type { SearchError } from "./search.ts"
 
 export class NoLanguageServer extends Data.TaggedError("NoLanguageServer")<{
-  /** The file that no server takes. Absent when there are no servers at all. */
-  readonly path?: string
+  /** The file that no server takes. Absent when the call was about a folder. */
+  readonly path?: string | undefined
   readonly extensions: ReadonlyArray<string>
+  /** The command that installs a server for the file, if it would then be used. */
+  readonly installHint?: string | undefined
   readonly readOnly: boolean
 }> {
   override get message(): string {
-    const known = this.extensions.length > 0
-    const cause = known
-      ? `no language server handles ${this.path} (only ${this.extensions.join(" ")})`
-      : "no language servers are configured or installed"
-    const install = this.readOnly
-      ? "a read-only server starts no others"
-      : "or, with no `lsp` key, put gopls, pyright-langserver, tsc (7 or later), rust-analyzer or clangd on PATH"
-    return `${cause}. Add one to \`lsp\` in the config file (name, command, extensions); ${install}. Meanwhile use grep.`
+    const { path, extensions, installHint, readOnly } = this
+    if (installHint) return `no language server for ${path} is installed. To install one, run: ${installHint}`
+    const cause =
+      extensions.length > 0
+        ? `no language server handles ${path} (only ${extensions.join(" ")})`
+        : "no language servers are configured or installed"
+    const others = readOnly ? "; a read-only server starts no others" : ""
+    const advice = path || readOnly ? "" : " Name a source file to learn how to install its server."
+    return `${cause}.${advice} Any server can be added to \`lsp\` in the config file (name, command, extensions)${others}. Meanwhile use grep.`
   }
 }
 

@@ -148,13 +148,17 @@ export const connect = Effect.fn("lsp.connect")(function* (
   cwd: string,
   inherited: Readonly<Record<string, string>>,
   receive: Receiver,
+  installHint: string | undefined,
 ): Effect.fn.Return<Connection, ServerFailed, Scope.Scope> {
   const cannotStart = (reason: string, cause?: unknown): ServerFailed =>
     new ServerFailed({ server: server.name, reason: `could not start: ${reason}`, stderr: "", cause })
   const rpc = yield* Effect.promise(() => import("./rpc.ts"))
   const env = environmentOf(server, inherited)
   const program = which(server.command, env)
-  if (!program) return yield* cannotStart(`the command ${server.command} was not found`)
+  if (!program) {
+    const hint = installHint ? ` (to install it, run: ${installHint})` : ""
+    return yield* cannotStart(`the command ${server.command} was not found${hint}`)
+  }
   const child = yield* spawnPiped(program, server.args ?? [], { cwd, env }).pipe(
     Effect.mapError(({ error }) => cannotStart(String(error), error)),
   )

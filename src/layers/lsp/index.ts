@@ -9,7 +9,7 @@ import { anyHandles, extensionsOf } from "../../domain/lsp/files.ts"
 import { LspPool, type LspRequest } from "../../services/lsp.ts"
 import { type LspError, NoLanguageServer, SourceUnreadable, UnknownServer } from "../../services/lsp-errors.ts"
 import { Settings } from "../../services/settings.ts"
-import { makeCatalog } from "./catalog.ts"
+import { installHintFor, makeCatalog } from "./catalog.ts"
 import { lend, lendIfRunning } from "./lend.ts"
 import { Processes } from "./processes.ts"
 import { followedFolder, groupByRoot } from "./roots.ts"
@@ -31,19 +31,21 @@ const makePool = Effect.gen(function* () {
   const processes = new Processes(yield* FiberSet.makeRuntime<SessionServices>(), yield* Effect.clock)
   let restarts = 0
 
-  const availableServers = Effect.filterOrFail(
-    makeCatalog(settings),
-    (servers) => servers.length > 0,
-    () => new NoLanguageServer({ extensions: [], readOnly }),
-  )
+  const catalog = makeCatalog(settings)
+
+  const serversFor = Effect.fnUntraced(function* (path: string, isFolder: boolean) {
+    const servers = yield* catalog(path)
+    if (isFolder ? servers.length > 0 : anyHandles(servers, path)) return servers
+    const extensions = servers.flatMap(extensionsOf)
+    if (isFolder) return yield* new NoLanguageServer({ extensions, readOnly })
+    const installHint = settings.lsp || readOnly ? undefined : installHintFor(path)
+    return yield* new NoLanguageServer({ path: basename(path), extensions, installHint, readOnly })
+  })
 
   const begin = Effect.fn("LspPool.begin")(function* (given: string): Effect.fn.Return<LspRequest, LspError> {
     const deadline = { at: (yield* Clock.currentTimeMillis) + seconds * 1000, seconds }
-    const servers = yield* availableServers
     const { path, isFolder } = yield* realTarget(fs, given)
-    if (!isFolder && !anyHandles(servers, path)) {
-      return yield* new NoLanguageServer({ path: basename(path), extensions: servers.flatMap(extensionsOf), readOnly })
-    }
+    const servers = yield* serversFor(path, isFolder)
     return {
       path,
       isFolder,
@@ -70,7 +72,9 @@ const makePool = Effect.gen(function* () {
       }),
     useIfRunning: (root, work) => lendIfRunning(processes, root, work),
     restart: Effect.fn("LspPool.restart")(function* (name) {
-      const known = (yield* availableServers).map((server) => server.name)
+      const running = processes.active().map(({ root }) => root.server)
+      const servers = running.length > 0 ? [...(yield* catalog(workdir)), ...running] : yield* serversFor(workdir, true)
+      const known = [...new Set(servers.map((server) => server.name))]
       if (name !== undefined && !known.includes(name)) return yield* new UnknownServer({ server: name, known })
       restarts++
       return yield* processes.stop(name)

@@ -211,14 +211,15 @@ export const startSession = Effect.fn("lsp.startSession")(function* (
   const { server, folder } = root
   const settings = yield* Settings
   const tree = yield* FileTree
-  const adapter = new (kindOfServer(server))(root)
+  const Kind = kindOfServer(server)
+  const adapter = new Kind(root)
   const launch = yield* adapter.launchConfig(settings)
   const client = new Client(adapter, launch.settings)
   // The server starts after the feed, so whatever it reads is either known to the file tree or reported later.
   const feed = yield* tree.follow(followedFolder(settings.workdir, folder), (change) =>
     dependsOn(adapter, client, change),
   )
-  const connection = yield* connect(launch, folder, settings.env, client.receive)
+  const connection = yield* connect(launch, folder, settings.env, client.receive, Kind.installHint)
   const running = { client, connection, scope: yield* Effect.scope }
   // The known servers ask for the settings that their adapters add. Another may wait to be told.
   const sendsSettings = server.settings !== undefined

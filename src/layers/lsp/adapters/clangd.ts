@@ -46,6 +46,7 @@ const compileCommandsIn = (folder: string, isInWorkspace: boolean): string | und
 
 export class ClangdAdapter extends Adapter {
   static override readonly program = /^clangd/
+  static override readonly installHint = "apt-get install clangd, or brew install llvm"
   static override readonly presets = [
     {
       name: "clangd",

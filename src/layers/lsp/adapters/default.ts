@@ -3,6 +3,7 @@
  * extends this one, and overrides the methods where that server differs.
  */
 import { basename, dirname, extname } from "node:path"
+import type { FileSystem } from "@effect/platform/FileSystem"
 import * as Effect from "effect/Effect"
 import type * as Scope from "effect/Scope"
 import type * as Lsp from "vscode-languageserver-protocol"
@@ -13,7 +14,7 @@ import type { Outline } from "../../../domain/symbols/outline.ts"
 import { statOf } from "../../../platform/stat.ts"
 import type { FileChange } from "../../../services/file-tree.ts"
 import type { ServerRoot } from "../../../services/lsp.ts"
-import { type ConnectionClosed, RequestRefused } from "../../../services/lsp-errors.ts"
+import { type ConnectionClosed, RequestRefused, type ServerFailed } from "../../../services/lsp-errors.ts"
 import { ServerTraits } from "../../../services/lsp-session.ts"
 import type { LanguageServerConfig, SidecarSettings } from "../../../services/settings.ts"
 import type { Client } from "../client.ts"
@@ -22,6 +23,9 @@ import type { Document } from "../documents.ts"
 import { limits } from "../limits.ts"
 
 export type Pulled = Effect.Effect<LspDiagnostics, RequestRefused | ConnectionClosed>
+
+/** The configuration to start a server with. What it needs on disk goes when the scope closes. */
+export type Launch = Effect.Effect<LanguageServerConfig, ServerFailed, FileSystem | Scope.Scope>
 
 /** The running server, for the methods that talk to it. */
 export interface RunningServer {
@@ -50,6 +54,8 @@ export class Adapter extends ServerTraits {
   static readonly presets: ReadonlyArray<LanguageServerConfig> = []
   /** Whether this program, which a preset names, is a language server. Default: it is. */
   static readonly isServer?: (program: string, env: SidecarSettings["env"]) => Effect.Effect<boolean>
+  /** A command that installs it. */
+  static readonly installHint?: string
   /** For a file under no root marker, the outermost folder with this file is the root. */
   static readonly fallbackRootMarker?: string
   /** The file in this folder, or in a build folder of it, that says how the sources below are built or run. */
@@ -89,8 +95,7 @@ export class Adapter extends ServerTraits {
     if (!this.modifiedTimes.has(path)) this.modifiedTimes.set(path, statOf(path)?.mtimeMs)
   }
 
-  /** The configuration to start the server with. */
-  launchConfig(_settings: SidecarSettings): Effect.Effect<LanguageServerConfig> {
+  launchConfig(_settings: SidecarSettings): Launch {
     return Effect.succeed(this.server)
   }
 

@@ -37,6 +37,7 @@ const NO_WORKSPACE = "Error loading workspace folders"
 
 export class GoplsAdapter extends BlockingAdapter {
   static override readonly program = /^gopls/
+  static override readonly installHint = "go install golang.org/x/tools/gopls@latest"
   static override readonly presets = [
     { name: "gopls", command: "gopls", extensions: [".go"], root_markers: ["go.work", "go.mod"] },
   ]

@@ -4,6 +4,7 @@ import type { LanguageServerConfig } from "../../../services/settings.ts"
 import { ClangdAdapter } from "./clangd.ts"
 import { Adapter } from "./default.ts"
 import { GoplsAdapter } from "./gopls.ts"
+import { JdtlsAdapter } from "./jdtls.ts"
 import { PyrightAdapter } from "./pyright.ts"
 import { RustAnalyzerAdapter } from "./rust-analyzer.ts"
 import { TypeScriptAdapter } from "./typescript.ts"
@@ -16,6 +17,7 @@ export const KNOWN_SERVERS: ReadonlyArray<typeof Adapter> = [
   TypeScriptLanguageServerAdapter,
   RustAnalyzerAdapter,
   ClangdAdapter,
+  JdtlsAdapter,
 ]
 
 /** The program may be an argument of a launcher, such as node or npx. */

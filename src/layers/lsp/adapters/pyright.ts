@@ -26,6 +26,7 @@ const venvFileIn = (folder: string, isInWorkspace: boolean): string | undefined 
 
 export class PyrightAdapter extends BlockingAdapter {
   static override readonly program = /pyright/
+  static override readonly installHint = "npm install --global pyright"
   static override readonly presets = ["pyright-langserver", "basedpyright-langserver"].map((command) => ({
     name: "pyright",
     command,
@@ -41,7 +42,8 @@ export class PyrightAdapter extends BlockingAdapter {
 
   override launchConfig({ env, readOnly }: SidecarSettings): Effect.Effect<LanguageServerConfig> {
     return Effect.sync(() => {
-      const { server } = this.root
+      // The launcher in pyright's Python package would ask the network for a newer version.
+      const server = withDefaults(this.server, { env: ["PYRIGHT_PYTHON_IGNORE_WARNINGS=1"] })
       const pythonPath = readOnly ? systemInterpreter(environmentOf(server, env)) : this.venvInterpreter()
       return pythonPath ? withDefaults(server, { settings: { python: { pythonPath } } }) : server
     })
@@ -67,7 +69,7 @@ export class PyrightAdapter extends BlockingAdapter {
 
   /** It takes in installed packages only after a delay, and they may lie outside the workspace. */
   override onWatchedFolder(folder: string): void {
-    this.watch(folder.endsWith("-packages") ? folder : join(folder, "root-packages"))
+    this.watch(folder.endsWith("-packages") ? folder : join(folder, "site-packages"))
   }
 
   override whenLoaded({ client, connection }: RunningServer): Effect.Effect<void, ConnectionClosed> {

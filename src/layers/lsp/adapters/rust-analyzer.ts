@@ -20,6 +20,8 @@ import { Adapter, PULL, type Pulled, type RunningServer, type UpdatePlan } from 
 const SECTION = "rust-analyzer"
 /** Cargo fetches no crates, and rustup no toolchain that the project names. */
 const NO_DOWNLOADS = ["CARGO_NET_OFFLINE=true", "RUSTUP_AUTO_INSTALL=0"]
+/** A backtrace would push the cause of a failure out of the end of stderr, which is what an error quotes. */
+const NO_BACKTRACE = "RUST_BACKTRACE=0"
 const BUILD_FILE = /\/(Cargo\.toml|build\.rs|rust-toolchain(\.toml)?|rust-project\.json|\.cargo\/config(\.toml)?)$/
 const NEEDS_REBUILD = "have changed and need to be rebuilt"
 /** With no downloads, the standard library's own dependencies are always missing. It is loaded all the same. */
@@ -83,8 +85,14 @@ export const implementedType = (label: string): string | undefined => {
   return name?.split("::").at(-1)
 }
 
+/** rustup puts a launcher on PATH even where the server is not installed. */
+const isServer = (program: string, env: SidecarSettings["env"]): Effect.Effect<boolean> =>
+  Effect.map(programOutput(program, ["--version"], { env: { ...env, RUSTUP_AUTO_INSTALL: "0" } }), Boolean)
+
 export class RustAnalyzerAdapter extends Adapter {
   static override readonly program = /^rust-analyzer/
+  static override readonly isServer = isServer
+  static override readonly installHint = "rustup component add rust-analyzer rust-src"
   static override readonly presets = [
     { name: "rust-analyzer", command: "rust-analyzer", extensions: [".rs"], root_markers: ["Cargo.lock"] },
   ]
@@ -106,7 +114,7 @@ export class RustAnalyzerAdapter extends Adapter {
 
   override launchConfig(settings: SidecarSettings): Effect.Effect<LanguageServerConfig> {
     return Effect.gen(this, function* () {
-      const server = withDefaults(this.server, { env: NO_DOWNLOADS })
+      const server = withDefaults(this.server, { env: [...NO_DOWNLOADS, NO_BACKTRACE] })
       const env = environmentOf(server, settings.env)
       const sysrootSrc = yield* librarySource(env, this.root.folder)
       for (const folder of [sysrootSrc, ...downloadFolders(env)]) this.watch(folder)

@@ -40,6 +40,7 @@ const diagnosticOf = ({ start: { line, offset }, text, category, source = "ts" }
 
 export class TypeScriptLanguageServerAdapter extends TypeScriptBaseAdapter {
   static override readonly program = /^typescript-language-server/
+  static override readonly installHint = "npm install --global typescript-language-server typescript@5"
   static override readonly presets = [
     { ...TYPESCRIPT_PRESET, command: "typescript-language-server", args: ["--stdio"] },
   ]

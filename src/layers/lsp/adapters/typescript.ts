@@ -69,6 +69,7 @@ export class TypeScriptBaseAdapter extends BlockingAdapter {
 
 export class TypeScriptAdapter extends TypeScriptBaseAdapter {
   static override readonly program = /^(tsc|tsgo)\b/
+  static override readonly installHint = "npm install --global typescript@7"
   static override readonly presets = [
     { ...TYPESCRIPT_PRESET, command: "tsc", args: ["--lsp", "--stdio"] },
     { ...TYPESCRIPT_PRESET, command: "tsgo", args: ["--lsp", "--stdio"] },
