@@ -59,7 +59,8 @@ export const sidecarLayer = (
   const use = { ...live, ...overrides }
   // A layer for `lsp` may bring its own `Diagnostics` and `Symbols`, as the mock does. The later layer wins.
   const lsp = Layer.merge(Layer.provide(Layer.merge(DiagnosticsLive, SymbolsLive), use.lsp), use.lsp)
-  return Layer.mergeAll(use.keys, use.jobs, use.undo, use.http, lsp).pipe(
+  return Layer.mergeAll(use.keys, use.jobs, use.http, lsp).pipe(
+    Layer.provideMerge(use.undo),
     Layer.provideMerge(Layer.mergeAll(use.shell, use.search, use.fileTree)),
     Layer.provideMerge(use.workspace),
     Layer.provideMerge(use.scratch),

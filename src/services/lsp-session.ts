@@ -42,6 +42,14 @@ export abstract class ServerTraits {
   readonly noSymbolRefusal: RegExp | undefined = undefined
   /** The word by which other files import this one. */
   abstract importName(path: string): string
+
+  /**
+   * Whether the server answers as before this file was changed, once it is sent the earlier text of its own sources. It
+   * does not if it reads the file from the disk all the same.
+   */
+  canBeShownPast(_path: string, _exists: boolean): boolean {
+    return false
+  }
 }
 
 /** A server that pushes diagnostics in stages can give its first error well before its last. */

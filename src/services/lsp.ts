@@ -18,6 +18,10 @@ export interface ServerRoot {
   readonly key: string
   readonly server: LanguageServerConfig
   readonly folder: string
+  /** One of its source files. */
+  readonly sample: string
+  /** Texts that the server is shown in place of those on the disk. It then hears of no changes. */
+  readonly texts?: ReadonlyMap<string, string> | undefined
   /** What says how these files are built or run, such as compile commands. Another such file makes another root. */
   readonly toolchainFile?: string | undefined
 }
@@ -57,6 +61,12 @@ export interface LspRequest {
   readonly isRunning: (root: ServerRoot) => boolean
   /** Lends a session that knows the files as they are now. If its server is replaced meanwhile, the work starts again. */
   readonly use: <A>(root: ServerRoot, work: SessionWork<A>) => Effect.Effect<A, ServerError>
+  /** As `use`, but on a process of its own that is shown these texts. It stops once the work has succeeded. */
+  readonly useWithTexts: <A>(
+    root: ServerRoot,
+    texts: ReadonlyMap<string, string>,
+    work: SessionWork<A>,
+  ) => Effect.Effect<A, ServerError>
   /** A source file's text, as a server is given it. */
   readonly read: (path: string) => Effect.Effect<string, SourceUnreadable>
 }

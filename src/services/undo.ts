@@ -73,6 +73,8 @@ export class Undo extends Context.Tag("bezalel/Undo")<
       caller: Caller,
       call: Effect.Effect<A, E, R>,
     ) => Effect.Effect<{ readonly result: A; readonly problem: string | undefined }, E, R>
+    /** The number that the next step will get. It changes with the workspace. */
+    readonly nextStep: Effect.Effect<number, CannotRecord>
     readonly history: (selection: Selection) => Effect.Effect<History, SelectionError>
     /** Takes back the selected changes, all or none. That is a step too. */
     readonly restore: (label: string, selection: Selection) => Effect.Effect<Restored, SelectionError | FileError>

@@ -9,14 +9,15 @@ import { sidecar } from "../support/sidecar.ts"
 const POM = `<project><modelVersion>4.0.0</modelVersion><groupId>m</groupId><artifactId>m</artifactId><version>1</version>
 <properties><maven.compiler.release>17</maven.compiler.release></properties></project>\n`
 
-const shape = (type = "int") => `package shapes;\n\npublic class Box {\n  public ${type} area(int side) {\n    return ${type === "int" ? "side" : "null"};\n  }\n}\n`
+const shape = (type = "int") =>
+  `package shapes;\n\npublic class Box {\n  public ${type} area(int side) {\n    return ${type === "int" ? "side" : "null"};\n  }\n}\n`
 const MAIN = "package app;\n\nimport shapes.Box;\n\npublic class Main {\n  public int size = new Box().area(2);\n}\n"
 
 describe.skipIf(!has("jdtls", "javac"))("jdtls", { timeout: 300_000 }, () => {
   it.each([
     ["a Maven project", "src/main/java", { "pom.xml": POM }],
     ["a project with no build file", "src", {}],
-  ])("agrees with javac on %s, and writes nothing into it", async (_, sources, build) => {
+  ])("agrees with javac on %s, and writes no file into it", async (_, sources, build) => {
     const [box, main] = [`${sources}/shapes/Box.java`, `${sources}/app/Main.java`]
     const files = { ...build, [box]: shape(), [main]: MAIN }
     const s = await sidecar({ files, settings: { env: { ...env, HOME: sandbox().root }, lspTimeout: 200 } })
@@ -24,7 +25,6 @@ describe.skipIf(!has("jdtls", "javac"))("jdtls", { timeout: 300_000 }, () => {
       const args = ["-d", sandbox().root, "-sourcepath", sources, main]
       expect(spawnSync("javac", args, { cwd: s.dir, env }).status !== 0).toBe(isBroken)
       const text = await s.ok("lsp_diagnostics", { file_path: main })
-      console.log(text)
       expect(/\d+:\d+ error/.test(text), text).toBe(isBroken)
     }
     await expectBroken(false)
@@ -35,14 +35,13 @@ describe.skipIf(!has("jdtls", "javac"))("jdtls", { timeout: 300_000 }, () => {
     s.write({ [box]: shape() })
     await expectBroken(false)
 
-    console.log(await s.ok("lsp_symbols", { file_path: box }), await s.ok("lsp_diagnostics"))
+    expect(await s.ok("lsp_symbols", { file_path: box })).toContain("  method area (lines 4-6)")
     expect(await s.ok("lsp_references", { symbol: "Box.area" })).toContain(`${main}:6:`)
-    console.log(await s.ok("lsp_rename", { symbol: "area", new_name: "surface" }))
-    console.log(await s.ok("lsp_rename", { symbol: "Box", new_name: "Square" }))
+    await s.ok("lsp_rename", { symbol: "area", new_name: "surface" })
+    await s.ok("lsp_rename", { symbol: "Box", new_name: "Square" })
     expect(s.read(main)).toContain("new Square().surface(2)")
     await expectBroken(false)
     const left = readdirSync(s.dir, { recursive: true, withFileTypes: true }).filter((entry) => entry.isFile())
     expect(left.map(({ name }) => name).sort()).toEqual(["Main.java", "Square.java", ...Object.keys(build)])
-    console.log(readdirSync(s.dir))
   })
 })

@@ -11,6 +11,8 @@ export type GapCause =
   | "unfinished"
   /** A source file for which no language server gave diagnostics. */
   | "not checked"
+  /** A file whose earlier problems are not known, so that its new ones cannot be told apart. */
+  | "not compared"
   /** A place that holds a symbol's name, but that no language server listed or changed. */
   | "holds the name"
   /** A path that undo has no copy of, or cannot bring back. */

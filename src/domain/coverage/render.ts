@@ -34,6 +34,11 @@ const WORDING: Readonly<Record<GapCause, Wording>> = {
     advice: "use lsp_diagnostics",
     named: 10,
   },
+  "not compared": {
+    subject: ({ count }) => `Old and new are not told apart in ${plural(count, "file")}`,
+    advice: "their earlier state could not be checked. Call again if the server was slow, or check before a change",
+    named: 3,
+  },
   "holds the name": {
     subject: ({ count }) => `The name is also in ${plural(count, "file")}`,
     advice: "check them by hand",

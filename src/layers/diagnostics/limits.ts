@@ -14,4 +14,8 @@ export const limits = {
   parallelServers: 2,
   /** How long the saved checks of a folder are kept after their last use. */
   savedMs: 10 * 60_000,
+  /** Steps for which the problems before them are remembered. */
+  pastChecks: 8,
+  /** Changed files whose earlier text a second server is shown. */
+  earlierTexts: 500,
 } as const

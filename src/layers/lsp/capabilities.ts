@@ -10,7 +10,11 @@ const CAPABILITIES: Lsp.ClientCapabilities = {
     configuration: true,
     workspaceFolders: true,
     symbol: { symbolKind },
-    workspaceEdit: { documentChanges: true, resourceOperations: ["rename"], failureHandling: "transactional" },
+    workspaceEdit: {
+      documentChanges: true,
+      resourceOperations: ["create", "rename", "delete"],
+      failureHandling: "transactional",
+    },
     diagnostics: { refreshSupport: true },
     didChangeWatchedFiles: { dynamicRegistration: true, relativePatternSupport: true },
   },

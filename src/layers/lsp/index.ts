@@ -10,7 +10,7 @@ import { LspPool, type LspRequest } from "../../services/lsp.ts"
 import { type LspError, NoLanguageServer, SourceUnreadable, UnknownServer } from "../../services/lsp-errors.ts"
 import { Settings } from "../../services/settings.ts"
 import { installHintFor, makeCatalog } from "./catalog.ts"
-import { lend, lendIfRunning } from "./lend.ts"
+import { lend, lendIfRunning, lendWithTexts } from "./lend.ts"
 import { Processes } from "./processes.ts"
 import { followedFolder, groupByRoot } from "./roots.ts"
 import type { SessionServices } from "./session.ts"
@@ -57,6 +57,7 @@ const makePool = Effect.gen(function* () {
       groupByRoot: (paths, chosen = servers) => chosen.flatMap((server) => groupByRoot(server, workdir, paths)),
       isRunning: (root) => processes.activeAt(root)?.session !== undefined,
       use: (root, work) => lend(processes, root, deadline, work),
+      useWithTexts: (root, texts, work) => lendWithTexts(processes, root, texts, deadline, work),
       read: (file) => readSource(fs, file),
     }
   })

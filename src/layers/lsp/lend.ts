@@ -1,4 +1,5 @@
 /** Lends a session for some work: within a call's time, and again on a new process if the old one is replaced. */
+import { hash } from "node:crypto"
 import * as Cause from "effect/Cause"
 import * as Clock from "effect/Clock"
 import * as Deferred from "effect/Deferred"
@@ -74,3 +75,18 @@ export const lend = Effect.fnUntraced(function* <A>(
     Effect.timeoutFail({ duration: timeLeft, onTimeout: notReady }),
   )
 })
+
+/** After a timeout the process stays, so that the next call with the same texts goes on with it. */
+export const lendWithTexts = <A>(
+  processes: Processes,
+  root: ServerRoot,
+  texts: ReadonlyMap<string, string>,
+  deadline: Deadline,
+  work: SessionWork<A>,
+): Effect.Effect<A, ServerError> => {
+  const own = { ...root, texts, key: `${root.key}\0${hash("sha256", JSON.stringify([...texts]))}` }
+  return Effect.tap(lend(processes, own, deadline, work), () => {
+    const entry = processes.activeAt(own)
+    if (entry?.users === 0) stopProcess(entry)
+  })
+}

@@ -63,7 +63,7 @@ export const groupByRoot = (
     const folder = dirname(path)
     const place = { folder: rootOf(folder), toolchainFile: toolchainFileOf(folder) }
     const key = [server.name, place.folder, place.toolchainFile].join("\0")
-    const group = groups.get(key) ?? { root: { key, server, ...place }, paths: [] }
+    const group = groups.get(key) ?? { root: { key, server, sample: path, ...place }, paths: [] }
     group.paths.push(path)
     groups.set(key, group)
   }

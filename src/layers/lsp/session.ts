@@ -87,6 +87,7 @@ export class LiveSession implements Session {
   sync(): Effect.Effect<void, ConnectionClosed> {
     return Effect.gen(this, function* () {
       yield* Fiber.join(this.parts.handshake)
+      if (this.traits.root.texts) return this.openTexts(this.traits.root.texts)
       yield* this.parts.feed.refresh
       const update = Effect.flatMap(this.parts.feed.take, (changes) => this.update(changes))
       yield* this.lock.withPermits(1)(Effect.uninterruptible(update))
@@ -114,7 +115,8 @@ export class LiveSession implements Session {
   }
 
   read(path: string): Effect.Effect<string, SourceUnreadable> {
-    return readSource(this.parts.fs, path)
+    const text = this.traits.root.texts?.get(path)
+    return text === undefined ? readSource(this.parts.fs, path) : Effect.succeed(text)
   }
 
   outline(path: string): Effect.Effect<Outline, SessionError> {
@@ -165,6 +167,11 @@ export class LiveSession implements Session {
     const quote = (warning: string): string => `${this.server.name} reports: ${excerpt(warning, WARNING_CHARS)}`
     const general = [...this.traits.warnings(this.running.client).map(quote), ...this.parts.feed.warnings()]
     return diagnosed ? [...general, ...this.traits.diagnosticWarnings(diagnosed)] : general
+  }
+
+  /** A document that has a user is never closed. */
+  private openTexts(texts: ReadonlyMap<string, string>): void {
+    for (const [path, text] of texts) this.documents.setText(path, text).users++
   }
 
   private update(changes: ReadonlyArray<FileChange>): Effect.Effect<void> {

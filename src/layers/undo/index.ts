@@ -104,6 +104,7 @@ export const makeUndoLayer = (limits: UndoLimits): Layer.Layer<Undo, never, Sess
 
       return Undo.of({
         record,
+        nextStep: current(({ log }) => Effect.succeed(log.nextStep)),
         history: (selection) => withSession(selection, (session) => readHistory(session, selection)),
         restore: (label, selection) => oneAtATime(restore(label, selection)),
       })

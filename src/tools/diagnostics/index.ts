@@ -31,18 +31,24 @@ export const lspDiagnostics = defineTool({
   access: "read",
   parameters: {
     file_path: Param.optional(Param.path("A file or folder. Default: the whole project")),
+    since: Param.optional(Param.integer("Only what is new from this step of changes on", { min: 1 })),
     offset: Param.optional(Param.integer("Diagnostics to skip")),
   },
-  handler: ({ file_path = ".", offset = 0 }) =>
+  handler: ({ file_path = ".", since, offset = 0 }) =>
     Effect.gen(function* () {
       const { find, display } = yield* Workspace
       const path = yield* find(file_path)
       const diagnostics = yield* Diagnostics
-      const { checked, coverage } = yield* diagnostics.diagnose(path)
-      const notes = yield* coverageNotes(coverage)
+      const { checked, coverage, olderCount } = yield* diagnostics.diagnose(path, since)
+      const notes = [...(yield* coverageNotes(coverage))]
       const files = checked.filter(({ problems }) => problems.length > 0)
-      if (files.length === 0)
-        return [cleanResult(checked, notes.length === 0, path, display(path)), ...notes].join("\n")
+      if (olderCount) notes.push(`[${olderCount} diagnostic(s) from before step ${since} not shown]`)
+      if (files.length === 0) {
+        const verdict = olderCount
+          ? `Nothing new in the ${checked.length} file(s) checked.`
+          : cleanResult(checked, notes.length === 0, path, display(path))
+        return [verdict, ...notes].join("\n")
+      }
 
       files.sort((a, b) => hasError(b.problems) - hasError(a.problems))
       const items = files.flatMap((file) => file.problems.map((problem) => ({ file, problem })))

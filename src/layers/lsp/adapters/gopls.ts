@@ -72,6 +72,10 @@ export class GoplsAdapter extends BlockingAdapter {
     }
   }
 
+  override canBeShownPast(path: string): boolean {
+    return !/\/go\.(mod|work|sum)$/.test(path)
+  }
+
   override needsRestart({ path }: FileChange): boolean {
     return this.failures.has(NO_WORKSPACE) && /\/go\.(mod|work)$/.test(path)
   }

@@ -62,7 +62,9 @@ export class JdtlsAdapter extends BlockingAdapter {
   override launchConfig({ env }: SidecarSettings): Launch {
     return Effect.gen(this, function* () {
       const settings = mergeOptions(defaultSettings(env), this.server.settings)
-      const server = withDefaults(this.server, { settings, initialization_options: { settings } })
+      // With no build file, it finds the source folders from these.
+      const triggerFiles = [uriOf(this.root.sample)]
+      const server = withDefaults(this.server, { settings, initialization_options: { settings, triggerFiles } })
       return server.args?.includes("-data") ? server : yield* withOwnDataFolder(server)
     })
   }

@@ -83,6 +83,10 @@ export class PyrightAdapter extends BlockingAdapter {
     })
   }
 
+  override canBeShownPast(path: string, exists: boolean): boolean {
+    return handles(this.server, path) ? exists : !CONFIG_FILE.test(basename(path))
+  }
+
   override needsRestart({ path, installed }: FileChange): boolean {
     // A .pth file adds a folder to the search path, as for a member of a uv workspace.
     if (installed) return handles(this.server, path) || path.endsWith(".pth")

@@ -2,7 +2,7 @@
 import { basename, dirname, join, relative } from "node:path"
 import * as Effect from "effect/Effect"
 import type * as Lsp from "vscode-languageserver-protocol"
-import { pathOf } from "../../../domain/lsp/files.ts"
+import { handles, pathOf } from "../../../domain/lsp/files.ts"
 import { isError, messageOf } from "../../../domain/lsp/problems.ts"
 import { programOutput } from "../../../platform/program-output.ts"
 import { attempt, realPathOf, statOf, textOf } from "../../../platform/stat.ts"
@@ -56,6 +56,10 @@ export class TypeScriptBaseAdapter extends BlockingAdapter {
   /** The first error of each configuration file, or undefined if it has none. The compiler fails on these. */
   protected readonly configErrors = new Map<string, string | undefined>()
 
+  override canBeShownPast(path: string, exists: boolean): boolean {
+    return handles(this.server, path) ? exists : !path.endsWith(".json")
+  }
+
   /** The errors of the configuration files in the folders that configure these sources. */
   override diagnosticWarnings(paths: ReadonlyArray<string>): ReadonlyArray<string> {
     const configs = paths.flatMap((path) => this.configOfSource.get(path) ?? [])
@@ -93,6 +97,11 @@ export class TypeScriptAdapter extends TypeScriptBaseAdapter {
     const error = diagnostics.find(isError)
     this.configErrors.set(path, error && messageOf(error))
     this.settled.add(path)
+  }
+
+  /** It finds an open file that is not on the disk. */
+  override canBeShownPast(path: string): boolean {
+    return !path.endsWith(".json")
   }
 
   override needsRestart(): boolean {
