@@ -51,6 +51,14 @@ export const foldersIn = (folder: string): ReadonlyArray<string> =>
     .map(({ name }) => join(folder, name))
     .sort()
 
+/** Removes the folders whose name starts with a dot, unless they were made after this time. */
+export const removeHiddenFolders = (folder: string, madeBefore: number): void => {
+  for (const { name } of entriesOf(folder).filter(({ name }) => name.startsWith("."))) {
+    const path = join(folder, name)
+    if ((statOf(path)?.mtimeMs ?? madeBefore) < madeBefore) fs.rmSync(path, { recursive: true, force: true })
+  }
+}
+
 export const renameFolder = (from: string, to: string): void => fs.renameSync(from, to)
 
 export const removeFolder = (path: string): Promise<void> => rm(path, { recursive: true, force: true })

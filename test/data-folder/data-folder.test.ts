@@ -44,6 +44,17 @@ it.scoped("a server takes over only the folders that no other holds", () =>
   }),
 )
 
+it.scoped("a folder that a kill left without its name is removed", () =>
+  Effect.gen(function* () {
+    const data = yield* open(sandbox())
+    const left = join(data.root, "jobs/.1-00000000")
+    fs.mkdirSync(left, { recursive: true })
+    fs.utimesSync(left, 1, 1)
+    yield* data.create("jobs")
+    expect(fs.existsSync(left)).toBe(false)
+  }),
+)
+
 it.scoped("the data of a workspace that nobody has used for two weeks is removed", () =>
   Effect.gen(function* () {
     const box = sandbox({ "old/a": "", "busy/a": "", "recent/a": "" })

@@ -12,6 +12,7 @@ import {
   makePrivateFolder,
   openDataRoot,
   removeFolder,
+  removeHiddenFolders,
   renameFolder,
 } from "../../platform/data-root.ts"
 import { holdInScope, loadTryLock } from "../../platform/lock-file.ts"
@@ -23,6 +24,8 @@ import { attemptIn, openRoot, ROOT_NAME } from "./location.ts"
 const UNUSED_LIMIT = Duration.days(14)
 /** Keeps that work away from the start. */
 const CLEANUP_DELAY = Duration.minutes(1)
+/** A new folder that has no name yet after this long was left by a failure or a kill. */
+const ABANDONED_MS = 60_000
 const DROP_ORDER: ReadonlyArray<Part> = ["undo", "jobs"]
 
 /** Locks a run's folder until the scope closes. False if a running server holds it. */
@@ -45,6 +48,7 @@ const create = Effect.fnUntraced(function* (root: string, hold: Hold, part: Part
   const folder = join(root, part, name)
   // A command may have removed the whole data folder.
   yield* attemptIn(root, () => openDataRoot(root))
+  yield* attemptIn(root, () => removeHiddenFolders(dirname(hidden), Date.now() - ABANDONED_MS))
   yield* attemptIn(root, () => makePrivateFolder(hidden))
   yield* hold(hidden)
   yield* attemptIn(root, () => renameFolder(hidden, folder))
