@@ -2,7 +2,8 @@ import * as fs from "node:fs"
 import * as Effect from "effect/Effect"
 import { expect, it } from "vitest"
 import { defineTool, makeToolbox, sidecarLayer, sidecarSettings } from "../../src/index.ts"
-import { eventually, sandbox } from "../support/server.ts"
+import { origin } from "../support/origin.ts"
+import { eventually, pidIn, sandbox } from "../support/server.ts"
 import { sidecar } from "../support/sidecar.ts"
 
 const key = (idempotencyKey: string) => ({ idempotencyKey })
@@ -73,6 +74,32 @@ it.each([
   )
   for (const _ of [1, 2]) expect((await embed((call) => call)).content[0].text).toEqual(answer)
   expect(runs).toBe(access === "read" ? 2 : 1)
+})
+
+it("answers for a command that a shutdown cut off with its output so far, within the size limit", async () => {
+  const { start, settings } = servers()
+  const first = await start()
+  const slow = { command: "echo x >> ran; seq 5000; echo $$ > pid; sleep 30" }
+  first.call("bash", slow, key("k")).catch(() => {})
+  await pidIn(first.at("pid"))
+  await first.close()
+  const s = await start({ settings: { ...settings, maxOutput: 2000 } })
+  const text = await s.fails("bash", slow, key("k"))
+  expect(text).toMatch(/not run again.* has ended[\s\S]*\n1\n2\n[\s\S]*\n5000\n[\s\S]*server was stopped/)
+  expect([text.length <= 2000, /ask for less/.test(text), s.read("ran")]).toEqual([true, false, "x\n"])
+})
+
+it("runs a download again that a shutdown cut off, since it left nothing", async () => {
+  let requests = 0
+  const url = await origin((_, response) => (++requests === 1 ? response.write("half") : response.end("whole")))
+  const { start } = servers()
+  const first = await start()
+  first.call("download", { url, file_path: "a" }, key("k")).catch(() => {})
+  await eventually(() => expect(requests).toBe(1))
+  await first.close()
+  const s = await start()
+  await s.ok("download", { url, file_path: "a" }, key("k"))
+  expect([fs.readdirSync(s.dir), s.read("a")]).toEqual([["a"], "whole"])
 })
 
 it("says so when a key cannot be stored, and still runs the call once", async () => {

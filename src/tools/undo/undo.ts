@@ -5,6 +5,7 @@ import { defineTool } from "../../mcp/tool.ts"
 import { Call } from "../../services/call.ts"
 import { Workspace } from "../../services/files.ts"
 import { Undo } from "../../services/undo.ts"
+import { afterCutOffChange } from "../cut-off.ts"
 import { coverageNotes } from "../paging.ts"
 import { changeLine, selectedPath } from "./shared.ts"
 
@@ -13,6 +14,7 @@ export const undo = defineTool({
   description:
     "Take back a step from changes and all later ones, bash included. An undo is a step, so it can be undone.",
   access: "destroy",
+  afterCutOff: afterCutOffChange,
   parameters: {
     step: Param.integer("", { min: 1 }),
     path: Param.optional(Param.path("Only this file or folder")),
