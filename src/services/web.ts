@@ -4,8 +4,7 @@ import * as Data from "effect/Data"
 import type * as Effect from "effect/Effect"
 import type * as Scope from "effect/Scope"
 import type * as Stream from "effect/Stream"
-import type { Format } from "../domain/web/media.ts"
-import type { Rendered } from "../domain/web/page.ts"
+import type { Rendered, View } from "../domain/web/page.ts"
 import { describeUrl } from "../domain/web/url.ts"
 
 /** Bytes of a page that are read, after decompression. */
@@ -135,11 +134,11 @@ export class Pages extends Context.Tag("bezalel/Pages")<
       options?: RequestOptions,
     ) => Effect.Effect<HttpResponse, RequestError | HttpStatus, Scope.Scope>
     /** Follows a refresh too, where the page is only there to send its reader on. */
-    readonly read: (url: URL, format: Format) => Effect.Effect<WebPage, PageError>
+    readonly read: (url: URL, view: View) => Effect.Effect<WebPage, PageError>
     /** Keeps a page for a short while, so that its parts all come from one version. Undefined forgets it. */
-    readonly hold: (url: URL, format: Format, page: WebPage | undefined) => Effect.Effect<void>
-    readonly held: (url: URL, format: Format) => Effect.Effect<WebPage | undefined>
+    readonly hold: (url: URL, view: View, page: WebPage | undefined) => Effect.Effect<void>
+    readonly held: (url: URL, view: View) => Effect.Effect<WebPage | undefined>
     /** Whether `page` differs from the copy that was held last, even if that has expired. */
-    readonly hasChanged: (url: URL, format: Format, page: WebPage) => Effect.Effect<boolean>
+    readonly hasChanged: (url: URL, view: View, page: WebPage) => Effect.Effect<boolean>
   }
 >() {}

@@ -43,7 +43,9 @@ test.each([
   ["a layout table", "<table><tr><td><h1>T</h1><td><table><tr><th>a</table></table>", "# T\n\n| a |\n| --- |"],
 ])("markdown: %s", (_, html, expected) => {
   expect(md(html)).toBe(expected)
-  expect(convertHtml(html, "http://site.test/a/b", "markdown", 2), "in the smallest pieces").toBe(expected)
+  expect(convertHtml(html, "http://site.test/a/b", "markdown", { stepsPerPiece: 2 }), "in the smallest pieces").toBe(
+    expected,
+  )
 })
 
 test("text keeps blocks and has no markup", () => {
@@ -84,10 +86,10 @@ test("no word is lost or repeated, however the tags are nested", () => {
       fc.array(piece, { maxLength: 60, size: "max" }),
       fc.constantFrom("markdown", "text"),
       fc.constantFrom(2, 7, 4096),
-      (pieces, format, steps) => {
+      (pieces, format, { stepsPerPiece: steps }) => {
         const html = pieces.map((text, i) => (text === "word" ? ` w${i}w ` : text)).join("")
         const words = (text: string) => [...(text.match(/w\d+w/g) ?? [])].sort()
-        const text = convertHtml(html, "http://site.test/", format, steps)
+        const text = convertHtml(html, "http://site.test/", format, { stepsPerPiece: steps })
         expect(words(text)).toEqual(words(html))
         expect(text).not.toContain("\0")
       },

@@ -6,7 +6,8 @@ const url = "http://site.test/"
 
 /** The page is read in pieces, so each case is also tried with the smallest ones. */
 const check = (html: string, format: "markdown" | "text", expected: string) => {
-  for (const steps of [4096, 2, 3, 7]) expect(convertHtml(html, url, format, steps).text, `${steps}`).toBe(expected)
+  for (const steps of [4096, 2, 3, 7])
+    expect(convertHtml(html, url, format, { stepsPerPiece: steps }).text, `${steps}`).toBe(expected)
 }
 
 /** Writes MathML briefly: numbers, letters and signs become their tokens. */
@@ -250,7 +251,8 @@ test.each([
   ['<div id=root></div><script type="application/ld+json">{}</script>', false],
   [`<div id=app></div><script src=a.js></script><p>${"Real text. ".repeat(100)}`, false],
 ])("shell %#", (html, needsScripts) => {
-  for (const steps of [4096, 2]) expect(convertHtml(html, url, "markdown", steps).needsScripts).toBe(needsScripts)
+  for (const steps of [4096, 2])
+    expect(convertHtml(html, url, "markdown", { stepsPerPiece: steps }).needsScripts).toBe(needsScripts)
 })
 
 test("no word is lost and no mark shows, however these elements are nested", () => {
@@ -271,10 +273,10 @@ test("no word is lost and no mark shows, however these elements are nested", () 
       fc.array(piece, { maxLength: 50, size: "max" }),
       formats,
       fc.constantFrom(2, 4096),
-      (pieces, format, steps) => {
+      (pieces, format, { stepsPerPiece: steps }) => {
         const html = pieces.map((text, i) => (text === "word" ? ` w${i}w ` : text)).join("")
         const words = (text: string) => [...(text.match(/w\d+w/g) ?? [])].sort()
-        const { text } = convertHtml(html, url, format, steps)
+        const { text } = convertHtml(html, url, format, { stepsPerPiece: steps })
         expect(words(text)).toEqual(words(html))
         expect(text).not.toContain("\0")
       },

@@ -2,6 +2,7 @@
  * Turns marked code into lines. Highlighters wrap lines and their numbers in elements, with or without newlines.
  * A long block is read in pieces, so those elements first become marks in its text. Page text never holds a NUL.
  */
+import { TARGET } from "./marks.ts"
 
 export const MARK = {
   /** A block stands on lines of its own. */
@@ -15,6 +16,8 @@ export const MARK = {
   number: "\0#",
   /** The same, but only if all such numbers of the block count up by one. */
   possibleNumber: "\0?",
+  /** The place that the URL's fragment names. */
+  target: "\0@",
   text: "\0;",
 } as const
 
@@ -34,6 +37,9 @@ class LineWriter {
   /** What has ended without a newline. */
   private ended: "block" | "line" | undefined
 
+  /** Its mark waits for the next word, so that it changes no line. */
+  hasTarget = false
+
   private get isLineEmpty(): boolean {
     return this.parts.at(-1)?.endsWith("\n") ?? true
   }
@@ -46,7 +52,9 @@ class LineWriter {
     if (!text) return
     if (this.ended === "block" && !text.startsWith("\n")) this.parts.push("\n")
     this.ended = undefined
-    this.parts.push(text)
+    const takesTarget = this.hasTarget && /\S/.test(text)
+    if (takesTarget) this.hasTarget = false
+    this.parts.push(takesTarget ? text.replace(/\S/, `${TARGET}$&`) : text)
   }
 
   start(kind: "block" | "line"): void {
@@ -73,8 +81,9 @@ export const toLines = (marked: string): string => {
     else if (mark === MARK.lineStart) writer.start("line")
     else if (mark === MARK.blockEnd) writer.end("block")
     else if (mark === MARK.lineEnd) writer.end("line")
+    else if (mark === MARK.target) writer.hasTarget = true
     else if (mark === MARK.cell && !writer.isAtLineStart) writer.write("\t")
     writer.write(part.slice(mark.length))
   }
-  return writer.parts.join("")
+  return writer.parts.join("") + (writer.hasTarget ? TARGET : "")
 }

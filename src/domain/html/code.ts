@@ -16,6 +16,7 @@ import {
 } from "./dom.ts"
 import { addFacts, factsOf } from "./facts.ts"
 import { formulaOf } from "./formula.ts"
+import { withoutTargets } from "./marks.ts"
 import { scriptOf, withSign } from "./sup-sub.ts"
 
 export const CODE_SPANS = nameSet("CODE KBD SAMP TT")
@@ -137,11 +138,11 @@ const markedCodeOf = (node: Node): string => {
   const formula = formulaOf(node)
   if (formula) return formula.text
   if (HIDDEN.has(name) || name === "svg" || name === "BUTTON") return ""
-  const code = markedCodeIn(node)
+  const code = (factsOf(node).isTarget ? MARK.target : "") + markedCodeIn(node)
   const script = scriptOf(node)
   if (script) return withSign(script, code)
   const number = lineNumberOf(node, code)
-  if (number) return number
+  if (number) return code.includes(MARK.target) ? MARK.target + number : number
   if (CELLS.has(name)) return MARK.cell + diffSignOf(node) + code
   if (!isBlock(node)) return isLine(node) ? MARK.lineStart + code + MARK.lineEnd : code
   const isDecoration = code === "" && node.hasAttribute("class") && !isLine(node) && name === "DIV"
@@ -161,7 +162,7 @@ export const codeOf = (element: Node): string => toLines(markedCodeIn(element)).
 
 /** Whether a block that holds `code` is only the line numbers of the block beside it. */
 export const isGutter = (block: Node, code: string): boolean => {
-  if (!ONLY_NUMBERS.test(code)) return false
+  if (!ONLY_NUMBERS.test(withoutTargets(code))) return false
   // Prism has such a class on the block of code itself, but always with a code element inside.
   if (hasGutterClass(block) && !factsOf(block).hasCodeElement) return true
   const cell = closest(block, CELLS)

@@ -15,19 +15,34 @@ import {
 import { HIDDEN } from "./dom.ts"
 import { addFacts, isConverted } from "./facts.ts"
 import { isFormula } from "./formula.ts"
+import { findTargets, idsOf, missingStart, takeTarget } from "./fragment.ts"
 import { isSvgHidden, isSvgText, mayBeIcon, readSvg } from "./icons.ts"
 import { checkDepth } from "./limits.ts"
+import { cutRegions, targetIndex } from "./marks.ts"
 import { countsDownToOne, Preparer, skipBlankTest } from "./prepare.ts"
 import type { Refresh } from "./refresh.ts"
-import { replaceEach, trimBlocks } from "./replace.ts"
+import { Regions } from "./regions.ts"
+import { replaceEach } from "./replace.ts"
 import { makeRender } from "./rules.ts"
 
 const STEPS_PER_PIECE = 4096
 /** So many ended nodes may wait for what follows them. A code span with more wraps a page, and is ordinary text. */
 const MAX_WAITING_NODES = 200
+/** To leave out fewer characters would save less than the note about it takes. */
+const MIN_LEFT_OUT = 120
+
+export interface ConvertOptions {
+  /** Whether to keep what is around the main content. */
+  readonly wholePage?: boolean | undefined
+  readonly stepsPerPiece?: number
+}
 
 export interface Converted {
   readonly text: string
+  /** How many characters around the main content are not in `text`. */
+  readonly leftOut: number
+  /** Where in `text` the URL's fragment is. Undefined if the URL has none. */
+  readonly start: number | "not found" | undefined
   readonly hasLittleText: boolean
   /** Whether scripts would supply the page's content. */
   readonly needsScripts: boolean
@@ -73,15 +88,26 @@ const shouldWait = (ended: ReadonlyArray<Node>, mode: Mode): boolean => {
   return mode === "code span" || (mode === "text" && mayBeIcon(last))
 }
 
+/** The whole page, if the fragment names a place outside the main content. */
+const chooseText = (marked: string, regions: Regions, wholePage: boolean): { text: string; leftOut: number } => {
+  const whole = cutRegions(marked, () => false)
+  const main = wholePage ? whole : cutRegions(marked, (id) => regions.isLeftOut(id))
+  const leftOut = whole.length - main.length
+  const losesTarget = targetIndex(main) < 0 && targetIndex(whole) >= 0
+  return leftOut < MIN_LEFT_OUT || losesTarget ? { text: whole, leftOut: 0 } : { text: main, leftOut }
+}
+
 /** Links are resolved against `url`. Throws a RangeError for a page beyond the limits. */
 export const convertHtml = (
   html: string,
   url: string,
   format: "markdown" | "text",
-  stepsPerPiece: number = STEPS_PER_PIECE,
+  { wholePage = false, stepsPerPiece = STEPS_PER_PIECE }: ConvertOptions = {},
 ): Converted => {
   const preparer = new Preparer(url)
-  const render = makeRender(format === "markdown")
+  const regions = new Regions()
+  const ids = idsOf(url)
+  const render = makeRender(format === "markdown", ids.size > 0)
 
   /** Turndown keeps the spaces around a void element, except around a block such as hr. */
   const placeholder = (beside: Node, name: string, text = ""): Node => {
@@ -91,7 +117,10 @@ export const convertHtml = (
   }
 
   const convert = (nodes: ReadonlyArray<Node>, beside: Node, depth: number): string => {
-    for (const node of nodes) preparer.prepare(node, depth)
+    for (const node of nodes) {
+      preparer.prepare(node, depth)
+      if (!wholePage) regions.add(node)
+    }
     const piece = beside.ownerDocument.createElement("div")
     for (const node of [placeholder(beside, "wbr"), ...nodes, placeholder(beside, "wbr")]) piece.appendChild(node)
     skipBlankTest(piece)
@@ -102,6 +131,7 @@ export const convertHtml = (
   const replace = (ended: ReadonlyArray<Node>, parent: Node, depth: number, mode: Mode): void => {
     const next = ended.at(-1)?.nextSibling
     if (!next || shouldWait(ended, mode)) return
+    for (const node of ended) findTargets(node, ids)
     if (mode === "text" || mode === "code span") {
       const text = convert(ended, parent, depth + 1)
       parent.insertBefore(placeholder(parent, "wbr", text), next)
@@ -135,7 +165,9 @@ export const convertHtml = (
     if (root) convertEnded(root, 0, "text")
   }
   const root = parser.document().documentElement
-  const text = root ? trimBlocks(convert([root], root, 0)) : ""
+  if (root) findTargets(root, ids)
+  const { text: marked, leftOut } = chooseText(root ? convert([root], root, 0) : "", regions, wholePage)
+  const { text, start = missingStart(ids) } = takeTarget(marked)
   const { content, refresh } = preparer
-  return { text, hasLittleText: content.hasLittleText, needsScripts: content.needsScripts, refresh }
+  return { text, leftOut, start, hasLittleText: content.hasLittleText, needsScripts: content.needsScripts, refresh }
 }

@@ -3,6 +3,7 @@
  * they are slow to write.
  */
 import type { Node } from "@mixmark-io/domino"
+import type { Measure } from "./regions.ts"
 import type { Script } from "./sup-sub.ts"
 
 export interface Facts {
@@ -15,7 +16,7 @@ export interface Facts {
   hasCodeElement?: boolean
   /** Of a code element whose content has code elements or a code block of its own. */
   isSplit?: boolean
-  /** Of a link, image or frame: its absolute target, if a reader can follow it. */
+  /** Of a link, image or frame: its target, if a reader can follow it. */
   url?: string
   isPermalink?: boolean
   /** Of a link or cell: the labels of the icons in it. */
@@ -32,6 +33,12 @@ export interface Facts {
   hasSections?: boolean
   /** Of a table that only puts line numbers beside code. */
   hasGutter?: boolean
+  /** Of an element that the URL's fragment names. */
+  isTarget?: boolean
+  /** Of an element that may be left out of the main content: its number. */
+  region?: number
+  /** Of an element that has not ended: what its ended children held. */
+  measure?: Measure
 }
 
 const NONE: Readonly<Facts> = {}

@@ -1,5 +1,6 @@
 /** Writes onto elements what their rules need to know of the page around them, since pieces are converted apart. */
 import type { Node } from "@mixmark-io/domino"
+import { shortenSamePage } from "../web/url.ts"
 import { addCodeBlockFacts, CODE_SPANS, codeOf, isCodeBlock, isGutter, isNumberColumn } from "./code.ts"
 import { ContentCheck } from "./content-check.ts"
 import {
@@ -20,6 +21,7 @@ import { addFacts, type Facts, factsOf, isConverted } from "./facts.ts"
 import { type Formula, formulaOf, holdsTex } from "./formula.ts"
 import { prepareIcon, prepareLink, readSvg } from "./icons.ts"
 import { checkDepth, checkSize } from "./limits.ts"
+import { targetIndex } from "./marks.ts"
 import { parseRefresh, type Refresh } from "./refresh.ts"
 import { scriptOf } from "./sup-sub.ts"
 
@@ -118,6 +120,7 @@ const showCodeBlock = (block: Node, code: string): void => {
   }
   const pre = isPre ? block : append(block, "pre")
   addFacts(pre, { language: factsOf(block).language, verbatim: isNumbers ? "" : code })
+  if (isNumbers && targetIndex(code) >= 0) addFacts(pre, { isTarget: true })
   pre.textContent = "code"
 }
 
@@ -197,7 +200,8 @@ export class Preparer {
     const name = element.nodeName
     const script = scriptOf(element)
     if (LINKED.has(name)) {
-      addFacts(element, { url: this.absolute(element.getAttribute(name === "A" ? "href" : "src")) })
+      const url = this.absolute(element.getAttribute(name === "A" ? "href" : "src"))
+      addFacts(element, { url: name === "A" ? shortenSamePage(url, this.url) : url })
     }
     if (name === "IFRAME") element.textContent = ""
     else if (name === "TABLE" || HEADINGS.has(name)) addTableFacts(element, { hasSections: true })

@@ -3,9 +3,11 @@ import type { Node } from "@mixmark-io/domino"
 import Turndown from "turndown"
 import { attribute, byName, oneLine } from "./dom.ts"
 import { factsOf } from "./facts.ts"
+import { withTarget } from "./fragment.ts"
 import { labelOf, missingLabel } from "./icons.ts"
 import { checkSize } from "./limits.ts"
 import { codeBlock, codeSpan, escapeText, link, unescapeLineStart } from "./markdown.ts"
+import { markRegion } from "./marks.ts"
 import { VERBATIM } from "./prepare.ts"
 import { replaceEach, trimBlocks } from "./replace.ts"
 import { withSign } from "./sup-sub.ts"
@@ -113,13 +115,20 @@ const MARKDOWN: Record<string, Rule> = {
 }
 
 /** Converts a detached element, and keeps the spaces and breaks at its edges. */
-export const makeRender = (markdown: boolean): ((piece: Node) => string) => {
+export const makeRender = (markdown: boolean, hasTarget: boolean): ((piece: Node) => string) => {
   const rules = byName(markdown ? MARKDOWN : TEXT)
   let result = ""
-  const replacement = (content: string, node: Node & { isBlock?: boolean }): string => {
+  const convert = (content: string, node: Node & { isBlock?: boolean }): string =>
+    rules.get(node.nodeName)?.(content, node) ?? (node.isBlock ? block(content) : content)
+  const convertAndMark: Rule = (content, node) => {
+    const text = hasTarget ? withTarget(content, node, convert) : convert(content, node)
+    const { region } = factsOf(node)
+    return region === undefined ? text : markRegion(text, region)
+  }
+  const replacement: Rule = (content, node) => {
     checkSize(content.length)
     const isInsidePiece = node.parentNode?.parentNode
-    if (isInsidePiece) return rules.get(node.nodeName)?.(content, node) ?? (node.isBlock ? block(content) : content)
+    if (isInsidePiece) return convertAndMark(content, node)
     // Taken here, since turndown would trim it, and in quadratic time where code has long runs of spaces.
     result = content
     return ""

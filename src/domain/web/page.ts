@@ -4,7 +4,7 @@ import { isUtf8 } from "node:buffer"
 import { TextDecoder } from "@exodus/bytes/encoding.js"
 import sniffEncoding from "html-encoding-sniffer"
 import { LITTLE_TEXT } from "../html/content-check.ts"
-import { convertHtml } from "../html/convert.ts"
+import { type Converted, convertHtml } from "../html/convert.ts"
 import { parseRefresh, type Refresh, replacesPage } from "../html/refresh.ts"
 import { isJson } from "../text/json.ts"
 import { type Format, mediaTypeOf } from "./media.ts"
@@ -14,7 +14,14 @@ import { isSamePage, isWebUrl } from "./url.ts"
 const SNIFF_BYTES = 64 * 1024
 const UNDECLARED = "undeclared"
 
-export interface Source {
+/** How a caller wants to see a page. */
+export interface View {
+  readonly format: Format
+  /** Whether to keep what is around the main content. */
+  readonly wholePage?: boolean | undefined
+}
+
+export interface Source extends View {
   readonly bytes: Uint8Array
   /** Whether the body went on beyond `bytes`. */
   readonly partial: boolean
@@ -22,10 +29,9 @@ export interface Source {
   /** The Refresh header. */
   readonly refresh: string | undefined
   readonly url: string
-  readonly format: Format
 }
 
-export interface Rendered {
+export interface Rendered extends Partial<Pick<Converted, "leftOut" | "start">> {
   readonly text: string
   /** What the text is in: content other than HTML is never converted. */
   readonly format: Format
@@ -84,6 +90,6 @@ export const renderPage = (source: Source): Rendered | undefined => {
   if (format === "html") return { text, format: isPage ? format : "text", needsScripts: false }
   if (!isPage)
     return { text, format: "text", needsScripts: false, refresh: refreshOf(source, text.length < LITTLE_TEXT) }
-  const { hasLittleText, refresh, ...page } = convertHtml(text, url, format)
+  const { hasLittleText, refresh, ...page } = convertHtml(text, url, format, { wholePage: source.wholePage })
   return { ...page, format, refresh: refreshOf(source, hasLittleText, refresh) }
 }

@@ -15,6 +15,10 @@ export const describeUrl = (url: URL): string => excerpt(url.origin + url.pathna
 /** Whether two absolute addresses differ at most in their fragments. */
 export const isSamePage = (a: string, b: string): boolean => a.split("#", 1)[0] === b.split("#", 1)[0]
 
+/** A link to a place in its own page needs only its fragment. */
+export const shortenSamePage = (link: string, page: string): string =>
+  link.includes("#") && isSamePage(link, page) ? link.slice(link.indexOf("#")) : link
+
 /** The host name, or the address without its brackets. */
 export const hostOf = (url: URL): string => url.hostname.replace(/^\[|\]$/g, "")
 

@@ -6,7 +6,7 @@ import { createHash } from "node:crypto"
 import * as Effect from "effect/Effect"
 import * as FiberMap from "effect/FiberMap"
 import type * as Scope from "effect/Scope"
-import type { Format } from "../../domain/web/media.ts"
+import type { View } from "../../domain/web/page.ts"
 import type { Pages, WebPage } from "../../services/web.ts"
 
 const MAX_PAGES = 32
@@ -16,7 +16,7 @@ const LIFETIME = "2 minutes"
 
 type HeldPages = Pick<Pages["Type"], "hold" | "held" | "hasChanged">
 
-const keyOf = (url: URL, format: Format): string => `${format} ${url.href}`
+const keyOf = (url: URL, { format, wholePage = false }: View): string => `${format} ${wholePage} ${url.href}`
 const digestOf = ({ text }: WebPage): string => createHash("sha256").update(text).digest("base64")
 
 const dropOldestWhile = (map: Map<string, unknown>, isTooLarge: () => boolean): void => {
@@ -30,8 +30,8 @@ export const makeHeldPages: Effect.Effect<HeldPages, never, Scope.Scope> = Effec
   const timers = yield* FiberMap.make<string>()
   const characters = (): number => [...pages.values()].reduce((sum, { text }) => sum + text.length, 0)
 
-  const hold = Effect.fn("Pages.hold")(function* (url: URL, format: Format, page: WebPage | undefined) {
-    const key = keyOf(url, format)
+  const hold = Effect.fn("Pages.hold")(function* (url: URL, view: View, page: WebPage | undefined) {
+    const key = keyOf(url, view)
     pages.delete(key)
     digests.delete(key)
     if (!page) return
@@ -45,10 +45,10 @@ export const makeHeldPages: Effect.Effect<HeldPages, never, Scope.Scope> = Effec
 
   return {
     hold,
-    held: (url, format) => Effect.sync(() => pages.get(keyOf(url, format))),
-    hasChanged: (url, format, page) =>
+    held: (url, view) => Effect.sync(() => pages.get(keyOf(url, view))),
+    hasChanged: (url, view, page) =>
       Effect.sync(() => {
-        const digest = digests.get(keyOf(url, format))
+        const digest = digests.get(keyOf(url, view))
         return digest !== undefined && digest !== digestOf(page)
       }),
   }

@@ -4,8 +4,8 @@ import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
 import * as Stream from "effect/Stream"
 import { excerpt } from "../../domain/text/clip.ts"
-import { type Format, isBinaryType, mediaTypeOf } from "../../domain/web/media.ts"
-import type { Source } from "../../domain/web/page.ts"
+import { isBinaryType, mediaTypeOf } from "../../domain/web/media.ts"
+import type { Source, View } from "../../domain/web/page.ts"
 import type { Settings } from "../../services/settings.ts"
 import { BinaryContent, HttpFetch, type HttpResponse, HttpStatus, MAX_PAGE_BYTES, Pages } from "../../services/web.ts"
 import { makeConverter } from "./converter.ts"
@@ -25,11 +25,11 @@ const readInto = Effect.fnUntraced(function* (chunks: Array<Uint8Array>, { body 
   })
 })
 
-const toSource = (chunks: ReadonlyArray<Uint8Array>, response: HttpResponse, limit: number, format: Format): Source => {
+const toSource = (chunks: ReadonlyArray<Uint8Array>, response: HttpResponse, limit: number, view: View): Source => {
   const { contentType, refresh, url } = response
   const size = chunks.reduce((sum, chunk) => sum + chunk.length, 0)
   const bytes = Buffer.concat(chunks, Math.min(size, limit))
-  return { bytes, partial: size > limit, contentType, refresh, url: url.href, format }
+  return { bytes, partial: size > limit, contentType, refresh, url: url.href, ...view }
 }
 
 const makePages = Effect.gen(function* () {
@@ -44,13 +44,13 @@ const makePages = Effect.gen(function* () {
     // The status is the answer: a slow or broken body must not hide it.
     const chunks: Array<Uint8Array> = []
     yield* readInto(chunks, response, ERROR_BODY.bytes).pipe(Effect.timeout(ERROR_BODY.wait), Effect.ignore)
-    const source = toSource(chunks, response, ERROR_BODY.bytes, "text")
+    const source = toSource(chunks, response, ERROR_BODY.bytes, { format: "text" })
     const page = yield* Effect.orElseSucceed(convert(source), () => undefined)
     const body = excerpt(page?.text ?? "", ERROR_BODY.characters)
     return yield* new HttpStatus({ url, status, statusText: STATUS_CODES[status] ?? "", body })
   })
 
-  const read = Effect.fn("Pages.read")(function* (first: URL, format: Format) {
+  const read = Effect.fn("Pages.read")(function* (first: URL, view: View) {
     const chain = makeRedirectChain(first)
     let url = first
     while (true) {
@@ -61,7 +61,7 @@ const makePages = Effect.gen(function* () {
         ),
         Effect.scoped,
       )
-      const source = toSource(chunks.splice(0), response, MAX_PAGE_BYTES, format)
+      const source = toSource(chunks.splice(0), response, MAX_PAGE_BYTES, view)
       const page = isBinaryType(response.contentType) ? undefined : yield* convert(source)
       if (!page) return yield* new BinaryContent({ url, type: excerpt(mediaTypeOf(response.contentType), 100) })
       if (!page.refresh?.replaces) return { ...page, url: response.url, partial: source.partial }

@@ -30,6 +30,8 @@ export const makeRedirectChain = (first: URL): RedirectChain => {
       next.username = latest.username
       next.password = latest.password
     }
+    // As in a browser, the fragment lasts until a redirect gives another.
+    if (!location.includes("#")) next.hash = from.hash
     latest = next
     for (const header of cookies.filter(({ length }) => length <= COOKIES.bytes).slice(0, COOKIES.perResponse)) {
       jar ??= new (yield* Effect.promise(() => import("tough-cookie"))).CookieJar()

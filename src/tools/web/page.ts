@@ -24,6 +24,7 @@ export const parameters = {
   format: Param.optional({ ...formats, schema: Param.coerced(formats.schema, (raw) => SHORT_NAMES.get(raw) ?? raw) }),
   timeout: Param.optional(Param.number(`Seconds (max ${MAX_TIMEOUT})`)),
   offset: Param.optional(Param.integer("Characters to skip")),
+  whole_page: Param.optional(Param.boolean("Keep menus and footers")),
 }
 
 const PARTIAL_NOTE = `[Input truncated: only the first ${MAX_PAGE_BYTES / 2 ** 20} MiB were read. Use download for all of it.]`
@@ -35,6 +36,8 @@ const SCRIPTS_NOTE =
 
 const CHANGED_NOTE = "[The page has changed since its earlier parts were read. Read it again from offset 0.]"
 
+const LEFT_OUT_NOTE = "[Main content only: menus, sidebars and the like were left out. For all, use whole_page=true.]"
+
 /** The shares of a result that one address and all notes may take, so that there is always room for text. */
 const SHARE = { address: 1 / 4, notes: 2 / 3 } as const
 
@@ -44,8 +47,21 @@ const refreshNote = ({ url, seconds }: NonNullable<WebPage["refresh"]>): string 
   return `[Not followed: a refresh to ${shown} after ${seconds} s.]`
 }
 
+const fragmentNote = ({ url, start }: WebPage): string => {
+  const fragment = excerpt(url.hash, 100)
+  return start === "not found"
+    ? `[${fragment} was not found in the page, so this starts at the top.]`
+    : `[Starts at ${fragment}, offset ${start}. To read from the top, leave the fragment out of the URL.]`
+}
+
+interface Reading {
+  readonly asked: URL
+  readonly isFirstPart: boolean
+  readonly hasChanged: boolean
+}
+
 /** Starts with an empty line, or is empty. */
-const pageNotes = (page: WebPage, asked: URL, hasChanged: boolean, budget: Budget): string => {
+const pageNotes = (page: WebPage, { asked, isFirstPart, hasChanged }: Reading, budget: Budget): string => {
   const notes: Array<string> = []
   if (wasRedirected(asked, page.url)) {
     notes.push(`[Redirected to ${excerpt(page.url.href, budget.share(SHARE.address).chars)}]`)
@@ -54,6 +70,8 @@ const pageNotes = (page: WebPage, asked: URL, hasChanged: boolean, budget: Budge
   if (page.needsScripts) notes.push(SCRIPTS_NOTE)
   if (hasChanged) notes.push(CHANGED_NOTE)
   if (page.partial) notes.push(PARTIAL_NOTE)
+  if (isFirstPart && page.start) notes.push(fragmentNote(page))
+  if (page.leftOut) notes.push(LEFT_OUT_NOTE)
   return notes.length > 0 ? budget.share(SHARE.notes).head(`\n\n${notes.join("\n")}`) : ""
 }
 
@@ -79,21 +97,24 @@ export const readPage = Effect.fn("readPage")(function* <E, R>(
 ) {
   const [pages, settings, { budget }] = yield* Effect.all([Pages, Settings, Call])
   const { format = "markdown", offset = 0 } = args
+  const view = { format, wholePage: args.whole_page }
   const url = yield* parseUrl(args.url)
   const timeout = args.timeout || settings.fetchTimeout
-  const held = offset > 0 ? yield* pages.held(url, format) : undefined
+  const held = offset > 0 ? yield* pages.held(url, view) : undefined
   const isHeld = held !== undefined && offset < held.text.length
-  const page = isHeld ? held : yield* withTimeout(pages.read(url, format), url, timeout)
+  const page = isHeld ? held : yield* withTimeout(pages.read(url, view), url, timeout)
   const total = page.text.length
   if (offset > 0 && offset >= total) {
     const problem = `offset ${offset} is past the end: the content has ${total} characters.`
     return yield* new InvalidArguments({ problem: page.partial ? `${problem}\n\n${PARTIAL_NOTE}` : problem })
   }
 
-  const rest = tail(page.text, total - offset)
-  const hasChanged = offset > 0 && !isHeld && (yield* pages.hasChanged(url, format, page))
-  const notes = pageNotes(page, url, hasChanged, budget)
+  // Offsets count from the top of the page, so a fragment only says where the first part starts.
+  const start = offset === 0 && typeof page.start === "number" ? page.start : offset
+  const rest = tail(page.text, total - start)
+  const hasChanged = offset > 0 && !isHeld && (yield* pages.hasChanged(url, view, page))
+  const notes = pageNotes(page, { asked: url, isFirstPart: offset === 0, hasChanged }, budget)
   const fits = budget.less(notes).fits(rest)
-  if (!isHeld) yield* pages.hold(url, format, fits ? undefined : page)
+  if (!isHeld) yield* pages.hold(url, view, fits ? undefined : page)
   return fits ? wholeText(page, rest, notes) : yield* ifTooLong({ page, rest, notes, budget })
 })
