@@ -1,9 +1,11 @@
 # shellcheck shell=bash
 # Installs the programs that the checks need. Source it.
 
+CI_CACHE="${XDG_CACHE_HOME:-$HOME/.cache}/bezalel-ci"
+
 # install_once INSTALLER NAME PACKAGE...: fills a cached folder, and puts its programs first on PATH.
 install_once() {
-  local installer="$1" prefix="${XDG_CACHE_HOME:-$HOME/.cache}/bezalel-ci/$2"
+  local installer="$1" prefix="$CI_CACHE/$2"
   shift 2
   # The list is written last, so an interrupted install or a changed list installs again.
   if [ "$(cat "$prefix/.packages" 2>/dev/null)" != "$*" ]; then
@@ -44,9 +46,14 @@ link_programs() {
 
 # conda-forge's jdtls starts only inside its activated environment, which would also bring its own Python.
 java_server() {
-  local prefix="${XDG_CACHE_HOME:-$HOME/.cache}/bezalel-ci/java"
+  local prefix="$CI_CACHE/java"
   (conda_env java jdtls=1.57.0)
   export JAVA_HOME="$prefix/lib/jvm" PATH="$prefix/libexec/jdtls/bin:$prefix/lib/jvm/bin:$PATH"
+}
+
+# loopback_only COMMAND...: runs it with no network but loopback. All that it starts ends with it.
+loopback_only() {
+  unshare --map-root-user --net --pid --fork --kill-child --mount-proc sh -c 'ip link set lo up && "$@"' sh "$@"
 }
 
 # Every program that a test compares with or talks to. With TEST_PROGRAMS set, a missing one fails the tests.

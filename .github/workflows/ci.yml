@@ -19,7 +19,7 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        stage: [static, node20, manifests, binary, conformance, node24]
+        stage: [static, node20, manifests, binary, conformance, clients, node24]
     steps:
       - uses: actions/checkout@v4
         with:
@@ -33,4 +33,7 @@ jobs:
       - uses: mamba-org/setup-micromamba@v2
         with:
           init-shell: none
+      # Ubuntu keeps users from making the network namespace that the clients run in.
+      - if: matrix.stage == 'clients'
+        run: sudo sysctl -w kernel.apparmor_restrict_unprivileged_userns=0
       - run: bash .ci/run ${{ matrix.stage }}

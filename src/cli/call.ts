@@ -9,7 +9,7 @@ import * as Param from "../domain/schema/param.ts"
 import { excerpt } from "../domain/text/clip.ts"
 import { withoutCredentials } from "../domain/web/url.ts"
 import type { CallResult } from "../mcp/tool.ts"
-import { ownAddress } from "./address.ts"
+import { mcpUrl, ownAddress } from "./address.ts"
 import { UsageError, usageErrorAbout } from "./errors.ts"
 import { loadSidecarConfig, tokenFlags } from "./sidecar-settings.ts"
 import { type Inputs, settingsFrom } from "./sources.ts"
@@ -56,10 +56,7 @@ export const call = Effect.fnUntraced(function* (
 ): Effect.fn.Return<void, UsageError, FileSystem> {
   const args = yield* readArguments(json)
   const { address, token } = yield* findServer(inputs)
-  const url = URL.parse(address)
-  if (!url || !/^https?:$/.test(url.protocol))
-    return yield* new UsageError({ problem: "--url must be an http or https URL" })
-  if (url.pathname === "/") url.pathname = "/mcp"
+  const url = yield* mcpUrl(address)
 
   const key = inputs.flags["idempotency-key"]
   const headers = {

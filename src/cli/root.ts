@@ -34,7 +34,26 @@ export const root: CommandSpec = {
       },
       run: lazily(async () => (await import("./call.ts")).call),
     },
+    {
+      name: "setup",
+      description: "Print how to set up a client, such as claude-code, codex or opencode. Without CLIENT, list them.",
+      operands: ["[CLIENT]"],
+      flags: {
+        url: Param.string("The sidecar or plane (default: http://127.0.0.1:8080/mcp)"),
+        "token-variable": Param.string(
+          "The client's variable for the token, or empty for none (default: BEZALEL_AUTH_TOKEN)",
+        ),
+        stdio: Param.boolean("Have the client start the server"),
+      },
+      run: lazily(async () => (await import("./setup.ts")).setup),
+    },
     memoryCommand,
     planeCommand,
+    {
+      name: "end-jobs",
+      description: "Internal: ends the commands of a stdio server that was killed.",
+      operands: ["TREES"],
+      run: lazily(async () => (await import("./end-jobs.ts")).endJobs),
+    },
   ],
 }

@@ -1,11 +1,12 @@
 /** `bezalel`: runs the sidecar until it is told to stop. */
 import type { FileSystem } from "@effect/platform/FileSystem"
 import * as Effect from "effect/Effect"
-import { type SidecarServices, sidecarLayer } from "../layers/sidecar.ts"
+import { overridesForStdio, type SidecarServices, sidecarLayer } from "../layers/sidecar.ts"
 import { isLoopback } from "../mcp/auth.ts"
 import type { CannotListen } from "../mcp/http-server.ts"
 import { serveHttp } from "../mcp/serve-http.ts"
 import { serveStdio } from "../mcp/stdio.ts"
+import { awaitClientDeath, ownCommand } from "../platform/own-process.ts"
 import type { DataFolderFailed } from "../services/data-folder.ts"
 import { sidecarGauges } from "../tools/gauges.ts"
 import { sidecarIdentity, sidecarToolbox } from "../tools/index.ts"
@@ -35,8 +36,9 @@ const run = Effect.fnUntraced(function* (config: SidecarConfig) {
   const toolbox = yield* sidecarToolbox
   keepHeapSmall()
   if (config.stdio) {
+    const clientDeath = Effect.zipRight(awaitClientDeath(), Effect.logInfo("the client has gone"))
     yield* Effect.logInfo("serving on stdio", { version, workdir })
-    return yield* serveStdio(identity, toolbox)
+    return yield* Effect.raceFirst(serveStdio(identity, toolbox), clientDeath)
   }
   const gauges = Effect.provide(sidecarGauges, yield* Effect.context<SidecarServices>())
   const { address, port } = yield* serveHttp(identity, toolbox, { ...config, gauges })
@@ -49,7 +51,9 @@ export const serve = (inputs: Inputs): Effect.Effect<void, UsageError | CannotLi
   Effect.flatMap(loadSidecarConfig(inputs), (config) =>
     run(config).pipe(
       Effect.scoped,
-      Effect.provide(sidecarLayer(config.settings)),
+      Effect.provide(
+        sidecarLayer(config.settings, config.stdio ? overridesForStdio([...ownCommand(), "end-jobs"]) : {}),
+      ),
       Effect.provide(tracingLayer(inputs.env)),
       Effect.provide(loggingLayer(config.given.values)),
     ),

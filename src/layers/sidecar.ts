@@ -15,6 +15,7 @@ import { KeysLive } from "./keys/index.ts"
 import { LspPoolLive } from "./lsp/index.ts"
 import { ScratchLive } from "./scratch/index.ts"
 import { SearchLive } from "./search/index.ts"
+import { endWithServer } from "./shell/end-with-server.ts"
 import { ShellServiceLive } from "./shell/index.ts"
 import { SymbolsLive } from "./symbols/index.ts"
 import { UndoLive } from "./undo/index.ts"
@@ -39,6 +40,11 @@ type Live = typeof live
 
 /** Layers to use in place of the live ones. Each may depend on the services that the live one does. */
 export type Overrides = Partial<Live>
+
+/** Over stdio, nobody comes back for a job once the client has gone. */
+export const overridesForStdio = (endTrees: ReadonlyArray<string>): Overrides => ({
+  shell: Layer.provide(endWithServer(endTrees), live.shell),
+})
 
 export type SidecarServices =
   Settings | Diagnostics | Symbols | { [K in keyof Live]: Layer.Layer.Success<Live[K]> }[keyof Live]

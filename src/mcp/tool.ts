@@ -52,7 +52,12 @@ export interface Listing {
   readonly name: string
   readonly description?: string | undefined
   readonly inputSchema: object
-  readonly annotations?: { readonly readOnlyHint?: boolean | undefined; readonly destructiveHint?: boolean | undefined }
+  readonly annotations?: {
+    readonly readOnlyHint?: boolean | undefined
+    readonly destructiveHint?: boolean | undefined
+    readonly openWorldHint?: boolean | undefined
+  }
+  readonly _meta?: Readonly<Record<string, unknown>>
 }
 
 /** Answers the repeat of a call that was cut off. Undefined means that it had no effect, and may run again. */
@@ -97,7 +102,9 @@ export const defineTool = <F extends Param.Fields, R, R2 = never>(definition: De
       name,
       description,
       inputSchema: input.json,
-      annotations: { readOnlyHint: access === "read", destructiveHint: access === "destroy" },
+      // MCP gives `destructiveHint` no meaning for a tool that only reads.
+      annotations:
+        access === "read" ? { readOnlyHint: true } : { readOnlyHint: false, destructiveHint: access === "destroy" },
     },
     accepts: new Set(Object.entries(parameters).flatMap(([key, { alias }]) => (alias ? [key, alias] : [key]))),
     run: (args) =>

@@ -10,6 +10,7 @@ import { excerpt } from "../domain/text/clip.ts"
 import { Call } from "../services/call.ts"
 import { KEY_LIMITS, Keys } from "../services/keys.ts"
 import { type CallRules, type ErrorFormat, type Handler, handleCall, toContent, toolHandler } from "./call-path.ts"
+import { withResultLimit } from "./hints.ts"
 import { makeKeyStore } from "./idempotency.ts"
 import { CallMetrics } from "./metrics.ts"
 import { type KeyedTools, storedKeys } from "./stored-keys.ts"
@@ -91,7 +92,7 @@ export const makeToolbox = <R>(
     const budget = Budget.forResult(maxOutput)
     const byName = new Map(tools.map((tool) => [tool.listing.name, tool]))
     const isOffered = ({ annotations }: Listing): boolean => !readOnly || annotations?.readOnlyHint === true
-    const listings = tools.map((tool) => tool.listing).filter(isOffered)
+    const listings = tools.map((tool) => withResultLimit(tool.listing, maxOutput)).filter(isOffered)
 
     const findTool = (name: string): Effect.Effect<Handler, InvalidArguments> => {
       const tool = byName.get(name)

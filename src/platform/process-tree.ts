@@ -46,6 +46,9 @@ const START_TIME_FIELD = 19
 /** In clock ticks since the boot. With the id, it names one process for good. */
 export const startTimeOf = (pid: number): string => statFields(pid).split(" ")[START_TIME_FIELD] ?? ""
 
+/** NaN if the system does not tell. */
+export const parentOf = (pid: number): number => Number(statFields(pid).split(" ")[1])
+
 /** Names this boot and this PID namespace. Empty without `/proc`. */
 export const processSpace = (): string =>
   attempt(() => `${readProc("sys/kernel/random/boot_id").trim()} ${readlinkSync("/proc/self/ns/pid")}`) ?? ""

@@ -9,6 +9,7 @@ import { Settings } from "../services/settings.ts"
 import { lspDiagnostics } from "./diagnostics/index.ts"
 import { withDialects } from "./dialects.ts"
 import { fileTools } from "./files/index.ts"
+import { hinted } from "./hints.ts"
 import { jobTools } from "./jobs/index.ts"
 import { lspRestart } from "./lsp/index.ts"
 import { searchTools } from "./search/index.ts"
@@ -22,9 +23,15 @@ const all = [bash, ...jobTools, ...fileTools, ...searchTools, ...webTools, lspDi
 
 type Services = ServicesOf<(typeof all | typeof undoTools)[number]> | Settings
 
-const withoutUndo: ReadonlyArray<Tool<Services>> = all.map(recorded<Services>).map(withDialects)
+const withoutUndo: ReadonlyArray<Tool<Services>> = all
+  .map(recorded<Services>)
+  .map(withDialects)
+  .map(hinted)
 
-export const sidecarTools: ReadonlyArray<Tool<Services>> = [...withoutUndo, ...undoTools.map(withDialects<Services>)]
+export const sidecarTools: ReadonlyArray<Tool<Services>> = [
+  ...withoutUndo,
+  ...undoTools.map(withDialects<Services>).map(hinted),
+]
 
 export const sidecarToolbox: Effect.Effect<Toolbox, never, Exclude<Services, Call> | Settings | Scope.Scope> =
   Effect.flatMap(Settings, (settings) =>

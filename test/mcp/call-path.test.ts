@@ -76,7 +76,8 @@ it("publishes small listings in the keywords that every provider takes", () => {
   const listings = sidecarTools.map((tool) => tool.listing)
   for (const { inputSchema, annotations, description } of listings) {
     check(inputSchema)
-    expect([Object.keys(annotations), description.length > 20]).toEqual([["readOnlyHint", "destructiveHint"], true])
+    const hints = ["readOnlyHint", ...(annotations.readOnlyHint ? [] : ["destructiveHint"]), "openWorldHint"]
+    expect([Object.keys(annotations), description.length > 20]).toEqual([hints, true])
   }
   expect(Buffer.byteLength(JSON.stringify({ jsonrpc: "2.0", id: 1, result: { tools: listings } }))).toBeLessThanOrEqual(
     16_000,

@@ -91,7 +91,7 @@ it("has a form for each client, with the URL and the token's variable", async ()
   const { body } = await read(`${base}/setup`)
   const forms = body.split("## 3.")[0]!.split("\n### ").slice(1)
   expect(forms.map((form) => form.split("\n")[0]).join()).toBe(
-    "Claude Code,Codex,Cursor,OpenClaw,eve,opencode,Crush,Gemini CLI,VS Code",
+    "Claude Code,Codex,opencode,Gemini CLI,Crush,Cursor,VS Code,OpenClaw,eve",
   )
   for (const form of forms) for (const part of [url, "BEZALEL_TOKEN"]) expect(form).toContain(part)
   expect(body).toContain('--header "Authorization=Bearer $BEZALEL_TOKEN"')

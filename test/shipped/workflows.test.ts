@@ -55,7 +55,9 @@ describe("everything exists that is named by", () => {
 
   it(".ci/run", () => {
     expect(missingIn(read(".ci/run"))).toEqual([])
-    const checks = [...read(".ci/run").matchAll(/^ +shipped (\w+)/gm)].map(([, name]) => `${name}.check.ts`)
+    const checks = [...read(".ci/run").matchAll(/(?:^ +shipped|vitest\.config\.ts) (\w+)/gm)].map(
+      ([, name]) => `${name}.check.ts`,
+    )
     expect(checks.sort()).toEqual(readdirSync("test/shipped").filter((name) => name.endsWith(".check.ts")))
   })
 

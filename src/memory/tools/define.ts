@@ -3,6 +3,7 @@ import * as Data from "effect/Data"
 import * as Effect from "effect/Effect"
 import type { Budget } from "../../domain/budget/budget.ts"
 import * as Param from "../../domain/schema/param.ts"
+import { withHints } from "../../mcp/hints.ts"
 import { type Access, defineTool, type Tool } from "../../mcp/tool.ts"
 import { Call } from "../../services/call.ts"
 import { Caller, formatResult, Memory, type Method } from "../services/memory.ts"
@@ -28,8 +29,8 @@ interface Definition<F extends Param.Fields> {
   readonly method: (memory: Memory["Type"]) => Method<NoInfer<Param.Args<F>> & { readonly budget: Budget }, object>
 }
 
-export const memoryTool = <F extends Param.Fields>({ method, parameters, ...listing }: Definition<F>): MemoryTool =>
-  defineTool({
+export const memoryTool = <F extends Param.Fields>({ method, parameters, ...listing }: Definition<F>): MemoryTool => {
+  const tool = defineTool({
     ...listing,
     parameters: { ...parameters, space },
     handler: (given) =>
@@ -43,3 +44,5 @@ export const memoryTool = <F extends Param.Fields>({ method, parameters, ...list
         return budget.fits(text) ? text : yield* new ResultTooLarge({ limit: budget.chars })
       }),
   })
+  return withHints(tool, { openWorld: false })
+}

@@ -1,5 +1,6 @@
 /** The public pages. They name the public URL, and nothing else of the configuration or the request. */
 import * as Effect from "effect/Effect"
+import { fence } from "../../domain/text/markdown.ts"
 import { version } from "../../version.ts"
 import { json, markdown, type Reply, type Request, type Route, route, text } from "../http/route.ts"
 import { SCOPES } from "../services/agents.ts"
@@ -8,7 +9,6 @@ import { PlaneSettings } from "../services/settings.ts"
 import { frame } from "./document.ts"
 import { Html, markup } from "./html.ts"
 import { index, manual } from "./manual.ts"
-import { fence } from "./markdown.ts"
 import { setup } from "./setup.ts"
 import { skill, skillIndex } from "./skills.ts"
 

@@ -1,7 +1,11 @@
 /** What an agent follows to connect itself, and the prompt that sends it there. */
+
+import { clients } from "../../domain/clients/clients.ts"
+import { renderForms } from "../../domain/clients/form.ts"
+import { fence, json, shellWord } from "../../domain/text/markdown.ts"
 import { type AgentScope, SCOPES } from "../services/agents.ts"
-import { clientForms, TOKEN_VARIABLE } from "./clients.ts"
-import { fence, json, shellWord } from "./markdown.ts"
+
+const TOKEN_VARIABLE = "BEZALEL_TOKEN"
 
 const hook = (base: string): string => `import { text } from "node:stream/consumers"
 
@@ -45,9 +49,10 @@ session. Keep it out of repositories, URLs and your replies.
 
 ## 2. Register the server
 
-Use the form for your client. Merge into a file that exists; do not replace it.
+Use the form for your client. Merge into a file that exists; do not replace it. Switch off the client's own tools only
+if you have the \`workspace\` scope and your user wants all work done there.
 
-${clientForms(`${base}/mcp`)}
+${renderForms(clients, { http: { url: `${base}/mcp`, tokenVariable: TOKEN_VARIABLE } })}
 
 ## 3. Verify
 

@@ -1,5 +1,6 @@
 /** The plane's own tools, and the scope that each name needs. */
 import * as Effect from "effect/Effect"
+import { withHints } from "../../mcp/hints.ts"
 import { defineTool, type ServicesOf, type Tool } from "../../mcp/tool.ts"
 import { memoryTools } from "../../memory/tools/index.ts"
 import { type AgentScope, CurrentAgent, principalOf } from "../services/agents.ts"
@@ -29,7 +30,7 @@ export interface OwnTool {
 }
 
 const all: ReadonlyArray<OwnTool> = [
-  { tool: healthCheck, allowances: [], ignoresArguments: true },
+  { tool: withHints(healthCheck, { openWorld: false }), allowances: [], ignoresArguments: true },
   ...memoryTools.map(
     (tool): OwnTool => ({
       tool,
@@ -37,7 +38,13 @@ const all: ReadonlyArray<OwnTool> = [
       allowances: tool.listing.annotations?.readOnlyHint ? ["tool_calls"] : ["tool_calls", "memory_writes"],
     }),
   ),
-  ...connectorTools.map((tool): OwnTool => ({ tool, scope: "connectors", allowances: ["tool_calls"] })),
+  ...connectorTools.map(
+    (tool): OwnTool => ({
+      tool: withHints(tool, { openWorld: true }),
+      scope: "connectors",
+      allowances: ["tool_calls"],
+    }),
+  ),
 ]
 
 export const ownTools: ReadonlyMap<string, OwnTool> = new Map(all.map((own) => [own.tool.listing.name, own]))

@@ -7,6 +7,7 @@ import * as Effect from "effect/Effect"
 import type * as Scope from "effect/Scope"
 import { Budget } from "../../domain/budget/budget.ts"
 import { type CallRules, type Handler, handleCall, toolHandler } from "../../mcp/call-path.ts"
+import { withResultLimit } from "../../mcp/hints.ts"
 import { CallMetrics } from "../../mcp/metrics.ts"
 import type { Listing } from "../../mcp/tool.ts"
 import type { Toolbox } from "../../mcp/toolbox.ts"
@@ -29,8 +30,14 @@ export interface Gateway {
 const hasScope = ({ scopes }: Agent, scope: AgentScope | undefined): boolean =>
   scope === undefined || scopes.includes(scope)
 
-const listTools = (workspaces: Workspaces["Type"], agent: Agent): Effect.Effect<ReadonlyArray<Listing>> => {
-  const own = [...ownTools.values()].filter(({ scope }) => hasScope(agent, scope)).map(({ tool }) => tool.listing)
+const listTools = (
+  workspaces: Workspaces["Type"],
+  agent: Agent,
+  maxOutput: number,
+): Effect.Effect<ReadonlyArray<Listing>> => {
+  const own = [...ownTools.values()]
+    .filter(({ scope }) => hasScope(agent, scope))
+    .map(({ tool }) => withResultLimit(tool.listing, maxOutput))
   if (!hasScope(agent, "workspace")) return Effect.succeed(own)
   return Effect.match(workspaces.tools(agent), { onFailure: () => own, onSuccess: (theirs) => [...own, ...theirs] })
 }
@@ -51,7 +58,8 @@ const findSidecarTool = Effect.fnUntraced(function* (
 
 export const makeGateway: Effect.Effect<Gateway, never, PlaneServices | Scope.Scope> = Effect.gen(function* () {
   const shared = yield* Effect.context<PlaneServices>()
-  const budget = Budget.forResult((yield* PlaneSettings).maxOutput)
+  const { maxOutput } = yield* PlaneSettings
+  const budget = Budget.forResult(maxOutput)
   const workspaces = yield* Workspaces
   const keysOf = yield* makeOwnerKeys()
   const hooksOf = yield* makeHooks
@@ -81,7 +89,7 @@ export const makeGateway: Effect.Effect<Gateway, never, PlaneServices | Scope.Sc
       metrics,
       hooks: (request) => hooksOf(agent, request),
     }
-    const list = Effect.suspend(() => listTools(workspaces, agent))
+    const list = Effect.suspend(() => listTools(workspaces, agent, maxOutput))
     return { list, call: (request) => handleCall(rules, request), interrupted, metrics }
   }
   return { toolbox, metrics }
