@@ -56,6 +56,7 @@ export const isReadError = (error: unknown, source: string): boolean => {
 
 export class ContentStore {
   private readonly folder: string
+  private readonly buffer = Buffer.allocUnsafe(INLINE_BYTES)
 
   constructor(folder: string) {
     this.folder = folder
@@ -102,7 +103,7 @@ export class ContentStore {
 
   /** Undefined if a large file shrank while it was read. */
   *addFile(path: string, size: number): Work<Content | undefined> {
-    if (size <= INLINE_BYTES) return this.add(Buffer.concat(Array.from(pieces(path, size), (one) => Buffer.from(one))))
+    if (size <= INLINE_BYTES) return this.add(this.readSmall(path, size))
     const known = yield* hashFile(path, size)
     if (known && this.has({ hash: known, size })) return { hash: known, size }
     const temporary = this.pathOf(`${randomUUID()}.tmp`)
@@ -114,6 +115,20 @@ export class ContentStore {
     } finally {
       fs.closeSync(descriptor)
       fs.rmSync(temporary, { force: true })
+    }
+  }
+
+  /** Valid until the next call. A new buffer for each file would add its size to the memory of an idle server. */
+  private readSmall(path: string, size: number): Buffer {
+    const descriptor = fs.openSync(path, READ_NOW)
+    try {
+      let length = 0
+      for (let count = 1; count > 0 && length < size; length += count) {
+        count = fs.readSync(descriptor, this.buffer, length, size - length, null)
+      }
+      return this.buffer.subarray(0, length)
+    } finally {
+      fs.closeSync(descriptor)
     }
   }
 
