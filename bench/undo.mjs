@@ -39,13 +39,7 @@ const inSmallRepository = async () => {
   await sleep(1000)
   row("memory when idle in 300 files, MB", memoryOf(on.pid).now, "", "", "under 90")
   const idle = await measure(1000, { on: () => nothing(on), off: () => nothing(off) })
-  row(
-    "a command that changes nothing",
-    idle.on,
-    `${figure(idle.off)} with undo off`,
-    `+${figure(idle.on - idle.off)}`,
-    "+0.5",
-  )
+  row("a command that changes nothing", idle.on, `${figure(idle.off)} with undo off`, idle.on - idle.off, "0.5 more")
   const replay = await measure(10, { on: () => run(on.call), off: () => run(off.call), floor })
   const beside = `${figure(replay.floor)} the floor, ${figure(replay.off)} with undo off`
   row("replay of 100 mixed calls", replay.on, beside, `× ${figure(replay.on / replay.floor)}`, "× 2")
