@@ -58,7 +58,7 @@ loopback_only() {
 
 # Every program that a test compares with or talks to. With TEST_PROGRAMS set, a missing one fails the tests.
 test_programs() {
-  apt_packages acl attr chromium clang clangd python3 python3-venv strace
+  apt_packages acl attr chromium clang clangd python3 python3-nbformat python3-venv strace
   if grep -qx ID=debian /etc/os-release; then
     apt_packages cargo-web rust-web-analyzer rust-web-src rustc-web
     system_programs rust cargo rust-analyzer rustc

@@ -13,6 +13,7 @@ import { WorkspaceLive } from "./files/index.ts"
 import { JobRegistryLive } from "./jobs/index.ts"
 import { KeysLive } from "./keys/index.ts"
 import { LspPoolLive } from "./lsp/index.ts"
+import { NotebooksLive } from "./notebook/index.ts"
 import { ScratchLive } from "./scratch/index.ts"
 import { SearchLive } from "./search/index.ts"
 import { endWithServer } from "./shell/end-with-server.ts"
@@ -33,6 +34,7 @@ const live = {
   search: SearchLive,
   undo: UndoLive,
   http: HttpFetchLive,
+  notebooks: NotebooksLive,
   lsp: LspPoolLive,
 }
 
@@ -65,7 +67,7 @@ export const sidecarLayer = (
   const use = { ...live, ...overrides }
   // A layer for `lsp` may bring its own `Diagnostics` and `Symbols`, as the mock does. The later layer wins.
   const lsp = Layer.merge(Layer.provide(Layer.merge(DiagnosticsLive, SymbolsLive), use.lsp), use.lsp)
-  return Layer.mergeAll(use.keys, use.jobs, use.http, lsp).pipe(
+  return Layer.mergeAll(use.keys, use.jobs, use.http, use.notebooks, lsp).pipe(
     Layer.provideMerge(use.undo),
     Layer.provideMerge(Layer.mergeAll(use.shell, use.search, use.fileTree)),
     Layer.provideMerge(use.workspace),

@@ -28,6 +28,8 @@ export const expectToServe = async (command: string, args: string[], env: Record
   })
   expect(await text("grep", { pattern: "ne+dle" })).toMatch(/notes\.txt.*2.*needle/s)
   expect(await text("fetch", { url, format: "markdown" })).toContain("# Title\n\nSome **bold** text")
+  const cells = { file_path: "n.ipynb", old_string: "", new_string: "[cell: code]\n1 + 1" }
+  expect(await text("edit", cells)).toContain("Added cell 1.")
   expect(await text("bash", { command: "tty", tty: true })).toMatch(/^\/dev\/(pts|tty)/)
 
   child.kill()

@@ -8,7 +8,7 @@ import { type EditProblem, EditRefused } from "./errors.ts"
 import { type Edit, findReplacement } from "./replace.ts"
 import { compose, type Revision, splice } from "./splice.ts"
 
-interface EditRequest {
+export interface EditRequest {
   readonly edits: ReadonlyArray<Edit>
   /** Whether the first edit creates the file. */
   readonly creates: boolean

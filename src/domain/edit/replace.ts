@@ -14,6 +14,8 @@ export interface Edit {
   readonly oldText: string
   readonly newText: string
   readonly all: boolean
+  /** Picks, of all the exact matches, those that count. */
+  readonly narrow?: ((bytes: Buffer, spans: ReadonlyArray<Span>) => ReadonlyArray<Span>) | undefined
 }
 
 interface Replacement {
@@ -107,8 +109,10 @@ export function* findReplacement(bytes: Buffer, edit: Edit): Work<Replacement | 
   const { oldText, newText, all } = edit
   if (oldText === "") return { spans: [{ start: 0, end: 0 }], insertFor: inserter(bytes, newText), ignoresSpace: false }
   // Where one match is wanted, two that overlap are as ambiguous as two apart.
-  const spans = yield* findExact(bytes, oldText, all ? MAX_REPLACEMENTS + 1 : MAX_COUNTED, !all)
-  if (!spans) return { _tag: "TooCostly" }
+  const limit = all ? MAX_REPLACEMENTS + 1 : MAX_COUNTED
+  const found = yield* findExact(bytes, oldText, limit, !all)
+  if (!found) return { _tag: "TooCostly" }
+  const spans = edit.narrow && found.length < limit ? edit.narrow(bytes, found) : found
   if (spans.length === 0) {
     const plain = { oldText: oldText.replace(/(?<!\r)\r\n/g, "\n"), newText: withLf(newText), all }
     if (plain.oldText !== oldText) return yield* findReplacement(bytes, plain)

@@ -13,7 +13,7 @@ const FOOTER_SPACE = " ".repeat(350)
 /** As long as a line's number and the notice of its cut can be. */
 const ROW_SPACE = " ".repeat(100)
 
-type ViewRequest = Omit<PageRequest, "width">
+export type ViewRequest = Omit<PageRequest, "width"> & { readonly notes?: ReadonlyArray<string> }
 
 /** The text of a page, or else what kind of file it is. A binary file has no type. */
 type Viewed = string | { readonly imageType: string | undefined }
@@ -35,7 +35,12 @@ const undecodedNote = ({ wellFormed, rows }: Pager, encoding: Encoding): string 
 }
 
 /** `version` is undefined if the file was not read to its end. */
-const render = (pager: Pager, { offset, column }: ViewRequest, encoding: Encoding, version?: string): string => {
+const render = (
+  pager: Pager,
+  { offset, column, notes = [] }: ViewRequest,
+  encoding: Encoding,
+  version?: string,
+): string => {
   const { rows, total, more } = pager
   const last = offset + rows.length
   const facts = [
@@ -49,6 +54,7 @@ const render = (pager: Pager, { offset, column }: ViewRequest, encoding: Encodin
     column > 0 && `[Each line is shown from column ${column}.]`,
     undecodedNote(pager, encoding),
     formatNote(pager, encoding),
+    ...notes,
     `[${facts.filter(Boolean).join(" | ")}]`,
   ]
   return [...rows, ...footer.filter(Boolean)].join("\n")
@@ -60,11 +66,23 @@ interface PageReader {
   readonly finish: () => Viewed
 }
 
-export const pageReader = (request: ViewRequest, fileSize: number, named: Encoding | undefined): PageReader => {
-  const budget = request.budget.less(FOOTER_SPACE)
+const pagerFor = (request: ViewRequest): Pager => {
+  const budget = request.budget.less(FOOTER_SPACE, ...(request.notes ?? []).map((note) => `${note}\n`))
   // One character may take two units, and paging must move on.
   const width = Math.max(2, budget.less(ROW_SPACE).atMost(MAX_LINE_WIDTH).chars)
-  const pager = new Pager({ ...request, budget, width })
+  return new Pager({ ...request, budget, width })
+}
+
+/** A page of UTF-8 that stands for a file, whose version is given. */
+export const textPage = (text: Buffer, request: ViewRequest, version: string): string => {
+  const pager = pagerFor(request)
+  pager.push(text)
+  pager.end()
+  return render(pager, request, "utf-8", version)
+}
+
+export const pageReader = (request: ViewRequest, fileSize: number, named: Encoding | undefined): PageReader => {
+  const pager = pagerFor(request)
   const version = versioner()
   let encoding: Encoding = "utf-8"
   let transcode: Transcoder | undefined

@@ -1,9 +1,10 @@
 import * as Effect from "effect/Effect"
 import type { Budget } from "../../domain/budget/budget.ts"
-import { applyEdits, describeEdits } from "../../domain/edit/edit-file.ts"
+import { applyEdits, describeEdits, type EditRequest } from "../../domain/edit/edit-file.ts"
 import { unifiedDiff } from "../../domain/edit/unified-diff.ts"
 import { versionLine } from "../../domain/files/version.ts"
 import * as Param from "../../domain/schema/param.ts"
+import type { Encoding } from "../../domain/text/legacy-encoding.ts"
 import { openText, storeText } from "../../domain/text/text-file.ts"
 import { defineTool, InvalidArguments } from "../../mcp/tool.ts"
 import { type Entry, Workspace } from "../../services/files.ts"
@@ -11,6 +12,7 @@ import { runWorkOrFail } from "../../services/run-work.ts"
 import { afterCutOffChange } from "../cut-off.ts"
 import { changeFiles, checkVersion, expectedVersion, filePath, mustBeWellFormed } from "./change.ts"
 import { encodingLabel, namedEncoding } from "./encoding.ts"
+import { asCells, mustBeNotebook, planCellEdits, rawJson, rawNote } from "./notebook.ts"
 
 const editFields = {
   old_string: Param.text(""),
@@ -18,10 +20,29 @@ const editFields = {
   replace_all: Param.optional(Param.boolean("")),
 }
 
-const fileFields = { encoding: encodingLabel, expected_version: expectedVersion }
+const fileFields = { encoding: encodingLabel, raw: rawJson, expected_version: expectedVersion }
 const multieditFields = { file_path: filePath, edits: Param.list(Param.object(editFields), ""), ...fileFields }
 
 type EditArgs = Param.Args<typeof multieditFields>
+
+/** `name` is the file's name in the diff. */
+const planTextEdits = Effect.fnUntraced(function* (
+  entry: Entry,
+  request: EditRequest,
+  name: string,
+  encoding?: Encoding,
+) {
+  const { creates } = request
+  const stored = creates ? Buffer.alloc(0) : yield* entry.read
+  const file = yield* runWorkOrFail(openText(entry.path, stored, encoding))
+  const edited = yield* runWorkOrFail(applyEdits(file, request))
+  const content = yield* runWorkOrFail(storeText(file, edited))
+  return {
+    changes: creates || !content.equals(stored) ? [{ _tag: "Write", entry, content } as const] : [],
+    detail: (budget: Budget) => unifiedDiff(name, creates ? undefined : file.text, edited, budget),
+    summary: [...describeEdits(file, request, edited), versionLine(content)],
+  }
+})
 
 /** With `numbered`, results name edits by their number. */
 const planEdits = Effect.fnUntraced(function* (entry: Entry, args: EditArgs, numbered: boolean) {
@@ -34,17 +55,17 @@ const planEdits = Effect.fnUntraced(function* (entry: Entry, args: EditArgs, num
   yield* checkVersion(entry, args.expected_version)
   const creates = entry.kind === "missing" && edits[0]?.oldText === ""
   const request = { edits, creates, numbered }
-  const stored = creates ? Buffer.alloc(0) : yield* entry.read
-  const file = yield* runWorkOrFail(openText(entry.path, stored, yield* namedEncoding(args.encoding)))
-  const edited = yield* runWorkOrFail(applyEdits(file, request))
-  const content = yield* runWorkOrFail(storeText(file, edited))
   // git refuses to patch through a link, so the diff names the real file.
   const name = (yield* Workspace).display(entry.real)
-  return {
-    changes: creates || !content.equals(stored) ? [{ _tag: "Write", entry, content } as const] : [],
-    detail: (budget: Budget) => unifiedDiff(name, creates ? undefined : file.text, edited, budget),
-    summary: [...describeEdits(file, request, edited), versionLine(content)],
-  }
+  const asText = planTextEdits(entry, request, name, yield* namedEncoding(args.encoding))
+  if (!asCells(entry, args.raw)) return yield* asText
+  if (creates && edits[0]?.newText.trimStart().startsWith("{"))
+    return yield* Effect.tap(asText, ({ changes }) =>
+      Effect.forEach(changes, ({ content }) => mustBeNotebook(entry, content)),
+    )
+  return yield* Effect.catchTag(planCellEdits(entry, request, name), "NotANotebook", ({ problem }) =>
+    Effect.map(asText, (plan) => ({ ...plan, summary: [rawNote(problem), ...plan.summary] })),
+  )
 })
 
 export const edit = defineTool({

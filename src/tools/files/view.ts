@@ -8,6 +8,7 @@ import { Call } from "../../services/call.ts"
 import { type Entry, Workspace } from "../../services/files.ts"
 import { filePath } from "./change.ts"
 import { encodingLabel, namedEncoding } from "./encoding.ts"
+import { asCells, rawJson, viewCells } from "./notebook.ts"
 
 const DEFAULT_LINES = 2000
 /** Model providers reject more: 5 MiB once encoded, and 8,000 pixels a side. */
@@ -53,13 +54,16 @@ const parameters = {
   limit: Param.optional(Param.integer(`Most lines to show (${DEFAULT_LINES})`)),
   column: Param.optional(Param.integer("Characters to skip in each line, to read on in a cut one")),
   encoding: encodingLabel,
+  raw: rawJson,
 }
 
 const viewEntry = Effect.fnUntraced(function* (entry: Entry, args: Param.Args<typeof parameters>) {
   const { offset = 0, limit, column = 0, encoding } = args
   const { budget } = yield* Call
   const request = { offset, limit: limit || DEFAULT_LINES, column, budget }
-  const reader = pageReader(request, entry.size, yield* namedEncoding(encoding))
+  const cells = asCells(entry, args.raw) ? yield* viewCells(entry, request) : []
+  if (typeof cells === "string") return cells
+  const reader = pageReader({ ...request, notes: cells }, entry.size, yield* namedEncoding(encoding))
   yield* entry.scan(reader.push)
   const viewed = reader.finish()
   if (typeof viewed === "string") return viewed

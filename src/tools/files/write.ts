@@ -4,10 +4,12 @@ import { createFile, type OldContent, replaceFile } from "../../domain/files/wri
 import * as Param from "../../domain/schema/param.ts"
 import { defineTool } from "../../mcp/tool.ts"
 import type { Entry, FileError } from "../../services/files.ts"
+import { isNotebookPath } from "../../services/notebook.ts"
 import { runWork } from "../../services/run-work.ts"
 import { afterCutOffChange } from "../cut-off.ts"
 import { changeFiles, checkVersion, expectedVersion, filePath, mustBeWellFormed } from "./change.ts"
 import { encodingLabel, namedEncoding } from "./encoding.ts"
+import { mustBeNotebook } from "./notebook.ts"
 
 const readStart = (entry: Entry): Effect.Effect<OldContent, FileError> => {
   let bytes = Buffer.alloc(0)
@@ -54,6 +56,7 @@ const planWrite = Effect.fnUntraced(function* (entry: Entry, args: Param.Args<ty
       ? createFile(request, yield* findLookalike(entry))
       : yield* runWork(replaceFile(request, yield* readOld(entry)))
   if (written instanceof Error) return yield* written
+  if (isNotebookPath(entry.path)) yield* mustBeNotebook(entry, written.content)
   return { changes: [{ _tag: "Write", entry, content: written.content } as const], summary: written.summary }
 })
 

@@ -6,6 +6,7 @@ import { defineTool } from "../../mcp/tool.ts"
 import { Search } from "../../services/search.ts"
 import { encodingLabel, namedEncoding } from "../files/encoding.ts"
 import { explainPath, globAdvice, patternAdvice } from "./advice.ts"
+import { withNotebookPlaces } from "./notebook-hits.ts"
 import { areaOf, areaParameters, paged, pagingParameters } from "./shared.ts"
 
 const MAX_CONTEXT = 200
@@ -42,9 +43,11 @@ export const grep = defineTool({
       context: args.files_only ? 0 : args.context,
       filesOnly: args.files_only,
     }
-    const { text, isEmpty } = yield* paged(args, (paging) => search.grep(query, paging), Boolean(query.context)).pipe(
-      explainPath(args.path, "grep"),
-    )
+    const { text, isEmpty } = yield* paged(
+      args,
+      (paging) => Effect.flatMap(search.grep(query, paging), withNotebookPlaces),
+      Boolean(query.context),
+    ).pipe(explainPath(args.path, "grep"))
     if (!isEmpty) return text
     return text + (yield* globAdvice("include", args.include, query)) + (yield* patternAdvice(query))
   }),

@@ -58,9 +58,9 @@ const follows = (previous: Hit, hit: Hit): boolean =>
   previous.path === hit.path && (previous.after.at(-1) ?? previous).line + 1 === (hit.before[0] ?? hit).line
 
 /** Runs a search, and shows as many whole hits as fit, with the offset of the first that does not. */
-export const paged = Effect.fnUntraced(function* (
+export const paged = Effect.fnUntraced(function* <R>(
   args: Param.Args<typeof pagingParameters>,
-  search: (paging: Paging) => Effect.Effect<Page, SearchError>,
+  search: (paging: Paging) => Effect.Effect<Page, SearchError, R>,
   separateGroups: boolean = false,
 ) {
   const { budget } = yield* Call
