@@ -69,7 +69,12 @@ const removeFolderForGood = Effect.fnUntraced(function* (tx: Transaction, undo: 
   const removeAll = (path: string): DiskEffect => fs.remove(path, { recursive: true })
   const temporary = tempFiles.beside(undo.real)
   // A rename can need room, and a container cannot rename a folder of its image.
-  const isRenamed = yield* tx.attempt(undo, Effect.isSuccess(fs.rename(undo.real, temporary)))
+  const rename = Effect.isSuccess(fs.rename(undo.real, temporary))
+  // Without a record, a crash would leave the folder under a hidden name for good.
+  const isRenamed = yield* tx.attempt(
+    undo,
+    Effect.suspend(() => (tx.record.hasFailed ? Effect.succeed(false) : rename)),
+  )
   if (!isRenamed) return yield* tx.attempt({ ...undo, identity: undefined }, removeAll(undo.real))
   const keepTheRest = Effect.zipRight(
     Effect.ignoreLogged(renameIfFree(tx, temporary, undo.real)),

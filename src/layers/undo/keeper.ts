@@ -73,11 +73,15 @@ export const makeKeeper = Effect.fnUntraced(function* (
   const session = Effect.gen(function* () {
     if (open?.session.isOnDisk()) return open.session
     const wasOpen = open !== undefined
+    const loss =
+      open && statOf(open.session.folder)
+        ? "its log is missing, perhaps since the disk had no space, so earlier steps are lost"
+        : "the data folder was removed, with all earlier steps"
     yield* discard
     const scope = yield* Scope.fork(sessions, ExecutionStrategy.sequential)
     const opening = openSession.pipe(Scope.extend(scope), Effect.provide(context))
     open = { scope, session: yield* Effect.onError(opening, () => Scope.close(scope, Exit.void)) }
-    return wasOpen ? yield* Effect.fail(new Error("the data folder was removed, with all earlier steps")) : open.session
+    return wasOpen ? yield* Effect.fail(new Error(loss)) : open.session
   })
 
   const forkInTurn = <A, E>(work: Effect.Effect<A, E>): Effect.Effect<Fiber.Fiber<A, E>> =>

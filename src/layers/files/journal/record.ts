@@ -41,6 +41,11 @@ export class ChangeRecord {
     this.#unwritten = [lineOf("open", header)]
   }
 
+  /** The change goes on without a record. */
+  get hasFailed(): boolean {
+    return this.#hasFailed
+  }
+
   /** It is written by the next `flush`. */
   add(item: Item): void {
     this.#unwritten.push(lineOf("open", item))
