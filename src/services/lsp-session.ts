@@ -1,6 +1,7 @@
 /** One running language server, as `LspPool` lends it. */
 import type * as Effect from "effect/Effect"
-import type { Problem } from "../domain/lsp/problems.ts"
+import type * as Lsp from "vscode-languageserver-protocol"
+import type { LspDiagnostics, Problem } from "../domain/lsp/problems.ts"
 import type { Outline } from "../domain/symbols/outline.ts"
 import type { FileChange } from "./file-tree.ts"
 import type { ConnectionClosed, SessionError, SourceUnreadable } from "./lsp-errors.ts"
@@ -15,6 +16,10 @@ export const OPTIONAL_METHODS = {
   "textDocument/selectionRange": "selectionRangeProvider",
   "textDocument/prepareCallHierarchy": "callHierarchyProvider",
   "textDocument/rename": "renameProvider",
+  "textDocument/implementation": "implementationProvider",
+  "textDocument/codeAction": "codeActionProvider",
+  "codeAction/resolve": "codeActionProvider.resolveProvider",
+  "workspace/willRenameFiles": "workspace.fileOperations.willRename",
   "workspace/symbol": "workspaceSymbolProvider",
 } as const
 
@@ -40,6 +45,17 @@ export abstract class ServerTraits {
   readonly namesContainers: boolean = true
   /** Matches a refusal which only says that there is no such symbol at the place that was asked about. */
   readonly noSymbolRefusal: RegExp | undefined = undefined
+  /** Commands of code actions whose only effect is to send us an edit. No other command is ever run. */
+  readonly editCommands: ReadonlyArray<string> = []
+  /** Commands that come with a code action's edit, and that the edit is complete without. */
+  readonly optionalCommands: ReadonlyArray<string> = []
+  /** An import is a path in quotation marks, and not a name in the code. */
+  readonly importsByPath: boolean = false
+  /** The kind of a symbol that a search found, if the server's own is wrong. `lines` gives those of its file. */
+  abstract correctKind(
+    symbol: Lsp.SymbolInformation,
+    lines: Effect.Effect<ReadonlyArray<string>>,
+  ): Effect.Effect<string | undefined>
   /** The word by which other files import this one. */
   abstract importName(path: string): string
 
@@ -75,6 +91,10 @@ export interface Session {
   read(path: string): Effect.Effect<string, SourceUnreadable>
   outline(path: string): Effect.Effect<Outline, SessionError>
   diagnose(path: string, waitFor?: WaitFor): Effect.Effect<ReadonlyArray<Problem>, SessionError>
+  /** As the server gave them, hints included. A request for code actions hands them back. */
+  rawDiagnostics(path: string): Effect.Effect<LspDiagnostics, SessionError>
+  /** Runs one of the `editCommands`, and gives the edits that it sends. They are not carried out. */
+  editsOfCommand(command: Lsp.Command): Effect.Effect<ReadonlyArray<Lsp.WorkspaceEdit>, SessionError>
   /** What `diagnose` last gave, if nothing has changed since. */
   cachedProblems(path: string): ReadonlyArray<Problem> | undefined
   /** What `diagnose` last gave, whatever has changed since. Undefined if the file has not been checked. */

@@ -1,24 +1,15 @@
 /** What language servers tell about symbols. */
 
 import * as Context from "effect/Context"
-import * as Data from "effect/Data"
 import type * as Effect from "effect/Effect"
 import type * as Option from "effect/Option"
 import type { Coverage } from "../domain/coverage/coverage.ts"
 import type { Declared, Extent } from "../domain/symbols/declaration.ts"
+import type { EditRefused } from "../domain/symbols/declaration-edit.ts"
 import type { Source } from "../domain/symbols/syntax.ts"
 import type { TextEdit } from "../domain/symbols/text-edits.ts"
 import type { LspError } from "./lsp-errors.ts"
 import type { Covered } from "./search.ts"
-
-export class RenameRefused extends Data.TaggedError("RenameRefused")<{
-  readonly reason: string
-  readonly cause?: unknown
-}> {
-  override get message(): string {
-    return `nothing was renamed: ${this.reason}`
-  }
-}
 
 /** Lines and columns count from 1, columns in UTF-16 units, after any byte order mark. Paths are absolute. */
 export interface Place {
@@ -41,6 +32,8 @@ export interface SymbolQuery {
 export interface Reference extends Place {
   /** The line. */
   readonly text: string
+  /** For a member that implements another, the name of its type. */
+  readonly owner?: string | undefined
 }
 
 export interface ResolvedSymbol {
@@ -110,17 +103,53 @@ export interface PossibleClashes {
   readonly others: ReadonlyArray<Place>
 }
 
-export interface RenamePlan {
-  /** `text` is what the edits were computed on. */
+export interface Move {
+  readonly from: string
+  readonly to: string
+}
+
+/** A server's change to files, which is carried out whole or not at all. */
+export interface FilePlan {
+  /** `text` is what the edits were computed on. A new file must not exist, and its edits are on an empty text. */
   readonly files: ReadonlyArray<{
     readonly path: string
     readonly text: string
     readonly edits: ReadonlyArray<TextEdit>
+    readonly isNew?: boolean
   }>
   /** Made after the edits. */
-  readonly moves: ReadonlyArray<{ readonly from: string; readonly to: string }>
-  /** Folders whose files are all among the moves. */
-  readonly vacated: ReadonlyArray<string>
+  readonly moves: ReadonlyArray<Move>
+  /** Moves of folders whose content is all among `moves`. */
+  readonly vacated: ReadonlyArray<Move>
+  readonly removed?: ReadonlyArray<string>
+}
+
+export const isEmpty = ({ files, moves, removed = [] }: FilePlan): boolean =>
+  files.length + moves.length + removed.length === 0
+
+export interface CoveredPlan extends FilePlan {
+  /** What the change may have missed, by the paths after the moves. */
+  readonly coverage: Coverage
+}
+
+/** Without a line or a text, it is the whole file. */
+export interface SelectedCode {
+  readonly path: string
+  readonly line?: number | undefined
+  readonly endLine?: number | undefined
+  /** It must be written once in those lines, or in the file. */
+  readonly text?: string | undefined
+}
+
+export interface CodeActions {
+  /** No two titles are alike. `line` is that of the problem which the action fixes. */
+  readonly found: ReadonlyArray<{ readonly title: string; readonly kind: string; readonly line: number | undefined }>
+  /** How many were left out, since they run a command whose effect could not be taken back. */
+  readonly withheld: number
+  readonly coverage: Coverage
+}
+
+export interface RenamePlan extends FilePlan {
   /** The places that keep the old name and may mean the symbol, by their paths after the moves. */
   readonly coverage: Coverage
   readonly possibleClashes: PossibleClashes
@@ -131,6 +160,8 @@ export class Symbols extends Context.Tag("bezalel/Symbols")<
   {
     /** Every distinct symbol that the query names. */
     readonly resolve: (query: SymbolQuery) => Effect.Effect<Resolution, LspError>
+    /** As `resolve`, but each symbol's `references` are what implements it. */
+    readonly implementations: (query: SymbolQuery) => Effect.Effect<Resolution, LspError>
     /** The declarations that the query names, without a search for their uses. */
     readonly define: (query: SymbolQuery) => Effect.Effect<Resolution<Described>, LspError>
     readonly calls: (query: SymbolQuery, direction: Direction) => Effect.Effect<Resolution<Calls>, LspError>
@@ -143,7 +174,15 @@ export class Symbols extends Context.Tag("bezalel/Symbols")<
       symbol: ResolvedSymbol,
       newName: string,
       unexplained: ReadonlyArray<Mention>,
-    ) => Effect.Effect<RenamePlan, LspError | RenameRefused>
+    ) => Effect.Effect<RenamePlan, LspError | EditRefused>
+    /** Of a file or folder. Changes nothing. */
+    readonly planMove: (move: Move) => Effect.Effect<CoveredPlan, LspError | EditRefused>
+    readonly codeActions: (selection: SelectedCode) => Effect.Effect<CodeActions, LspError | EditRefused>
+    /** `action` is a title, or a kind that only one action has. Changes nothing. */
+    readonly planCodeAction: (
+      selection: SelectedCode,
+      action: string,
+    ) => Effect.Effect<CoveredPlan & { readonly title: string }, LspError | EditRefused>
     /** After a rename, a place at which the renamed symbol and another of its new name have become one. */
     readonly findClash: (possibleClashes: PossibleClashes) => Effect.Effect<Option.Option<Place>, LspError>
   }

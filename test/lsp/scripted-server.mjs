@@ -59,7 +59,9 @@ connection.onRequest("initialize", () => {
   if (has("dies")) die()
   if (has("dies") || has("hangs")) return never
   const diagnosticProvider = has("pushes") ? undefined : {}
-  return { capabilities: { textDocumentSync: 1, referencesProvider: !has("incapable"), diagnosticProvider } }
+  const codeActionProvider = has("acts") && { resolveProvider: true }
+  const referencesProvider = !has("incapable")
+  return { capabilities: { textDocumentSync: 1, referencesProvider, diagnosticProvider, codeActionProvider } }
 })
 connection.onRequest("textDocument/diagnostic", ({ textDocument: { uri } }) => {
   const text = texts.get(uri)
@@ -80,6 +82,14 @@ connection.onNotification("textDocument/didChange", (params) =>
 connection.onRequest("textDocument/references", ({ textDocument: { uri } }) =>
   find(texts.get(uri), "area").map((range) => ({ uri, range })),
 )
+// The test writes the actions. Resolving one gives its data as its edit, and a command sends its arguments as edits.
+connection.onRequest("textDocument/codeAction", () => JSON.parse(readFileSync("actions.txt", "utf8")))
+connection.onRequest("codeAction/resolve", (action) => ({ ...action, edit: action.data }))
+connection.onRequest("workspace/executeCommand", async (params) => {
+  log(`command ${params.command}`)
+  for (const edit of params.arguments) await connection.sendRequest("workspace/applyEdit", { edit })
+  return null
+})
 connection.onRequest("shutdown", () => (has("stubborn") ? never : null))
 connection.onNotification("exit", () => {
   log("exit")

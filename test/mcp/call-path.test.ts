@@ -80,6 +80,6 @@ it("publishes small listings in the keywords that every provider takes", () => {
     expect([Object.keys(annotations), description.length > 20]).toEqual([hints, true])
   }
   expect(Buffer.byteLength(JSON.stringify({ jsonrpc: "2.0", id: 1, result: { tools: listings } }))).toBeLessThanOrEqual(
-    16_000,
+    18_000,
   )
 })

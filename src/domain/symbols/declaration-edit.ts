@@ -22,7 +22,10 @@ import type { TextEdit } from "./text-edits.ts"
 export const ACTIONS = ["replace", "add_before", "add_after", "delete"] as const
 export type Action = (typeof ACTIONS)[number]
 
-export class EditRefused extends Data.TaggedError("EditRefused")<{ readonly reason: string }> {
+export class EditRefused extends Data.TaggedError("EditRefused")<{
+  readonly reason: string
+  readonly cause?: unknown
+}> {
   override get message(): string {
     return `nothing was changed: ${this.reason}`
   }

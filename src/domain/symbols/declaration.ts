@@ -11,6 +11,7 @@ export interface Declared extends Span {
   /** As the server writes it. */
   readonly label: string
   readonly kind: string
+  readonly isAnonymous: boolean
   readonly depth: number
   readonly nameAt: number
   readonly line: number

@@ -35,8 +35,12 @@ const script = (extensions: ReadonlyArray<string>, dialect: string): Language =>
   freeMemberNames: true,
 })
 
+const TYPESCRIPT = script([".ts", ".mts", ".cts"], "ts")
+
+export const loadTypeScriptParser: Language["loadParser"] = TYPESCRIPT.loadParser
+
 const LANGUAGES: ReadonlyArray<Language> = [
-  script([".ts", ".mts", ".cts"], "ts"),
+  TYPESCRIPT,
   script([".tsx"], "ts jsx"),
   script([".js", ".jsx", ".mjs", ".cjs"], "jsx"),
   {

@@ -4,9 +4,13 @@ import type { Declared } from "./declaration.ts"
 import { nameParts } from "./name.ts"
 import { offsetsIn } from "./text-edits.ts"
 
-interface OutlineSymbol extends Lsp.DocumentSymbol {
+export interface OutlineSymbol extends Lsp.DocumentSymbol {
   /** For a block that adds members to a type declared elsewhere, as Rust's `impl` does: the name of that type. */
   readonly owner?: string
+  /** A kind for which the protocol has no number. */
+  readonly kindName?: string
+  /** A function with no name, for which the server has made up a label. */
+  readonly isAnonymous?: boolean
 }
 
 export type Outline = ReadonlyArray<OutlineSymbol | Lsp.SymbolInformation>
@@ -32,7 +36,8 @@ export const declaredIn = (outline: Outline, text: string): ReadonlyArray<Declar
           chain,
           scope,
           label: symbol.name,
-          kind: kindOf(symbol.kind),
+          kind: (!flat && symbol.kindName) || kindOf(symbol.kind),
+          isAnonymous: !flat && symbol.isAnonymous === true,
           depth,
           start: offsetOf(start),
           end: offsetOf(end),

@@ -30,6 +30,8 @@ export class Client {
   /** What the server says is wrong with it or with the project. */
   healthWarning: string | undefined
   onPush: (params: Lsp.PublishDiagnosticsParams) => void = () => {}
+  /** Set while a command runs whose edits we have asked for. */
+  onEdit: ((edit: Lsp.WorkspaceEdit) => void) | undefined
   readonly settings: unknown
   private readonly adapter: Adapter
   readonly folder: Lsp.WorkspaceFolder
@@ -72,6 +74,8 @@ export class Client {
       case "workspace/workspaceFolders":
         return [this.folder]
       case "workspace/applyEdit":
+        this.onEdit?.((params as Lsp.ApplyWorkspaceEditParams).edit)
+        if (this.onEdit) return { applied: true }
         return { applied: false, failureReason: "the client changes files only when its own caller asks" }
       case "window/showDocument":
         return { success: false }

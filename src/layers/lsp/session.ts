@@ -4,7 +4,7 @@ import * as Effect from "effect/Effect"
 import * as Fiber from "effect/Fiber"
 import type * as Scope from "effect/Scope"
 import type * as Lsp from "vscode-languageserver-protocol"
-import { type Problem, problemsOf } from "../../domain/lsp/problems.ts"
+import { type LspDiagnostics, type Problem, problemsOf } from "../../domain/lsp/problems.ts"
 import type { Outline } from "../../domain/symbols/outline.ts"
 import { excerpt } from "../../domain/text/clip.ts"
 import { type ChangeFeed, type FileChange, FileTree } from "../../services/file-tree.ts"
@@ -22,6 +22,7 @@ import type { Adapter, RunningServer } from "./adapters/default.ts"
 import { kindOfServer } from "./adapters/index.ts"
 import { initializeParams } from "./capabilities.ts"
 import { Client } from "./client.ts"
+import { sectionOf } from "./config.ts"
 import { connect } from "./connection.ts"
 import { type Document, Documents } from "./documents.ts"
 import { limits } from "./limits.ts"
@@ -53,6 +54,8 @@ export class LiveSession implements Session {
   private readonly documents: Documents
   /** Held while the server's documents are changed. */
   private readonly lock = Effect.unsafeMakeSemaphore(1)
+  /** An edit does not say which command has sent it, so only one runs at a time. */
+  private readonly commandLock = Effect.unsafeMakeSemaphore(1)
   private readonly lastAnswers = new Map<string, Problems>()
   /** Replaced at each change, so that an answer that was under way goes into the old map. */
   private cache = new Map<string, { readonly reloads: number; readonly problems: Problems }>()
@@ -81,7 +84,7 @@ export class LiveSession implements Session {
   }
 
   supports(method: OptionalMethod): boolean {
-    return Boolean(this.running.client.capabilities[OPTIONAL_METHODS[method]])
+    return Boolean(sectionOf(this.running.client.capabilities, OPTIONAL_METHODS[method]))
   }
 
   sync(): Effect.Effect<void, ConnectionClosed> {
@@ -100,11 +103,7 @@ export class LiveSession implements Session {
   }
 
   ask<A>(method: string, path: string, params?: object): Effect.Effect<A | null, SessionError> {
-    const text = Effect.suspend(() => {
-      const open = this.documents.open.get(path)
-      return open ? Effect.succeed(open.text) : this.read(path)
-    })
-    return this.withDocument(path, text, ({ uri }) => {
+    return this.withDocument(path, this.textOf(path), ({ uri }) => {
       const answer = this.askProject<A>(method, { textDocument: { uri }, ...params })
       return this.traits.lagsWhileLoading ? Effect.zipRight(this.whenLoaded(), answer) : answer
     })
@@ -121,7 +120,9 @@ export class LiveSession implements Session {
 
   outline(path: string): Effect.Effect<Outline, SessionError> {
     const answer = this.ask<Outline>("textDocument/documentSymbol", path)
-    return Effect.map(answer, (outline) => this.traits.normalizeOutline(outline ?? []))
+    return Effect.flatMap(answer, (outline) =>
+      this.traits.correctOutline(this.traits.normalizeOutline(outline ?? []), this.textOf(path)),
+    )
   }
 
   diagnose(path: string, waitFor: WaitFor = "all"): Effect.Effect<Problems, SessionError> {
@@ -134,6 +135,18 @@ export class LiveSession implements Session {
         return problems
       })
     })
+  }
+
+  rawDiagnostics(path: string): Effect.Effect<LspDiagnostics, SessionError> {
+    return this.withDocument(path, this.read(path), (document) =>
+      Effect.map(this.documents.diagnose(document, "all"), ({ items }) => items),
+    )
+  }
+
+  /** The command outlasts a cancelled call, so that its late edit is not taken for the next command's. */
+  editsOfCommand(command: Lsp.Command): Effect.Effect<ReadonlyArray<Lsp.WorkspaceEdit>, SessionError> {
+    const run = this.commandLock.withPermits(1)(this.traits.editsOfCommand(this.running, command))
+    return Effect.flatMap(Effect.forkIn(run, this.running.scope), Fiber.join)
   }
 
   cachedProblems(path: string): Problems | undefined {
@@ -180,6 +193,14 @@ export class LiveSession implements Session {
     const plan = this.traits.planUpdate(changes)
     this.mustRestart ||= plan.restart === true || changes.some((change) => needsRestart(this.traits, change))
     return this.mustRestart ? Effect.void : this.documents.sendChanges(this.parts.fs, changes, plan)
+  }
+
+  /** The text that the server has, or would be given. */
+  private textOf(path: string): Effect.Effect<string, SourceUnreadable> {
+    return Effect.suspend(() => {
+      const open = this.documents.open.get(path)
+      return open ? Effect.succeed(open.text) : this.read(path)
+    })
   }
 
   private withDocument<A>(

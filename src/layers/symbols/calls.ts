@@ -1,7 +1,6 @@
 /** A function's callers and callees. */
 import * as Effect from "effect/Effect"
 import type * as Lsp from "vscode-languageserver-protocol"
-import { isWithin } from "../../domain/path/within.ts"
 import { kindOf } from "../../domain/symbols/outline.ts"
 import type { LspRequest } from "../../services/lsp.ts"
 import { type LspError, METHOD_NOT_FOUND, type SessionError } from "../../services/lsp-errors.ts"
@@ -10,7 +9,7 @@ import type { Search } from "../../services/search.ts"
 import type { Calls, Direction, Place, Resolution, ResolvedSymbol, SymbolQuery } from "../../services/symbols.ts"
 import { DEFINITION, REFERENCES } from "./lookup.ts"
 import { byPlace, keyOf, placesOf, positionOf } from "./places.ts"
-import { onePerRoot, unsupported, withServerFor } from "./requests.ts"
+import { placesToAsk, unsupported, withServerFor } from "./requests.ts"
 import { resolve } from "./resolve.ts"
 
 const PREPARE = "textDocument/prepareCallHierarchy"
@@ -42,16 +41,10 @@ const callsAt = (session: Session, at: Place, direction: Direction): Effect.Effe
     }),
   )
 
-/** Callers may be in any root that uses the symbol. The server is asked at the definition, if the workspace has that. */
-const placesToAsk = (request: LspRequest, symbol: ResolvedSymbol, direction: Direction): ReadonlyArray<Place> => {
-  const inWorkspace = symbol.references.filter(({ path }) => isWithin(request.workdir, path))
-  const definition = inWorkspace.filter((reference) => keyOf(reference) === keyOf(symbol.definition))
-  const places = [...definition, symbol.anchor, ...inWorkspace]
-  return direction === "incoming" ? onePerRoot(request, places) : places.slice(0, 1)
-}
-
 const callsOfSymbol = Effect.fnUntraced(function* (request: LspRequest, symbol: ResolvedSymbol, direction: Direction) {
-  const answers = yield* Effect.forEach(placesToAsk(request, symbol, direction), (at) =>
+  // Callers may be in any root that uses the symbol.
+  const places = placesToAsk(request, symbol).slice(0, direction === "incoming" ? undefined : 1)
+  const answers = yield* Effect.forEach(places, (at) =>
     withServerFor(request, at.path, PREPARE, (session) => callsAt(session, at, direction)),
   )
   const all = answers.flatMap((list) => list ?? [])

@@ -10,10 +10,13 @@ import { Settings } from "../../services/settings.ts"
 import { Symbols } from "../../services/symbols.ts"
 import { calls } from "./calls.ts"
 import { findClash } from "./clash.ts"
+import { codeActions, planCodeAction } from "./code-actions.ts"
 import { declarations } from "./declarations.ts"
 import { define } from "./describe.ts"
 import { withOutline } from "./file-outline.ts"
+import { implementations } from "./implementations.ts"
 import { findSymbols } from "./matches.ts"
+import { planMove } from "./move.ts"
 import { planRename } from "./rename.ts"
 import { resolve } from "./resolve.ts"
 
@@ -31,6 +34,7 @@ export const SymbolsLive: Layer.Layer<Symbols, never, LspPool | Settings | FileS
 
     return Symbols.of({
       resolve: (query) => about(query.path, (request) => resolve(request, query)),
+      implementations: (query) => about(query.path, (request) => implementations(request, query)),
       define: (query) => about(query.path, (request) => define(request, query)),
       calls: (query, direction) => about(query.path, (request) => calls(request, query, direction)),
       outline: (path) => about(path, (request) => withOutline(request, (_, outline) => Effect.succeed(outline))),
@@ -38,6 +42,10 @@ export const SymbolsLive: Layer.Layer<Symbols, never, LspPool | Settings | FileS
       declarations: (path, symbol) => about(path, (request) => declarations(request, symbol)),
       planRename: (symbol, newName, unexplained) =>
         about(symbol.anchor.path, (request) => planRename(request, symbol, newName, unexplained)),
+      planMove: (move) => about(move.from, (request) => planMove(request, move)),
+      codeActions: (selection) => about(selection.path, (request) => codeActions(request, selection)),
+      planCodeAction: (selection, action) =>
+        about(selection.path, (request) => planCodeAction(request, selection, action)),
       findClash: (possible) => about(workdir, (request) => findClash(request, possible)),
     })
   }),

@@ -11,6 +11,7 @@ import { awaitLoaded } from "./requests.ts"
 
 export const REFERENCES = "textDocument/references"
 export const DEFINITION = "textDocument/definition"
+export const IMPLEMENTATION = "textDocument/implementation"
 
 /** With `DEFINITION`, the symbols come without their references. */
 export type Needed = typeof REFERENCES | typeof DEFINITION
@@ -48,6 +49,10 @@ export class Lookup {
     return this.locate(session, REFERENCES, at, { context: { includeDeclaration: true } })
   }
 
+  implementationsAt(session: Session, at: Place): Located {
+    return this.locate(session, IMPLEMENTATION, at)
+  }
+
   /** Empty where the server gives the place no meaning. */
   definitionsAt(session: Session, at: Place): Located {
     if (!session.supports(DEFINITION)) return this.referencesAt(session, at)
@@ -57,7 +62,7 @@ export class Lookup {
   }
 
   /** Asks again if the answer came from an index that was behind, or from a server that has begun to load. */
-  private locate(session: Session, method: Needed, at: Place, params?: object): Located {
+  private locate(session: Session, method: string, at: Place, params?: object): Located {
     return Effect.gen(this, function* () {
       while (true) {
         const loaded = yield* awaitLoaded(this.request, session, this.findings.warnings)

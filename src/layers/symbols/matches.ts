@@ -4,7 +4,7 @@ import type * as Lsp from "vscode-languageserver-protocol"
 import { combine, isComplete, withWarnings } from "../../domain/coverage/coverage.ts"
 import { extensionsOf } from "../../domain/lsp/files.ts"
 import { isWithin } from "../../domain/path/within.ts"
-import { isQualifiedBy, nameParts } from "../../domain/symbols/name.ts"
+import { isQualifiedBy, nameParts, sourceLines } from "../../domain/symbols/name.ts"
 import { kindOf } from "../../domain/symbols/outline.ts"
 import type { LspRequest } from "../../services/lsp.ts"
 import type { LspError, SessionError } from "../../services/lsp-errors.ts"
@@ -13,7 +13,7 @@ import { type Covered, Search } from "../../services/search.ts"
 import type { Match } from "../../services/symbols.ts"
 import { coverageOf } from "./mentions.ts"
 import { byPlace, keyOf, placesOf } from "./places.ts"
-import { awaitLoaded, unsupported } from "./requests.ts"
+import { awaitLoaded, openProjects, unsupported } from "./requests.ts"
 
 const SEARCH = "workspace/symbol"
 
@@ -27,10 +27,7 @@ const matchesIn = (
     const { server, traits } = session
     if (!session.supports(SEARCH)) return yield* unsupported(server.name, SEARCH)
     const warnings = new Set<string>()
-    // A server may search only the projects of which a file has been opened.
-    for (const project of request.groupByRoot(paths, [{ ...server, root_markers: traits.projectMarkers }])) {
-      if (project.paths[0]) yield* Effect.ignore(session.outline(project.paths[0]))
-    }
+    yield* openProjects(request, session, paths)
     yield* session.reindex(paths)
     yield* awaitLoaded(request, session, warnings)
     const found = (yield* session.askProject<Array<Lsp.SymbolInformation>>(SEARCH, { query })) ?? []
@@ -39,11 +36,18 @@ const matchesIn = (
     if (found.length === traits.maxMatches && endsInCloseMatch) {
       warnings.add(`${server.name} gives at most ${found.length} matches. Use a longer query.`)
     }
-    const matches = found.flatMap((symbol) => {
+    const linesOf = yield* Effect.cachedFunction((path: string) =>
+      Effect.orElseSucceed(Effect.map(session.read(path), sourceLines), () => []),
+    )
+    const matches: Array<Match> = []
+    for (const symbol of found) {
       const container = traits.namesContainers && symbol.containerName
       const name = container ? `${container}.${symbol.name}` : symbol.name
-      return placesOf(symbol.location).map((place): Match => ({ ...place, name, kind: kindOf(symbol.kind) }))
-    })
+      for (const place of placesOf(symbol.location)) {
+        const kind = (yield* traits.correctKind(symbol, linesOf(place.path))) ?? kindOf(symbol.kind)
+        matches.push({ ...place, name, kind })
+      }
+    }
     return { found: matches, coverage: withWarnings([...warnings, ...session.warnings()]) }
   })
 

@@ -46,7 +46,11 @@ const LISTED_LINES = 60
 
 const ADVICE = "check whether it means this symbol there. grep shows every place"
 
-export const coverageOf = (request: LspRequest, mentions: ReadonlyArray<Mention>): Effect.Effect<Coverage> =>
+export const coverageOf = (
+  request: LspRequest,
+  mentions: ReadonlyArray<Mention>,
+  advice: string = ADVICE,
+): Effect.Effect<Coverage> =>
   Effect.gen(function* () {
     if (mentions.length === 0) return complete
     const isSource = yield* loadIsSource
@@ -66,5 +70,5 @@ export const coverageOf = (request: LspRequest, mentions: ReadonlyArray<Mention>
       if (!listsLines && lines.length > 1) return [{ path }]
       return lines.sort((a, b) => a - b).map((line) => ({ path, line }))
     })
-    return { gaps: [{ cause: "holds the name", count: files.length, places, detail: ADVICE }], warnings: [] }
+    return { gaps: [{ cause: "holds the name", count: files.length, places, detail: advice }], warnings: [] }
   })

@@ -7,24 +7,31 @@ import * as Effect from "effect/Effect"
 import type * as Lsp from "vscode-languageserver-protocol"
 import { type Coverage, combine, complete, withWarnings } from "../../domain/coverage/coverage.ts"
 import { anyHandles } from "../../domain/lsp/files.ts"
+import type { EditRefused } from "../../domain/symbols/declaration-edit.ts"
 import { nameProblem } from "../../domain/symbols/languages.ts"
 import { isWordAt, nameParts } from "../../domain/symbols/name.ts"
-import { offsetsIn } from "../../domain/symbols/text-edits.ts"
 import type { LspRequest } from "../../services/lsp.ts"
 import type { LspError } from "../../services/lsp-errors.ts"
-import type { FileOutline, Mention, Place, RenamePlan, RenameRefused, ResolvedSymbol } from "../../services/symbols.ts"
+import {
+  type FileOutline,
+  type FilePlan,
+  isEmpty,
+  type Mention,
+  type Place,
+  type RenamePlan,
+  type ResolvedSymbol,
+} from "../../services/symbols.ts"
 import { findPossibleClashes } from "./clash.ts"
 import { declaredAt, outlineOf } from "./file-outline.ts"
 import { coverageOf } from "./mentions.ts"
 import { keyOf, positionOf } from "./places.ts"
+import { type Planning, placesLeftBy, planEdits, requireProjectFile } from "./plan.ts"
 import { onePerRoot, withServerFor } from "./requests.ts"
-import { checkedEdits, expandFolderMoves, mergeWorkspaceEdits, refuse, requireProjectFile } from "./workspace-edit.ts"
+import { nameEdits, refuse } from "./workspace-edit.ts"
 
 const RENAME = "textDocument/rename"
 const MEMBER_KINDS = ["method", "property", "field", "enum member"]
 const NAMED_PLACES = 5
-
-type Planning<A = void> = Effect.Effect<A, LspError | RenameRefused, FileSystem>
 
 interface Renaming {
   readonly request: LspRequest
@@ -86,46 +93,23 @@ const askForEdit = ({ request, name, newName }: Renaming, at: Place): Planning<L
     return answer ?? (yield* refuse(`the server cannot rename ${name} at ${keyOf(at)}. Use edit.`))
   })
 
-/** Each text is read before the server is told of the changes, so a file that still has it later is the one that the server saw. */
-const askForChanges = (renaming: Renaming, paths: ReadonlySet<string>): Planning<Pick<RenamePlan, "files" | "moves">> =>
+const askForChanges = (renaming: Renaming): Planning<FilePlan> =>
   Effect.gen(function* () {
     const { request, name, newName, origin, written } = renaming
-    const texts = new Map<string, string>()
-    for (const path of paths) texts.set(path, yield* request.read(path))
-    const answers = yield* Effect.forEach(onePerRoot(request, [origin, ...written]), (at) => askForEdit(renaming, at))
-    const { edits, moves } = yield* mergeWorkspaceEdits(answers)
-    if (edits.size + moves.length === 0) return yield* refuse(`the server has no edits for ${name}. Use edit.`)
-    for (const path of [...edits.keys(), ...moves.flatMap(({ from, to }) => [from, to])])
-      yield* requireProjectFile(request, path)
-
-    const unread = [...edits.keys()].filter((path) => !paths.has(path))
-    if (unread.length > 0) return yield* askForChanges(renaming, new Set([...paths, ...unread]))
-    const files = yield* Effect.forEach(edits, ([path, given]) => {
-      const text = texts.get(path) ?? ""
-      const checked = checkedEdits(text, given, name, newName)
-      if (!checked) return refuse(`the server's edits do not fit ${path}. Call again.`)
-      return Effect.succeed({ path, text, edits: checked })
+    const plan = yield* planEdits(request, {
+      expected: written.map(({ path }) => path),
+      ask: Effect.forEach(onePerRoot(request, [origin, ...written]), (at) => askForEdit(renaming, at)),
+      place: (text, edits) => nameEdits(text, edits, name, newName),
     })
-    return { files, moves }
+    return isEmpty(plan) ? yield* refuse(`the server has no edits for ${name}. Use edit.`) : plan
   })
-
-/** Those of the places that no edit touches. */
-const uneditedPlaces = (places: ReadonlyArray<Mention>, files: RenamePlan["files"]): ReadonlyArray<Mention> => {
-  const edited = new Map<string, (place: Place) => boolean>()
-  for (const { path, text, edits } of files) {
-    const offsetOf = offsetsIn(text)
-    const offsets = new Set(edits.flatMap(({ start, end }) => Arr.range(start, end)))
-    edited.set(path, (place) => offsets.has(offsetOf(positionOf(place))))
-  }
-  return places.filter(({ path, line, column }) => !column || !edited.get(path)?.({ path, line, column }))
-}
 
 export const planRename = Effect.fn("Symbols.planRename")(function* (
   request: LspRequest,
   symbol: ResolvedSymbol,
   newName: string,
   unexplained: ReadonlyArray<Mention>,
-): Effect.fn.Return<RenamePlan, LspError | RenameRefused, FileSystem> {
+): Effect.fn.Return<RenamePlan, LspError | EditRefused, FileSystem> {
   const name = nameParts(symbol.name).at(-1) ?? symbol.name
   if (name === newName) return yield* refuse(`it is already named ${name}.`)
   yield* requireProjectFile(request, symbol.definition.path)
@@ -141,16 +125,10 @@ export const planRename = Effect.fn("Symbols.planRename")(function* (
   const usesMacros = traits.skipsMacros && unwritten.length > 0
   const macros = usesMacros ? yield* checkMacros(renaming, unwritten, unexplained) : complete
 
-  const { files, moves: asked } = yield* askForChanges(renaming, new Set(written.map(({ path }) => path)))
-  const { moves, vacated } = yield* expandFolderMoves(asked)
-  const movedTo = new Map(moves.map(({ from, to }) => [from, to]))
-  const unedited = uneditedPlaces([...written, ...unexplained], files)
-  const left = unedited.map((place) => ({ ...place, path: movedTo.get(place.path) ?? place.path }))
+  const plan = yield* askForChanges(renaming)
   return {
-    files,
-    moves,
-    vacated,
-    coverage: combine([yield* coverageOf(request, left), macros]),
-    possibleClashes: yield* findPossibleClashes(request, symbol, files, newName),
+    ...plan,
+    coverage: combine([yield* coverageOf(request, placesLeftBy(plan, [...written, ...unexplained])), macros]),
+    possibleClashes: yield* findPossibleClashes(request, symbol, plan.files, newName),
   }
 })

@@ -2,10 +2,12 @@
 import * as Clock from "effect/Clock"
 import * as Effect from "effect/Effect"
 import * as Option from "effect/Option"
+import { isWithin } from "../../domain/path/within.ts"
 import type { LspRequest, SessionWork } from "../../services/lsp.ts"
 import { RequestRefused, type ServerError, type SessionError } from "../../services/lsp-errors.ts"
 import type { OptionalMethod, Session } from "../../services/lsp-session.ts"
-import type { Place } from "../../services/symbols.ts"
+import type { Place, ResolvedSymbol } from "../../services/symbols.ts"
+import { keyOf } from "./places.ts"
 
 /** The share of a call's time spent waiting for a loading server. The rest is for a partial answer. */
 const LOADING_SHARE = 0.75
@@ -48,4 +50,23 @@ export const onePerRoot = (request: LspRequest, places: ReadonlyArray<Place>): R
   const files = [...new Set(places.map(({ path }) => path))]
   const firsts = new Set(request.groupByRoot(files).map(({ paths }) => paths[0]))
   return places.filter(({ path }) => firsts.delete(path))
+}
+
+/** Opens one of these files in each of their projects. A server may know only the projects of its open files. */
+export const openProjects = (
+  request: LspRequest,
+  session: Session,
+  paths: ReadonlyArray<string>,
+): Effect.Effect<void> =>
+  Effect.forEach(
+    request.groupByRoot(paths, [{ ...session.server, root_markers: session.traits.projectMarkers }]),
+    ({ paths: [first] }) => (first ? Effect.ignore(session.outline(first)) : Effect.void),
+    { discard: true },
+  )
+
+/** A place in each root that uses the symbol. The first is its definition, if the workspace has that. */
+export const placesToAsk = (request: LspRequest, symbol: ResolvedSymbol): ReadonlyArray<Place> => {
+  const inWorkspace = symbol.references.filter(({ path }) => isWithin(request.workdir, path))
+  const definition = inWorkspace.filter((reference) => keyOf(reference) === keyOf(symbol.definition))
+  return onePerRoot(request, [...definition, symbol.anchor, ...inWorkspace])
 }

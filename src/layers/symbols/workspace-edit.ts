@@ -1,41 +1,40 @@
-/** Turns the servers' workspace edits into edits and moves of files, and checks them. Changes nothing. */
-
-import { join } from "node:path"
-import { FileSystem } from "@effect/platform/FileSystem"
+/** Reads the servers' workspace edits: which files they make, edit, move and remove, and where each edit lies. */
 import * as Effect from "effect/Effect"
 import type * as Lsp from "vscode-languageserver-protocol"
-import { plainReason } from "../../domain/errors/errno.ts"
 import { pathOf } from "../../domain/lsp/files.ts"
-import { isWithin } from "../../domain/path/within.ts"
+import { EditRefused } from "../../domain/symbols/declaration-edit.ts"
 import { offsetsIn, type TextEdit } from "../../domain/symbols/text-edits.ts"
-import type { LspRequest } from "../../services/lsp.ts"
-import { type RenamePlan, RenameRefused } from "../../services/symbols.ts"
-import { BOM_WIDTHS, isInProject } from "./places.ts"
+import { BOM_WIDTHS } from "./places.ts"
 
+/** By the path that each file has before the moves. */
 interface MergedEdits {
-  /** By the path that each file has before the moves. */
-  readonly edits: ReadonlyMap<string, ReadonlyArray<Lsp.TextEdit>>
-  readonly moves: RenamePlan["moves"]
+  readonly edits: Map<string, ReadonlyArray<Lsp.TextEdit>>
+  readonly moves: Map<string, string>
+  readonly created: Set<string>
+  readonly removed: Set<string>
 }
 
-export const refuse = (reason: string, cause?: unknown): RenameRefused => new RenameRefused({ reason, cause })
+export const refuse = (reason: string, cause?: unknown): EditRefused => new EditRefused({ reason, cause })
 
-/** Refuses a file outside the workspace or in an installed package. */
-export const requireProjectFile = (request: LspRequest, path: string): Effect.Effect<void, RenameRefused, FileSystem> =>
-  Effect.gen(function* () {
-    const fs = yield* FileSystem
-    const { workdir } = request
-    const real = yield* Effect.orElseSucceed(fs.realPath(path), () => path)
-    if (!isWithin(workdir, real)) return yield* refuse(`it would change ${real}, which is outside the workspace.`)
-    const vendor = /^.*?\/vendor\//.exec(real.slice(workdir.length))?.[0]
-    const isVendored = vendor && (yield* Effect.orElseSucceed(fs.exists(`${workdir}${vendor}modules.txt`), () => true))
-    if (isVendored || !isInProject(request, real)) {
-      return yield* refuse(`it would change ${real}, which is an installed package.`)
-    }
-  })
+/** Undefined if two overlap. Insertions at one place keep their order. */
+const inOrder = (edits: ReadonlyArray<TextEdit>): Array<TextEdit> | undefined => {
+  const sorted = edits.toSorted((a, b) => a.start - b.start || a.end - b.end)
+  return sorted.every(({ start, end }, i) => start <= end && start >= (sorted[i - 1]?.end ?? 0)) ? sorted : undefined
+}
 
-/** Undefined if an edit does not lie on the old name, or two overlap. */
-export const checkedEdits = (
+/** Undefined if two edits overlap. Those that change nothing are left out. */
+export const placedEdits = (text: string, edits: ReadonlyArray<Lsp.TextEdit>): Array<TextEdit> | undefined => {
+  const offsetOf = offsetsIn(text)
+  const placed = edits.map(({ range, newText }) => ({
+    start: offsetOf(range.start),
+    end: offsetOf(range.end),
+    text: newText,
+  }))
+  return inOrder(placed.filter((edit) => text.slice(edit.start, edit.end) !== edit.text))
+}
+
+/** For a rename. Undefined if an edit does not lie on the old name, or two overlap. */
+export const nameEdits = (
   text: string,
   edits: ReadonlyArray<Lsp.TextEdit>,
   name: string,
@@ -54,55 +53,45 @@ export const checkedEdits = (
     if (!span) return undefined
     unique.set(`${span.start}:${span.end}:${newText}`, { ...span, text: newText })
   }
-  const sorted = [...unique.values()].sort((a, b) => a.start - b.start || a.end - b.end)
-  return sorted.every(({ start }, i) => start >= (sorted[i - 1]?.end ?? 0)) ? sorted : undefined
+  return inOrder([...unique.values()])
+}
+
+const fileAt = (uri: string): Effect.Effect<string, EditRefused> => {
+  const path = pathOf(uri)
+  return path ? Effect.succeed(path) : refuse("the server's edit is for a document that is no file.")
 }
 
 export const mergeWorkspaceEdits = (
   answers: ReadonlyArray<Lsp.WorkspaceEdit>,
-): Effect.Effect<MergedEdits, RenameRefused> =>
+): Effect.Effect<MergedEdits, EditRefused> =>
   Effect.gen(function* () {
-    const edits = new Map<string, Array<Lsp.TextEdit>>()
-    const moves = new Map<string, string>()
-    for (const { documentChanges, changes = {} } of answers) {
+    const merged: MergedEdits = { edits: new Map(), moves: new Map(), created: new Set(), removed: new Set() }
+    const { edits, moves, created, removed } = merged
+    for (const { documentChanges, changes } of answers) {
       const origins = new Map<string, string>()
-      const steps = documentChanges ?? Object.entries(changes).map(([uri, edits]) => ({ textDocument: { uri }, edits }))
-      for (const step of steps) {
-        if ("kind" in step && step.kind !== "rename") {
-          return yield* refuse(`the server asks to ${step.kind} ${step.uri}. Use apply_patch.`)
+      // An earlier step may have moved the file.
+      const originOf = (uri: string): Effect.Effect<string, EditRefused> =>
+        Effect.map(fileAt(uri), (path) => origins.get(path) ?? path)
+      const plain = Object.entries(changes ?? {}).map(([uri, edits]) => ({ textDocument: { uri }, edits }))
+      for (const step of documentChanges ?? plain) {
+        if ("edits" in step) {
+          const path = yield* originOf(step.textDocument.uri)
+          edits.set(path, (edits.get(path) ?? []).concat(step.edits as Array<Lsp.TextEdit>))
+        } else if (step.kind === "rename") {
+          const [from, to] = [yield* originOf(step.oldUri), yield* fileAt(step.newUri)]
+          origins.set(to, from)
+          moves.set(from, to)
+        } else if (step.kind === "create") {
+          const path = yield* fileAt(step.uri)
+          created.add(path)
+          edits.set(path, [])
+        } else {
+          const path = yield* originOf(step.uri)
+          if (!created.delete(path)) removed.add(path)
+          edits.delete(path)
+          moves.delete(path)
         }
-        const path = pathOf("kind" in step ? step.oldUri : step.textDocument.uri)
-        if (!path) return yield* refuse("the server's edit is for a document that is no file.")
-        // An earlier step may have moved the file.
-        const from = origins.get(path) ?? path
-        if ("edits" in step) edits.set(from, (edits.get(from) ?? []).concat(step.edits as Array<Lsp.TextEdit>))
-        const to = "kind" in step ? pathOf(step.newUri) : undefined
-        if (!to) continue
-        origins.set(to, from)
-        moves.set(from, to)
       }
     }
-    return { edits, moves: [...moves].map(([from, to]) => ({ from, to })) }
+    return merged
   })
-
-/** A folder moves as its files, so that each is locked and can be both edited and moved. */
-export const expandFolderMoves = (
-  given: RenamePlan["moves"],
-): Effect.Effect<Pick<RenamePlan, "moves" | "vacated">, RenameRefused, FileSystem> =>
-  Effect.gen(function* () {
-    const fs = yield* FileSystem
-    const moves: Array<RenamePlan["moves"][number]> = []
-    const vacated: Array<string> = []
-    const queue = [...given]
-    for (const move of queue) {
-      const { from, to } = move
-      const isLink = yield* Effect.isSuccess(fs.readLink(from))
-      if (isLink || (yield* fs.stat(from)).type !== "Directory") {
-        moves.push(move)
-        continue
-      }
-      if (given.includes(move)) vacated.push(from)
-      for (const name of yield* fs.readDirectory(from)) queue.push({ from: join(from, name), to: join(to, name) })
-    }
-    return { moves, vacated }
-  }).pipe(Effect.mapError((cause) => refuse(`a file to move cannot be read: ${plainReason(cause.message)}.`, cause)))

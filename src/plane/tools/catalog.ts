@@ -76,6 +76,8 @@ export const SIDECAR_TOOLS: ReadonlySet<string> = new Set([
   "lsp_symbols",
   "lsp_call_hierarchy",
   "lsp_rename",
+  "lsp_move",
+  "lsp_code_action",
   "lsp_replace_symbol",
   "lsp_restart",
 ])

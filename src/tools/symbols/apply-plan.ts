@@ -1,75 +1,156 @@
 /** Carries out a language server's edits and moves on all their files, or on none. */
 import * as Arr from "effect/Array"
 import * as Effect from "effect/Effect"
+import type { Budget } from "../../domain/budget/budget.ts"
+import { complete, isComplete } from "../../domain/coverage/coverage.ts"
 import { listFiles } from "../../domain/files/list-files.ts"
 import { versionLine } from "../../domain/files/version.ts"
 import { ancestors } from "../../domain/path/ancestors.ts"
+import { isWithin } from "../../domain/path/within.ts"
+import { EditRefused } from "../../domain/symbols/declaration-edit.ts"
 import { previewEdits } from "../../domain/symbols/text-edits.ts"
 import { plural } from "../../domain/text/clip.ts"
 import type { ToolFailure } from "../../mcp/tool.ts"
 import type { Call } from "../../services/call.ts"
-import type { Diagnostics } from "../../services/diagnostics.ts"
+import { Diagnostics, type Recheck } from "../../services/diagnostics.ts"
 import { type Change, type Entry, Workspace } from "../../services/files.ts"
 import type { LspPool } from "../../services/lsp.ts"
-import { type RenamePlan, RenameRefused } from "../../services/symbols.ts"
+import type { CoveredPlan, FilePlan } from "../../services/symbols.ts"
 import { changeFiles } from "../files/change.ts"
-import { revise } from "./revise.ts"
+import { coverageNotes } from "../paging.ts"
+import { ChangedMeanwhile, revise } from "./revise.ts"
 
-type FilePlan = Pick<RenamePlan, "files" | "moves" | "vacated">
 type Applied = Effect.Effect<string, ToolFailure, Workspace | Call | Diagnostics | LspPool>
 
-/** The entries are the plan's files, then each move's origin and destination, and then the vacated folders. */
-const planChanges = Effect.fnUntraced(function* ({ files, moves }: FilePlan, entries: ReadonlyArray<Entry>) {
-  const changes: Array<Change> = []
-  const reports: Array<string> = []
-  const written = new Set<Entry>()
-  let places = 0
-  for (const [{ text, edits }, entry] of Arr.zip(files, entries)) {
-    // A file and a link to it are one entry.
-    if (written.has(entry)) continue
-    written.add(entry)
-    places += edits.length
-    const { content } = yield* revise(entry, text, edits)
-    changes.push({ _tag: "Write", entry, content })
-    reports.push(`Updated ${entry.path} (${plural(edits.length, "place")}) | ${versionLine(content)}\n`)
-  }
+interface Options {
+  /** For a change whose edits the caller cannot foresee. */
+  readonly showsDiffs?: boolean
+  readonly takesBack?: boolean
+}
 
-  const [moveEnds, folders] = Arr.splitAt(entries.slice(files.length), 2 * moves.length)
+interface Step {
+  readonly change: Change
+  readonly report?: string
+  readonly diff?: (budget: Budget) => string
+}
+
+/** For all the files of a change together. */
+const DIFF_CHARS = 6000
+
+const mustBeFree = ({ kind, path }: Entry): Effect.Effect<void, EditRefused> =>
+  kind === "missing"
+    ? Effect.void
+    : new EditRefused({ reason: `${path} exists. Choose another name, or move it away.` })
+
+/** `name` is the file's after the moves. */
+const writeStep = Effect.fnUntraced(function* (
+  { text, edits, isNew }: FilePlan["files"][number],
+  entry: Entry,
+  name: string,
+) {
+  if (isNew) {
+    yield* mustBeFree(entry)
+    const content = Buffer.from(previewEdits("", edits).edited)
+    return {
+      change: { _tag: "Write", entry, content },
+      report: `Created ${name} | ${versionLine(content)}\n`,
+    } satisfies Step
+  }
+  const { content, diff } = yield* revise(entry, text, edits)
+  const report = `Updated ${name} (${plural(edits.length, "place")}) | ${versionLine(content)}\n`
+  return { change: { _tag: "Write", entry, content }, report, diff } satisfies Step
+})
+
+/** The entries are each move's origin and destination, and then the vacated folders. A folder is reported as one move. */
+const moveSteps = Effect.fnUntraced(function* ({ moves, vacated }: FilePlan, entries: ReadonlyArray<Entry>) {
+  const { display } = yield* Workspace
+  const [ends, folders] = Arr.splitAt(entries, 2 * moves.length)
+  const steps: Array<Step> = []
   const moved = new Set<string>()
-  for (const [entry, to] of Arr.chunksOf(moveEnds, 2) as Array<[Entry, Entry]>) {
-    if (to.kind !== "missing") return yield* new RenameRefused({ reason: `${to.path} exists. Choose another name.` })
-    for (const path of [entry.real, ...ancestors(entry.real)]) moved.add(path)
-    changes.push({ _tag: "Move", entry, to })
-    reports.push(`Moved ${entry.path} to ${to.path}\n`)
+  for (const [entry, to] of Arr.chunksOf(ends, 2) as Array<[Entry, Entry]>) {
+    yield* mustBeFree(to)
+    const inside = entry.kind === "directory" ? yield* entry.descendants : []
+    for (const path of [entry.real, ...ancestors(entry.real), ...inside]) moved.add(path)
+    const isInFolder = folders.some((folder) => isWithin(folder.real, entry.real))
+    steps.push({
+      change: { _tag: "Move", entry, to },
+      ...(!isInFolder && { report: `Moved ${entry.path} to ${to.path}\n` }),
+    })
   }
-  for (const entry of folders) {
-    const isEmptied = (yield* entry.descendants).every((path) => moved.has(path))
-    if (isEmptied) changes.push({ _tag: "Remove", entry, recursive: true })
+  for (const [{ to }, entry] of Arr.zip(vacated, folders)) {
+    if (!(yield* entry.descendants).every((path) => moved.has(path)))
+      return yield* new ChangedMeanwhile({ path: entry.path })
+    steps.push({
+      change: { _tag: "Remove", entry, recursive: true },
+      report: `Moved ${entry.path}/ to ${display(to)}/\n`,
+    })
   }
+  return steps
+})
+
+/** The entries are the plan's files, then its removed files, and then those of `moveSteps`. */
+const planChanges = Effect.fnUntraced(function* (plan: FilePlan, entries: ReadonlyArray<Entry>, showsDiffs: boolean) {
+  const { display } = yield* Workspace
+  const { files, moves, removed = [] } = plan
+  const [toRemove, toMove] = Arr.splitAt(entries.slice(files.length), removed.length)
+  const movedTo = new Map(moves.map(({ from, to }) => [from, to]))
+  // A file and a link to it are one entry.
+  const written = new Map(Arr.zip(entries, files))
+  const steps: Array<Step> = []
+  for (const [entry, file] of written)
+    steps.push(yield* writeStep(file, entry, display(movedTo.get(file.path) ?? file.path)))
+  for (const entry of toRemove) steps.push({ change: { _tag: "Remove", entry }, report: `Deleted ${entry.path}\n` })
+  const all = steps.concat(yield* moveSteps(plan, toMove))
+
+  const detail = (budget: Budget): string => {
+    const each = budget
+      .share(1 / 2)
+      .atMost(DIFF_CHARS)
+      .share(1 / Math.max(1, written.size))
+    const diffs = showsDiffs ? all.map(({ diff }) => diff?.(each) ?? "").join("") : ""
+    return diffs + listFiles(all.flatMap(({ report }) => report ?? []))(budget.less(diffs))
+  }
+  const places = [...written.values()].reduce((sum, { edits }) => sum + edits.length, 0)
   return {
-    changes,
-    detail: listFiles(reports),
+    changes: all.map(({ change }) => change),
+    detail,
     counts: `${plural(places, "place")} in ${plural(written.size, "file")}`,
   }
 })
 
-/** `summarize` is given the counts in words, such as "3 places in 2 files". */
+const withoutCleanFiles = (result: Recheck): Recheck => ({
+  ...result,
+  checked: result.checked.filter(({ problems }) => problems.some(({ severity }) => severity === "error")),
+})
+
+/** Reports the errors in the changed files, but never that they have none: the files that were left may be broken. */
+const withoutCleanReports = (diagnostics: Diagnostics["Type"]): Diagnostics["Type"] => ({
+  ...diagnostics,
+  beginRecheck: (files) => Effect.map(diagnostics.beginRecheck(files), Effect.map(withoutCleanFiles)),
+})
+
+/** `summarize` is given the counts in words, such as "3 places in 2 files". The notes on the coverage come before its text. */
 export const applyPlan = (
-  plan: FilePlan,
-  summarize: (counts: string) => ReadonlyArray<string>,
-  takesBack = false,
+  plan: CoveredPlan,
+  summarize: (counts: string) => string,
+  { showsDiffs = false, takesBack = false }: Options = {},
 ): Applied =>
-  Effect.flatMap(Workspace, ({ display }) => {
-    const edited = plan.files.map(({ path }) => ({ path: display(path) }))
-    const moveEnds = plan.moves.flatMap(({ from, to }) => [from, to])
-    const moved = [...moveEnds, ...plan.vacated].map((path) => ({ path: display(path), itself: true }))
-    return changeFiles([...edited, ...moved], (entries) =>
-      Effect.map(planChanges(plan, entries), ({ counts, ...planned }) => ({
-        ...planned,
-        takesBack,
-        summary: summarize(counts),
-      })),
+  Effect.gen(function* () {
+    const { display } = yield* Workspace
+    const { files, moves, vacated, removed = [], coverage } = plan
+    const notes = yield* coverageNotes(coverage)
+    const edited = files.map(({ path }) => ({ path: display(path) }))
+    const others = [...removed, ...moves.flatMap(({ from, to }) => [from, to]), ...vacated.map(({ from }) => from)]
+    const applied = changeFiles(
+      [...edited, ...others.map((path) => ({ path: display(path), itself: true }))],
+      (entries) =>
+        Effect.map(planChanges(plan, entries, showsDiffs), ({ counts, ...planned }) => ({
+          ...planned,
+          takesBack,
+          summary: [...notes, summarize(counts)],
+        })),
     )
+    return yield* isComplete(coverage) ? applied : Effect.updateService(applied, Diagnostics, withoutCleanReports)
   })
 
 /** Takes back the edits of a plan without moves. Fails if a file has changed since. */
@@ -78,5 +159,5 @@ export const undoPlan = (plan: FilePlan): Applied => {
     const { edited, undo } = previewEdits(text, edits)
     return { path, text: edited, edits: undo }
   })
-  return applyPlan({ files, moves: [], vacated: [] }, () => [], true)
+  return applyPlan({ files, moves: [], vacated: [], coverage: complete }, () => "", { takesBack: true })
 }

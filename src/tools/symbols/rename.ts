@@ -1,22 +1,18 @@
 /** The `lsp_rename` tool. */
+import * as Data from "effect/Data"
 import * as Effect from "effect/Effect"
 import * as Either from "effect/Either"
 import * as Option from "effect/Option"
 import { combine, isComplete } from "../../domain/coverage/coverage.ts"
 import * as Param from "../../domain/schema/param.ts"
+import { EditRefused } from "../../domain/symbols/declaration-edit.ts"
 import { excerpt } from "../../domain/text/clip.ts"
 import { defineTool, type ToolFailure } from "../../mcp/tool.ts"
 import type { Call } from "../../services/call.ts"
-import { Diagnostics, type Recheck } from "../../services/diagnostics.ts"
+import type { Diagnostics } from "../../services/diagnostics.ts"
 import { Workspace } from "../../services/files.ts"
 import type { LspPool } from "../../services/lsp.ts"
-import {
-  type RenamePlan,
-  RenameRefused,
-  type Resolution,
-  type ResolvedSymbol,
-  Symbols,
-} from "../../services/symbols.ts"
+import { type RenamePlan, type Resolution, type ResolvedSymbol, Symbols } from "../../services/symbols.ts"
 import { afterCutOffChange } from "../cut-off.ts"
 import { coverageNotes } from "../paging.ts"
 import { applyPlan, undoPlan } from "./apply-plan.ts"
@@ -25,6 +21,12 @@ import { NAME_CHARS, notFound, type SymbolArguments, symbolParameters, symbolQue
 
 const NAMED_FILES = 5
 const WARNING_CHARS = 1000
+
+class RenameRefused extends Data.TaggedError("RenameRefused")<{ readonly cause: EditRefused }> {
+  override get message(): string {
+    return `nothing was renamed: ${this.cause.reason}`
+  }
+}
 
 type Renaming<A> = Effect.Effect<A, ToolFailure, Workspace | Call | Diagnostics | Symbols | LspPool>
 
@@ -36,29 +38,18 @@ const onlySymbol = (query: SymbolArguments, found: Resolution): Renaming<Resolve
     const [symbol, second] = found.symbols
     if (second) {
       const rows = found.symbols.map(({ name, definition: { path, line } }) => `\n${display(path)}:${line} ${name}`)
-      return yield* new RenameRefused({
+      return yield* new EditRefused({
         reason: `"${query.symbol}" is ambiguous. Pick one with path and line, or qualify the name:${rows.join("")}`,
       })
     }
     if (warnings.length > 0) {
       const reason = `some uses may be missing: ${excerpt(warnings.join(" "), WARNING_CHARS)}`
-      return yield* new RenameRefused({ reason })
+      return yield* new EditRefused({ reason })
     }
     if (symbol) return symbol
     const reason = [notFound(query, found), ...(yield* coverageNotes(found.coverage))].join("\n")
-    return yield* new RenameRefused({ reason })
+    return yield* new EditRefused({ reason })
   })
-
-const withoutCleanFiles = (result: Recheck): Recheck => ({
-  ...result,
-  checked: result.checked.filter(({ problems }) => problems.some(({ severity }) => severity === "error")),
-})
-
-/** Reports the errors in the changed files, but never that they have none: the files that were left may be broken. */
-const withoutCleanReports = (diagnostics: Diagnostics["Type"]): Diagnostics["Type"] => ({
-  ...diagnostics,
-  beginRecheck: (files) => Effect.map(diagnostics.beginRecheck(files), Effect.map(withoutCleanFiles)),
-})
 
 const commit = (plan: RenamePlan, found: Resolution, name: string, newName: string): Renaming<string> =>
   Effect.gen(function* () {
@@ -68,10 +59,10 @@ const commit = (plan: RenamePlan, found: Resolution, name: string, newName: stri
     const reusing = [...new Set(plan.possibleClashes.others.map(({ path }) => display(path)))]
     const names = reusing.slice(0, NAMED_FILES).join(", ") + (reusing.length > NAMED_FILES ? ", …" : "")
     const reuseNote = reusing.length > 0 ? [`[${newName} was already in use in ${names}]`] : []
-    const notes = [...reuseNote, ...(yield* coverageNotes(coverage))]
     const ending = isComplete(coverage) ? "" : " Uses may remain: see above."
-    const applied = applyPlan(plan, (counts) => [...notes, `Renamed ${name} to ${newName}: ${counts}.${ending}`])
-    return yield* isComplete(coverage) ? applied : Effect.updateService(applied, Diagnostics, withoutCleanReports)
+    const summarize = (counts: string): string =>
+      [...reuseNote, `Renamed ${name} to ${newName}: ${counts}.${ending}`].join("\n")
+    return yield* applyPlan({ ...plan, coverage }, summarize)
   })
 
 /** Takes the rename back if one name now hides the other. Gives a note if that could not be checked or undone. */
@@ -86,7 +77,7 @@ const undoIfClashing = (plan: RenamePlan, newName: string): Renaming<string> =>
     const other = `the ${newName} at ${display(path)}:${line}`
     const isUndone = plan.moves.length === 0 && (yield* Effect.isSuccess(undoPlan(plan)))
     if (!isUndone) return `\n[The new name clashes with ${other}: one hides the other]`
-    return yield* new RenameRefused({
+    return yield* new EditRefused({
       reason: `the new name would clash with ${other}, and one would hide the other. Choose another name.`,
     })
   })
@@ -114,5 +105,8 @@ export const lspRename = defineTool({
       const plan = yield* symbols.planRename(symbol, newName, found.unexplained)
       const result = yield* commit(plan, found, symbol.name, newName)
       return result + (yield* undoIfClashing(plan, newName))
-    }).pipe(retryIfChanged),
+    }).pipe(
+      retryIfChanged,
+      Effect.mapError((cause) => (cause instanceof EditRefused ? new RenameRefused({ cause }) : cause)),
+    ),
 })

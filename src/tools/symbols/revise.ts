@@ -13,7 +13,7 @@ import { runWork, runWorkOrFail } from "../../services/run-work.ts"
 
 const RETRIES = 2
 
-class ChangedMeanwhile extends Data.TaggedError("ChangedMeanwhile")<{ readonly path: string }> {
+export class ChangedMeanwhile extends Data.TaggedError("ChangedMeanwhile")<{ readonly path: string }> {
   override get message(): string {
     return `${this.path} kept changing while the language server worked, so nothing was changed. Call again.`
   }

@@ -9,13 +9,18 @@ import { Symbols } from "../../services/symbols.ts"
 import { coverageNotes, renderPage } from "../paging.ts"
 import { NAME_CHARS } from "./symbol.ts"
 
-/** Leaves out the variables of functions. */
+/** Leaves out anonymous functions, whose named functions take their place, and the variables of all functions. */
 const withoutLocals = (symbols: ReadonlyArray<Declared>): ReadonlyArray<Declared> => {
-  const inCode: Array<boolean> = []
-  return symbols.filter(({ kind, depth }) => {
-    const local = inCode[depth - 1] ?? false
-    inCode[depth] = local || /^(function|method|constructor)$/.test(kind)
-    return !local || /^(function|method|class)$/.test(kind)
+  /** By the server's depth, what holds for the members of the latest symbol. */
+  const levels: Array<{ readonly isCode: boolean; readonly depth: number }> = []
+  return symbols.flatMap((symbol) => {
+    const { isCode, depth } = levels[symbol.depth - 1] ?? { isCode: false, depth: 0 }
+    const isShown = !symbol.isAnonymous && (!isCode || /^(function|method|class)$/.test(symbol.kind))
+    levels[symbol.depth] = {
+      isCode: isCode || /^(function|method|constructor)$/.test(symbol.kind),
+      depth: isShown ? depth + 1 : depth,
+    }
+    return isShown ? [{ ...symbol, depth }] : []
   })
 }
 
@@ -31,9 +36,10 @@ export const lspSymbols = defineTool({
   parameters: {
     file_path: Param.alias("path", Param.optional(Param.path(""))),
     query: Param.optional(Param.string("A name or part of one")),
+    depth: Param.optional(Param.integer("Levels of the outline", { min: 1 })),
     offset: Param.optional(Param.integer("")),
   },
-  handler: ({ file_path, query, offset = 0 }) =>
+  handler: ({ file_path, query, depth = Infinity, offset = 0 }) =>
     Effect.gen(function* () {
       const { find, display } = yield* Workspace
       const service = yield* Symbols
@@ -48,8 +54,10 @@ export const lspSymbols = defineTool({
         })
       }
       if (file_path === undefined) return yield* new InvalidArguments({ problem: "file_path or query is required" })
-      const symbols = withoutLocals((yield* service.outline(target)).symbols)
-      const total = `[${symbols.length} symbol(s) in ${display(target)}]`
+      const all = withoutLocals((yield* service.outline(target)).symbols)
+      const symbols = all.filter((symbol) => symbol.depth < depth)
+      const deeper = all.length > symbols.length ? `, and ${all.length - symbols.length} deeper` : ""
+      const total = `[${symbols.length} symbol(s) in ${display(target)}${deeper}]`
       return yield* renderPage({ items: symbols, offset, row, footer: [total] })
     }),
 })

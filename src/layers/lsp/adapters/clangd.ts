@@ -59,6 +59,7 @@ export class ClangdAdapter extends Adapter {
   static override readonly toolchainFileIn = compileCommandsIn
   override readonly needsSave = false
   override readonly needsReopen = true
+  override readonly editCommands = ["clangd.applyFix", "clangd.applyTweak"]
   override readonly redeclares = true
   override readonly skipsMacros = true
   override readonly maxMatches = 100

@@ -23,6 +23,7 @@ import type { Document } from "../documents.ts"
 import { limits } from "../limits.ts"
 
 export type Pulled = Effect.Effect<LspDiagnostics, RequestRefused | ConnectionClosed>
+export type SentEdits = Effect.Effect<ReadonlyArray<Lsp.WorkspaceEdit>, RequestRefused | ConnectionClosed>
 
 /** The configuration to start a server with. What it needs on disk goes when the scope closes. */
 export type Launch = Effect.Effect<LanguageServerConfig, ServerFailed, FileSystem | Scope.Scope>
@@ -158,6 +159,31 @@ export class Adapter extends ServerTraits {
   /** Puts the answer to `textDocument/documentSymbol` into the form that other servers give. */
   normalizeOutline(outline: Outline): Outline {
     return outline
+  }
+
+  /** Corrects the mistakes of a normalized outline that only the file's text shows. */
+  correctOutline<E>(outline: Outline, _text: Effect.Effect<string, E>): Effect.Effect<Outline, E> {
+    return Effect.succeed(outline)
+  }
+
+  correctKind(
+    _symbol: Lsp.SymbolInformation,
+    _lines: Effect.Effect<ReadonlyArray<string>>,
+  ): Effect.Effect<string | undefined> {
+    return Effect.succeed(undefined)
+  }
+
+  /** Runs one of the `editCommands`, and keeps the edits that it sends. */
+  editsOfCommand({ client, connection }: RunningServer, { command, arguments: args }: Lsp.Command): SentEdits {
+    return Effect.suspend(() => {
+      const edits: Array<Lsp.WorkspaceEdit> = []
+      client.onEdit = (edit) => edits.push(edit)
+      const stopListening = Effect.sync(() => {
+        client.onEdit = undefined
+      })
+      const run = connection.request("workspace/executeCommand", { command, arguments: args })
+      return Effect.as(Effect.ensuring(run, stopListening), edits)
+    })
   }
 
   importName(path: string): string {

@@ -47,6 +47,14 @@ export class GoplsAdapter extends BlockingAdapter {
   override readonly namesContainers = false
   /** gopls answers with an error about a comment, a keyword, or a file that the build leaves out. */
   override readonly noSymbolRefusal = /no (identifier|object) found|is not a function|no package metadata/
+  /** Its other commands run go, open a browser, or write files themselves. */
+  override readonly editCommands = [
+    "gopls.apply_fix",
+    "gopls.change_signature",
+    "gopls.extract_to_new_file",
+    "gopls.add_test",
+    "gopls.modify_tags",
+  ]
   private readonly failures = new Map<Lsp.ProgressToken, string>()
   private readonly filesWithMissingImports = new Set<string>()
 

@@ -1,17 +1,36 @@
 /** A wrapper around tsserver, the server of TypeScript before version 7. */
 import * as Effect from "effect/Effect"
 import type * as Lsp from "vscode-languageserver-protocol"
-import { handles } from "../../../domain/lsp/files.ts"
+import { handles, uriOf } from "../../../domain/lsp/files.ts"
+import { statOf } from "../../../platform/stat.ts"
 import type { FileChange } from "../../../services/file-tree.ts"
 import { type ConnectionClosed, RequestRefused } from "../../../services/lsp-errors.ts"
 import type { LanguageServerConfig } from "../../../services/settings.ts"
 import { withDefaults } from "../config.ts"
 import type { Document } from "../documents.ts"
-import { fewEditedSources, type Pulled, type RunningServer, type UpdatePlan } from "./default.ts"
+import { fewEditedSources, type Pulled, type RunningServer, type SentEdits, type UpdatePlan } from "./default.ts"
 import { TYPESCRIPT_PRESET, TypeScriptBaseAdapter } from "./typescript.ts"
 
-interface Finding {
-  readonly start: { readonly line: number; readonly offset: number }
+/** Counted from 1. */
+interface Point {
+  readonly line: number
+  readonly offset: number
+}
+
+interface Span {
+  readonly start: Point
+  readonly end: Point
+}
+
+interface Refactoring {
+  readonly edits: ReadonlyArray<{
+    readonly fileName: string
+    readonly textChanges: ReadonlyArray<Span & { readonly newText: string }>
+  }>
+}
+
+interface Finding extends Span {
+  readonly code?: number
   readonly text: string
   readonly category: string
   readonly source?: string
@@ -33,10 +52,31 @@ const OPTIONS = {
   disableAutomaticTypingAcquisition: true,
 }
 
-const diagnosticOf = ({ start: { line, offset }, text, category, source = "ts" }: Finding): Lsp.Diagnostic => {
-  const start = { line: line - 1, character: offset - 1 }
-  return { range: { start, end: start }, message: text, severity: SEVERITIES[category] ?? 3, source }
-}
+const positionOf = ({ line, offset }: Point): Lsp.Position => ({
+  line: Math.max(0, line - 1),
+  character: Math.max(0, offset - 1),
+})
+
+const rangeOf = ({ start, end }: Span): Lsp.Range => ({ start: positionOf(start), end: positionOf(end) })
+
+const diagnosticOf = ({ text, category, code, source = "ts", ...span }: Finding): Lsp.Diagnostic => ({
+  range: rangeOf(span),
+  message: text,
+  severity: SEVERITIES[category] ?? 3,
+  source,
+  ...(code !== undefined && { code }),
+})
+
+const workspaceEditOf = ({ edits }: Refactoring): Lsp.WorkspaceEdit => ({
+  documentChanges: edits.flatMap(({ fileName, textChanges }) => {
+    const uri = uriOf(fileName)
+    const change = {
+      textDocument: { uri, version: null },
+      edits: textChanges.map(({ newText, ...span }) => ({ range: rangeOf(span), newText })),
+    }
+    return statOf(fileName) ? [change] : [{ kind: "create" as const, uri }, change]
+  }),
+})
 
 export class TypeScriptLanguageServerAdapter extends TypeScriptBaseAdapter {
   static override readonly program = /^typescript-language-server/
@@ -45,6 +85,9 @@ export class TypeScriptLanguageServerAdapter extends TypeScriptBaseAdapter {
     { ...TYPESCRIPT_PRESET, command: "typescript-language-server", args: ["--stdio"] },
   ]
   override readonly alwaysPulls = true
+  override readonly editCommands = ["_typescript.applyRefactoring"]
+  /** These do something only for the fix that installs types, which has no edit. */
+  override readonly optionalCommands = ["_typescript.applyCodeActionCommand", "_typescript.applyFixAllCodeAction"]
 
   override launchConfig(): Effect.Effect<LanguageServerConfig> {
     return Effect.succeed(withDefaults(this.server, { initialization_options: OPTIONS }))
@@ -73,6 +116,12 @@ export class TypeScriptLanguageServerAdapter extends TypeScriptBaseAdapter {
       this.configOfSource.set(document.path, config)
       return stages.flat().map(diagnosticOf)
     })
+  }
+
+  /** Straight from tsserver. The wrapper's command would make new files on disk before it sends their content. */
+  override editsOfCommand(running: RunningServer, command: Lsp.Command): SentEdits {
+    const answer = this.ask<Refactoring>(running, "getEditsForRefactor", command.arguments?.[0] as object)
+    return Effect.map(answer, (refactoring) => [workspaceEditOf(refactoring)])
   }
 
   /** tsserver gives the errors at a place in the file, those of the options and those of loading each in another way. */

@@ -4,6 +4,7 @@ import * as Effect from "effect/Effect"
 import type * as Lsp from "vscode-languageserver-protocol"
 import { handles, pathOf } from "../../../domain/lsp/files.ts"
 import { isError, messageOf } from "../../../domain/lsp/problems.ts"
+import type { Outline } from "../../../domain/symbols/outline.ts"
 import { programOutput } from "../../../platform/program-output.ts"
 import { attempt, realPathOf, statOf, textOf } from "../../../platform/stat.ts"
 import type { FileChange } from "../../../services/file-tree.ts"
@@ -12,6 +13,7 @@ import { withDefaults } from "../config.ts"
 import type { Document } from "../documents.ts"
 import { limits } from "../limits.ts"
 import { BlockingAdapter, type Pulled, type RunningServer, type UpdatePlan } from "./default.ts"
+import { correctKind, correctOutline } from "./typescript-outline.ts"
 
 /** Otherwise it runs `npm install @types/…` for the imports of JavaScript files. The first name is the older one. */
 const NO_TYPE_ACQUISITION = {
@@ -51,6 +53,7 @@ export const TYPESCRIPT_PRESET = {
 export class TypeScriptBaseAdapter extends BlockingAdapter {
   override readonly projectMarkers = CONFIG_NAMES
   override readonly foreignImporters = [".vue", ".svelte", ".astro"]
+  override readonly importsByPath = true
   protected override readonly indexName = "index"
   protected readonly configOfSource = new Map<string, string | undefined>()
   /** The first error of each configuration file, or undefined if it has none. The compiler fails on these. */
@@ -58,6 +61,17 @@ export class TypeScriptBaseAdapter extends BlockingAdapter {
 
   override canBeShownPast(path: string, exists: boolean): boolean {
     return handles(this.server, path) ? exists : !path.endsWith(".json")
+  }
+
+  override correctOutline<E>(outline: Outline, text: Effect.Effect<string, E>): Effect.Effect<Outline, E> {
+    return Effect.flatMap(text, (source) => correctOutline(outline, source))
+  }
+
+  override correctKind(
+    symbol: Lsp.SymbolInformation,
+    lines: Effect.Effect<ReadonlyArray<string>>,
+  ): Effect.Effect<string | undefined> {
+    return correctKind(symbol, lines)
   }
 
   /** The errors of the configuration files in the folders that configure these sources. */
