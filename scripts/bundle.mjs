@@ -3,7 +3,15 @@ import { existsSync, readdirSync, readFileSync } from "node:fs"
 import { basename, dirname, join, relative } from "node:path"
 
 /** These find a program or a native module beside their own files. */
-export const external = ["@napi-rs/xattr", "@vscode/ripgrep", "@lydell/node-pty", "koffi", "@photostructure/sqlite"]
+export const external = [
+  "@napi-rs/xattr",
+  "@vscode/ripgrep",
+  "@lydell/node-pty",
+  "koffi",
+  "@photostructure/sqlite",
+  "sharp",
+  "@embedpdf/pdfium",
+]
 
 export const manifest = (folder = ".") => JSON.parse(readFileSync(join(folder, "package.json"), "utf8"))
 
@@ -42,8 +50,8 @@ const locate = (name, from) => {
 /** What it takes to compile a native module, which these packages bring prebuilt. */
 const BUILD_ONLY = /\/(node-addon-api|node-api-headers)\/|\/cnoke\.cjs$/
 
-/** Scripts, manifests, native modules, programs (which have no extension) and licences. Not C sources, types or docs. */
-const RUN_TIME_FILE = /\.([cm]?js|json|node)$|^[^.]+$|^LICEN[CS]E/i
+/** Scripts, manifests, native modules and their libraries, programs (which have no extension) and licences. Not C sources, types or docs. */
+const RUN_TIME_FILE = /\.([cm]?js|json|node|wasm|dylib|so(\.\d+)*)$|^[^.]+$|^LICEN[CS]E/i
 
 /** A package may hold a native module for every platform. The binary and the image use this one, with glibc. */
 const isForAnotherPlatform = (path) => {

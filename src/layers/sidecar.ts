@@ -4,10 +4,12 @@ import { FileSystemLive } from "../platform/file-system.ts"
 import { realPathOrThrow } from "../platform/stat.ts"
 import type { DataFolderFailed } from "../services/data-folder.ts"
 import type { Diagnostics } from "../services/diagnostics.ts"
+import type { Documents } from "../services/documents.ts"
 import { Settings, type SidecarSettings, withDefaultOptions, withoutOwnVariables } from "../services/settings.ts"
 import type { Symbols } from "../services/symbols.ts"
 import { DataFolderLive } from "./data-folder/index.ts"
 import { DiagnosticsLive } from "./diagnostics/index.ts"
+import { DocumentsLive } from "./documents/index.ts"
 import { FileTreeLive } from "./file-tree/index.ts"
 import { WorkspaceLive } from "./files/index.ts"
 import { JobRegistryLive } from "./jobs/index.ts"
@@ -49,7 +51,7 @@ export const overridesForStdio = (endTrees: ReadonlyArray<string>): Overrides =>
 })
 
 export type SidecarServices =
-  Settings | Diagnostics | Symbols | { [K in keyof Live]: Layer.Layer.Success<Live[K]> }[keyof Live]
+  Settings | Diagnostics | Documents | Symbols | { [K in keyof Live]: Layer.Layer.Success<Live[K]> }[keyof Live]
 
 /** The default settings, with these changed. */
 export const sidecarSettings = (given: Partial<SidecarSettings> = {}): SidecarSettings => ({
@@ -67,7 +69,7 @@ export const sidecarLayer = (
   const use = { ...live, ...overrides }
   // A layer for `lsp` may bring its own `Diagnostics` and `Symbols`, as the mock does. The later layer wins.
   const lsp = Layer.merge(Layer.provide(Layer.merge(DiagnosticsLive, SymbolsLive), use.lsp), use.lsp)
-  return Layer.mergeAll(use.keys, use.jobs, use.http, use.notebooks, lsp).pipe(
+  return Layer.mergeAll(use.keys, use.jobs, use.http, use.notebooks, DocumentsLive, lsp).pipe(
     Layer.provideMerge(use.undo),
     Layer.provideMerge(Layer.mergeAll(use.shell, use.search, use.fileTree)),
     Layer.provideMerge(use.workspace),

@@ -26,6 +26,6 @@ export const startWorker = (name: string, options: WorkerOptions): Worker => {
 export const workerInput = <Input>(): Input => workerData as Input
 
 /** In a worker: replies to each message from the main thread. If `answer` throws, the worker ends with that error. */
-export const answerMessages = <Request, Reply>(answer: (request: Request) => Reply): void => {
-  parentPort?.on("message", (request: Request) => parentPort?.postMessage(answer(request)))
+export const answerMessages = <Request, Reply>(answer: (request: Request) => Reply | Promise<Reply>): void => {
+  parentPort?.on("message", async (request: Request) => parentPort?.postMessage(await answer(request)))
 }

@@ -6,6 +6,7 @@ import type * as Scope from "effect/Scope"
 import type * as Stream from "effect/Stream"
 import type { Rendered, View } from "../domain/web/page.ts"
 import { describeUrl } from "../domain/web/url.ts"
+import type { DocumentError } from "./documents.ts"
 
 /** Bytes of a page that are read, after decompression. */
 export const MAX_PAGE_BYTES = 10 * 2 ** 20
@@ -123,7 +124,7 @@ export interface WebPage extends Rendered {
   readonly partial: boolean
 }
 
-export type PageError = RequestError | HttpStatus | TransferFailed | BinaryContent | ConversionFailed
+export type PageError = RequestError | HttpStatus | TransferFailed | BinaryContent | ConversionFailed | DocumentError
 
 export class Pages extends Context.Tag("bezalel/Pages")<
   Pages,

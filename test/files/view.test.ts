@@ -10,12 +10,6 @@ import { reusedSidecar } from "./support.ts"
 
 const withFiles = await reusedSidecar()
 
-const png = (width: number) => {
-  const bytes = Buffer.from("89504e470d0a1a0a0000000d49484452000000010000000108060000001f15c489", "hex")
-  bytes.writeUInt32BE(width, 16)
-  return bytes
-}
-
 test("a page has numbered lines and a last line", async () => {
   const s = withFiles({ a: "\ufeffa\r\nb\nc", empty: "" })
   expect(await s.ok("view", { file_path: "a", limit: 0 })).toMatch(
@@ -81,7 +75,7 @@ test("a large file is read only as far as the page", async () => {
   )
 })
 
-test("encodings, images and other binaries", async () => {
+test("encodings and binaries", async () => {
   const wide = Buffer.from("\ufeffé\r\n😀", "utf16le")
   const files = {
     le: wide,
@@ -91,22 +85,12 @@ test("encodings, images and other binaries", async () => {
   }
   const s = withFiles({
     ...files,
-    ok: png(1),
-    huge: png(8001),
-    heavy: Buffer.concat([png(1)], 4e6),
     bin: "\0asm\x01\0\0\0",
   })
   for (const file_path of ["le", "be"])
     expect(await s.ok("view", { file_path })).toMatch(/^1\|é\n2\|😀\n\[The file has CRLF line endings and .*UTF-16/)
   expect(await s.ok("view", { file_path: "latin" })).toMatch(/gr\ufffdn\n.*not UTF-8/)
   expect(await s.ok("view", { file_path: "gif" })).toMatch(/^1\|GIF89a/)
-  expect((await s.call("view", { file_path: "ok" })).content[0]).toEqual({
-    type: "image",
-    mimeType: "image/png",
-    data: png(1).toString("base64"),
-  })
-  expect(await s.fails("view", { file_path: "huge" })).toMatch(/8001x1/)
-  expect(await s.fails("view", { file_path: "heavy" })).toMatch(/3.75 MiB/)
   expect(await s.fails("view", { file_path: "bin" })).toMatch(/binary/)
 })
 

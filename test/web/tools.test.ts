@@ -40,7 +40,7 @@ test.each([
 test.each([
   ["image/png", "x"],
   ["text/html", gzipSync("hello")],
-  ["", "%PDF-1.7"],
+  ["", "PK\x03\x04\0\0\0\0"],
 ])("binary content labelled '%s' points to download", async (contentType, body) => {
   expect(await answering({ contentType, body }).fails("fetch", { url })).toMatch(/binary.*download/)
 })

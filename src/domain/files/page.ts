@@ -1,5 +1,6 @@
 /** Reads one page of a file for `view`, in any encoding, and writes the lines that end it. */
-import { imageType, type Transcoder, transcoder } from "../text/file-encoding.ts"
+import { documentKind } from "../documents/kind.ts"
+import { isImage, type Transcoder, transcoder } from "../text/file-encoding.ts"
 import { type Encoding, nameOf } from "../text/legacy-encoding.ts"
 import { encodingToRead, isBinaryIn } from "../text/text-file.ts"
 import { type PageRequest, Pager } from "./pager.ts"
@@ -15,8 +16,8 @@ const ROW_SPACE = " ".repeat(100)
 
 export type ViewRequest = Omit<PageRequest, "width"> & { readonly notes?: ReadonlyArray<string> }
 
-/** The text of a page, or else what kind of file it is. A binary file has no type. */
-type Viewed = string | { readonly imageType: string | undefined }
+/** The text of a page, or else what kind of file it is. */
+type Viewed = string | { readonly kind: "image" | "document" | "binary" }
 
 /** What the rows do not show, and a caller who writes the whole file must know. */
 const formatNote = ({ hasCrlf, hasLf, hasBom }: Pager, encoding: Encoding): string | false => {
@@ -34,17 +35,29 @@ const undecodedNote = ({ wellFormed, rows }: Pager, encoding: Encoding): string 
   return hasUndecoded && `[Bytes that are not valid ${nameOf(encoding)} show as U+FFFD.]`
 }
 
-/** `version` is undefined if the file was not read to its end. */
-const render = (
+interface Footer {
+  readonly notes: ReadonlyArray<string | false>
+  /** Whether the pager has seen every line. */
+  readonly isCounted: boolean
+  readonly version: string | undefined
+}
+
+export const makePager = (request: ViewRequest, maxWidth: number = MAX_LINE_WIDTH): Pager => {
+  const budget = request.budget.less(FOOTER_SPACE, ...(request.notes ?? []).map((note) => `${note}\n`))
+  // One character may take two units, and paging must move on.
+  const width = Math.max(2, budget.less(ROW_SPACE).atMost(maxWidth).chars)
+  return new Pager({ ...request, budget, width })
+}
+
+export const renderRows = (
   pager: Pager,
-  { offset, column, notes = [] }: ViewRequest,
-  encoding: Encoding,
-  version?: string,
+  { offset, column }: ViewRequest,
+  { notes, isCounted, version }: Footer,
 ): string => {
   const { rows, total, more } = pager
   const last = offset + rows.length
   const facts = [
-    version !== undefined && `Total lines: ${total}`,
+    isCounted && `Total lines: ${total}`,
     `Showing: ${rows.length > 0 ? `${offset + 1}-${last}` : "0-0"}`,
     more && `Next offset: ${last}`,
     version !== undefined && `Version: ${version}`,
@@ -52,12 +65,16 @@ const render = (
   const footer = [
     rows.length === 0 && (total === 0 ? "(empty file)" : `(empty: offset ${offset} is beyond the end of the file)`),
     column > 0 && `[Each line is shown from column ${column}.]`,
-    undecodedNote(pager, encoding),
-    formatNote(pager, encoding),
     ...notes,
     `[${facts.filter(Boolean).join(" | ")}]`,
   ]
   return [...rows, ...footer.filter(Boolean)].join("\n")
+}
+
+/** `version` is undefined if the file was not read to its end. */
+const render = (pager: Pager, request: ViewRequest, encoding: Encoding, version?: string): string => {
+  const notes = [undecodedNote(pager, encoding), formatNote(pager, encoding), ...(request.notes ?? [])]
+  return renderRows(pager, request, { notes, isCounted: version !== undefined, version })
 }
 
 interface PageReader {
@@ -66,23 +83,16 @@ interface PageReader {
   readonly finish: () => Viewed
 }
 
-const pagerFor = (request: ViewRequest): Pager => {
-  const budget = request.budget.less(FOOTER_SPACE, ...(request.notes ?? []).map((note) => `${note}\n`))
-  // One character may take two units, and paging must move on.
-  const width = Math.max(2, budget.less(ROW_SPACE).atMost(MAX_LINE_WIDTH).chars)
-  return new Pager({ ...request, budget, width })
-}
-
 /** A page of UTF-8 that stands for a file, whose version is given. */
 export const textPage = (text: Buffer, request: ViewRequest, version: string): string => {
-  const pager = pagerFor(request)
+  const pager = makePager(request)
   pager.push(text)
   pager.end()
   return render(pager, request, "utf-8", version)
 }
 
 export const pageReader = (request: ViewRequest, fileSize: number, named: Encoding | undefined): PageReader => {
-  const pager = pagerFor(request)
+  const pager = makePager(request)
   const version = versioner()
   let encoding: Encoding = "utf-8"
   let transcode: Transcoder | undefined
@@ -94,8 +104,8 @@ export const pageReader = (request: ViewRequest, fileSize: number, named: Encodi
     if (!transcode) {
       encoding = encodingToRead(piece, named) ?? "utf-8"
       transcode = typeof encoding === "object" ? encoding.transcoder() : transcoder(encoding)
-      const type = imageType(piece)
-      if (type || isBinaryIn(piece, encoding)) earlyResult = { imageType: type }
+      if (isImage(piece)) earlyResult = { kind: "image" }
+      else if (isBinaryIn(piece, encoding)) earlyResult = { kind: documentKind(piece) ? "document" : "binary" }
     }
     if (earlyResult) return false
     pager.push(transcode(piece))

@@ -11,19 +11,12 @@ export const encodingOf = (start: Uint8Array): FileEncoding => utf16Bom(start) ?
 export const bomLength = (bytes: Buffer): number =>
   bytes[0] === 0xef && bytes[1] === 0xbb && bytes[2] === 0xbf ? 3 : 0
 
-const IMAGE_SIGNATURES: ReadonlyArray<readonly [string, RegExp]> = [
-  ["image/png", /^89504e470d0a1a0a/],
-  ["image/jpeg", /^ffd8ff/],
-  ["image/gif", /^474946383[79]61/],
-  ["image/webp", /^52494646.{8}57454250/],
-]
+/** The first bytes of PNG, JPEG, GIF and WebP files. */
+const IMAGE_SIGNATURE = /^(89504e470d0a1a0a|ffd8ff|474946383[79]61|52494646.{8}57454250)/
 
-export const imageType = (start: Buffer): string | undefined => {
-  const hex = start.toString("hex", 0, 12)
-  const type = IMAGE_SIGNATURES.find(([, signature]) => signature.test(hex))?.[0]
+export const isImage = (start: Buffer): boolean =>
   // A text may begin with the letters of a signature.
-  return type && (isBinary(start) || !isUtf8(start.subarray(0, 16))) ? type : undefined
-}
+  IMAGE_SIGNATURE.test(start.toString("hex", 0, 12)) && (isBinary(start) || !isUtf8(start.subarray(0, 16)))
 
 /** Turns pieces of a file into UTF-8, with its BOM. Called without a piece, it gives what was held back. */
 export type Transcoder = (piece?: Buffer) => Buffer

@@ -37,6 +37,8 @@ export interface Rendered extends Partial<Pick<Converted, "leftOut" | "start">> 
   readonly format: Format
   /** Whether scripts would supply the page's content. */
   readonly needsScripts: boolean
+  /** What a reader must know besides the text. */
+  readonly note?: string | undefined
   /** Where the page sends its reader. `replaces` says that the page is only there to do so. */
   readonly refresh?: Refresh & { readonly replaces: boolean }
 }

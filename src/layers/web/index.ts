@@ -3,12 +3,25 @@ import { STATUS_CODES } from "node:http"
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
 import * as Stream from "effect/Stream"
+import { DOCUMENT_SAMPLE_BYTES, documentKind } from "../../domain/documents/kind.ts"
+import { MAX_FILE_BYTES } from "../../domain/files/entry.ts"
 import { excerpt } from "../../domain/text/clip.ts"
 import { isBinaryType, mediaTypeOf } from "../../domain/web/media.ts"
-import type { Source, View } from "../../domain/web/page.ts"
+import type { Rendered, Source, View } from "../../domain/web/page.ts"
+import { Documents } from "../../services/documents.ts"
 import type { Settings } from "../../services/settings.ts"
-import { BinaryContent, HttpFetch, type HttpResponse, HttpStatus, MAX_PAGE_BYTES, Pages } from "../../services/web.ts"
+import {
+  BinaryContent,
+  HttpFetch,
+  type HttpResponse,
+  HttpStatus,
+  MAX_PAGE_BYTES,
+  type PageError,
+  Pages,
+} from "../../services/web.ts"
+import { DocumentsLive } from "../documents/index.ts"
 import { makeConverter } from "./converter.ts"
+import { readDocument } from "./document.ts"
 import { makeHeldPages } from "./held-pages.ts"
 import { makeNetworkLayer } from "./network.ts"
 import { makeRedirectChain } from "./redirect-chain.ts"
@@ -16,12 +29,16 @@ import { makeRedirectChain } from "./redirect-chain.ts"
 const ERROR_BODY = { bytes: 256 * 1024, wait: "1 second", characters: 1000 } as const
 
 /** Reads past the limit, to know whether there is more. `chunks` keeps what has arrived, also after a failure. */
-const readInto = Effect.fnUntraced(function* (chunks: Array<Uint8Array>, { body }: HttpResponse, limit: number) {
+const readInto = Effect.fnUntraced(function* (
+  chunks: Array<Uint8Array>,
+  { body }: HttpResponse,
+  limitFor: (size: number) => number,
+) {
   let size = 0
   yield* Stream.runForEachWhile(body, (chunk) => {
     chunks.push(chunk)
     size += chunk.length
-    return Effect.succeed(size <= limit)
+    return Effect.succeed(size <= limitFor(size))
   })
 })
 
@@ -32,8 +49,21 @@ const toSource = (chunks: ReadonlyArray<Uint8Array>, response: HttpResponse, lim
   return { bytes, partial: size > limit, contentType, refresh, url: url.href, ...view }
 }
 
+/** Only its first bytes tell whether a body is a document, which is of use only whole. */
+const readSource = Effect.fnUntraced(function* (response: HttpResponse, view: View) {
+  const chunks: Array<Uint8Array> = []
+  const usual = isBinaryType(response.contentType) ? DOCUMENT_SAMPLE_BYTES : MAX_PAGE_BYTES
+  let limit: number | undefined
+  yield* readInto(chunks, response, (size) => {
+    if (size > usual) limit ??= documentKind(Buffer.concat(chunks, DOCUMENT_SAMPLE_BYTES)) ? MAX_FILE_BYTES : usual
+    return limit ?? usual
+  })
+  return { response, source: toSource(chunks, response, limit ?? usual, view) }
+})
+
 const makePages = Effect.gen(function* () {
   const http = yield* HttpFetch
+  const documents = yield* Documents
   const convert = yield* makeConverter
 
   const open: Pages["Type"]["open"] = Effect.fn("Pages.open")(function* (target, options) {
@@ -43,26 +73,27 @@ const makePages = Effect.gen(function* () {
     if (status >= 200 && status < 300 && status !== 206) return response
     // The status is the answer: a slow or broken body must not hide it.
     const chunks: Array<Uint8Array> = []
-    yield* readInto(chunks, response, ERROR_BODY.bytes).pipe(Effect.timeout(ERROR_BODY.wait), Effect.ignore)
+    yield* readInto(chunks, response, () => ERROR_BODY.bytes).pipe(Effect.timeout(ERROR_BODY.wait), Effect.ignore)
     const source = toSource(chunks, response, ERROR_BODY.bytes, { format: "text" })
     const page = yield* Effect.orElseSucceed(convert(source), () => undefined)
     const body = excerpt(page?.text ?? "", ERROR_BODY.characters)
     return yield* new HttpStatus({ url, status, statusText: STATUS_CODES[status] ?? "", body })
   })
 
+  const render = (source: Source): Effect.Effect<Rendered | undefined, PageError> => {
+    if (documentKind(source.bytes)) return readDocument(documents, source)
+    return isBinaryType(source.contentType) ? Effect.succeed(undefined) : convert(source)
+  }
+
   const read = Effect.fn("Pages.read")(function* (first: URL, view: View) {
     const chain = makeRedirectChain(first)
     let url = first
     while (true) {
-      const chunks: Array<Uint8Array> = []
-      const response = yield* open(url, { chain }).pipe(
-        Effect.tap((opened) =>
-          isBinaryType(opened.contentType) ? Effect.void : readInto(chunks, opened, MAX_PAGE_BYTES),
-        ),
+      const { response, source } = yield* open(url, { chain }).pipe(
+        Effect.flatMap((opened) => readSource(opened, view)),
         Effect.scoped,
       )
-      const source = toSource(chunks.splice(0), response, MAX_PAGE_BYTES, view)
-      const page = isBinaryType(response.contentType) ? undefined : yield* convert(source)
+      const page = yield* render(source)
       if (!page) return yield* new BinaryContent({ url, type: excerpt(mediaTypeOf(response.contentType), 100) })
       if (!page.refresh?.replaces) return { ...page, url: response.url, partial: source.partial }
       url = yield* chain.follow(response, page.refresh.url)
@@ -76,6 +107,6 @@ export type WebLayer = Layer.Layer<HttpFetch | Pages, never, Settings>
 
 /** The real reading and conversion of pages, over any network. */
 export const webLayer = (network: Layer.Layer<HttpFetch, never, Settings>): WebLayer =>
-  Layer.provideMerge(Layer.scoped(Pages, makePages), network)
+  Layer.provideMerge(Layer.provide(Layer.scoped(Pages, makePages), DocumentsLive), network)
 
 export const HttpFetchLive: WebLayer = webLayer(makeNetworkLayer())

@@ -15,7 +15,7 @@ const firstPart = ({ page, rest, notes, budget }: LongText): string => {
 export const fetch = defineTool({
   name: "fetch",
   description:
-    "GET a URL. A page's main content becomes Markdown, from the #fragment on; JSON and other text come as they are. Runs no scripts. A long result gives the offset to go on from. For binaries, use download.",
+    "GET a URL. A page's main content becomes Markdown, from the #fragment on; PDF and .docx become text; JSON and other text come as they are. Runs no scripts. A long result gives the offset to go on from. For binaries, use download.",
   access: "read",
   parameters,
   handler: (args) => readPage(args, (text) => Effect.succeed(firstPart(text))),

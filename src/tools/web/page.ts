@@ -67,6 +67,7 @@ const pageNotes = (page: WebPage, { asked, isFirstPart, hasChanged }: Reading, b
     notes.push(`[Redirected to ${excerpt(page.url.href, budget.share(SHARE.address).chars)}]`)
   }
   if (page.refresh) notes.push(refreshNote(page.refresh))
+  if (page.note) notes.push(page.note)
   if (page.needsScripts) notes.push(SCRIPTS_NOTE)
   if (hasChanged) notes.push(CHANGED_NOTE)
   if (page.partial) notes.push(PARTIAL_NOTE)
