@@ -29,6 +29,11 @@ describe("is left out", () => {
     ["a dialog", `${main}<div role=dialog>${"Menu of cookies. ".repeat(12)}</div>`],
     ["an aside of links", `<aside>${menu}</aside><article>${prose}<aside>${menu}</aside></article>`],
     ["a named sidebar", `<div class="left site-nav">${menu}</div>${prose}`],
+    ["links above the title", `<div>${menu}</div><h1>Title</h1>${prose}`],
+    ["links beside the title in a header", `<header><h1>Title</h1>${menu}</header>${prose}`],
+    ["links beside the article", `<main><article>${prose}</article><div>${menu}</div></main>`],
+    ["teasers", `<main>${prose}<aside>${many(12, (n) => `<a href=/${n}><h3>Menu ${n}</h3></a>`)}</aside>`],
+    ["a long table of contents", `${prose}<ul id=toc>${many(40, (n) => `<li><a href=#${n}>Menu</a>`)}</ul>`],
     ["links and scraps beside main", `<div>Menu</div><div><div>${menu}</div><div role=main>${prose}</div></div>`],
   ])("%s", (_, html) => {
     const [{ text, leftOut }, whole] = [convert(html), convert(html, "", { wholePage: true })]
@@ -51,6 +56,9 @@ describe("loses nothing", () => {
     ["a main that is only links", `<main><h1>Index</h1><p>Choose one.<nav>${menu}</nav></main>`],
     ["links beside an empty main", `<nav>${menu}</nav><main><h1>Index</h1></main>`],
     ["unmarked links", `${menu}${prose}<div>${menu}</div>`],
+    ["links below a heading", `<h2>Parts</h2>${menu}<h1>Title</h1>${prose}`],
+    ["a post that is only links", `<article>${prose}</article><div><article>${menu}</article></div>`],
+    ["a book's table of contents", `${prose}<div class=toc>${links("Chapter", 50)}</div>`],
     ["links in main", `<main>${prose}<div class=sidebar>${menu}</div><footer>${menu}</footer></main>`],
     ["an article's header", `<article><header>${menu}</header>${prose}</article>`],
     ["an admonition", `<main>${prose}<aside>Take care.</aside><aside class="admonition">${menu}</aside></main>`],

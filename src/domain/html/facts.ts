@@ -3,7 +3,7 @@
  * they are slow to write.
  */
 import type { Node } from "@mixmark-io/domino"
-import type { Measure } from "./regions.ts"
+import type { Measure } from "./measure.ts"
 import type { Script } from "./sup-sub.ts"
 
 export interface Facts {

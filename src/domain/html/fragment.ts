@@ -60,7 +60,7 @@ export const takeTarget = (marked: string): { readonly text: string; readonly st
   if (!isAlone) return { text: before + after, start: lineStart(before, index) }
 
   // An empty anchor leaves no line. It names what follows it, or the heading that it is the link to.
-  const above = before.trimEnd()
+  const above = before.replace(/\n{1,2}$/, "")
   const below = after.replace(/^\n+/, "")
   const gap = above && below ? "\n".repeat(Math.max(index - above.length, after.length - below.length)) : ""
   const lastLine = lineStart(above, above.length)

@@ -5,7 +5,7 @@
 import type { Node } from "@mixmark-io/domino"
 import { HEADINGS, isElement, isText, nameSet } from "./dom.ts"
 import { addFacts, factsOf } from "./facts.ts"
-import { type Landmark, landmarkOf } from "./landmarks.ts"
+import { Measure } from "./measure.ts"
 
 /** In characters: a few paragraphs. A part with so much prose is content, whatever it is marked as. */
 const MUCH_PROSE = 500
@@ -13,106 +13,68 @@ const MUCH_PROSE = 500
 const LITTLE_PROSE = 60
 /** Links to the next and previous pages stay, unless they are part of a longer menu. */
 const MAX_PAGER = 300
-/** So many links make a menu of a part that is named as one, and of an aside within the content. */
-const MIN_LINKS = { menu: 5, aside: 10 } as const
+/** So many links make a menu of a part that is named as one, or of any other. A short table of contents stays. */
+const MIN_LINKS = { named: 5, other: 10, contents: 40 } as const
 /** Bounds the memory. Later parts all stay. */
-const MAX_REGIONS = 50_000
+const MAX_REGIONS = 20_000
 
-const CONTROLS = nameSet("BUTTON SELECT LABEL")
-/** A part of these cannot be cut out: it belongs to a sentence or a list, or their rules rewrite its text. */
-const UNCUT = nameSet("HEAD P LI DL TABLE BLOCKQUOTE A B STRONG I EM S DEL STRIKE SUP SUB CODE H1 H2 H3 H4 H5 H6")
-
-/** Where an element is, and what it holds. Sizes are in characters. */
-export class Measure {
-  readonly landmark: Landmark | undefined
-  readonly isInMain: boolean
-  readonly isInSection: boolean
-  readonly canBeCut: boolean
-  /** The text of links and controls. */
-  linked = 0
-  links = 0
-  /** Other text, outside headings, and outside the parts that are marked as not being content. */
-  prose = 0
-  hasOwnText = false
-  hasMain = false
-  hasCode = false
-  /** A title, a table of data or a note. */
-  hasContent = false
-  hasPager = false
-
-  constructor(element?: Node, outer?: Measure) {
-    this.landmark = element && landmarkOf(element)
-    this.isInMain = this.landmark === "main" || !!outer?.isInMain
-    this.isInSection = this.isInMain || this.landmark === "section" || !!outer?.isInSection
-    this.canBeCut = !element || (!!outer?.canBeCut && this.landmark !== "note" && !UNCUT.has(element.nodeName))
-  }
-
-  get isMostlyLinks(): boolean {
-    return this.linked > this.prose
-  }
-
-  add(part: Measure): void {
-    this.linked += part.linked
-    this.links += part.links
-    this.prose += part.prose
-    this.hasMain ||= part.hasMain
-    this.hasCode ||= part.hasCode
-    this.hasContent ||= part.hasContent
-    this.hasPager ||= part.hasPager
-  }
-}
-
-/** When a region is left out: always, if the page has a main element, or if it stands right beside the main element. */
-type Condition = "always" | "with main" | "beside main"
-
-interface Region {
-  readonly condition: Condition
-  readonly parent: Measure
-}
+const PAGE_FRAME = nameSet("HTML HEAD BODY")
+const NEVER_SCRAP = nameSet("P ASIDE FIGURE H1 H2 H3 H4 H5 H6")
 
 const mustStay = (part: Measure): boolean =>
   part.hasMain ||
   part.hasCode ||
-  (part.hasContent && part.landmark !== "navigation") ||
+  (part.hasContent && !(part.landmark === "navigation" && part.isMostlyLinks)) ||
   (part.hasPager && part.linked + part.prose <= MAX_PAGER) ||
-  (part.prose >= MUCH_PROSE && !part.isMostlyLinks)
+  (part.prose >= MUCH_PROSE && !part.isMostlyLinks) ||
+  PAGE_FRAME.has(part.name)
 
-/** Undefined for a part that always stays. */
-const conditionOf = (part: Measure, parent: Measure, name: string): Condition | undefined => {
-  const { landmark, links, isMostlyLinks } = part
-  if (!parent.canBeCut || name === "HEAD" || name === "BODY" || name === "HTML" || mustStay(part)) return undefined
-  if (landmark === "navigation") return "always"
-  if (parent.isInSection) {
-    if (landmark === "aside" && links >= MIN_LINKS.aside && part.linked > 4 * part.prose) return "always"
-  } else {
-    if (landmark === "banner") return "always"
-    if (landmark === "edge" || landmark === "dialog") return isMostlyLinks ? "always" : "with main"
-    if (landmark === "aside" && isMostlyLinks) return links >= MIN_LINKS.menu ? "always" : "with main"
-    if (landmark === "menu" && isMostlyLinks) return links >= MIN_LINKS.menu ? "always" : "with main"
-  }
-  if (parent.isInMain) return undefined
-  const isScrap = part.prose < LITTLE_PROSE && landmark !== "aside" && name !== "P" && !HEADINGS.has(name)
-  return isMostlyLinks || isScrap ? "beside main" : undefined
+const isLinkList = ({ links, linked, prose }: Measure): boolean => links >= MIN_LINKS.other && linked > 4 * prose
+const isSidebar = ({ landmark }: Measure): boolean => landmark === "aside" || landmark === "menu"
+const isEdge = ({ landmark }: Measure): boolean => landmark === "edge" || landmark === "banner" || landmark === "dialog"
+
+/** Whether the part shows by itself that it is not content. */
+const isNavigation = (part: Measure, parent: Measure): boolean => {
+  const { landmark, links } = part
+  if (landmark === "navigation" || (landmark === "aside" && isLinkList(part))) return true
+  // It only repeats the page's headings.
+  if (landmark === "contents" && links >= MIN_LINKS.contents && part.linksToOtherPages === 0) return isLinkList(part)
+  if (parent.isInSection) return false
+  if (isEdge(part)) return landmark === "banner" || part.isMostlyLinks
+  if (isSidebar(part)) return part.isMostlyLinks && links >= MIN_LINKS.named
+  return isEdge(parent) && isLinkList(part)
 }
 
-/** Adds what the element itself means to what its children hold. */
-const finish = (part: Measure, element: Node): void => {
-  const name = element.nodeName
-  const { url, verbatim } = factsOf(element)
-  if ((name === "A" && url) || CONTROLS.has(name)) {
-    part.linked += part.prose
-    part.prose = 0
-    part.links++
+/** Whether the part is the site's and not the text's, provided that the page has a main element elsewhere. */
+const isFrame = (part: Measure, parent: Measure): boolean =>
+  !parent.isInSection && (isEdge(part) || (isSidebar(part) && (part.isMostlyLinks || part.links >= MIN_LINKS.other)))
+
+const isScrap = (part: Measure): boolean =>
+  part.isMostlyLinks || (part.prose < LITTLE_PROSE && !NEVER_SCRAP.has(part.name))
+
+const isHeadingOrParagraph = ({ name, headings, prose }: Measure): boolean =>
+  HEADINGS.has(name) ? headings > 0 : name === "P" && prose >= LITTLE_PROSE
+
+/** The reasons that there may be to leave a part out. All but the first depend on the rest of the page. */
+interface Region {
+  readonly isNavigation: boolean
+  readonly isFrame: boolean
+  readonly isScrapOutsideMain: boolean
+  readonly isLinksAtTop: boolean
+  readonly isLinksOutsideArticle: boolean
+  readonly parent: Measure
+}
+
+const regionOf = (part: Measure, parent: Measure, isAtTop: boolean): Region | undefined => {
+  if (!parent.canBeCut || mustStay(part)) return undefined
+  const reasons = {
+    isNavigation: isNavigation(part, parent),
+    isFrame: isFrame(part, parent),
+    isScrapOutsideMain: !parent.isInMain && isScrap(part),
+    isLinksAtTop: isAtTop && !parent.isInSection && isLinkList(part),
+    isLinksOutsideArticle: !parent.isInArticle && part.article < 0 && isLinkList(part),
   }
-  // An h1 that is only a link is the site's name.
-  part.hasContent ||= part.landmark === "note" || name === "TH" || (name === "H1" && part.prose > 0)
-  if (HEADINGS.has(name) || name === "TITLE") part.prose = 0
-  if (verbatim) {
-    part.hasCode = true
-    part.prose = verbatim.length
-  }
-  part.hasMain ||= part.landmark === "main"
-  part.hasPager ||= part.landmark === "pager"
+  return Object.values(reasons).includes(true) ? { ...reasons, parent } : undefined
 }
 
 /** The regions of one page. It must get each node once, when that is prepared and still in the page's tree. */
@@ -120,23 +82,27 @@ export class Regions {
   private readonly regions: Array<Region> = []
   private readonly page = new Measure()
   private readonly main = new Measure()
+  /** The first heading or paragraph. */
+  private opening: Measure | undefined
 
   add(node: Node): void {
     this.measure(node, this.measureOfOpen(node.parentNode))
   }
 
   isLeftOut(id: number): boolean {
-    const { condition, parent } = this.regions[id] as Region
+    const region = this.regions[id] as Region
+    const { parent } = region
     const { main, page } = this
     const hasMain = main.prose + main.linked > 0
     // Where there is little but links, the links are the content.
-    const scope = hasMain && parent.isInMain ? main : page
-    const isListOfLinks = scope.prose < MUCH_PROSE && scope.isMostlyLinks
-    if (isListOfLinks && (parent.isInMain || !hasMain)) return false
-    if (condition === "always") return true
-    // A main element that holds less than half of the prose was put around the wrong part.
-    if (!hasMain || main.prose < page.prose / 2) return false
-    return condition === "with main" || (parent.hasMain && !parent.hasOwnText)
+    const scope = hasMain ? main : page
+    if (scope.prose < MUCH_PROSE && scope.isMostlyLinks && (parent.isInMain || !hasMain)) return false
+    if (region.isNavigation || (region.isLinksAtTop && this.opening?.isTitle)) return true
+    // An article or a main element with less than half of the prose is not what the page is about.
+    const half = page.prose / 2
+    if (region.isLinksOutsideArticle && parent.article >= Math.max(half, MUCH_PROSE)) return true
+    if (!hasMain || main.prose < half) return false
+    return region.isFrame || (region.isScrapOutsideMain && parent.hasMain && !parent.hasOwnText)
   }
 
   /** An element that has not ended keeps its measure, since its children are replaced as they end. */
@@ -154,14 +120,14 @@ export class Regions {
       parent.hasOwnText ||= size > 0
       return
     }
+    if (!node.firstChild) return
     const part = factsOf(node).measure ?? new Measure(node, parent)
-    for (let child = node.firstChild; child; child = child.nextSibling) this.measure(child, part)
-    finish(part, node)
-    const condition = conditionOf(part, parent, node.nodeName)
-    if (condition && node.firstChild && this.regions.length < MAX_REGIONS) {
-      addFacts(node, { region: this.regions.push({ condition, parent }) - 1 })
-    }
-    if (condition && condition !== "beside main") part.prose = 0
+    for (let child: Node | null = node.firstChild; child; child = child.nextSibling) this.measure(child, part)
+    part.finish(node)
+    if (isHeadingOrParagraph(part)) this.opening ??= part
+    const region = this.regions.length < MAX_REGIONS ? regionOf(part, parent, !this.opening) : undefined
+    if (region) addFacts(node, { region: this.regions.push(region) - 1 })
+    if (region?.isNavigation || region?.isFrame) part.prose = 0
     if (part.isInMain && !parent.isInMain) this.main.add(part)
     parent.add(part)
   }
