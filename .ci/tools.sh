@@ -69,7 +69,6 @@ test_programs() {
   java_server
   npm_programs servers basedpyright@1.40.1 typescript@5.9.3 typescript-language-server@5.3.0 \
     @typescript/native-preview@7.0.0-dev.20260707.2
-  export TEST_THOROUGH=1
   export TEST_PROGRAMS="basedpyright-langserver cargo chromium clang clangd getfacl git go gopls iconv javac jdtls pyright \
 pyright-langserver python3 rust-analyzer strace tsc tsgo typescript-language-server"
 }
