@@ -86,6 +86,12 @@ test.each<[string | Buffer, string]>([
   expect(rows(page)).toEqual(rows(await s.ok("view", { file_path, raw: true })))
 })
 
+test("a notebook with too many values is not parsed, and is changed only as JSON", async () => {
+  const content = `{"nbformat":4,"cells":[],"x":[${"0,".repeat(4_000_000)}0]}`
+  expect(await view(content)).toContain("over 4000000 values")
+  expect(await s.fails("edit", { file_path, old_string: '"x"', new_string: "y" })).toContain("raw=true")
+})
+
 test("a hit of grep names its cell, and its line in view", async () => {
   const cells = [code(["a\n", "b"], [stream(["x\n", "needle out\n"])]), markdown(["one\n", "two\n", "needle here"])]
   const shown = rows(await view(notebook(cells, 4, { note: "needle" })))

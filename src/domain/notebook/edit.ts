@@ -5,10 +5,10 @@ import { findExact, type Span } from "../edit/match.ts"
 import type { Edit } from "../edit/replace.ts"
 import type { Changed, Revision } from "../edit/splice.ts"
 import { MAX_FILE_BYTES } from "../files/entry.ts"
-import { lineEnd, lineStart } from "../text/byte-lines.ts"
+import { countNewlines, lineEnd, lineStart } from "../text/byte-lines.ts"
 import { finish } from "../text/work.ts"
 import { isMarker, parseCells, type Refusal, showCell } from "./cell-text.ts"
-import type { Cell, Notebook } from "./notebook.ts"
+import { type Cell, MAX_PARTS, type Notebook } from "./notebook.ts"
 import { describeRevision, reviseCells } from "./revise.ts"
 import { type Revised, storeCells } from "./store.ts"
 
@@ -91,6 +91,7 @@ export const editNotebook = (notebook: Notebook, given: NotebookEdits): EditedNo
   const edited = finish(applyEdits(file, { ...request, creates: notebook.cells.length === 0 }))
   if (edited instanceof EditRefused) return { refusal: explain(edited, notebook, given.edits) }
 
+  if (countNewlines(edited.bytes) > MAX_PARTS) return refuse({ refusal: `it would have over ${MAX_PARTS} lines.` })
   const cells = parseCells(edited.bytes.toString())
   if ("refusal" in cells) return refuse(cells)
   const revised = reviseCells(notebook.cells, cells, request.edits)

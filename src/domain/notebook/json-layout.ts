@@ -8,6 +8,8 @@ export interface Item {
   readonly index?: number
 }
 
+const unicodeEscape = (unit: string): string => `\\u${unit.charCodeAt(0).toString(16).padStart(4, "0")}`
+
 export class JsonLayout {
   readonly #json: string
   /** Empty in a file that is all on one line. */
@@ -28,11 +30,15 @@ export class JsonLayout {
     this.#escapesUnicode = !/\P{ASCII}/u.test(json.slice(root.start)) && /(?<!\\)\\u(?!00[0-7])[\da-fA-F]{4}/.test(json)
   }
 
-  /** The text as it is written between quotes. */
-  spell(text: string): string {
-    const spelled = JSON.stringify(text).slice(1, -1)
-    if (!this.#escapesUnicode) return spelled
-    return spelled.replace(/[\u0080-\uffff]/g, (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, "0")}`)
+  /** The text as it is written between quotes. `escapes` has other spellings for some characters. */
+  spell(text: string, escapes?: ReadonlyMap<string, string>): string {
+    const spellOne = (character: string): string => {
+      const isEscaped = this.#escapesUnicode && character > "\x7f"
+      const usual = isEscaped ? character.split("").map(unicodeEscape).join("") : JSON.stringify(character).slice(1, -1)
+      return escapes?.get(character) ?? usual
+    }
+    // In pieces, since a very long line would make a list larger than the heap.
+    return text.replace(/.{1,4096}/gsu, (piece) => Array.from(piece, spellOne).join(""))
   }
 
   member(name: string, value: string): Item {

@@ -10,6 +10,12 @@ import { multilineText, outputRows } from "./outputs.ts"
 /** Reaches each line of a cell's source, and each output. */
 const DEPTH = 4
 
+/**
+ * The most JSON values and lines. One native call, such as `JSON.parse` or `split`, that runs out of a worker's heap
+ * ends the whole process, so they are counted first.
+ */
+export const MAX_PARTS = 4_000_000
+
 export interface Cell extends CellText {
   readonly number: number
   readonly node: JsonNode
@@ -64,8 +70,18 @@ const languageOf = (metadata: unknown): string | undefined => {
   return typeof name === "string" ? excerpt(name, 20) : undefined
 }
 
+/** No fewer than the values and the lines: each follows a comma, a bracket or a backslash. */
+const countParts = (bytes: Buffer): number => {
+  let count = 0
+  for (const mark of Buffer.from(",[{\\"))
+    for (let at = bytes.indexOf(mark); at !== -1 && count <= MAX_PARTS; at = bytes.indexOf(mark, at + 1)) count++
+  return count
+}
+
+/** Throws if the notebook is too large to read. */
 export const readNotebook = (bytes: Buffer): Notebook | Unreadable => {
   if (!isUtf8(bytes)) return { problem: "it is not UTF-8" }
+  if (countParts(bytes) > MAX_PARTS) throw new RangeError(`over ${MAX_PARTS} values and escapes`)
   const json = bytes.toString()
   const withoutBom = json.startsWith("\ufeff") ? json.slice(1) : json
   const value = fromJsonText(withoutBom)

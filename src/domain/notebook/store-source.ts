@@ -70,10 +70,7 @@ export const changedSource = (layout: JsonLayout, json: string, { node, before, 
   const asList = json[node.start] === "["
   const strings = asList ? node.children : [node]
   const old = readSpelling(strings.map(({ start, end }) => json.slice(start + 1, end - 1)).join(""))
-  const spell = (line: string): Spelled => ({
-    text: Array.from(line, (character) => old.escapes.get(character) ?? layout.spell(character)).join(""),
-    ending: "",
-  })
+  const spell = (line: string): Spelled => ({ text: layout.spell(line, old.escapes), ending: "" })
   let next = 0
   const parts = diffArrays([...before], [...after], { maxEditLength: MAX_EDIT_LENGTH })
   const lines = parts?.flatMap(({ value, added, removed }) => {
