@@ -4,7 +4,7 @@ import { Client } from "@modelcontextprotocol/client"
 import { StdioClientTransport } from "@modelcontextprotocol/client/stdio"
 import { expect, it, onTestFinished } from "vitest"
 import { sandbox } from "../support/server.ts"
-import { expectToRemember, expectToServe, run } from "./program.ts"
+import { expectToEndJobs, expectToRemember, expectToServe, run } from "./program.ts"
 
 /** Away from the checkout, whose node_modules would hide a file that the binary lacks. */
 const copy = () => {
@@ -18,6 +18,8 @@ it("prints a calendar version", async () => {
 })
 
 it("serves real calls", () => expectToServe(copy(), ["--port", "0"], { PATH: "/usr/bin:/bin" }))
+
+it("ends its commands when it is killed under stdio", () => expectToEndJobs(copy()))
 
 it("serves the memory", () => expectToRemember(copy()))
 

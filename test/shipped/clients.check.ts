@@ -15,7 +15,7 @@ const SLEEP = "echo $$ > pid; exec sleep 600"
 const comparable = (text: string) => text.replace(/\[Full output: .*/, "").trim()
 
 describe.each(subjects)("$name", (subject) => {
-  it("works in the sidecar, with no tools of its own, and reads each result whole", async () => {
+  it("works in the sidecar, with no shell of its own, and reads each result whole", async () => {
     const large = [bash("seq 20000; exit 1"), view("lines.txt"), view("japanese.txt")]
     const calls = [
       { name: "write", args: { file_path: "made.txt", content: "by the agent\n" } },
@@ -59,4 +59,24 @@ describe.each(subjects)("$name", (subject) => {
     const pid = await pidIn(join(workspace, "pid"))
     await eventually(() => expect(alive(pid)).toBe(false))
   })
+})
+
+const subjectNamed = (name: string) => subjects.find((subject) => subject.name === name)!
+
+it("claude-code reads a result whole under a larger --max-output", async () => {
+  const calls = [bash("seq 30000; exit 1")]
+  const serverArgs = ["--max-output", "200000"]
+  const { exited, seen } = await runClient(subjectNamed("claude-code"), { transport: "http", calls, serverArgs })
+  expect(await exited).toBe(0)
+  expect([seen.results[0]!.match(/^\d+$/gm)?.length, seen.results[0]!.includes("Exit code 1")]).toEqual([30_000, true])
+})
+
+it("codex cannot write with the apply_patch that it keeps", async () => {
+  const patch = "*** Begin Patch\n*** Add File: made.txt\n+by the agent\n*** End Patch"
+  const calls = [{ name: "exec", args: `text(await tools.apply_patch(${JSON.stringify(patch)}))` }]
+  const ownTools = { ...subjectNamed("codex"), prefix: "functions." }
+  const { box, exited, seen } = await runClient(ownTools, { transport: "http", calls })
+  expect(await exited).toBe(0)
+  expect(seen.results[0]).toContain("approval request failed")
+  expect(existsSync(join(box.dir, "made.txt"))).toBe(false)
 })

@@ -3,7 +3,7 @@ import { once } from "node:events"
 import { promisify } from "node:util"
 import { expect, onTestFinished } from "vitest"
 import { origin } from "../support/origin.ts"
-import { client, eventually, sandbox } from "../support/server.ts"
+import { alive, client, eventually, pidIn, sandbox } from "../support/server.ts"
 
 /** Gives a command's standard output. A failure shows it too, since compilers report there. */
 export const run = (cwd: string, command: string, ...args: string[]) =>
@@ -34,6 +34,18 @@ export const expectToServe = async (command: string, args: string[], env: Record
 
   child.kill()
   expect(await once(child, "exit")).toEqual([0, null])
+}
+
+/** Kills a stdio server, whose watchdog must then be able to start the program again. */
+export const expectToEndJobs = async (command: string) => {
+  const box = sandbox()
+  const child = spawn(command, ["--stdio"], { cwd: box.dir, env: box.env })
+  onTestFinished(() => void child.kill("SIGKILL"))
+  const params = { name: "bash", arguments: { command: "echo $$ > pid; exec sleep 60" } }
+  child.stdin.write(`${JSON.stringify({ jsonrpc: "2.0", id: 1, method: "tools/call", params })}\n`)
+  const pid = await pidIn(box.at("ws/pid"))
+  child.kill("SIGKILL")
+  await eventually(() => expect(alive(pid)).toBe(false))
 }
 
 /** Makes a key, imports a note and recalls it, which needs SQLite's native module. */

@@ -8,7 +8,8 @@ import { onTestFinished } from "vitest"
 export interface ScriptedCall {
   /** As the client offers it to the model. */
   name: string
-  args: object
+  /** Text is for a tool of Codex that takes free text. */
+  args: object | string
 }
 
 export interface Api {
@@ -70,8 +71,12 @@ export const openai: Api = {
   results: ({ input }) => input.filter(({ type }) => /_call_output$/.test(type)).map(({ output }) => textOf(output)),
   answer: (id, call) => {
     const [name, namespace] = call?.name.split(".").reverse() ?? []
+    const form =
+      typeof call?.args === "string"
+        ? { type: "custom_tool_call", input: call.args }
+        : { type: "function_call", arguments: JSON.stringify(call?.args) }
     const item = call
-      ? { type: "function_call", call_id: id, namespace, name, arguments: JSON.stringify(call.args) }
+      ? { ...form, call_id: id, namespace, name }
       : { type: "message", role: "assistant", content: [{ type: "output_text", text: "Done." }] }
     return [
       { type: "response.created", response: { id } },
