@@ -8,7 +8,7 @@ import type { Inputs } from "./sources.ts"
 const Trees = Schema.parseJson(
   Schema.Array(
     Schema.Struct({
-      pid: Schema.optionalWith(Schema.Int.pipe(Schema.greaterThan(1)), { default: () => Number.NaN, nullable: true }),
+      pid: Schema.optionalWith(Schema.Int.pipe(Schema.greaterThan(1)), { exact: true, nullable: true }),
       marker: Schema.String.pipe(Schema.pattern(/^BZL_\w+=\d+$/)),
       startTime: Schema.optionalWith(Schema.String, { exact: true }),
     }),
@@ -18,6 +18,8 @@ const Trees = Schema.parseJson(
 export const endJobs = (_: Inputs, [json]: ReadonlyArray<string>): Effect.Effect<void, UsageError> =>
   Schema.decodeUnknown(Trees)(json).pipe(
     Effect.mapError(usageErrorAbout("TREES is not as a server writes it")),
+    // With no id, only the marker can match.
+    Effect.map((trees) => trees.map((tree) => ({ pid: Number.NaN, ...tree }))),
     Effect.flatMap(Effect.forEach(terminateTree, { concurrency: "unbounded", discard: true })),
     Effect.uninterruptible,
   )

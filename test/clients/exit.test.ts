@@ -77,6 +77,15 @@ it("ends the jobs that a killed stdio server took over, and none of a server bes
   expect(alive(other)).toBe(true)
 })
 
+it("ends a command by its marker, as when the server died before it had noted the id", async () => {
+  const marker = `BZL_TEST${process.pid}`
+  const child = spawn("/bin/sleep", ["60"], { env: { [marker]: "1" }, detached: true })
+  onTestFinished(() => void child.kill("SIGKILL"))
+  const exited = once(child, "exit")
+  expect((await command(sandbox(), ["end-jobs", JSON.stringify([{ marker: `${marker}=1` }])])).stderr).toBe("")
+  expect(await exited).toEqual([null, "SIGTERM"])
+})
+
 it.each(["[", "[{}]", '[{"marker":""}]'])("end-jobs refuses %s", async (trees) => {
   const { code, stderr } = await command(sandbox(), ["end-jobs", trees])
   expect([code, stderr]).toEqual([1, expect.stringContaining("TREES is not as a server writes it")])

@@ -22,7 +22,7 @@ const claudeCode: Client = {
   stdio: claudeEntry({ type: "stdio", ...START, alwaysLoad: true }),
   unattended: 'claude -p "$TASK" --tools "" --allowedTools mcp__bezalel',
   notes:
-    '`--tools ""` switches off its own tools, and without `--allowedTools` it refuses Bezalel\'s. Give the entry no\n`timeout`: that lowers the limit on a call.',
+    '`--tools ""` switches off its own tools, and without `--allowedTools` it refuses Bezalel\'s. Give the entry no\n`timeout`: that lowers the limit on a call. For all projects, add the entry to `~/.claude.json` instead.',
 }
 
 const codexFile = (text: string): Step => ({ file: "~/.codex/config.toml", language: "toml", text })
@@ -51,7 +51,7 @@ const codex: Client = {
   ),
   ownToolsOff: [codexFile(lines("[features]", "shell_tool = false", "view_image = false"))],
   unattended: 'codex exec --sandbox read-only --skip-git-repo-check "$TASK"',
-  notes: `Codex keeps its own \`apply_patch\`, which the read-only sandbox stops from writing. \`omit_tools_from\` offers Bezalel's
+  notes: `Codex keeps its own \`apply_patch\`, which the read-only sandbox keeps from writing without approval. \`omit_tools_from\` offers Bezalel's
 tools directly, and not behind a search or a script. A server that Codex starts gets few variables besides \`HOME\` and
 \`PATH\`: name in \`env_vars\` those that Bezalel or your commands need.`,
 }
@@ -99,7 +99,7 @@ const gemini: Client = {
   ],
   unattended: 'gemini --skip-trust -p "$TASK"',
   notes:
-    "`trust` is what `gemini mcp add --trust` writes. Gemini CLI sends no cancellation, so a command that you stop there\ngoes on until the client exits or the command becomes a job.",
+    "`trust` is what `gemini mcp add --trust` writes, and `--skip-trust` trusts the project's folder. Gemini CLI sends no\ncancellation, so a command that you stop there can go on, and become a job: end it with `job_kill`.",
 }
 
 const crushFile = (text: string): Step => ({ file: ".crushrc", language: "sh", text })
