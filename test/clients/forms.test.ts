@@ -8,12 +8,12 @@ import { sandbox } from "../support/server.ts"
 
 const MARKER = "<!-- The rest is generated from src/domain/clients: npx vitest run test/clients/forms --update -->"
 const page = readFileSync("docs/clients.md", "utf8")
+const forms = renderForms(clients, { http: LOCAL_SIDECAR, stdio: true })
 
 const setup = (...words: string[]) => command(sandbox(), ["setup", ...words])
 const firstBlock = (text: string) => text.match(/^```\w+\n(.*?)\n```$/ms)![1]!
 
 it("the docs have the forms", async () => {
-  const forms = renderForms(clients, { http: LOCAL_SIDECAR, stdio: true })
   await expect(`${page.split(MARKER)[0]}${MARKER}\n\n${forms}\n`).toMatchFileSnapshot("../../docs/clients.md")
 })
 
@@ -31,7 +31,7 @@ it("setup lists the clients, and prints for each what the docs say", async () =>
     const { code, stdout } = await setup(name)
     expect([code, firstBlock(stdout)]).toEqual([0, expect.stringContaining("http://127.0.0.1:8080/mcp")])
     expect(stdout).toContain("BEZALEL_AUTH_TOKEN")
-    for (const paragraph of stdout.trim().split("\n\n")) expect(page).toContain(paragraph)
+    for (const paragraph of stdout.trim().split("\n\n")) expect(forms).toContain(paragraph)
     expect((await setup(name, "--token-variable=")).stdout).not.toMatch(/bearer|undefined|process\.env/i)
   }
 })

@@ -51,9 +51,9 @@ const codex: Client = {
   ),
   ownToolsOff: [codexFile(lines("[features]", "shell_tool = false", "view_image = false"))],
   unattended: 'codex exec --sandbox read-only --skip-git-repo-check "$TASK"',
-  notes: `Codex keeps its own \`apply_patch\`, which the read-only sandbox keeps from writing without approval. \`omit_tools_from\` offers Bezalel's
-tools directly, and not behind a search or a script. A server that Codex starts gets few variables besides \`HOME\` and
-\`PATH\`: name in \`env_vars\` those that Bezalel or your commands need.`,
+  notes: `Codex keeps its own \`apply_patch\`, but under the read-only sandbox that needs an approval, which \`codex exec\` refuses.
+\`omit_tools_from\` offers Bezalel's tools directly, and not behind a search or a script. A server that Codex starts gets few
+variables besides \`HOME\` and \`PATH\`: name in \`env_vars\` those that Bezalel or your commands need.`,
 }
 
 const opencodeEntry = (bezalel: object): Step => jsonFile("opencode.json", { mcp: { bezalel } })

@@ -58,7 +58,7 @@ export const renderForm = (client: Client, { http, stdio }: Ways): string => {
     http && renderStep("To connect over HTTP", client.http(http)),
     stdio && client.stdio && renderStep(`${http ? "Or, to" : "To"} connect over stdio`, client.stdio),
     ...ownToolsOff.map((step, index) => renderStep(index === 0 ? "To switch off its own tools" : "Then", step)),
-    unattended && renderStep("To work unattended, with Bezalel's tools only", { language: "sh", text: unattended }),
+    unattended && renderStep("To work unattended through Bezalel", { language: "sh", text: unattended }),
     notes,
   ]
   return parts.filter(Boolean).join("\n\n")
