@@ -15,10 +15,10 @@ import {
 import { HIDDEN } from "./dom.ts"
 import { addFacts, isConverted } from "./facts.ts"
 import { isFormula } from "./formula.ts"
-import { findTargets, idsOf, missingStart, takeTarget } from "./fragment.ts"
+import { findTargets, fragmentOf, missingStart, takeTarget } from "./fragment.ts"
 import { isSvgHidden, isSvgText, mayBeIcon, readSvg } from "./icons.ts"
 import { checkDepth } from "./limits.ts"
-import { cutRegions, targetIndex } from "./marks.ts"
+import { type Cut, cutRegions, targetIndex } from "./marks.ts"
 import { countsDownToOne, Preparer, skipBlankTest } from "./prepare.ts"
 import type { Refresh } from "./refresh.ts"
 import { Regions } from "./regions.ts"
@@ -89,12 +89,11 @@ const shouldWait = (ended: ReadonlyArray<Node>, mode: Mode): boolean => {
 }
 
 /** The whole page, if the fragment names a place outside the main content. */
-const chooseText = (marked: string, regions: Regions, wholePage: boolean): { text: string; leftOut: number } => {
-  const whole = cutRegions(marked, () => false)
-  const main = wholePage ? whole : cutRegions(marked, (id) => regions.isLeftOut(id))
-  const leftOut = whole.length - main.length
-  const losesTarget = targetIndex(main) < 0 && targetIndex(whole) >= 0
-  return leftOut < MIN_LEFT_OUT || losesTarget ? { text: whole, leftOut: 0 } : { text: main, leftOut }
+const chooseText = (marked: string, regions: Regions): Cut => {
+  const main = cutRegions(marked, (id) => regions.isLeftOut(id))
+  if (main.leftOut === 0) return main
+  const losesTarget = targetIndex(main.text) < 0 && targetIndex(marked) >= 0
+  return main.leftOut < MIN_LEFT_OUT || losesTarget ? cutRegions(marked, () => false) : main
 }
 
 /** Links are resolved against `url`. Throws a RangeError for a page beyond the limits. */
@@ -106,8 +105,8 @@ export const convertHtml = (
 ): Converted => {
   const preparer = new Preparer(url)
   const regions = new Regions()
-  const ids = idsOf(url)
-  const render = makeRender(format === "markdown", ids.size > 0)
+  const fragment = fragmentOf(url)
+  const render = makeRender(format === "markdown", fragment !== undefined)
 
   /** Turndown keeps the spaces around a void element, except around a block such as hr. */
   const placeholder = (beside: Node, name: string, text = ""): Node => {
@@ -131,7 +130,7 @@ export const convertHtml = (
   const replace = (ended: ReadonlyArray<Node>, parent: Node, depth: number, mode: Mode): void => {
     const next = ended.at(-1)?.nextSibling
     if (!next || shouldWait(ended, mode)) return
-    for (const node of ended) findTargets(node, ids)
+    if (fragment) for (const node of ended) findTargets(node, fragment)
     if (mode === "text" || mode === "code span") {
       const text = convert(ended, parent, depth + 1)
       parent.insertBefore(placeholder(parent, "wbr", text), next)
@@ -165,9 +164,9 @@ export const convertHtml = (
     if (root) convertEnded(root, 0, "text")
   }
   const root = parser.document().documentElement
-  if (root) findTargets(root, ids)
-  const { text: marked, leftOut } = chooseText(root ? convert([root], root, 0) : "", regions, wholePage)
-  const { text, start = missingStart(ids) } = takeTarget(marked)
+  if (root && fragment) findTargets(root, fragment)
+  const { text: marked, leftOut } = chooseText(root ? convert([root], root, 0) : "", regions)
+  const { text, start = missingStart(fragment) } = takeTarget(marked)
   const { content, refresh } = preparer
   return { text, leftOut, start, hasLittleText: content.hasLittleText, needsScripts: content.needsScripts, refresh }
 }

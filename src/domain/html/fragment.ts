@@ -1,7 +1,7 @@
 /** Finds the place that a URL's fragment names: first in the page, and then in its converted text. */
 import { unescape as percentDecode } from "node:querystring"
 import type { Node } from "@mixmark-io/domino"
-import { isElement } from "./dom.ts"
+import { attribute, closest, isElement, nameSet } from "./dom.ts"
 import { addFacts, factsOf } from "./facts.ts"
 import { isFormula } from "./formula.ts"
 import { TARGET, targetIndex, withoutTargets } from "./marks.ts"
@@ -10,20 +10,34 @@ import { TARGET, targetIndex, withoutTargets } from "./marks.ts"
 const USER_PREFIX = "user-content-"
 /** Space, and the marks with which a table's rows and cells start. */
 const BEFORE_WORDS = /^(?:\s|\0r|\0T[HD]\d+,\d+;)*/
+/** How source listings name a range, such as `12-30` or `L12-L30`. */
+const LINE_RANGE = /^(L?\d+)-L?\d+$/
+const PRE = nameSet("PRE")
 
-/** The ids that the fragment may mean. What follows `:~:` is for the browser, such as a text to highlight. */
-export const idsOf = (url: string): ReadonlySet<string> => {
-  const [fragment = ""] = new URL(url).hash.slice(1).split(":~:")
-  const decoded = percentDecode(fragment)
-  return new Set(fragment ? [fragment, decoded, USER_PREFIX + decoded] : [])
+export interface Fragment {
+  /** The ids that it may mean. */
+  readonly ids: ReadonlySet<string>
+  /** If it may be a range of lines, the id of the first. */
+  readonly firstLine: string | undefined
+}
+
+/** What follows `:~:` is for the browser, such as a text to highlight. */
+export const fragmentOf = (url: string): Fragment | undefined => {
+  const [name] = new URL(url).hash.slice(1).split(":~:")
+  if (!name) return undefined
+  const decoded = percentDecode(name)
+  return { ids: new Set([name, decoded, USER_PREFIX + decoded]), firstLine: LINE_RANGE.exec(name)?.[1] }
 }
 
 /** For a page without a target. As in a browser, `#top` needs none. */
-export const missingStart = (ids: ReadonlySet<string>): "not found" | undefined =>
-  ids.size === 0 || ids.has("top") ? undefined : "not found"
+export const missingStart = (fragment: Fragment | undefined): "not found" | undefined =>
+  !fragment || fragment.ids.has("top") ? undefined : "not found"
 
-const hasId = (element: Node, ids: ReadonlySet<string>): boolean =>
-  ids.has(element.getAttribute("id") ?? "") || (element.nodeName === "A" && ids.has(element.getAttribute("name") ?? ""))
+const isNamed = (element: Node, { ids, firstLine }: Fragment): boolean => {
+  const id = attribute(element, "id")
+  if (ids.has(id) || (element.nodeName === "A" && ids.has(attribute(element, "name")))) return true
+  return id === firstLine && closest(element, PRE) !== null
+}
 
 /** A drawing or a formula is converted as one, so it stands for its parts. */
 const outermostWhole = (element: Node): Node => {
@@ -34,10 +48,10 @@ const outermostWhole = (element: Node): Node => {
   return whole
 }
 
-export const findTargets = (node: Node, ids: ReadonlySet<string>): void => {
-  if (ids.size === 0 || !isElement(node)) return
-  if (hasId(node, ids)) addFacts(outermostWhole(node), { isTarget: true })
-  for (let child = node.firstChild; child; child = child.nextSibling) findTargets(child, ids)
+export const findTargets = (node: Node, fragment: Fragment): void => {
+  if (!isElement(node)) return
+  if (isNamed(node, fragment)) addFacts(outermostWhole(node), { isTarget: true })
+  for (let child = node.firstChild; child; child = child.nextSibling) findTargets(child, fragment)
 }
 
 /** Converts an element and marks it if it is the target. A mark at the start of its content moves out before it. */

@@ -24,15 +24,23 @@ export const markRegion = (text: string, id: number): string => {
   return `${text.slice(0, start)}${REGION_START}${id};${body}${REGION_END}${text.slice(start + body.length)}`
 }
 
+export interface Cut {
+  readonly text: string
+  /** How many characters were left out. */
+  readonly leftOut: number
+}
+
 /** Removes the marks of all regions, and the text of those that are left out. */
-export const cutRegions = (marked: string, isLeftOut: (id: number) => boolean): string => {
+export const cutRegions = (marked: string, isLeftOut: (id: number) => boolean): Cut => {
   const parts: Array<string> = []
   let part = ""
   let from = 0
+  let leftOut = 0
   /** How many regions are open, from the outermost that is left out. */
   let depth = 0
   for (const { 0: mark, 1: id, index } of marked.matchAll(REGION_MARKS)) {
     if (depth === 0) part += marked.slice(from, index)
+    else leftOut += index - from
     from = index + mark.length
     if (depth > 0) {
       depth += id ? 1 : -1
@@ -42,5 +50,6 @@ export const cutRegions = (marked: string, isLeftOut: (id: number) => boolean): 
       part = ""
     }
   }
-  return [...parts, part + marked.slice(from)].map(trimBlocks).filter(Boolean).join("\n\n")
+  parts.push(part + marked.slice(from))
+  return { text: parts.map(trimBlocks).filter(Boolean).join("\n\n"), leftOut }
 }

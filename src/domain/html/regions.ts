@@ -99,9 +99,8 @@ export class Regions {
     if (scope.prose < MUCH_PROSE && scope.isMostlyLinks && (parent.isInMain || !hasMain)) return false
     if (region.isNavigation || (region.isLinksAtTop && this.opening?.isTitle)) return true
     // An article or a main element with less than half of the prose is not what the page is about.
-    const half = page.prose / 2
-    if (region.isLinksOutsideArticle && parent.article >= Math.max(half, MUCH_PROSE)) return true
-    if (!hasMain || main.prose < half) return false
+    if (region.isLinksOutsideArticle && parent.article >= Math.max(parent.prose / 2, MUCH_PROSE)) return true
+    if (!hasMain || main.prose < page.prose / 2) return false
     return region.isFrame || (region.isScrapOutsideMain && parent.hasMain && !parent.hasOwnText)
   }
 
