@@ -7,10 +7,11 @@ import { dirname, join } from "node:path"
 import { getRawAsset } from "node:sea"
 import { pathToFileURL } from "node:url"
 
-/** Set by the build: each asset's path and mode. */
-const files = Object.entries(PACKED_FILES)
+/** Set by the build: each asset's path and mode, and for some the large package that alone needs it. */
+const packed = PACKED_FILES
 
 let folder
+let unpacked = []
 
 /** Once the folder is deleted, another user can take its name. */
 const isOurs = () => {
@@ -25,27 +26,33 @@ const remove = () => {
     // A folder left behind must not fail a call or change the exit code.
   }
   folder = undefined
+  unpacked = []
 }
 
-const unpack = () => {
+const makeFolder = () => {
   fs.mkdirSync(tmpdir(), { recursive: true })
   // Always a new name, never a repair: Node remembers modules by path.
   folder = fs.mkdtempSync(join(fs.realpathSync(tmpdir()), "bezalel-runtime-"))
-  for (const [name, mode] of files) {
+}
+
+const unpack = (files) => {
+  for (const { name, mode } of files) {
     const path = join(folder, name)
     fs.mkdirSync(dirname(path), { recursive: true, mode: 0o700 })
     fs.writeFileSync(path, new Uint8Array(getRawAsset(name)), { mode, flag: "wx" })
     // This fails on a noexec mount.
     if (mode & 0o100) fs.accessSync(path, fs.constants.X_OK)
   }
+  unpacked.push(...files)
 }
 
-const entry = () => {
+const entry = (packageName) => {
   try {
-    if (!isOurs() || !files.every(([name]) => fs.existsSync(join(folder, name)))) {
+    if (!isOurs() || !unpacked.every(({ name }) => fs.existsSync(join(folder, name)))) {
       remove()
-      unpack()
+      makeFolder()
     }
+    unpack(packed.filter((file) => (!file.onlyFor || file.onlyFor === packageName) && !unpacked.includes(file)))
     return join(folder, "dist/bin/bezalel.js")
   } catch (cause) {
     remove()
@@ -67,4 +74,4 @@ export const meta = {
 }
 
 /** Stands in for the program's `require`, which its dynamic imports of external packages become. */
-export const load = (name) => (isBuiltin(name) ? process.getBuiltinModule(name) : createRequire(entry())(name))
+export const load = (name) => (isBuiltin(name) ? process.getBuiltinModule(name) : createRequire(entry(name))(name))

@@ -4,7 +4,7 @@ import * as fs from "node:fs"
 import { dirname, join, relative, resolve } from "node:path"
 import { build } from "esbuild"
 import { inject } from "postject"
-import { bundleOptions, externalFiles, workers } from "../bundle.mjs"
+import { bundleOptions, external, externalFiles, workers } from "../bundle.mjs"
 import { isCalVer, nextVersion } from "../version.mjs"
 import { foreignLibraries, librariesOf } from "./base.mjs"
 
@@ -33,7 +33,14 @@ const assets = Object.fromEntries([
   ...["package.json", ...externalFiles()].map((path) => [path, resolve(path)]),
   ...Object.keys(metafile.outputs).map((path) => [relative(work, path), resolve(path)]),
 ])
-const modes = Object.entries(assets).map(([name, path]) => [name, fs.statSync(path).mode & 0o700])
+// sharp is half of all that is packed, and a search should not wait for it.
+const alwaysNeeded = new Set(externalFiles(external.filter((name) => name !== "sharp")))
+const onlyForSharp = new Set(externalFiles(["sharp"]).filter((name) => !alwaysNeeded.has(name)))
+const packed = Object.entries(assets).map(([name, path]) => ({
+  name,
+  mode: fs.statSync(path).mode & 0o700,
+  onlyFor: onlyForSharp.has(name) ? "sharp" : undefined,
+}))
 
 const bootstrap = await build({
   entryPoints: ["scripts/binary/bootstrap.mjs"],
@@ -41,7 +48,7 @@ const bootstrap = await build({
   platform: "node",
   format: "iife",
   globalName: "__bootstrap__",
-  define: { PACKED_FILES: JSON.stringify(Object.fromEntries(modes)) },
+  define: { PACKED_FILES: JSON.stringify(packed) },
   write: false,
 })
 

@@ -2,7 +2,7 @@
 import { readFileSync } from "node:fs"
 import { createRequire } from "node:module"
 import { init } from "@embedpdf/pdfium"
-import type { Pdfium } from "../domain/documents/pdf-page.ts"
+import type { Pdfium } from "../domain/documents/pdfium.ts"
 
 const MAX_MEMORY_MIB = 512
 

@@ -81,13 +81,17 @@ test("characters that their font does not name are called unreadable", async () 
   expect(rowsOf(await view(bytes))).toMatch(/^\[Page 1 of 1\]\n\[Unreadable characters.*: 3\. .*\]$/)
 })
 
-test("what was filled into a form is read", async () => {
-  const extra = stream(
-    "BT /F1 9 Tf 2 2 Td (Ann Lee) Tj ET",
-    "/Subtype/Form/BBox[0 0 99 20]/Resources<</Font<</F1 3 0 R>>>>",
+test("comments and what was filled into a form follow the page, and dot leaders are short", async () => {
+  const extra = "<</Subtype/Widget/FT/Tx/T(name)/V(Ann Lee)/Rect[0 0 9 9]>>"
+  const pageKeys = "/Annots[4 0 R<</Subtype/Text/Contents(Too high)/Rect[0 0 9 9]>>]"
+  const bytes = pdf([shown(`Costs...${" .".repeat(30)} 7`, "And so on...")], {
+    extra,
+    pageKeys,
+    catalog: "/AcroForm<</Fields[4 0 R]>>",
+  })
+  expect(rowsOf(await view(bytes))).toBe(
+    "[Page 1 of 1]\nCosts ... 7\nAnd so on...\n[Field name: Ann Lee]\n[Comment: Too high]",
   )
-  const pageKeys = "/Annots[<</Subtype/Widget/FT/Tx/T(name)/V(Ann Lee)/F 4/Rect[60 765 159 785]/AP<</N 4 0 R>>>>]"
-  expect(await view(pdf([shown("Name:")], { extra, pageKeys }))).toMatch(/Name:\s+(\d+\|)?Ann Lee/)
 })
 
 test("a damaged or encrypted PDF gets a clear error, and a repaired one a note", async () => {

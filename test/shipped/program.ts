@@ -1,7 +1,10 @@
 import { execFile, execFileSync, spawn } from "node:child_process"
 import { once } from "node:events"
+import { writeFileSync } from "node:fs"
 import { promisify } from "node:util"
+import sharp from "sharp"
 import { expect, onTestFinished } from "vitest"
+import { docx, paragraph, pdf, shown } from "../documents/inputs.ts"
 import { origin } from "../support/origin.ts"
 import { alive, client, eventually, pidIn, sandbox } from "../support/server.ts"
 
@@ -31,6 +34,14 @@ export const expectToServe = async (command: string, args: string[], env: Record
   const cells = { file_path: "n.ipynb", old_string: "", new_string: "[cell: code]\n1 + 1" }
   expect(await text("edit", cells)).toContain("Added cell 1.")
   expect(await text("bash", { command: "tty", tty: true })).toMatch(/^\/dev\/(pts|tty)/)
+
+  const wide = sharp({ create: { width: 9000, height: 9, channels: 3, background: "red" } })
+  await wide.png().toFile(box.at("ws/a.png"))
+  writeFileSync(box.at("ws/a.pdf"), pdf([shown("Harbour")]))
+  writeFileSync(box.at("ws/a.docx"), docx(paragraph("Budget")))
+  expect(await text("view", { file_path: "a.png" })).toContain("Scaled down from 9000x9")
+  expect(await text("view", { file_path: "a.pdf" })).toContain("2|Harbour")
+  expect(await text("view", { file_path: "a.docx" })).toContain("1|Budget")
 
   child.kill()
   expect(await once(child, "exit")).toEqual([0, null])

@@ -1,17 +1,15 @@
 /** The text of one page of a PDF, with a note for whatever could not be read. */
-import type { WrappedPdfiumModule } from "@embedpdf/pdfium"
-
-export type Pdfium = WrappedPdfiumModule & { readonly pdfium: { readonly HEAPU8: Uint8Array } }
+import { annotationLines } from "./pdf-annotations.ts"
+import { indexes, type OpenPdf, type Pdfium } from "./pdfium.ts"
 
 const IMAGE_OBJECT = 3
-/** Free text and form fields. */
-const ANNOTATIONS_WITH_TEXT = new Set([3, 20])
-const FLATTENED = 1
 /** A scan may have this much text of its own, such as a stamp or a page number. */
 const STAMP_CHARS = 200
 const UNREADABLE = "\ufffd"
 /** Control codes and private-use characters, which mean something only in the font that draws them. */
 const MEANINGLESS = /[^\P{Cc}\t\r\n]|[\p{Co}\p{Cs}\ufffe\uffff]/gu
+/** The dots before a page number are most of a table of contents. */
+const DOT_LEADER = /(?: ?\.){10,} ?/g
 
 const NOTES = {
   blank: "[This page has no text: it is blank, or its content is damaged.]",
@@ -19,24 +17,6 @@ const NOTES = {
   mostlyScan: "[This page has a picture and little text: it may be a scan. Text in pictures is not read.]",
   guessed: "[A font on this page does not name its characters, so some may be wrong.]",
   unreadable: (count: number) => `[Unreadable characters, shown as U+FFFD: ${count}. Their font does not name them.]`,
-}
-
-const indexes = (count: number): Array<number> => Array.from({ length: Math.max(count, 0) }, (_, index) => index)
-
-const hasAnnotationWithText = (pdfium: Pdfium, page: number): boolean =>
-  indexes(pdfium.FPDFPage_GetAnnotCount(page)).some((index) => {
-    const annotation = pdfium.FPDFPage_GetAnnot(page, index)
-    const subtype = pdfium.FPDFAnnot_GetSubtype(annotation)
-    pdfium.FPDFPage_CloseAnnot(annotation)
-    return ANNOTATIONS_WITH_TEXT.has(subtype)
-  })
-
-/** What was filled into a form is not the page's content until the page is flattened and loaded again. */
-const loadPage = (pdfium: Pdfium, document: number, index: number): number => {
-  const page = pdfium.FPDF_LoadPage(document, index)
-  if (!page || !hasAnnotationWithText(pdfium, page) || pdfium.FPDFPage_Flatten(page, 0) !== FLATTENED) return page
-  pdfium.FPDF_ClosePage(page)
-  return pdfium.FPDF_LoadPage(document, index)
 }
 
 const readCharacters = (pdfium: Pdfium, page: number): { readonly text: string; readonly isGuessed: boolean } => {
@@ -55,7 +35,7 @@ const readCharacters = (pdfium: Pdfium, page: number): { readonly text: string; 
     } else text += UNREADABLE
   }
   pdfium.FPDFText_ClosePage(characters)
-  return { text: text.replace(MEANINGLESS, UNREADABLE).replace(/\r\n?/g, "\n").trim(), isGuessed }
+  return { text: text.replace(MEANINGLESS, UNREADABLE).replace(DOT_LEADER, " ... ").trim(), isGuessed }
 }
 
 const pictureNote = (pdfium: Pdfium, page: number, text: string): string | false => {
@@ -68,8 +48,9 @@ const pictureNote = (pdfium: Pdfium, page: number, text: string): string | false
 }
 
 /** Undefined if the page is damaged. `number` counts from 1. */
-export const pageText = (pdfium: Pdfium, document: number, number: number): string | undefined => {
-  const page = loadPage(pdfium, document, number - 1)
+export const pageText = (pdf: OpenPdf, number: number): string | undefined => {
+  const { pdfium, document } = pdf
+  const page = pdfium.FPDF_LoadPage(document, number - 1)
   if (!page) return undefined
   const { text, isGuessed } = readCharacters(pdfium, page)
   const unreadable = text.split(UNREADABLE).length - 1
@@ -79,7 +60,8 @@ export const pageText = (pdfium: Pdfium, document: number, number: number): stri
     unreadable > 0 && NOTES.unreadable(unreadable),
     // Thousands of marks with nothing between them would say no more than the note.
     /[^\s\ufffd]/.test(text) && text,
+    ...annotationLines(pdf, page),
   ]
   pdfium.FPDF_ClosePage(page)
-  return lines.filter(Boolean).join("\n")
+  return lines.filter(Boolean).join("\n").replace(/\r\n?/g, "\n")
 }
