@@ -53,6 +53,9 @@ const BUILD_ONLY = /\/(node-addon-api|node-api-headers)\/|\/cnoke\.cjs$/
 /** Scripts, manifests, native modules and their libraries, programs (which have no extension) and licences. Not C sources, types or docs. */
 const RUN_TIME_FILE = /\.([cm]?js|json|node|wasm|dylib|so(\.\d+)*)$|^[^.]+$|^LICEN[CS]E/i
 
+/** This package lists the licences of its libraries in its README. */
+const isLibvipsNotice = ({ name, parentPath }) => name === "README.md" && parentPath.includes("sharp-libvips")
+
 /** A package may hold a native module for every platform. The binary and the image use this one, with glibc. */
 const isForAnotherPlatform = (path) => {
   const platform = /\/prebuilds\/([^/]+)\//.exec(path)?.[1]
@@ -74,7 +77,7 @@ export const externalFiles = (names = external) => {
   for (const name of names) visit(name, ".", false)
   const files = [...folders]
     .flatMap((folder) => readdirSync(folder, { recursive: true, withFileTypes: true }))
-    .filter((entry) => entry.isFile() && RUN_TIME_FILE.test(entry.name))
+    .filter((entry) => entry.isFile() && (RUN_TIME_FILE.test(entry.name) || isLibvipsNotice(entry)))
     .map((entry) => relative(".", join(entry.parentPath, entry.name)))
     .filter((path) => !BUILD_ONLY.test(path) && !isForAnotherPlatform(path))
   return [...new Set(files)].sort()

@@ -17,8 +17,13 @@ export const toPicture = async (bytes: Uint8Array): Promise<Picture> => {
   // Many good photos have faults that are only warnings. The limit on pixels is checked below, with a better message.
   const open = (): Sharp =>
     sharp(bytes, { failOn: "error", limitInputPixels: false, autoOrient: true }).timeout({ seconds: SECONDS })
-  const { format, autoOrient: size, isProgressive, pages: frames = 1 } = await open().metadata().catch(explain)
-  const problem = decodingProblem(size, (format === "png" || format === "jpeg") && !isProgressive)
+  const metadata = await open().metadata().catch(explain)
+  const { format, autoOrient: size, pages: frames = 1 } = metadata
+  const problem = decodingProblem({
+    ...metadata,
+    bytesPerPixel: metadata.channels * (metadata.depth === "ushort" ? 2 : 1),
+    isReadByRow: (format === "png" || format === "jpeg") && !metadata.isProgressive,
+  })
   if (problem) throw new RangeError(problem)
 
   if (fitsModel(size, bytes.length)) {

@@ -27,5 +27,14 @@ export const workerInput = <Input>(): Input => workerData as Input
 
 /** In a worker: replies to each message from the main thread. If `answer` throws, the worker ends with that error. */
 export const answerMessages = <Request, Reply>(answer: (request: Request) => Reply | Promise<Reply>): void => {
-  parentPort?.on("message", async (request: Request) => parentPort?.postMessage(await answer(request)))
+  parentPort?.on("message", async (request: Request) => {
+    try {
+      parentPort?.postMessage(await answer(request))
+    } catch (error) {
+      // Not left as a rejection, which NODE_OPTIONS can turn into a warning.
+      process.nextTick(() => {
+        throw error
+      })
+    }
+  })
 }

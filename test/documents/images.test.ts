@@ -48,8 +48,12 @@ test("a damaged image and a pixel bomb get a clear error", async () => {
   const png = await plain(500, 500).png().toBuffer()
   expect(await refusal(png.subarray(0, png.length / 2))).toMatch(/cannot show the image a: it is damaged/)
   expect(await refusal(png.subarray(0, 20))).toMatch(/it is damaged/)
-  png.writeUInt32BE(60_000, 16)
-  png.writeUInt32BE(60_000, 20)
-  png.writeUInt32BE(crc32(png.subarray(12, 29)), 29)
-  expect(await refusal(png)).toMatch(/60000x60000 pixels, and the limit is 256 million/)
+  const claiming = (width: number, height: number) => {
+    png.writeUInt32BE(width, 16)
+    png.writeUInt32BE(height, 20)
+    png.writeUInt32BE(crc32(png.subarray(12, 29)), 29)
+    return refusal(png)
+  }
+  expect(await claiming(60_000, 60_000)).toMatch(/60000x60000 pixels, and the limit is 256 million/)
+  expect(await claiming(60_000, 3000)).toMatch(/more than 256 MiB/)
 })

@@ -2,6 +2,9 @@ import { execFileSync } from "node:child_process"
 import { readFileSync } from "node:fs"
 import { constants, deflateRawSync, deflateSync } from "node:zlib"
 import * as Effect from "effect/Effect"
+import * as Fiber from "effect/Fiber"
+import * as TestClock from "effect/TestClock"
+import * as TestContext from "effect/TestContext"
 import { expect, test } from "vitest"
 import { DocumentsLive } from "../../src/layers/documents/index.ts"
 import { Documents, type Part } from "../../src/services/documents.ts"
@@ -23,6 +26,7 @@ test("a PDF is known by its bytes, and read by page", async () => {
   expect(await refusal(bytes, { page: 3 })).toContain("a has no page 3: its last page is 2.")
   const s = withFiles({ "notes.pdf": "A PDF starts with %PDF-1.7" })
   expect(await s.ok("view", { file_path: "notes.pdf" })).toMatch(/^1\|A PDF starts/)
+  expect(await s.fails("view", { file_path: "notes.pdf", page: 2 })).toMatch(/not a PDF.*offset/)
 })
 
 test("paging gives every line once, as pdftotext does", async () => {
@@ -53,6 +57,18 @@ test("only the first pages are converted for the first result, and none twice", 
   expect(again).toBe(first)
   expect(changed.pages).toEqual({ last: 1, total: 1 })
 })
+
+test("a conversion that takes too long is ended, and the next one works", () =>
+  Effect.gen(function* () {
+    const { scan } = yield* Documents
+    const read = (bytes: Buffer) => scan({ name: "a", bytes }, 1, () => true)
+    yield* read(book(1))
+    const slow = yield* Effect.fork(Effect.flip(read(long)))
+    yield* Effect.yieldNow()
+    yield* TestClock.adjust("1 minute")
+    expect((yield* Fiber.join(slow)).message).toMatch(/cannot read a: .*more than \d+ s/)
+    expect((yield* read(book(2)))?.pages).toEqual({ last: 2, total: 2 })
+  }).pipe(Effect.provide([DocumentsLive, TestContext.TestContext]), Effect.runPromise))
 
 test("a scan and a blank page say so", async () => {
   const picture = "q 600 0 0 800 0 0 cm BI /W 1 /H 1 /BPC 8 /CS /G ID x EI Q"

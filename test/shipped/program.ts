@@ -22,7 +22,7 @@ export const expectToServe = async (command: string, args: string[], env: Record
   onTestFinished(() => void child.kill("SIGKILL"))
   let output = ""
   for (const stream of [child.stdout, child.stderr]) stream.on("data", (chunk) => (output += chunk))
-  const { text } = client(
+  const { rpc, text } = client(
     await eventually(() => output.match(/http:\S+\/mcp/)?.[0] ?? expect.fail(`no URL: ${output}`)),
   )
 
@@ -39,7 +39,8 @@ export const expectToServe = async (command: string, args: string[], env: Record
   await wide.png().toFile(box.at("ws/a.png"))
   writeFileSync(box.at("ws/a.pdf"), pdf([shown("Harbour")]))
   writeFileSync(box.at("ws/a.docx"), docx(paragraph("Budget")))
-  expect(await text("view", { file_path: "a.png" })).toContain("Scaled down from 9000x9")
+  const image = await rpc("tools/call", { name: "view", arguments: { file_path: "a.png" } })
+  expect(image.result.content.at(-1).text).toContain("Scaled down from 9000x9")
   expect(await text("view", { file_path: "a.pdf" })).toContain("2|Harbour")
   expect(await text("view", { file_path: "a.docx" })).toContain("1|Budget")
 

@@ -5,8 +5,9 @@ export const MAX_IMAGE_BYTES: number = 3.75 * 2 ** 20
 const MAX_SIDE = 8000
 /** A limit on the area keeps a long screenshot readable. As a JPEG, even noise of this size is small enough. */
 const SCALED_PIXELS = 2000 * 1500
-/** What is decoded. An image that cannot be read row by row is held whole, at up to 8 bytes a pixel. */
-const MAX_DECODED = { side: 65_535, pixelsByRow: 256_000_000, pixelsWhole: 64_000_000 }
+const MAX_DECODED = { pixels: 256_000_000, side: 65_535, mebibytes: 256 }
+/** About so many rows are held of an image that is read row by row. */
+const HELD_ROWS = 2000
 
 export interface Size {
   readonly width: number
@@ -31,9 +32,18 @@ export const scaledSize = ({ width, height }: Size): Size => {
   return { width: scaled(width), height: scaled(height) }
 }
 
+interface Stored extends Size {
+  readonly bytesPerPixel: number
+  readonly isReadByRow: boolean
+}
+
 /** Why an image would take too much time or memory to decode, if it would. */
-export const decodingProblem = (size: Size, isReadByRow: boolean): string | undefined => {
-  const pixels = isReadByRow ? MAX_DECODED.pixelsByRow : MAX_DECODED.pixelsWhole
-  if (size.width * size.height <= pixels && Math.max(size.width, size.height) <= MAX_DECODED.side) return undefined
-  return `it is ${describeSize(size)} pixels, and the limit is ${pixels / 1e6} million, with ${MAX_DECODED.side} a side`
+export const decodingProblem = (image: Stored): string | undefined => {
+  const { width, height, bytesPerPixel, isReadByRow } = image
+  const { pixels, side, mebibytes } = MAX_DECODED
+  const size = `it is ${describeSize(image)} pixels`
+  if (width * height > pixels || Math.max(width, height) > side)
+    return `${size}, and the limit is ${pixels / 1e6} million, with ${side} a side`
+  const heldBytes = bytesPerPixel * width * (isReadByRow ? Math.min(height, HELD_ROWS) : height)
+  return heldBytes > mebibytes * 2 ** 20 ? `${size}, which need more than ${mebibytes} MiB to decode` : undefined
 }

@@ -1,5 +1,5 @@
 /** Reads one page of a file for `view`, in any encoding, and writes the lines that end it. */
-import { documentKind } from "../documents/kind.ts"
+import { type DocumentKind, documentKind } from "../documents/kind.ts"
 import { isImage, type Transcoder, transcoder } from "../text/file-encoding.ts"
 import { type Encoding, nameOf } from "../text/legacy-encoding.ts"
 import { encodingToRead, isBinaryIn } from "../text/text-file.ts"
@@ -17,7 +17,7 @@ const ROW_SPACE = " ".repeat(100)
 export type ViewRequest = Omit<PageRequest, "width"> & { readonly notes?: ReadonlyArray<string> }
 
 /** The text of a page, or else what kind of file it is. */
-type Viewed = string | { readonly kind: "image" | "document" | "binary" }
+type Viewed = string | { readonly kind: DocumentKind | "image" | "binary" }
 
 /** What the rows do not show, and a caller who writes the whole file must know. */
 const formatNote = ({ hasCrlf, hasLf, hasBom }: Pager, encoding: Encoding): string | false => {
@@ -105,7 +105,7 @@ export const pageReader = (request: ViewRequest, fileSize: number, named: Encodi
       encoding = encodingToRead(piece, named) ?? "utf-8"
       transcode = typeof encoding === "object" ? encoding.transcoder() : transcoder(encoding)
       if (isImage(piece)) earlyResult = { kind: "image" }
-      else if (isBinaryIn(piece, encoding)) earlyResult = { kind: documentKind(piece) ? "document" : "binary" }
+      else if (isBinaryIn(piece, encoding)) earlyResult = { kind: documentKind(piece) ?? "binary" }
     }
     if (earlyResult) return false
     pager.push(transcode(piece))

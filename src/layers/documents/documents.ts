@@ -8,7 +8,7 @@ import { nextPage, type Part, type PartRequest } from "../../domain/documents/pa
 import { Documents, DocumentUnreadable, ImageRefused, type NamedBytes, NoSuchPage } from "../../services/documents.ts"
 import { makeWorkers } from "../workers.ts"
 
-const WORKER_LIMITS = { heapMb: 512, timeoutSeconds: 30 }
+const WORKER_LIMITS = { heapMb: 256, timeoutSeconds: 30 }
 /** For all parts of one call. It is under the minute after which many clients give up. */
 const SCAN_SECONDS = 50
 const KEPT = { parts: 256, characters: 16 * 2 ** 20, millis: 10 * 60_000 }

@@ -1,9 +1,9 @@
 import * as Data from "effect/Data"
 import * as Effect from "effect/Effect"
 import * as Predicate from "effect/Predicate"
-import { pageReader } from "../../domain/files/page.ts"
+import { pageReader, type ViewRequest } from "../../domain/files/page.ts"
 import * as Param from "../../domain/schema/param.ts"
-import { defineTool } from "../../mcp/tool.ts"
+import { defineTool, InvalidArguments } from "../../mcp/tool.ts"
 import { Call } from "../../services/call.ts"
 import { type Entry, Workspace } from "../../services/files.ts"
 import { filePath } from "./change.ts"
@@ -29,22 +29,29 @@ const parameters = {
   raw: rawJson,
 }
 
+const viewText = Effect.fnUntraced(function* (entry: Entry, request: ViewRequest, encoding: string | undefined) {
+  const reader = pageReader(request, entry.size, yield* namedEncoding(encoding))
+  yield* entry.scan(reader.push)
+  return reader.finish()
+})
+
 /** Reads the file, and gives the rest of the work, which does not hold its lock. */
 const viewEntry = Effect.fnUntraced(function* (entry: Entry, args: Param.Args<typeof parameters>) {
   const { offset = 0, limit, column = 0, encoding } = args
+  const page = args.page || 1
   const { budget } = yield* Call
   const request = { offset, limit: limit || DEFAULT_LINES, column, budget }
   const cells = asCells(entry, args.raw) ? yield* viewCells(entry, request) : []
-  if (typeof cells === "string") return Effect.succeed(cells)
-  const reader = pageReader({ ...request, notes: cells }, entry.size, yield* namedEncoding(encoding))
-  yield* entry.scan(reader.push)
-  const viewed = reader.finish()
+  const viewed = typeof cells === "string" ? cells : yield* viewText(entry, { ...request, notes: cells }, encoding)
+  const isPdf = typeof viewed !== "string" && viewed.kind === "pdf"
+  if (page > 1 && !isPdf)
+    return yield* new InvalidArguments({ problem: `${entry.path} is not a PDF, so it has no pages. Use offset.` })
   if (typeof viewed === "string") return Effect.succeed(viewed)
   const binary = new BinaryFile({ path: entry.path, size: entry.size })
   if (viewed.kind === "binary") return yield* binary
   const file = { name: entry.path, bytes: yield* entry.read }
   if (viewed.kind === "image") return viewImage(file)
-  return Effect.filterOrFail(viewDocument(file, request, args.page || 1), Predicate.isString, () => binary)
+  return Effect.filterOrFail(viewDocument(file, request, page), Predicate.isString, () => binary)
 })
 
 export const view = defineTool({
