@@ -67,9 +67,9 @@ function* readEntries(file: Buffer, hashSize: number): Work<Pick<IndexFile, "pat
     const [dropped, from] = isCompressed ? readVarint(file, afterFlags) : [length, afterFlags]
     const to = file.indexOf(0, from)
     if (to < 0 || dropped > length) throw malformed()
-    length += file.copy(name, length - dropped, from, to) - dropped
+    length += (isCompressed ? file.copy(name, length - dropped, from, to) : to - from) - dropped
     if (Math.min(length, NAME_LENGTH) !== (flags & NAME_LENGTH)) throw malformed()
-    paths.push(name.toString("utf8", 0, length))
+    paths.push(isCompressed ? name.toString("utf8", 0, length) : file.toString("utf8", from, to))
     starts.push(start)
     // The other versions pad an entry to a multiple of eight bytes.
     start = isCompressed ? to + 1 : start + Math.ceil((to + 1 - start) / 8) * 8

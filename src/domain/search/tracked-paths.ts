@@ -4,8 +4,8 @@ import { ancestors } from "../path/ancestors.ts"
 /** Whether a path from the top of a work tree is a tracked file, a submodule, or a folder that holds one of those. */
 export type TrackedPaths = (path: string, isFolder: boolean) => boolean
 
-/** The first path that is not before this one. */
-const firstFrom = (sorted: ReadonlyArray<string>, path: string): string | undefined => {
+/** The position of the first path that is not before this one. */
+export const firstFrom = (sorted: ReadonlyArray<string>, path: string): number => {
   let low = 0
   let high = sorted.length
   while (low < high) {
@@ -13,7 +13,7 @@ const firstFrom = (sorted: ReadonlyArray<string>, path: string): string | undefi
     if ((sorted[middle] as string) < path) low = middle + 1
     else high = middle
   }
-  return sorted[low]
+  return low
 }
 
 export const trackedPaths = (paths: ReadonlyArray<string>): TrackedPaths => {
@@ -21,8 +21,8 @@ export const trackedPaths = (paths: ReadonlyArray<string>): TrackedPaths => {
   // A sparse index does not list the files in these folders, so all that is found there counts as tracked.
   const sparseFolders = new Set(paths.filter((path) => path.endsWith("/")))
   return (path, isFolder) => {
-    if (firstFrom(sorted, path) === path) return true
-    if (isFolder && firstFrom(sorted, `${path}/`)?.startsWith(`${path}/`)) return true
+    if (sorted[firstFrom(sorted, path)] === path) return true
+    if (isFolder && sorted[firstFrom(sorted, `${path}/`)]?.startsWith(`${path}/`)) return true
     return sparseFolders.size > 0 && ancestors(`/${path}`).some((folder) => sparseFolders.has(`${folder.slice(1)}/`))
   }
 }

@@ -11,8 +11,11 @@ const numbers = new Float64Array(4)
 const words = new Int32Array(numbers.buffer)
 
 /** 53 bits, from two multiplicative hashes with different constants. */
-const hashNumbers = (values: ReadonlyArray<number>): Stamp => {
-  numbers.fill(0).set(values)
+const hashNumbers = (a: number, b: number, c: number, d: number): Stamp => {
+  numbers[0] = a
+  numbers[1] = b
+  numbers[2] = c
+  numbers[3] = d
   let low = 1
   let high = 2
   for (const word of words) {
@@ -24,10 +27,10 @@ const hashNumbers = (values: ReadonlyArray<number>): Stamp => {
   return (high >>> 11) * 2 ** 32 + (low >>> 0)
 }
 
-export const fileStamp = (stats: Stats): Stamp => hashNumbers([stats.ino, stats.size, stats.mtimeMs, stats.ctimeMs])
+export const fileStamp = (stats: Stats): Stamp => hashNumbers(stats.ino, stats.size, stats.mtimeMs, stats.ctimeMs)
 
 /** Stays the same while a folder's entries change. */
-export const folderStamp = (stats: Stats): Stamp => hashNumbers([stats.dev, stats.ino, stats.birthtimeMs])
+export const folderStamp = (stats: Stats): Stamp => hashNumbers(stats.dev, stats.ino, stats.birthtimeMs, 0)
 
 /** Whether the file may have been written at or after `time`. Some file systems keep whole seconds, or two. */
 export const writtenSince = (stats: Stats, time: number): boolean => {

@@ -114,11 +114,11 @@ export class Loans {
 
   /** A change of line ends always changes the size. */
   private *dropConverted(blobs: IndexBlobs, objects: string): Effect.fn.Return<void> {
-    const entries = [...blobs.entries]
-    const hashes = entries.map(([, entry]) => blobs.hashAt(entry))
+    const entries = blobs.entries()
+    const hashes = entries.map((entry) => blobs.hashAt(entry))
     const sizes = (yield* this.catFile(objects, "--batch-check=%(objectsize)", hashes)).toString().split("\n")
-    entries.forEach(([path, entry], index) => {
-      if (sizes[index] !== String(blobs.sizeAt(entry))) blobs.entries.delete(path)
+    entries.forEach((entry, index) => {
+      if (sizes[index] !== String(blobs.sizeAt(entry))) blobs.converted.add(entry)
     })
   }
 }
