@@ -58,7 +58,11 @@ export const mayRunInline = (path: string): boolean => {
 export const systemError = (method: string, path: string, cause: unknown): PlatformError => {
   const { code, message } = cause as NodeJS.ErrnoException
   const reason = code === "ENOENT" ? "NotFound" : "Unknown"
-  return new SystemError({ module: "FileSystem", method, reason, pathOrDescriptor: path, description: message, cause })
+  // A missing path is an everyday answer, and checking these fields would cost more than the system call.
+  return new SystemError(
+    { module: "FileSystem", method, reason, pathOrDescriptor: path, description: message, cause },
+    { disableValidation: true },
+  )
 }
 
 /** Gives undefined in place of the error for a path where nothing is. */

@@ -3,6 +3,7 @@ import type { PlatformError } from "@effect/platform/Error"
 import * as Effect from "effect/Effect"
 import { hasCode } from "../../domain/errors/errno.ts"
 import { ancestors } from "../../domain/path/ancestors.ts"
+import { INLINE_BYTES } from "../../platform/inline-io.ts"
 import { type Change, type FileError, PathRefused, withExecutable } from "../../services/files.ts"
 import type { OpenEntry } from "./entry.ts"
 import { type DiskEffect, during } from "./io.ts"
@@ -44,13 +45,18 @@ const writeTemporary = (tx: Transaction, write: PlannedWrite, replaces: boolean)
   if (write.isStaged) return Effect.succeed(content as string)
   const options = newFileOptions(replaces || mode !== undefined || like !== undefined)
   const { fs, tempFiles } = tx
-  if (typeof content !== "string")
-    return tempFiles.make(entry.real, replaces, (path) => Effect.as(fs.writeFile(path, content, options), path))
+  const atOnce = (bytes: Uint8Array): DiskEffect<string> =>
+    tempFiles.make(entry.real, replaces, (path) => Effect.as(fs.writeFile(path, bytes, options), path))
+  if (typeof content !== "string") return atOnce(content)
   // Not `copyFile`, which would give the new file the mode of its source.
   const opened = tempFiles.make(entry.real, replaces, (path) =>
     Effect.map(fs.open(path, options), (file) => ({ path, file })),
   )
-  return Effect.scoped(Effect.flatMap(opened, ({ path, file }) => Effect.as(writeContent(fs, file, content), path)))
+  const inPieces = Effect.flatMap(opened, ({ path, file }) => Effect.as(writeContent(fs, file, content), path))
+  // For a small file, setting up a stream costs several times the copy.
+  return Effect.flatMap(fs.stat(content), ({ size }) =>
+    size <= INLINE_BYTES ? Effect.flatMap(fs.readFile(content), atOnce) : Effect.scoped(inPieces),
+  )
 }
 
 const stageCreate = Effect.fnUntraced(function* (tx: Transaction, write: PlannedWrite): Staging {
