@@ -45,17 +45,29 @@ const inSmallRepository = async () => {
   row("replay of 100 mixed calls", replay.on, beside, `× ${figure(replay.on / replay.floor)}`, "× 2")
 }
 
+/** The least that Node must do before the first command: watch and list each folder, and `lstat` each entry. */
+const BARE_SCAN = `const walk = (folder) => {
+  fs.watch(folder, { persistent: false })
+  for (const name of fs.readdirSync(folder))
+    if (name !== ".git" && fs.lstatSync(folder + "/" + name).isDirectory()) walk(folder + "/" + name)
+}
+const begun = performance.now()
+walk(process.cwd())
+performance.now() - begun`
+
 const inLargeRepository = async () => {
   const folder = largeRepository(join(root, "large"), files)
-  const [first, status] = [[], []]
+  const [first, status, bare] = [[], [], []]
   for (let round = 0; round < 5; round++) {
     await servers.at(-1)?.stop()
     status.push(await timed(() => execFileSync("git", ["status"], { cwd: folder, env })))
+    bare.push(Number(execFileSync(process.execPath, ["-p", BARE_SCAN], { cwd: folder, env })))
     const server = await start(folder)
     first.push(await timed(() => nothing(server)))
   }
   const ratio = `× ${figure(median(first) / median(status))}`
   row(`the first command in ${files} files`, median(first), `${figure(median(status))} \`git status\``, ratio, "× 3")
+  row("its floor, a bare scan in Node", median(bare), "", `× ${figure(median(bare) / median(status))}`, "")
 
   const server = servers.at(-1)
   const copied = () => readdirSync(server.data, { recursive: true }).length >= files
