@@ -1,6 +1,7 @@
 /** Checks and scales images with sharp, which works in threads of its own. */
 import sharp, { type Sharp } from "sharp"
 import { decodingProblem, fitsModel, MAX_IMAGE_BYTES, type Picture, scaledSize } from "../domain/documents/picture.ts"
+import { trimMemory } from "./trim-memory.ts"
 
 const SECONDS = 20
 
@@ -12,8 +13,7 @@ const explain = (cause: Error): never => {
   throw new Error(isTimeout ? `it takes more than ${SECONDS} s to decode` : "it is damaged", { cause })
 }
 
-/** Rejects with an error whose message is for the caller. */
-export const toPicture = async (bytes: Uint8Array): Promise<Picture> => {
+const convert = async (bytes: Uint8Array): Promise<Picture> => {
   // Many good photos have faults that are only warnings. The limit on pixels is checked below, with a better message.
   const open = (): Sharp =>
     sharp(bytes, { failOn: "error", limitInputPixels: false, autoOrient: true }).timeout({ seconds: SECONDS })
@@ -41,3 +41,6 @@ export const toPicture = async (bytes: Uint8Array): Promise<Picture> => {
   const jpeg = await resized().flatten({ background: "white" }).jpeg().toBuffer().catch(explain)
   return { ...copy, bytes: jpeg, mimeType: "image/jpeg" }
 }
+
+/** Rejects with an error whose message is for the caller. */
+export const toPicture = (bytes: Uint8Array): Promise<Picture> => convert(bytes).finally(trimMemory)
