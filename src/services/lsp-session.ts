@@ -51,6 +51,8 @@ export abstract class ServerTraits {
   readonly optionalCommands: ReadonlyArray<string> = []
   /** An import is a path in quotation marks, and not a name in the code. */
   readonly importsByPath: boolean = false
+  /** It updates imports only for a move into a folder that it knows. */
+  readonly needsDestinationFolder: boolean = false
   /** The kind of a symbol that a search found, if the server's own is wrong. `lines` gives those of its file. */
   abstract correctKind(
     symbol: Lsp.SymbolInformation,
@@ -82,6 +84,8 @@ export interface Session {
   supports(method: OptionalMethod): boolean
   /** Tells the server of every change on disk. The pool does this before it lends the session. */
   sync(): Effect.Effect<void, ConnectionClosed>
+  /** Tells the server of new empty folders, which `sync` does not. */
+  announceFolders(paths: ReadonlyArray<string>): Effect.Effect<void>
   /** Waits until the server has loaded enough to answer for the whole project. */
   whenLoaded(): Effect.Effect<void, ConnectionClosed>
   /** A request about a file, which is open for as long as the request takes. */

@@ -4,6 +4,7 @@ import * as Context from "effect/Context"
 import type * as Effect from "effect/Effect"
 import type * as Option from "effect/Option"
 import type { Coverage } from "../domain/coverage/coverage.ts"
+import type { Listed } from "../domain/symbols/code-action.ts"
 import type { Declared, Extent } from "../domain/symbols/declaration.ts"
 import type { EditRefused } from "../domain/symbols/declaration-edit.ts"
 import type { Source } from "../domain/symbols/syntax.ts"
@@ -142,8 +143,7 @@ export interface SelectedCode {
 }
 
 export interface CodeActions {
-  /** No two titles are alike. `line` is that of the problem which the action fixes. */
-  readonly found: ReadonlyArray<{ readonly title: string; readonly kind: string; readonly line: number | undefined }>
+  readonly found: ReadonlyArray<Listed>
   /** How many were left out, since they run a command whose effect could not be taken back. */
   readonly withheld: number
   readonly coverage: Coverage

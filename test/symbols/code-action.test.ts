@@ -51,7 +51,7 @@ it("changes nothing if any part is refused, and runs no unknown command", async 
     [{ command: command("clangd.applyTweak", steps(good), steps(s.edit("b.x", "x"))) }, "several steps"],
     [{ command: command("install", steps(good)) }, "runs the command install"],
     [{ edit: steps(good), command: command("install") }, "runs the command install"],
-    [{ edit: steps(good), disabled: { reason: "no" } }, "offers no action"],
+    [{ edit: steps(good), disabled: { reason: "no" } }, "nor any other action"],
   ]
   for (const [action, reason] of cases) {
     s.offer({ title: "Fix", ...action })
@@ -65,13 +65,16 @@ it("never picks among actions that are alike", async () => {
   const s = await offering()
   const fix = (text: string) => ({ title: "Fix", kind: "quickfix", edit: steps(s.edit("a.x", text)) })
   s.offer(fix("1"), fix("1"), fix("2"), { title: "Build", command: "build" })
-  expect(await s.ok("lsp_code_action", on())).toMatch(
-    /^Fix #1 \[quickfix\]\nFix #2 \[quickfix\]\n\[2 action\(s\); 1 more/,
-  )
+  expect(await s.ok("lsp_code_action", on())).toMatch(/^Fix \[quickfix\]\n\[1 action\(s\); 1 more/)
   for (const action of ["Fix", "quickfix"]) expect(await s.fails("lsp_code_action", on(action))).toContain("\nFix #2")
   await s.ok("lsp_code_action", on("Fix #2"))
-  expect(await s.ok("lsp_code_action", on("Fix #2"))).toContain("nothing to change")
+  expect(await s.ok("lsp_code_action", on("Fix #2"))).toContain("has no edits")
   expect(s.both()).toBe("2\ntwo\n")
+
+  const edit = steps(s.edit("a.x", "3"))
+  s.offer({ title: "Same", edit }, { title: "Same", data: edit })
+  await s.ok("lsp_code_action", on("Same"))
+  expect(s.both()).toBe("3\ntwo\n")
 })
 
 it("says that a server lacks the capability", async () => {

@@ -5,6 +5,7 @@ import { describe, expect, it } from "vitest"
 import { TypeScriptLanguageServerAdapter } from "../../src/layers/lsp/adapters/typescript-language-server.ts"
 import { settingsFor, sharedProject } from "../support/language-servers.ts"
 import { env, has } from "../support/programs.ts"
+import { sandbox } from "../support/server.ts"
 import { sidecar } from "../support/sidecar.ts"
 
 const thorough = Boolean(process.env.TEST_THOROUGH)
@@ -230,3 +231,20 @@ it.skipIf(!thorough || !has("basedpyright-langserver"))("renames a Python module
   expect(await s.ok("lsp_move", { path: "lib.py", new_path: "base.py" })).toContain("also in 1 file (use.py:2)")
   expect(complaints(s.dir, "python3", "-B", "use.py")).toBe("")
 })
+
+it.skipIf(!thorough || !has("jdtls", "javac"))(
+  "moves a Java class to a new package",
+  { timeout: 300_000 },
+  async () => {
+    const files = {
+      "src/app/Shape.java": "package app;\n\npublic interface Shape {\n  int area();\n}\n",
+      "src/app/Box.java": "package app;\n\npublic class Box implements Shape {\n}\n",
+    }
+    const s = await sidecar({ files, settings: { env: { ...env, HOME: sandbox().root }, lspTimeout: 200 } })
+    await s.ok("lsp_code_action", { file_path: "src/app/Box.java", action: "Add unimplemented methods" })
+    expect(await s.ok("lsp_references", { symbol: "Shape.area", implementations: true })).toContain("(in Box)")
+    const result = await s.ok("lsp_move", { path: "src/app/Shape.java", new_path: "src/model/flat/Shape.java" })
+    expect(result).not.toContain("may remain")
+    expect(complaints(s.dir, "javac", "-d", sandbox().root, "-sourcepath", "src", "src/app/Box.java")).toBe("")
+  },
+)

@@ -14,6 +14,8 @@ interface Commands {
 
 export interface Offer {
   readonly title: string
+  /** The title, with a number if other actions have it too. */
+  readonly label: string
   readonly kind: string
   readonly line: number | undefined
   readonly action: Lsp.CodeAction
@@ -36,7 +38,8 @@ export const offersOf = (actions: ReadonlyArray<Lsp.CodeAction>): ReadonlyArray<
     [...alike.values()].map((action, index) => {
       const start = action.diagnostics?.[0]?.range.start
       return {
-        title: alike.size > 1 ? `${title} #${index + 1}` : title,
+        title,
+        label: alike.size > 1 ? `${title} #${index + 1}` : title,
         kind: action.kind ?? "",
         line: start && start.line + 1,
         action,
@@ -45,31 +48,51 @@ export const offersOf = (actions: ReadonlyArray<Lsp.CodeAction>): ReadonlyArray<
   )
 }
 
-export const offerRow = ({ title, kind, line }: Omit<Offer, "action">): string => {
-  const about = [kind, line && `line ${line}`].filter(Boolean).join(", ")
+export interface Listed {
+  readonly title: string
+  readonly kind: string
+  /** Of the problems that it fixes. */
+  readonly lines: ReadonlyArray<number>
+}
+
+/** Each title once. */
+export const listOf = (offers: ReadonlyArray<Offer>): ReadonlyArray<Listed> => {
+  const byTitle = new Map<string, Listed>()
+  for (const { title, kind, line } of offers) {
+    const known = byTitle.get(title) ?? { title, kind, lines: [] }
+    byTitle.set(title, { ...known, lines: Arr.union(known.lines, line ? [line] : []) })
+  }
+  return [...byTitle.values()]
+}
+
+export const listedRow = ({ title, kind, lines }: Listed): string => {
+  const about = [kind, lines.length > 0 && `line ${lines.join(", ")}`].filter(Boolean).join(", ")
   return about ? `${title} [${about}]` : title
 }
 
-/** By its title in any case, or else by its kind. The left side says why none was picked, and what there is. */
-export const pickOffer = (
+const choose = (problem: string, choices: ReadonlyArray<Listed>): string => {
+  const rows = choices.slice(0, LISTED_OFFERS).map((choice) => `\n${listedRow(choice)}`)
+  const more = choices.length > rows.length ? `\n[${choices.length - rows.length} more]` : ""
+  return `${problem}. Give one of these as action:${rows.join("")}${more}`
+}
+
+export const ambiguity = (offers: ReadonlyArray<Offer>): string =>
+  choose("several actions fit", listOf(offers.map((offer) => ({ ...offer, title: offer.label }))))
+
+/** The offers with this title in any case, or else of this kind. The left side says that there are none, and what there is. */
+export const matchingOffers = (
   offers: ReadonlyArray<Offer>,
   wanted: string,
   commands: Commands,
-): Either.Either<Offer, string> => {
+): Either.Either<Arr.NonEmptyArray<Offer>, string> => {
   const runnable = offers.filter(({ action }) => isRunnable(action, commands))
   const candidates = [
-    offers.filter(({ title }) => title === wanted),
+    offers.filter(({ title, label }) => title === wanted || label === wanted),
     offers.filter(({ title }) => title.toLowerCase() === wanted.toLowerCase()),
     runnable.filter(({ kind }) => `${kind}.`.startsWith(`${wanted}.`)),
   ]
   const matches = candidates.find(Arr.isNonEmptyArray)
-  if (matches?.length === 1) return Either.right(matches[0])
-  const name = `"${excerpt(wanted, TITLE_CHARS)}"`
-  const choices = matches ?? runnable
-  if (choices.length === 0) return Either.left(`the server offers no action there, and so not ${name}.`)
-  const rows = choices.slice(0, LISTED_OFFERS).map((offer) => `\n${offerRow(offer)}`)
-  const more = choices.length > rows.length ? "\n[Leave out action for the whole list]" : ""
-  return Either.left(
-    `${matches ? "several actions are" : "no action there is"} ${name}. Give one of these titles:${rows.join("")}${more}`,
-  )
+  if (matches) return Either.right(matches)
+  const problem = `the server does not offer "${excerpt(wanted, TITLE_CHARS)}" there`
+  return Either.left(runnable.length > 0 ? choose(problem, listOf(runnable)) : `${problem}, nor any other action.`)
 }

@@ -9,8 +9,9 @@ interface Subject {
   readonly name: string
   /** The file or folder. */
   readonly from: string
-  /** The project's source files. */
-  readonly sources: ReadonlyArray<string>
+  /** All of the project's files. */
+  readonly files: ReadonlyArray<string>
+  readonly workdir: string
   /** If its language refers to a file only by a path, that language's extensions. The bare word is then no reference. */
   readonly pathExtensions: ReadonlyArray<string> | undefined
 }
@@ -19,6 +20,12 @@ interface Line {
   readonly path: string
   readonly line: number
   readonly text: string
+}
+
+export interface PathMention extends Omit<Line, "text"> {
+  readonly column?: number
+  /** No path or qualifier leads to the name. */
+  readonly isBare?: boolean
 }
 
 const PATH_CHARACTER = /[\p{L}\p{N}_$@~./-]/u
@@ -37,19 +44,18 @@ const tokenAt = (text: string, index: number, length: number): { before: string;
 
 /** A line that the search has cut before the name is given without a column. */
 export const pathMentions = (
-  { name, from, sources, pathExtensions }: Subject,
+  { name, from, files, workdir, pathExtensions }: Subject,
   lines: ReadonlyArray<Line>,
-): ReadonlyArray<Omit<Line, "text"> & { readonly column?: number }> => {
-  const isSource = new Set(sources)
-  const importable = new Set(sources.flatMap((path) => [withoutExtension(path), ...ancestors(path)]))
+): ReadonlyArray<PathMention> => {
+  const existing = new Set(files.flatMap((path) => [withoutExtension(path), ...ancestors(path)]))
   const own = [from, withoutExtension(from), ...(basename(from).startsWith(name) ? [] : [dirname(from)])]
 
   const mayRefer = ({ path, text }: Line, index: number): boolean => {
     const { before, after, isQuoted } = tokenAt(text, index, name.length)
-    if (isSource.has(path) && (before.startsWith("./") || before.startsWith("../"))) {
-      const target = resolve(dirname(path), before + name)
-      if (importable.has(target) && !own.some((place) => isWithin(place, target))) return false
-    }
+    // A path may start at its file or at the workspace.
+    const targets = before.includes("/") ? [dirname(path), workdir].map((base) => resolve(base, before + name)) : []
+    const target = targets.find((place) => existing.has(place))
+    if (target && !own.some((place) => isWithin(place, target))) return false
     if (!pathExtensions) return true
     if (before.endsWith("-") || after.startsWith("-")) return false
     const hasExtension = after.split(".").some((part) => pathExtensions.includes(`.${part}`))
@@ -60,6 +66,8 @@ export const pathMentions = (
     const { path, line, text } = found
     const indexes = wordIndexes(text, name)
     if (indexes.length === 0) return [{ path, line }]
-    return indexes.filter((index) => mayRefer(found, index)).map((index) => ({ path, line, column: index + 1 }))
+    return indexes
+      .filter((index) => mayRefer(found, index))
+      .map((index) => ({ path, line, column: index + 1, isBare: !PATH_CHARACTER.test(text[index - 1] ?? "") }))
   })
 }

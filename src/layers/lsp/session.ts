@@ -98,6 +98,11 @@ export class LiveSession implements Session {
     })
   }
 
+  announceFolders(paths: ReadonlyArray<string>): Effect.Effect<void> {
+    const changes = paths.map((path): FileChange => ({ path, kind: "created", installed: false }))
+    return this.lock.withPermits(1)(Effect.suspend(() => this.update(changes)))
+  }
+
   whenLoaded(): Effect.Effect<void, ConnectionClosed> {
     return this.traits.whenLoaded(this.running)
   }

@@ -10,9 +10,13 @@ import type { Search } from "../../services/search.ts"
 import type { Reference, Resolution, ResolvedSymbol, SymbolQuery } from "../../services/symbols.ts"
 import { chainAt, declaredAt, outlineOf } from "./file-outline.ts"
 import { IMPLEMENTATION, Lookup, REFERENCES } from "./lookup.ts"
-import { byPlace, keyOf } from "./places.ts"
+import { coverageOf } from "./mentions.ts"
+import { byPlace, isInProject, keyOf } from "./places.ts"
 import { placesToAsk, withServerFor } from "./requests.ts"
 import { resolve } from "./resolve.ts"
+
+/** Most other places of the name are uses, so their lines are worth less room than in a list of references. */
+const LISTED_LINES = 10
 
 /** The lines that declare one method in several types look alike. */
 const withOwner = (session: Session, name: string, place: Reference): Effect.Effect<Reference, SessionError> =>
@@ -65,14 +69,22 @@ export const implementations = Effect.fn("Symbols.implementations")(function* (
       )
       const places = new Map(answers.flat().map((place) => [keyOf(place), place]))
       places.delete(keyOf(symbol.definition))
-      return { ...symbol, references: [...places.values()].sort(byPlace) }
+      const [inLibraries, own] = Arr.partition(places.values(), ({ path }) => isInProject(request, path))
+      if (inLibraries.length > 0)
+        lookup.findings.warnings.add(`${inLibraries.length} more in libraries are not listed.`)
+      return { ...symbol, references: own.sort(byPlace) }
     }),
   )
+  const unsearched = { ...found.coverage, gaps: found.coverage.gaps.filter(({ cause }) => cause !== "holds the name") }
   // A bare name also means each method that implements it, and those are listed already.
   const listed = new Set(symbols.flatMap(({ references }) => references.map(keyOf)))
   return {
     ...found,
     symbols: symbols.filter(({ definition, references }) => references.length > 0 || !listed.has(keyOf(definition))),
-    coverage: combine([found.coverage, withWarnings(lookup.findings.warnings)]),
+    coverage: combine([
+      yield* coverageOf(request, found.unexplained, { listedLines: LISTED_LINES }),
+      unsearched,
+      withWarnings(lookup.findings.warnings),
+    ]),
   }
 })

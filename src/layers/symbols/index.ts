@@ -3,6 +3,7 @@ import { FileSystem } from "@effect/platform/FileSystem"
 import * as Context from "effect/Context"
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
+import { Disk, DiskLive } from "../../platform/disk.ts"
 import { LspPool, type LspRequest } from "../../services/lsp.ts"
 import type { LspError } from "../../services/lsp-errors.ts"
 import { Search } from "../../services/search.ts"
@@ -25,11 +26,11 @@ export const SymbolsLive: Layer.Layer<Symbols, never, LspPool | Settings | FileS
   Effect.gen(function* () {
     const pool = yield* LspPool
     const { workdir } = yield* Settings
-    const services = Context.pick(FileSystem, Search)(yield* Effect.context<FileSystem | Search>())
+    const services = Context.pick(FileSystem, Disk, Search)(yield* Effect.context<FileSystem | Disk | Search>())
 
     const about = <A, E>(
       path: string,
-      work: (request: LspRequest) => Effect.Effect<A, E, FileSystem | Search>,
+      work: (request: LspRequest) => Effect.Effect<A, E, FileSystem | Disk | Search>,
     ): Effect.Effect<A, E | LspError> => Effect.provide(Effect.flatMap(pool.begin(path), work), services)
 
     return Symbols.of({
@@ -49,4 +50,4 @@ export const SymbolsLive: Layer.Layer<Symbols, never, LspPool | Settings | FileS
       findClash: (possible) => about(workdir, (request) => findClash(request, possible)),
     })
   }),
-)
+).pipe(Layer.provide(DiskLive))

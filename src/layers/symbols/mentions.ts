@@ -49,7 +49,7 @@ const ADVICE = "check whether it means this symbol there. grep shows every place
 export const coverageOf = (
   request: LspRequest,
   mentions: ReadonlyArray<Mention>,
-  advice: string = ADVICE,
+  { advice = ADVICE, listedLines = LISTED_LINES }: { advice?: string; listedLines?: number } = {},
 ): Effect.Effect<Coverage> =>
   Effect.gen(function* () {
     if (mentions.length === 0) return complete
@@ -65,7 +65,7 @@ export const coverageOf = (
 
     const files = [...linesByFile].map(([path, lines]) => ({ path, lines: [...lines], rank: rankOf(path) }))
     files.sort((a, b) => a.rank - b.rank || (a.path < b.path ? -1 : 1))
-    const listsLines = files.reduce((sum, { lines }) => sum + lines.length, 0) <= LISTED_LINES
+    const listsLines = files.reduce((sum, { lines }) => sum + lines.length, 0) <= listedLines
     const places = files.flatMap(({ path, lines }): ReadonlyArray<GapPlace> => {
       if (!listsLines && lines.length > 1) return [{ path }]
       return lines.sort((a, b) => a - b).map((line) => ({ path, line }))

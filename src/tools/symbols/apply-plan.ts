@@ -12,12 +12,13 @@ import { previewEdits } from "../../domain/symbols/text-edits.ts"
 import { plural } from "../../domain/text/clip.ts"
 import type { ToolFailure } from "../../mcp/tool.ts"
 import type { Call } from "../../services/call.ts"
-import { Diagnostics, type Recheck } from "../../services/diagnostics.ts"
+import { Diagnostics } from "../../services/diagnostics.ts"
 import { type Change, type Entry, Workspace } from "../../services/files.ts"
-import type { LspPool } from "../../services/lsp.ts"
+import { LspPool } from "../../services/lsp.ts"
 import type { CoveredPlan, FilePlan } from "../../services/symbols.ts"
 import { changeFiles } from "../files/change.ts"
 import { coverageNotes } from "../paging.ts"
+import { withLongerWait, withoutCleanReports } from "./recheck.ts"
 import { ChangedMeanwhile, revise } from "./revise.ts"
 
 type Applied = Effect.Effect<string, ToolFailure, Workspace | Call | Diagnostics | LspPool>
@@ -35,7 +36,7 @@ interface Step {
 }
 
 /** For all the files of a change together. */
-const DIFF_CHARS = 6000
+const DIFF_CHARS = 4000
 
 const mustBeFree = ({ kind, path }: Entry): Effect.Effect<void, EditRefused> =>
   kind === "missing"
@@ -118,17 +119,6 @@ const planChanges = Effect.fnUntraced(function* (plan: FilePlan, entries: Readon
   }
 })
 
-const withoutCleanFiles = (result: Recheck): Recheck => ({
-  ...result,
-  checked: result.checked.filter(({ problems }) => problems.some(({ severity }) => severity === "error")),
-})
-
-/** Reports the errors in the changed files, but never that they have none: the files that were left may be broken. */
-const withoutCleanReports = (diagnostics: Diagnostics["Type"]): Diagnostics["Type"] => ({
-  ...diagnostics,
-  beginRecheck: (files) => Effect.map(diagnostics.beginRecheck(files), Effect.map(withoutCleanFiles)),
-})
-
 /** `summarize` is given the counts in words, such as "3 places in 2 files". The notes on the coverage come before its text. */
 export const applyPlan = (
   plan: CoveredPlan,
@@ -150,7 +140,8 @@ export const applyPlan = (
           summary: [...notes, summarize(counts)],
         })),
     )
-    return yield* isComplete(coverage) ? applied : Effect.updateService(applied, Diagnostics, withoutCleanReports)
+    const checked = takesBack ? applied : Effect.updateService(applied, Diagnostics, withLongerWait(yield* LspPool))
+    return yield* isComplete(coverage) ? checked : Effect.updateService(checked, Diagnostics, withoutCleanReports)
   })
 
 /** Takes back the edits of a plan without moves. Fails if a file has changed since. */

@@ -1,7 +1,7 @@
 /** The `lsp_code_action` tool. */
 import * as Effect from "effect/Effect"
 import * as Param from "../../domain/schema/param.ts"
-import { offerRow } from "../../domain/symbols/code-action.ts"
+import { listedRow } from "../../domain/symbols/code-action.ts"
 import { defineTool, InvalidArguments } from "../../mcp/tool.ts"
 import { Workspace } from "../../services/files.ts"
 import { isEmpty, type SelectedCode, Symbols } from "../../services/symbols.ts"
@@ -15,13 +15,13 @@ const list = Effect.fnUntraced(function* (selection: SelectedCode, offset: numbe
   const { found, withheld, coverage } = yield* (yield* Symbols).codeActions(selection)
   const others = withheld > 0 ? `; ${withheld} more would run a command that is not only an edit` : ""
   const footer = [...(yield* coverageNotes(coverage)), `[${found.length} action(s)${others}]`]
-  return yield* renderPage({ items: found, offset, row: offerRow, footer })
+  return yield* renderPage({ items: found, offset, row: listedRow, footer })
 })
 
 const apply = Effect.fnUntraced(function* (selection: SelectedCode, action: string) {
   const plan = yield* (yield* Symbols).planCodeAction(selection, action)
   if (isEmpty(plan))
-    return [...(yield* coverageNotes(plan.coverage)), `"${plan.title}" has nothing to change.`].join("\n")
+    return [...(yield* coverageNotes(plan.coverage)), `The server has no edits for "${plan.title}".`].join("\n")
   return yield* applyPlan(plan, () => `Applied "${plan.title}".`, { showsDiffs: true })
 }, retryIfChanged)
 

@@ -26,7 +26,8 @@ const withoutLocals = (symbols: ReadonlyArray<Declared>): ReadonlyArray<Declared
 
 const row = ({ depth, kind, label, line, lastLine }: Declared): string => {
   const lines = lastLine > line ? `lines ${line}-${lastLine}` : `line ${line}`
-  return `${"  ".repeat(depth)}${kind} ${excerpt(label, NAME_CHARS)} (${lines})`
+  const title = kind === "impl" ? label : `${kind} ${label}`
+  return `${"  ".repeat(depth)}${excerpt(title, NAME_CHARS)} (${lines})`
 }
 
 export const lspSymbols = defineTool({

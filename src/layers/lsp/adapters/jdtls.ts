@@ -53,6 +53,7 @@ export class JdtlsAdapter extends BlockingAdapter {
   override readonly alwaysPulls = true
   override readonly followsImplementations = true
   override readonly foreignImporters = [".kt", ".scala", ".groovy"]
+  override readonly needsDestinationFolder = true
   private isReady = false
   /** By path. */
   private readonly pushes = new Map<string, LspDiagnostics>()

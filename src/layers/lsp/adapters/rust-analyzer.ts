@@ -181,7 +181,7 @@ export class RustAnalyzerAdapter extends Adapter {
       if ("location" in symbol) return symbol
       const children = this.normalizeOutline(symbol.children ?? []) as Array<Lsp.DocumentSymbol>
       const owner = implementedType(symbol.name)
-      return { ...symbol, children, ...(owner && { owner }) }
+      return { ...symbol, children, ...(owner && { owner, kindName: "impl" }) }
     })
   }
 
