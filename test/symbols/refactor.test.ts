@@ -154,7 +154,7 @@ console.log({ rows: rows.map(() => 1), Box: () => { function stray() {} } })
         "use.ts": 'import { area } from "./lib"\nexport const size = area()\n',
       })
       const move = { file_path: "lib.ts", text: "function area", action: "Move to a new file" }
-      expect(await s.ok("lsp_code_action", move)).toContain("Created area.ts")
+      expect(await s.ok("lsp_code_action", move)).toMatch(/Created area\.ts.*(No errors|Diagnostics pending)/s)
       expect(s.read("use.ts")).toContain("./area")
       expect(complaints(s.dir, "tsc")).toBe("")
     })
@@ -221,7 +221,9 @@ it.skipIf(!thorough || !has("rust-analyzer"))("refactors a Rust crate", { timeou
   expect(complaints(s.dir, "cargo", "check", "--offline")).toBe("")
   // The server follows a file only within its folder.
   const result = await s.ok("lsp_move", { path: "src/forms.rs", new_path: "src/inner/forms.rs" })
-  expect(result).toMatch(/also in .*\(src\/lib\.rs:1.*updated no imports\. Uses of the old path may remain/s)
+  expect(result).toMatch(
+    /src\/lib\.rs:1.*updated no imports\. Uses of the old path may remain.*file not found for module/s,
+  )
 })
 
 it.skipIf(!thorough || !has("basedpyright-langserver"))("renames a Python module", { timeout: 120_000 }, async () => {

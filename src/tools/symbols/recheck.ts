@@ -18,18 +18,22 @@ export const withoutCleanReports = (diagnostics: Diagnostics["Type"]): Diagnosti
   beginRecheck: (files) => Effect.map(diagnostics.beginRecheck(files), Effect.map(withoutCleanFiles)),
 })
 
-/** Lets the running servers finish their checks. It keeps no answer, so the report can still tell new errors from old. */
-const awaitChecks = (pool: LspPool["Type"], paths: ReadonlyArray<string>): Effect.Effect<unknown> =>
-  Effect.forEach(
-    pool.runningServers().flatMap((server) => pool.runningRoots(server, paths.slice(0, AWAITED_FILES))),
-    ({ root, paths }) =>
-      pool.useIfRunning(root, (session) =>
+/**
+ * Lets the running servers finish their checks, after a restart if the change calls for one. It keeps no answer, so the
+ * report can still tell new errors from old.
+ */
+const awaitChecks = (pool: LspPool["Type"], written: ReadonlyArray<string>): Effect.Effect<void> =>
+  Effect.gen(function* () {
+    const awaited = written.slice(0, AWAITED_FILES)
+    for (const { root, paths } of pool.runningServers().flatMap((server) => pool.runningRoots(server, awaited))) {
+      const request = yield* pool.begin(root.folder)
+      yield* request.use(root, (session) =>
         Effect.forEach(paths, (path) => Effect.ignore(session.rawDiagnostics(path)), {
           concurrency: session.parallelChecks,
         }),
-      ),
-    { concurrency: "unbounded" },
-  ).pipe(Effect.timeoutOption(CHECK_WAIT))
+      )
+    }
+  }).pipe(Effect.timeout(CHECK_WAIT), Effect.ignore)
 
 export const withLongerWait =
   (pool: LspPool["Type"]) =>
@@ -37,9 +41,6 @@ export const withLongerWait =
     ...diagnostics,
     beginRecheck: (files) =>
       Effect.map(diagnostics.beginRecheck(files), (recheck) =>
-        Effect.zipRight(
-          Effect.suspend(() => awaitChecks(pool, files.written)),
-          recheck,
-        ),
+        Effect.zipRight(awaitChecks(pool, files.written), recheck),
       ),
   })
