@@ -4,7 +4,7 @@ import { mkdirSync, mkdtempSync, readdirSync, rmSync } from "node:fs"
 import { tmpdir } from "node:os"
 import { join, resolve } from "node:path"
 import { setTimeout as sleep } from "node:timers/promises"
-import { largeRepository } from "./inputs.mjs"
+import { largeRepository, project } from "./inputs.mjs"
 import { figure, measure, median, print } from "./measure.mjs"
 import { rows } from "./rows.mjs"
 import { memoryOf, overHttp } from "./subjects.mjs"
@@ -43,6 +43,12 @@ const inSmallRepository = async () => {
   const replay = await measure(10, { on: () => run(on.call), off: () => run(off.call), floor })
   const beside = `${figure(replay.floor)} the floor, ${figure(replay.off)} with undo off`
   row("replay of 100 mixed calls", replay.on, beside, `× ${figure(replay.on / replay.floor)}`, "× 2")
+}
+
+const restoring = async (count) => {
+  const server = await start(project(join(root, `restore-${count}`), count, 10))
+  await server.call("bash", { command: "rm -r pkg*" })
+  row(`undoing the removal of ${count} files`, await timed(() => server.call("undo", { step: 1 })), "", "", "")
 }
 
 /** The least that Node must do before the first command: watch and list each folder, and `lstat` each entry. */
@@ -89,6 +95,7 @@ try {
   print(["", "With undo", "Beside", "", "Target"])
   print(["---", "--:", "---", "--:", "--:"])
   await inSmallRepository()
+  for (const count of [1000, 10_000]) await restoring(count)
   if (files > 0) await inLargeRepository()
 } finally {
   await Promise.all(servers.map((server) => server.stop()))
