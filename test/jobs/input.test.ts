@@ -52,7 +52,7 @@ describe("terminals", () => {
   })
 
   it("loses none of the output of a command that ends at once", async () => {
-    const s = await sidecar()
+    const s = await sidecar({ settings: { maxOutput: 100_000 } })
     const expected = Array.from({ length: 5000 }, (_, i) => `${i + 1}\n`).join("")
     for (let i = 0; i < 20; i++)
       expect(await s.ok("bash", { command: "test -t 0 && test -t 2 && seq 5000", tty: true })).toBe(expected)

@@ -1,4 +1,4 @@
-/** jdtls takes many seconds to start, so one server serves each project. */
+/** jdtls takes many seconds to start, so these run only under TEST_THOROUGH, with one server for each project. */
 import { spawnSync } from "node:child_process"
 import { readdirSync, rmSync } from "node:fs"
 import { describe, expect, it } from "vitest"
@@ -13,7 +13,7 @@ const shape = (type = "int") =>
   `package shapes;\n\npublic class Box {\n  public ${type} area(int side) {\n    return ${type === "int" ? "side" : "null"};\n  }\n}\n`
 const MAIN = "package app;\n\nimport shapes.Box;\n\npublic class Main {\n  public int size = new Box().area(2);\n}\n"
 
-describe.skipIf(!has("jdtls", "javac"))("jdtls", { timeout: 300_000 }, () => {
+describe.runIf(process.env.TEST_THOROUGH && has("jdtls", "javac"))("jdtls", { timeout: 300_000 }, () => {
   it.each([
     ["a Maven project", "src/main/java", { "pom.xml": POM }],
     ["a project with no build file", "src", {}],

@@ -16,8 +16,8 @@ import {
   PathRefused,
 } from "../../services/files.ts"
 import { type DiskEffect, during, type Io } from "./io.ts"
+import type { Reserve } from "./large-files.ts"
 import { nearPaths } from "./locate.ts"
-import type { Reserve } from "./memory.ts"
 import { readFile, scanFile } from "./read-file.ts"
 
 const NOUNS: Readonly<Record<string, string>> = {

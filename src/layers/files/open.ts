@@ -6,9 +6,9 @@ import { displayPath, expandHome, hasDotDot, toAbsolute } from "../../domain/pat
 import { type FileError, PathRefused, type Target } from "../../services/files.ts"
 import { type Located, type OpenEntry, openEntry } from "./entry.ts"
 import { during, type Io } from "./io.ts"
+import type { Reserve } from "./large-files.ts"
 import { realEntry, realPath } from "./locate.ts"
 import type { Access, Lock } from "./locks.ts"
-import type { Reserve } from "./memory.ts"
 
 /** All that one Workspace layer holds. */
 export interface Files extends Io {
