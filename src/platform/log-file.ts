@@ -1,4 +1,4 @@
-import { closeSync, constants, ftruncateSync, openSync, readSync, writeSync } from "node:fs"
+import { closeSync, constants, fstatSync, ftruncateSync, openSync, readSync, writeSync } from "node:fs"
 
 /**
  * The file for a command's output. Calls are synchronous: they reach only the page cache, and they slow a command down
@@ -15,7 +15,8 @@ export class LogFile {
   /** For writing. Makes the file, or keeps this many of the bytes that it holds. */
   open(keptBytes = 0): this {
     this.#fd = openSync(this.#path, constants.O_RDWR | constants.O_CREAT, 0o600)
-    ftruncateSync(this.#fd, keptBytes)
+    // After a truncation to nothing, even of a new file, ext4 writes the whole file out when it is closed.
+    if (fstatSync(this.#fd).size !== keptBytes) ftruncateSync(this.#fd, keptBytes)
     return this
   }
 
