@@ -120,6 +120,18 @@ test("a removal that is sent twice does not take the next cell", async () => {
   expect(await s.fails("edit", removal)).toContain("not found")
 })
 
+test("a removal that would match the next cell too is refused", async () => {
+  const twins = notebook([code(["# setup\n", "a()"]), code(["# setup\n", "b()"])])
+  expect((await edit(twins, "[cell 1: code]\n# setup", "[cell 1: delete]")).text).toContain("Quote more")
+  expect(s.read(file_path)).toBe(twins)
+  expect((await edit(twins, "[cell 1: code]\n# setup\na()", "[cell 1: delete]")).text).toContain("Removed cell 1")
+})
+
+test("replace_all leaves headers alone when the source has no match", async () => {
+  expect((await edit(start, "code", "raw", { replace_all: true })).text).toContain("not found")
+  expect(s.read(file_path)).toBe(start)
+})
+
 test("a match in an output or a header does not count beside one in the source", async () => {
   const error = [failure("NameError", "code", ["----> 1 run(code)"])]
   await edit(notebook([code(["run(code)"], error)]), "run(code)", "run()")

@@ -29,27 +29,40 @@ export interface EditedNotebook {
   readonly summary: ReadonlyArray<string>
 }
 
-/** A traceback repeats the source, and a header has the word "code". Such matches count only if there is no other. */
-const preferSource = (text: Buffer, spans: ReadonlyArray<Span>): ReadonlyArray<Span> => {
+/** A traceback repeats the source, and a header has the word "code". So those lines are not searched. */
+const inSource = (text: Buffer, spans: ReadonlyArray<Span>): ReadonlyArray<Span> => {
   let end = 0
   let isMarkerLine = false
-  const inSource = spans.filter((span) => {
+  return spans.filter((span) => {
     if (span.start >= end) {
       end = lineEnd(text, span.start)
       isMarkerLine = isMarker(text.toString("utf8", lineStart(text, span.start), end - 1))
     }
     return !isMarkerLine || span.end > end
   })
-  return inSource.length > 0 ? inSource : spans
+}
+
+/** For a single replacement, a match in a header or an output counts if there is no other. */
+const preferSource = (text: Buffer, spans: ReadonlyArray<Span>): ReadonlyArray<Span> => {
+  const found = inSource(text, spans)
+  return found.length > 0 ? found : spans
 }
 
 /** The text of the cells has only LF: each line's own ending is put back when it is stored. */
-const forCells = ({ oldText, newText, all }: Edit): Edit => ({
-  oldText: oldText.replaceAll("\r\n", "\n"),
-  newText: newText.replaceAll("\r\n", "\n"),
-  all,
-  narrow: isMarker(oldText) ? undefined : preferSource,
-})
+const forCells = ({ oldText, newText, all }: Edit): Edit => {
+  const edit = { oldText: oldText.replaceAll("\r\n", "\n"), newText: newText.replaceAll("\r\n", "\n"), all }
+  return isMarker(oldText) ? edit : { ...edit, narrow: all ? inSource : preferSource }
+}
+
+const REMOVES_TWICE =
+  "the cell that would move up starts with the same text, so a repeat of this call would remove it too. Quote more of the cell. Of equal cells, remove the last."
+
+/** Whether a removal would match again once the cells have their new numbers. */
+const canRemoveTwice = (revised: ReadonlyArray<Revised>, edits: ReadonlyArray<Edit>): boolean => {
+  if (!edits.some(({ newText }) => newText.includes(": delete]"))) return false
+  const text = revised.map((cell, index) => showCell({ ...cell, number: index + 1 })).join("")
+  return edits.every(({ oldText }) => text.includes(oldText))
+}
 
 const explain = (refused: EditRefused, { json }: Notebook, edits: ReadonlyArray<Edit>): string => {
   const { path, problem, position } = refused
@@ -96,6 +109,7 @@ export const editNotebook = (notebook: Notebook, given: NotebookEdits): EditedNo
   if ("refusal" in cells) return refuse(cells)
   const revised = reviseCells(notebook.cells, cells, request.edits)
   if ("refusal" in revised) return refuse(revised)
+  if (canRemoveTwice(revised, request.edits)) return refuse({ refusal: REMOVES_TWICE })
   const content = Buffer.from(storeCells(notebook, revised))
   if (content.length > MAX_FILE_BYTES) return refuse({ refusal: `it would be over ${MAX_FILE_BYTES / 2 ** 20} MiB.` })
 
