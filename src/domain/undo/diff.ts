@@ -7,6 +7,8 @@ export interface Version {
   /** In git's form, such as 100644. */
   readonly mode: string
   readonly content: Buffer
+  /** Of a file, as git names its blob. */
+  readonly hash?: string
 }
 
 /** Comparing holds the main thread. Past this, the lines are shown as removed and added whole. */
@@ -28,7 +30,14 @@ const replaceWhole = (old: string, updated: string): StructuredPatchHunk => {
   return { oldStart: 1, oldLines: removed.count, newStart: 1, newLines: added.count, lines }
 }
 
-const isText = (content: Buffer): boolean => !isBinary(content) && isUtf8(content)
+/** To git, one NUL makes a file binary. */
+const isText = (content: Buffer): boolean => !content.includes(0) && !isBinary(content) && isUtf8(content)
+
+const NO_BLOB = "0".repeat(40)
+
+/** Without this line, git takes the header of a binary file for a part of the next file's. */
+const indexLine = (old: Version | undefined, updated: Version | undefined): string =>
+  `index ${old?.hash ?? NO_BLOB}..${updated?.hash ?? NO_BLOB}${old?.mode === updated?.mode ? ` ${old?.mode}` : ""}`
 
 /** Ends in a newline. A version is undefined where there is no file. */
 export const fileDiff = (path: string, old: Version | undefined, updated: Version | undefined): string => {
@@ -40,7 +49,7 @@ export const fileDiff = (path: string, old: Version | undefined, updated: Versio
   const differs = !from.equals(to)
   const binary = differs && !(isText(from) && isText(to))
   const hunks = (a: string, b: string): Array<StructuredPatchHunk> => compare(a, b) ?? [replaceWhole(a, b)]
-  return formatPatch({
+  const patch = formatPatch({
     isGit: true,
     isCreate: !old,
     isDelete: !updated,
@@ -53,4 +62,5 @@ export const fileDiff = (path: string, old: Version | undefined, updated: Versio
     ...(updated && updated.mode !== old?.mode && { newMode: updated.mode }),
     hunks: differs && !binary ? hunks(from.toString(), to.toString()) : [],
   })
+  return binary ? patch.split("\n").toSpliced(-2, 0, indexLine(old, updated)).join("\n") : patch
 }

@@ -44,7 +44,7 @@ const versionOf = (state: State, { read }: History): Effect.Effect<Version | str
   if (state.kind !== "file") return Effect.succeed(state.kind === "uncovered" ? "there is no copy" : undefined)
   if (state.size > MAX_COMPARED_BYTES) return Effect.succeed("it is too large to compare")
   const mode = (0o100000 | state.mode).toString(8)
-  return Effect.map(read(state), (content) => (content ? { mode, content } : "its copy is missing"))
+  return Effect.map(read(state), (content) => (content ? { mode, content, hash: state.hash } : "its copy is missing"))
 }
 
 const diffOf = Effect.fnUntraced(function* ({ path, before, after }: PathChange, history: History, display: Display) {
