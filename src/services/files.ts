@@ -16,6 +16,8 @@ export class Workspace extends Context.Tag("bezalel/Workspace")<
     readonly resolve: (path: string) => string
     /** As `resolve`, but a name whose accents are stored in another way is spelled as on the disk. */
     readonly find: (path: string) => Effect.Effect<string>
+    /** Where an absolute path really is, and where it leads if it is a link. Nothing need be there. */
+    readonly follow: (path: string) => Effect.Effect<ReadonlyArray<string>>
     /** An absolute path as results show it: relative inside the workspace, absolute outside. */
     readonly display: (path: string) => string
     /** Reads a regular file while no change to it is under way. */

@@ -38,6 +38,16 @@ describe("changes", () => {
     expect(await s.ok("changes", { diff: true, path: "bin" })).toContain("Binary files /dev/null and b/bin differ")
   })
 
+  test("gives a binary file the header that git gives it", async () => {
+    const s = await withUndo({ files: { a: "\0one", b: "1\n", c: "\0gone" } })
+    await s.sh("git init -q . && git add .")
+    await s.sh("printf '\\0two' > a; echo 2 > b; rm c")
+    const input = await s.ok("changes", { diff: true })
+    for (const path of ["a", "c"]) expect(input).toContain(git(s.dir, "diff", "--full-index", "--", path))
+    execFileSync("git", ["apply", "-R"], { cwd: s.dir, input })
+    expect(git(s.dir, "diff")).toBe("")
+  })
+
   test("fits a small budget, and says how to get the rest", async () => {
     const s = await withUndo({ settings: { maxOutput: 500 } })
     for (let step = 0; step < 6; step++) await s.sh(`for i in $(seq 40); do echo ${step} > file$i; done`)
@@ -60,6 +70,42 @@ describe("undo", () => {
     expect(await s.undo(2, "d/e")).toBe("Nothing was changed: that path is as it was before step 2.")
     await s.undo(3)
     expect(s.tree()).toEqual(after)
+  })
+
+  test.each(["link", "folder/a", "folder", "folder/inner"])("path %s selects what it leads to", async (path) => {
+    const s = await withUndo({ files: { "d/a": "1", other: "1" } })
+    await s.sh("ln -s d/a link; ln -s d folder; ln -s a d/inner")
+    await s.sh("rm d/a other")
+    expect(await s.steps({ path })).toContain("removed d/a")
+    await s.undo(2, path)
+    expect([s.read("d/a"), s.exists("other")]).toEqual(["1", false])
+    await s.undo(1, "link")
+    expect([s.exists("link"), s.exists("folder")]).toEqual([false, true])
+  })
+
+  test.each([
+    "mkdir -p ro/d; echo z > ro/d/z; chmod -R a-w ro",
+    "chmod 755 app; rm app/b; chmod 555 app; echo 2 > a",
+    "chmod 755 app/in; touch app/in/new; echo 2 > app/in/c; chmod 500 app/in",
+  ])("works in read-only folders without root's rights: %s", async (command) => {
+    const settings = { workdir: tempFolder(), dataDir: tempFolder() }
+    const s = await withUndo({ settings, files: { a: "1", "app/b": "1", "app/in/c": "1" } })
+    await s.sh("chmod 555 app app/in")
+    const before = s.tree()
+    await s.sh(command)
+    const after = s.tree()
+    const isRoot = process.geteuid?.() === 0
+    if (isRoot) execFileSync("chown", ["-R", "1234", settings.workdir, settings.dataDir])
+    if (isRoot) process.seteuid?.(1234)
+    try {
+      await s.undo(2)
+      expect(s.tree()).toEqual(before)
+      await s.undo(3)
+      expect(s.tree()).toEqual(after)
+    } finally {
+      if (isRoot) process.seteuid?.(0)
+      execFileSync("chmod", ["-R", "u+w", s.dir])
+    }
   })
 
   test("writes nothing through a link that took a folder's place", async () => {
@@ -147,6 +193,32 @@ describe("what is covered", () => {
     expect(await s.undo(1)).toContain("(d): the folder holds files that are not to be removed")
     expect([s.read(".env"), s.read("out/x/a"), s.exists("d/node_modules/p")]).toEqual(["secret", "1", true])
     expect([s.exists("new"), s.exists("d/a")]).toEqual([false, false])
+  })
+
+  test.each([
+    ["mv .env .env.bak", ".env.bak", "secret"],
+    ["mv out out.old", "out.old/x/a", "1"],
+    ["mkdir d; mv out/x/a d/a", "d/a", "1"],
+    ["mv .env a", "a", "secret"],
+    ["mv big small; truncate -s 2 small", "small", "xx"],
+  ])("what came from an uncovered place stays, and is named: %s", async (command, path, content) => {
+    const s = await withUndo({ files: { ...files, a: "a", big: "x".repeat(99) }, limits: { fileBytes: 50 } })
+    await s.sh("sleep 0.1")
+    await s.sh(`${command}; touch new`)
+    await s.sh(`mv ${path} further`)
+    expect(await s.undo(1)).toContain("from a place that undo does not cover")
+    expect([s.read(path), s.exists("new"), s.exists("further")]).toEqual([content, false, false])
+    await s.undo(1, "a")
+    expect(s.read("a")).toBe("a")
+  })
+
+  test("a move or link of what is covered is undone exactly", async () => {
+    const s = await withUndo({ files: { a: "1", b: "2", "d/e/c": "3" } })
+    await s.sh("ln -s a link; sleep 0.1")
+    const before = s.tree()
+    await s.sh("mv a a2; echo more >> a2; mv d d2; mv link link2; ln b b2; cp -p b b3")
+    expect(await s.undo(2)).not.toContain("leaves out")
+    expect(s.tree()).toEqual(before)
   })
 
   test("a file that git starts to track, and never .git, whatever git would convert", async () => {

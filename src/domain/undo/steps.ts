@@ -1,7 +1,8 @@
 /** What undo knows of a path, and the steps in which that changed. All paths are absolute. */
 import { type Coverage, combine, leftOut } from "../coverage/coverage.ts"
 
-export type WhyUncovered = "ignored" | "large" | "over the limit" | "unreadable" | "special" | "not stored"
+export type WhyUncovered =
+  "ignored" | "large" | "over the limit" | "unreadable" | "special" | "not stored" | "moved in" | "moved over"
 
 export interface FileState {
   readonly kind: "file"
@@ -13,13 +14,17 @@ export interface FileState {
 }
 
 /** A `stamp` tells without reading whether the entry is as it was. It is 0 if it was too new to trust. */
-export type State =
+export type State = (
   | { readonly kind: "absent" }
   | FileState
   | { readonly kind: "link"; readonly target: string }
   | { readonly kind: "folder"; readonly mode: number; readonly stamp: number }
   /** Something is there, and undo has no copy of it. */
   | { readonly kind: "uncovered"; readonly why: WhyUncovered; readonly stamp: number }
+) & {
+  /** Stays the same when the entry is moved. */
+  readonly id?: number
+}
 
 export const ABSENT: State = { kind: "absent" }
 export const IGNORED: State = { kind: "uncovered", why: "ignored", stamp: 0 }
@@ -38,6 +43,8 @@ export interface PathChange {
   readonly path: string
   readonly before: State
   readonly after: State
+  /** What is there now came by a move from a place that undo does not cover. */
+  readonly isMovedIn?: boolean
 }
 
 export interface Step {
@@ -67,6 +74,17 @@ export const statesBefore = (steps: ReadonlyArray<Step>): EarlierStates => {
   return { states, uncovered }
 }
 
+/** Makes what was moved in count as having been there before. What it replaced comes back only at a `named` path. */
+export const keepingMovedIn = (step: Step, named: ReadonlyArray<string>): Step => ({
+  ...step,
+  changes: step.changes.map((change): PathChange => {
+    const replaces = change.before.kind !== "absent"
+    if (!change.isMovedIn || change.after.kind === "uncovered" || (replaces && named.includes(change.path)))
+      return change
+    return { ...change, before: { kind: "uncovered", why: replaces ? "moved over" : "moved in", stamp: 0 } }
+  }),
+})
+
 export type WhyLeft = WhyUncovered | "lost" | "holds others" | "no folder"
 
 const REASONS: Readonly<Record<WhyLeft, string>> = {
@@ -76,6 +94,8 @@ const REASONS: Readonly<Record<WhyLeft, string>> = {
   unreadable: "cannot be read",
   special: "a socket, FIFO or device, or a name that is not UTF-8",
   "not stored": "no copy could be stored",
+  "moved in": "moved here from a place that undo does not cover, so it is kept",
+  "moved over": "replaced by a move from a place that undo does not cover. To overwrite it, pass it as path",
   lost: "the copy is missing or damaged",
   "holds others": "the folder holds files that are not to be removed",
   "no folder": "a file or link stands in place of its folder",

@@ -31,11 +31,12 @@ import { receive } from "./receive.ts"
 /** A change is planned again if another process wrote to one of its files. */
 const whileOthersWrite = Schedule.whileInput(Schedule.recurs(4), (error) => error instanceof ChangedByAnother)
 
+const follow = (fs: Files["fs"], path: string): Effect.Effect<ReadonlyArray<string>> =>
+  Effect.orElseSucceed(Effect.all([realEntry(fs, path), realPath(fs, path)]), () => [path])
+
 /** Home may lie behind links, and losing any of them loses it. */
 const protectedPaths = Effect.fnUntraced(function* ({ fs, root, home }: Files) {
-  const towardsHome = yield* Effect.forEach([home, ...ancestors(home)], (path) =>
-    Effect.orElseSucceed(Effect.all([realEntry(fs, path), realPath(fs, path)]), () => [path]),
-  )
+  const towardsHome = yield* Effect.forEach([home, ...ancestors(home)], (path) => follow(fs, path))
   return [root, ...towardsHome.flat()]
 })
 
@@ -69,6 +70,7 @@ const make = Effect.gen(function* () {
     root,
     resolve: resolvePath,
     find: (path) => spelledAsOnDisk(fs, resolvePath(path)),
+    follow: (path) => follow(fs, path),
     display: (path) => displayPath(root, path),
     inspect: (path, use) => Effect.withSpan(withFile(files, path, "shared", use), "Workspace.inspect"),
     change: (targets, plan) =>

@@ -4,7 +4,15 @@ import * as Layer from "effect/Layer"
 import { combine, withWarnings } from "../../domain/coverage/coverage.ts"
 import { isWithin } from "../../domain/path/within.ts"
 import { planRestore } from "../../domain/undo/restore-plan.ts"
-import { isSameState, notCovered, type State, type Step, statesBefore, type WhyLeft } from "../../domain/undo/steps.ts"
+import {
+  isSameState,
+  keepingMovedIn,
+  notCovered,
+  type State,
+  type Step,
+  statesBefore,
+  type WhyLeft,
+} from "../../domain/undo/steps.ts"
 import { CommitObserver, Workspace } from "../../services/files.ts"
 import { runWork } from "../../services/run-work.ts"
 import { type History, NoSuchStep, OutsideWorkspace, type Selection, Undo } from "../../services/undo.ts"
@@ -14,24 +22,32 @@ import { makeRecorder, type Outcome } from "./recorder.ts"
 import { applyRestore } from "./restore.ts"
 import type { Session, SessionNeeds } from "./session.ts"
 
-/** The steps from `since` on, with the changes within `path`, and with `withParents` those to the folders above it. */
+/** A selection with its path as given, and as it is with links followed. */
+interface Resolved extends Pick<Selection, "since"> {
+  readonly paths: ReadonlyArray<string>
+}
+
+const selects = ({ paths }: Resolved, one: string, withParents = false): boolean =>
+  paths.some((path) => isWithin(path, one) || (withParents && isWithin(one, path)))
+
+/** The steps from `since` on, with the changes within `paths`, and with `withParents` those to the folders above. */
 const select = (
   kept: ReadonlyArray<Step>,
-  { since, path }: Selection,
+  selection: Resolved,
   withParents = false,
 ): Effect.Effect<ReadonlyArray<Step>, NoSuchStep> => {
+  const { since } = selection
   const first = since === undefined ? 0 : kept.findIndex(({ number }) => number === since)
   if (since !== undefined && first < 0) return new NoSuchStep({ step: since, kept })
-  const isSelected = (one: string): boolean => isWithin(path, one) || (withParents && isWithin(one, path))
   const steps = kept
     .slice(first)
-    .map((step) => ({ ...step, changes: step.changes.filter((one) => isSelected(one.path)) }))
+    .map((step) => ({ ...step, changes: step.changes.filter((one) => selects(selection, one.path, withParents)) }))
   return Effect.succeed(steps.filter(({ changes }) => changes.length > 0))
 }
 
 const readHistory = Effect.fnUntraced(function* (
   { log, record, store }: Session,
-  selection: Selection,
+  selection: Resolved,
 ): Effect.fn.Return<History, NoSuchStep> {
   const steps = yield* select(log.steps, selection)
   const { states, uncovered } = statesBefore(steps)
@@ -39,9 +55,7 @@ const readHistory = Effect.fnUntraced(function* (
     .sort()
     .map((path) => ({ path, before: states.get(path) as State, after: record.stateOf(path) }))
     .filter(({ before, after }) => !isSameState(before, after))
-  const uncoveredNow = [...record.uncovered].filter(
-    ([path]) => isWithin(selection.path, path) || isWithin(path, selection.path),
-  )
+  const uncoveredNow = [...record.uncovered].filter(([path]) => selects(selection, path, true))
   return {
     steps,
     net,
@@ -50,18 +64,19 @@ const readHistory = Effect.fnUntraced(function* (
   }
 })
 
-const plan = Effect.fnUntraced(function* (session: Session, selection: Selection, others: string) {
+const plan = Effect.fnUntraced(function* (session: Session, selection: Resolved, others: string) {
   const { log, record, store, loans } = session
-  const { states, uncovered } = statesBefore(yield* select(log.steps, selection, true))
+  const steps = yield* select(log.steps, selection, true)
+  const { states, uncovered } = statesBefore(steps.map((step) => keepingMovedIn(step, selection.paths)))
   // An ignored file may have come back unseen, and some writes give no event. What undo replaces must be recorded.
   yield* session.cover(new Claim(record.root, states.keys()), others)
 
-  const wanted = new Map([...states].filter(([path]) => isWithin(selection.path, path)))
+  const wanted = new Map([...states].filter(([path]) => selects(selection, path)))
   const isBroughtBack = [...wanted.values()].some(({ kind }) => kind !== "absent")
   for (const [path, state] of states) {
     if (isBroughtBack && state.kind === "folder" && record.stateOf(path).kind === "absent") wanted.set(path, state)
   }
-  const left = new Map<string, WhyLeft>([...uncovered].filter(([path]) => isWithin(selection.path, path)))
+  const left = new Map<string, WhyLeft>([...uncovered].filter(([path]) => selects(selection, path)))
   yield* loans.fetch([...wanted.values()].filter((state) => state.kind === "file"))
   for (const [path, state] of wanted) {
     if (state.kind !== "file" || isSameState(state, record.stateOf(path))) continue
@@ -82,17 +97,19 @@ export const makeUndoLayer = (limits: UndoLimits): Layer.Layer<Undo, never, Sess
       const oneAtATime = (yield* Effect.makeSemaphore(1)).withPermits(1)
 
       const withSession = <A>(
-        { path }: Selection,
-        work: (session: Session, others: string) => Effect.Effect<A, NoSuchStep>,
+        { since, path }: Selection,
+        work: (session: Session, selection: Resolved, others: string) => Effect.Effect<A, NoSuchStep>,
       ) =>
-        isWithin(workspace.root, path)
-          ? Effect.flatten(current((session, others) => Effect.either(work(session, others))))
-          : Effect.fail(new OutsideWorkspace({ path }))
+        Effect.gen(function* () {
+          const paths = [path, ...(yield* workspace.follow(path))].filter((one) => isWithin(workspace.root, one))
+          if (paths.length === 0) return yield* new OutsideWorkspace({ path })
+          return yield* Effect.flatten(
+            current((session, others) => Effect.either(work(session, { since, paths }, others))),
+          )
+        })
 
       const restore = Effect.fn("Undo.restore")(function* (label: string, selection: Selection) {
-        const { changes, coverage, store } = yield* withSession(selection, (session, others) =>
-          plan(session, selection, others),
-        )
+        const { changes, coverage, store } = yield* withSession(selection, plan)
         const outcome: Outcome = {}
         if (changes.length > 0) {
           const apply = applyRestore(workspace, changes, (hash) => store.pathOf(hash))
@@ -105,7 +122,7 @@ export const makeUndoLayer = (limits: UndoLimits): Layer.Layer<Undo, never, Sess
       return Undo.of({
         record,
         nextStep: current(({ log }) => Effect.succeed(log.nextStep)),
-        history: (selection) => withSession(selection, (session) => readHistory(session, selection)),
+        history: (selection) => withSession(selection, readHistory),
         restore: (label, selection) => oneAtATime(restore(label, selection)),
       })
     }),

@@ -12,6 +12,7 @@ import { attempt, lstatOrThrow, namesOrThrow, type Stats, statOf } from "../../p
 import { nextTurn } from "../../services/call.ts"
 import type { FolderWatcher } from "../../services/file-tree.ts"
 import { folderStamp } from "../file-tree/stamp.ts"
+import type { Arrivals } from "./arrivals.ts"
 import type { Claim } from "./claim.ts"
 import type { Copier } from "./copier.ts"
 import { type Folder, pathIn, type WorkspaceRecord } from "./record.ts"
@@ -30,6 +31,7 @@ export interface ScannerParts {
   readonly watcher: FolderWatcher<Folder>
   readonly rules: Rules
   readonly copier: Copier
+  readonly arrivals: Arrivals
   /** The changes that Workspace is committing. Their paths are left alone, so that no step holds half of one. */
   readonly committing: ReadonlySet<Claim>
   /** Never covered, whoever changes them. */
@@ -55,12 +57,15 @@ export class Scanner {
   isCurrent(): boolean {
     const { watcher, rules } = this.parts
     if (this.mustScanAll || this.unsure.size > 0 || watcher.hasHints()) return false
-    return this.rootStamp === this.stampOfRoot() && rules.outdated().length === 0
+    const isCurrent = this.rootStamp === this.stampOfRoot() && rules.outdated().length === 0
+    if (isCurrent) this.parts.arrivals.lookedAt = Date.now()
+    return isCurrent
   }
 
   /** With `isFirstSight`, what the record lacks is taken to have been there before. */
   *update(isFirstSight = false): Scan {
     const { record, watcher, rules } = this.parts
+    const startedAt = Date.now()
     const { everywhere, unwatched, names } = watcher.take()
     const rootStamp = this.stampOfRoot()
     const scansAll = everywhere || this.mustScanAll || rootStamp !== this.rootStamp
@@ -73,6 +78,7 @@ export class Scanner {
       for (const folder of [...record.folders.values()]) yield* this.scan(folder, isFirstSight)
     }
     this.mustScanAll = false
+    this.parts.arrivals.lookedAt = startedAt
   }
 
   /** Looks at the claimed paths, with no need for events. */
@@ -175,7 +181,7 @@ export class Scanner {
     if (!stats) return this.set(folder, name, ABSENT, false)
     // What is covered stays so for as long as it is there.
     if ((!known || isIgnored(known)) && this.passesOver(folder, name, path, stats)) {
-      return this.set(folder, name, IGNORED, true)
+      return this.set(folder, name, IGNORED, true, stats)
     }
     if (stats.isDirectory()) return yield* this.compareFolder(folder, name, stats, isNew)
 
@@ -188,7 +194,7 @@ export class Scanner {
     // A write through one name gives no event for the others.
     if (isHardLinked && (known?.kind !== "file" || known.hash !== state.hash)) this.sawHardLinkChange = true
     const isOnlyCopiedNow = known?.kind === "uncovered" && state.kind === "file" && known.stamp === state.stamp
-    this.set(folder, name, state, isNew || (isOnlyCopiedNow && state.stamp !== 0))
+    this.set(folder, name, state, isNew || (isOnlyCopiedNow && state.stamp !== 0), stats)
   }
 
   private *compareFolder(parent: Folder, name: string, stats: Stats, isFirstSight: boolean): Scan {
@@ -197,18 +203,19 @@ export class Scanner {
     const state: State = { kind: "folder", mode: stats.mode & 0o7777, stamp: folderStamp(stats) }
     const path = pathIn(parent, name)
     if (known?.kind === "folder") {
-      this.set(parent, name, state, false)
+      this.set(parent, name, state, false, stats)
       if (known.stamp !== state.stamp) yield* this.scan(record.folders.get(path) as Folder, false)
       return
     }
     const wasUnseen = isFirstSight || known?.kind === "uncovered"
-    if (record.count >= maxEntries && !this.claim) return this.set(parent, name, uncovered("over the limit"), wasUnseen)
-    this.set(parent, name, state, wasUnseen)
+    if (record.count >= maxEntries && !this.claim)
+      return this.set(parent, name, uncovered("over the limit"), wasUnseen, stats)
+    this.set(parent, name, state, wasUnseen, stats)
     const folder = record.folders.get(path) as Folder
     watcher.watch(folder)
     const names = attempt(() => namesOrThrow(path))
     if (names) yield* this.compareListed(folder, names, wasUnseen)
-    else this.set(parent, name, uncovered("unreadable"), wasUnseen)
+    else this.set(parent, name, uncovered("unreadable"), wasUnseen, stats)
   }
 
   private passesOver(folder: Folder, name: string, path: string, stats: Stats): boolean {
@@ -223,9 +230,16 @@ export class Scanner {
     return [...committing].some((claim) => claim.has(path))
   }
 
-  private set(parent: Folder, name: string, state: State, isFirstSight: boolean): void {
-    const { record, watcher, rules } = this.parts
-    const wasFolder = state.kind !== "folder" && parent.entries.get(name)?.kind === "folder"
+  private set(parent: Folder, name: string, state: State, isFirstSight: boolean, stats?: Stats): void {
+    const { record, watcher, rules, arrivals } = this.parts
+    const known = parent.entries.get(name) ?? ABSENT
+    const id = stats && folderStamp(stats)
+    if (id !== known.id) {
+      arrivals.leave(known)
+      // A file tool covers both ends of its moves.
+      if (stats && id !== undefined && !isFirstSight && !this.claim) arrivals.arrive(pathIn(parent, name), id, stats)
+    }
+    const wasFolder = state.kind !== "folder" && known.kind === "folder"
     const gone = wasFolder && record.folders.get(pathIn(parent, name))
     if (gone) {
       for (const inner of gone.entries.keys()) this.set(gone, inner, ABSENT, false)
@@ -233,6 +247,6 @@ export class Scanner {
       rules.forget(gone)
     }
     if (state.kind === "absent") this.unsure.delete(pathIn(parent, name))
-    record.set(parent, name, state, isFirstSight)
+    record.set(parent, name, id === undefined ? state : { ...state, id }, isFirstSight)
   }
 }

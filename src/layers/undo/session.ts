@@ -15,6 +15,7 @@ import { runWork } from "../../services/run-work.ts"
 import { Search } from "../../services/search.ts"
 import { Settings } from "../../services/settings.ts"
 import { fileStamp } from "../file-tree/stamp.ts"
+import { Arrivals } from "./arrivals.ts"
 import type { Claim } from "./claim.ts"
 import { Copier } from "./copier.ts"
 import type { UndoLimits } from "./limits.ts"
@@ -66,6 +67,7 @@ export class Session {
   readonly loans: Loans
   private readonly limits: UndoLimits
   private readonly copier: Copier
+  private readonly arrivals: Arrivals
   private readonly scanner: Scanner
   private readonly saving = Effect.unsafeMakeSemaphore(1).withPermits(1)
 
@@ -89,7 +91,9 @@ export class Session {
     this.loans = loans
     this.log = new Log(folder, record, nextStep)
     this.copier = new Copier(record, store, loans, limits)
+    this.arrivals = new Arrivals(record)
     this.scanner = new Scanner({
+      arrivals: this.arrivals,
       record,
       committing,
       copier: this.copier,
@@ -160,7 +164,7 @@ export class Session {
         yield* scan()
       } while (this.canMakeRoom() && (yield* this.dropSome()))
 
-      const changes = record.takeChanges()
+      const changes = this.arrivals.mark(record.takeChanges())
       const time = yield* Clock.currentTimeMillis
       const step = changes.length > 0 ? { number: log.nextStep++, time, by, changes } : undefined
       const logError = yield* errorOf(runWork(log.append(step, this.loans.sources)))
