@@ -108,6 +108,13 @@ describe("undo", () => {
     }
   })
 
+  test("does not say that a file behind a link to the outside is as it was", async () => {
+    const s = await withUndo()
+    await s.sh(`ln -s ${tempFolder()} out; echo 1 > out/a`)
+    expect(await s.fails("undo", { step: 1, path: "out/a" })).toContain("outside the workspace")
+    expect(await s.undo(1, "out")).toContain("removed out")
+  })
+
   test("writes nothing through a link that took a folder's place", async () => {
     const outside = tempFolder()
     fs.writeFileSync(`${outside}/a`, "theirs")

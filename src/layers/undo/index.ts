@@ -101,11 +101,18 @@ export const makeUndoLayer = (limits: UndoLimits): Layer.Layer<Undo, never, Sess
         work: (session: Session, selection: Resolved, others: string) => Effect.Effect<A, NoSuchStep>,
       ) =>
         Effect.gen(function* () {
-          const paths = [path, ...(yield* workspace.follow(path))].filter((one) => isWithin(workspace.root, one))
-          if (paths.length === 0) return yield* new OutsideWorkspace({ path })
-          return yield* Effect.flatten(
-            current((session, others) => Effect.either(work(session, { since, paths }, others))),
-          )
+          const isInside = (one: string): boolean => isWithin(workspace.root, one)
+          const forms = [path, ...(yield* workspace.follow(path))]
+          const selection = { since, paths: forms.filter(isInside) }
+          if (selection.paths.length === 0) return yield* new OutsideWorkspace({ path })
+          const target = forms.at(-1) as string
+          const checked = (session: Session, others: string): Effect.Effect<A, NoSuchStep | OutsideWorkspace> =>
+            // Of a link that leads outside, only the link's own changes are known. "No changes" could be false.
+            isInside(target) ||
+            session.log.steps.some(({ changes }) => changes.some((one) => selects(selection, one.path)))
+              ? work(session, selection, others)
+              : new OutsideWorkspace({ path: target })
+          return yield* Effect.flatten(current((session, others) => Effect.either(checked(session, others))))
         })
 
       const restore = Effect.fn("Undo.restore")(function* (label: string, selection: Selection) {
