@@ -22,7 +22,7 @@ interface ProcessInfo {
   readonly session: number
   readonly startTime?: string | undefined
   /** Read on first use. */
-  environment?: string
+  environment?: string | undefined
 }
 
 const GRACE_MS = 2000
@@ -89,6 +89,15 @@ const isMarked = (row: ProcessInfo, marker: string | undefined): boolean => {
   return row.environment.includes(`${marker}\0`)
 }
 
+/**
+ * While a process replaces its program, it shows neither its arguments nor its environment. A newer orphan in that state
+ * may be a daemon of the tree, so the tree does not count as gone. It is not signalled until its marker shows.
+ */
+const mayBeStartingDaemon = (tree: ProcessTree, row: ProcessInfo): boolean => {
+  if (row.environment !== "" || row.parent !== 1 || !(row.pid > tree.pid)) return false
+  return readProc(`${row.pid}/cmdline`) === "" || isMarked({ ...row, environment: undefined }, tree.marker)
+}
+
 /** The processes of the session, those that are `known` or marked, and all their descendants. */
 const membersOf = (
   { pid, marker, startTime }: ProcessTree,
@@ -120,6 +129,16 @@ const signal = (target: number, name: NodeJS.Signals | 0): boolean => {
   }
 }
 
+/** Looks among the processes with an id of at least `from`. */
+const findLeft = (tree: ProcessTree, from: number): { readonly member?: number; readonly isGone: boolean } => {
+  let rows: ReadonlyArray<ProcessInfo> = []
+  const [member] = membersOf(tree, [], () => {
+    rows = liveProcesses(from)
+    return rows
+  })
+  return { member: member?.pid, isGone: !member && !rows.some((row) => mayBeStartingDaemon(tree, row)) }
+}
+
 /**
  * Whether anything is left after the leader's exit. This runs after every command, so it looks at as little as it
  * can: within a second, process ids cannot have wrapped around, and only the newer ones can be descendants.
@@ -129,7 +148,7 @@ export const hasSurvivors = (tree: ProcessTree, ageMs: number): boolean => {
   const newestPid = ageMs < 1000 ? Number(readProc("loadavg").split(" ")[4]) : 0
   if (newestPid === tree.pid) return false
   const lowestPid = newestPid > tree.pid ? tree.pid : 1
-  return membersOf(tree, [], () => liveProcesses(lowestPid)).length > 0
+  return !findLeft(tree, lowestPid).isGone
 }
 
 /** The tree of a command that an earlier server started, if any of it still runs. */
@@ -161,8 +180,10 @@ export const awaitTreeGone = (tree: ProcessTree, limitMs: number): Effect.Effect
     // While one known member still runs, there is no need to list every process.
     const gone = (): boolean => {
       const stillRuns = watched !== undefined && /\) [^ZX]/.test(readProc(`${watched}/stat`))
-      if (!stillRuns) watched = membersOf(tree, [])[0]?.pid
-      return watched === undefined
+      if (stillRuns) return false
+      const { member, isGone } = findLeft(tree, 1)
+      watched = member
+      return isGone
     }
     return pollUntil(gone, 250, limitMs)
   })

@@ -23,6 +23,13 @@ describe("changes", () => {
     expect(await s.fails("undo", { step: 1, path: "/etc" })).toContain("outside the workspace")
   })
 
+  test("counts a file's other hard links in the step that wrote it", async () => {
+    const s = await withUndo({ files: { a: "1\n" } })
+    await s.sh("ln a b")
+    await s.ok("write", { file_path: "a", content: "2\n" })
+    expect(await s.steps({ since: 2 })).toBe("Step 2 by write\n  changed a\n  changed b")
+  })
+
   test("gives a diff that git applies", async () => {
     const lines = (word: string) => Array.from({ length: 4000 }, (_, i) => `${word}${i}\n`).join("")
     const files = { a: "1\r\n2", gone: "x\n", "a b": "x\n", tool: "", link: "x\n", big: lines("a") }

@@ -81,8 +81,16 @@ export class Scanner {
     this.parts.arrivals.lookedAt = startedAt
   }
 
-  /** Looks at the claimed paths, with no need for events. */
+  /** Looks at the claimed paths, with no need for events. A file's other hard links changed with it, so they count too. */
   *cover(claim: Claim): Scan {
+    this.sawHardLinkChange = false
+    yield* this.compareClaimed(claim)
+    if (!this.sawHardLinkChange) return
+    this.mustScanAll = true
+    yield* this.update()
+  }
+
+  private *compareClaimed(claim: Claim): Scan {
     const { folders } = this.parts.record
     this.claim = claim
     try {
