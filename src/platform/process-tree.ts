@@ -89,13 +89,18 @@ const isMarked = (row: ProcessInfo, marker: string | undefined): boolean => {
   return row.environment.includes(`${marker}\0`)
 }
 
+/** An orphan of ours goes to process 1, or to another ancestor that has asked for them. */
+const adoptsOrphans = (pid: number, ancestor = process.ppid): boolean =>
+  pid === 1 || (ancestor > 1 && (pid === ancestor || adoptsOrphans(pid, parentOf(ancestor))))
+
 /**
  * While a process replaces its program, it shows neither its arguments nor its environment. A newer orphan in that state
  * may be a daemon of the tree, so the tree does not count as gone. It is not signalled until its marker shows.
  */
 const mayBeStartingDaemon = (tree: ProcessTree, row: ProcessInfo): boolean => {
-  if (row.environment !== "" || row.parent !== 1 || !(row.pid > tree.pid)) return false
-  return readProc(`${row.pid}/cmdline`) === "" || isMarked({ ...row, environment: undefined }, tree.marker)
+  if (row.environment !== "" || !(row.pid > tree.pid)) return false
+  if (readProc(`${row.pid}/cmdline`) === "") return adoptsOrphans(row.parent)
+  return isMarked({ ...row, environment: undefined }, tree.marker)
 }
 
 /** The processes of the session, those that are `known` or marked, and all their descendants. */

@@ -40,7 +40,10 @@ export const makeHarness = (options: HarnessOptions = {}): Effect.Effect<Harness
   Effect.gen(function* () {
     const folder = yield* tempFolder
     writeFiles(options.settings?.workdir ?? folder, options.files ?? {})
-    const settings = sidecarSettings({ workdir: folder, dataDir: yield* tempFolder, ...options.settings })
+    // Undo looks at the real disk before each command, so a test could move its clock before the script has begun.
+    const isSimulated = options.layers?.shell !== undefined && "adjust" in (yield* Effect.clock)
+    const own = { workdir: folder, dataDir: yield* tempFolder, undo: !isSimulated }
+    const settings = sidecarSettings({ ...own, ...options.settings })
     const toolbox = yield* Effect.provide(
       sidecarToolbox,
       yield* Layer.build(Layer.orDie(sidecarLayer(settings, options.layers))),

@@ -60,6 +60,12 @@ describe("bash", () => {
     await eventually(() => expect(readdirSync("/proc/self/fd").length).toBeLessThanOrEqual(before + 18))
   })
 
+  it("notices a daemon that is replacing its program when the shell exits", async () => {
+    const s = await sidecar({ settings: { maxJobs: 200 } })
+    const command = `(setsid ${"env ".repeat(12)}sleep 60 >/dev/null 2>&1 &)`
+    for (let i = 0; i < 40; i++) expect(await s.ok("bash", { command })).toContain("Background job ID")
+  })
+
   it("cuts long output at whole lines, counts them, and keeps all of it in a log", async () => {
     const s = await sidecar({ settings: { maxOutput: 2000 } })
     const text = await s.ok("bash", { command: "seq 100000; exit 2" })
