@@ -1,5 +1,6 @@
 /** How much text a result may hold, and the ways to fit text into that. Every tool measures its result here. */
 import { head, tail } from "../text/clip.ts"
+import { countLineBreaks } from "../text/line-breaks.ts"
 
 export interface FittedLines {
   /** The lines that fit and then, if some do not, the notice. */
@@ -11,12 +12,6 @@ export interface FittedLines {
 export const DEFAULT_RESULT_CHARS = 30_000
 /** Clients cut a result at 2,000 lines, or at a little over this many bytes, and so lose the notes at its end. */
 const CLIENT_LIMITS = { bytes: 40_000, lineBreaks: 1998 }
-
-const countLineBreaks = (text: string): number => {
-  let count = 0
-  for (let at = text.indexOf("\n"); at !== -1; at = text.indexOf("\n", at + 1)) count++
-  return count
-}
 
 export class Budget {
   static readonly unlimited: Budget = new Budget(Infinity)

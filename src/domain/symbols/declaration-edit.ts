@@ -3,19 +3,11 @@ import * as Data from "effect/Data"
 import * as Either from "effect/Either"
 import { indentOf } from "../edit/reindent.ts"
 import { plural } from "../text/clip.ts"
+import { countLineBreaks } from "../text/line-breaks.ts"
 import type { Work } from "../text/work.ts"
 import { type Extent, isTerminator, startOfComments } from "./declaration.ts"
 import { indentCode } from "./indent-code.ts"
-import {
-  beginsLine,
-  countLineBreaks,
-  endOfLine,
-  restOfLine,
-  type Span,
-  skipSpace,
-  skipSpaceBack,
-  startOfLine,
-} from "./lines.ts"
+import { beginsLine, endOfLine, restOfLine, type Span, skipSpace, skipSpaceBack, startOfLine } from "./lines.ts"
 import { commentAt, countSyntaxErrors, nextCode, previousCode, type Source, withEdit } from "./syntax.ts"
 import type { TextEdit } from "./text-edits.ts"
 

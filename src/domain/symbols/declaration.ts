@@ -1,5 +1,7 @@
 /** From the ranges that a server gives a symbol to the whole declaration. Servers leave out different parts. */
-import { beginsLine, countLineBreaks, endOfLine, restOfLine, type Span, skipSpace, skipSpaceBack } from "./lines.ts"
+
+import { countLineBreaks } from "../text/line-breaks.ts"
+import { beginsLine, endOfLine, restOfLine, type Span, skipSpace, skipSpaceBack } from "./lines.ts"
 import { commentAt, nextCode, nodesAt, previousCode, type Source } from "./syntax.ts"
 
 /** A symbol of an outline. Offsets count UTF-16 units, lines from 1. */

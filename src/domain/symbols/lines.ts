@@ -34,5 +34,3 @@ export const skipSpaceBack = (text: string, from: number): number => {
   while (isSpace(text[at - 1])) at--
   return at
 }
-
-export const countLineBreaks = (text: string): number => text.split("\n").length - 1
